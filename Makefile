@@ -1,0 +1,78 @@
+# The only build entry. Every output goes under build/. Each part's rules.mk adds its sources and targets.
+
+VERSION := 0.1.0
+SONAME := libweft.so.0
+BUILD ?= build
+GEN := $(BUILD)/gen
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+CCACHE := $(shell command -v ccache)
+ifeq ($(origin CC),default)
+CC := $(CCACHE) gcc
+endif
+ifeq ($(origin CXX),default)
+CXX := $(CCACHE) g++
+endif
+ARCH ?= $(if $(filter x86_64,$(shell uname -m)),-march=x86-64-v3)
+OPTIMIZE ?= -O2
+# Contraction would fuse float operations that the oracles round one by one.
+COMMON_FLAGS = $(OPTIMIZE) $(ARCH) $(SANITIZE) -g1 -fPIC -fno-semantic-interposition -ffp-contract=off -pthread \
+  -Wall -Wextra -Werror
+CPPFLAGS = -I. -I$(BUILD)/include -I$(GEN) -D_GNU_SOURCE -DWEFT_VERSION='"$(VERSION)"'
+CFLAGS = -std=c11 $(COMMON_FLAGS)
+CXXFLAGS = -std=c++17 $(COMMON_FLAGS)
+LDFLAGS = $(SANITIZE) -pthread
+LDLIBS = -lm -ldl
+
+# What a rules.mk may add to.
+LIB_SOURCES :=      # C and C++ files of libweft
+LIB_OBJECTS :=      # objects and archives of libweft that have their own rules
+PUBLIC_HEADERS :=   # copied flat into build/include, and included by bare name
+GENERATED :=        # headers that must exist before anything compiles
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+PACKAGES := gcc g++ pkg-config  # Debian packages that `make` needs
+TEST_PACKAGES := libcunit1-dev python3-venv  # and those that `make test` needs besides
+ALL :=              # files of the default target
+CHECKS :=           # quick test targets, for `make check`
+TESTS :=            # further test targets, for `make test`
+LINTS :=
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+# Prerequisites that are only complete once every rules.mk is read; write them as $$(NAME).
+HEADERS = $(GENERATED) $(addprefix $(BUILD)/include/,$(notdir $(PUBLIC_HEADERS)))
+LIB = $(call objects,$(LIB_SOURCES)) $(LIB_OBJECTS)
+
+include $(sort $(wildcard */rules.mk */*/rules.mk */*/*/rules.mk))
+
+.PHONY: all built clean
+all: packages
+	@$(MAKE) built
+built: $(ALL) $(HEADERS) $(BUILD)/lib/libweft.so
+	@:
+
+$(foreach header,$(PUBLIC_HEADERS),$(eval $(BUILD)/include/$(notdir $(header)): $(header) ; @install -Dm644 $$< $$@))
+
+$(BUILD)/obj/%.c.o: %.c | $(HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.cpp.o: %.cpp | $(HEADERS)
+	@mkdir -p $(@D)
+	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/lib/libweft.so: $(LIB)
+	@mkdir -p $(@D)
+	@echo '{ global: weft_*; local: *; };' > $(GEN)/exports.map
+	$(CXX) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=$(GEN)/exports.map $^ $(LDLIBS) -o $(@D)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+ifndef VERBOSE
+.SILENT:
+endif

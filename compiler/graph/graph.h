@@ -1,0 +1,96 @@
+// The graph that every importer builds, every pass rewrites, the interpreter runs and the scheduler lowers.
+// Images are NHWC. Shapes are static. Nodes are in execution order, and each tensor has at most one producer.
+#ifndef COMPILER_GRAPH_GRAPH_H
+#define COMPILER_GRAPH_GRAPH_H
+
+#include "compiler/support/pool.h"
+#include "weft_tensor.h"
+
+enum { GRAPH_NONE = -1 };
+
+// real = scale x (stored - zero). `count` is 0 (read as scale 1, zero 0), 1, or the number of output channels.
+typedef struct {
+  int count;
+  const float *scales;
+  const int32_t *zeros;
+} graph_quant;
+
+typedef struct {
+  const char *name;
+  weft_type type;
+  const void *data;   // set for a constant
+  graph_quant quant;  // what the file says of it, for --quantize-input; operators use their own
+} graph_tensor;
+
+// Whose arithmetic a node follows, bit for bit.
+typedef enum { GRAPH_RULE_TFLITE, GRAPH_RULE_ONNX } graph_rule;
+
+// Each file has lines of OP(ENUM_SUFFIX, "name", interpreter function), with the operator's contract above each.
+typedef enum {
+#define OP(id, name, run) GRAPH_##id,
+#include "compiler/graph/ops.def"
+#undef OP
+  GRAPH_OP_COUNT
+} graph_op;
+
+// Index 0 is the height and index 1 the width.
+typedef struct {
+  int32_t kernel[2], stride[2], dilation[2], pad_before[2], pad_after[2];
+} graph_window;
+
+// An operator reads only the members that its contract names; the others stay 0.
+typedef struct {
+  graph_op op;
+  int layer;  // the source operator that it comes from
+  int input_count;
+  int *inputs;  // tensor indices; GRAPH_NONE for an optional input that is absent
+  int output;
+  graph_rule rule;
+  graph_quant input_quant[2], output_quant;
+  int32_t low, high;  // clamp of an 8-bit result, as stored values; the type's own range when nothing is fused
+  graph_window window;
+  int32_t groups;
+  bool channels_last;  // of the weights; see GRAPH_CONV and GRAPH_MATMUL
+  int int_count;       // further attributes, in the order that the operator's contract gives
+  const int64_t *ints;
+  int real_count;
+  const double *reals;
+} graph_node;
+
+// One operator of the source file, in the file's order. Reports have a row for each.
+typedef struct {
+  const char *name, *op;
+  int output;  // the tensor that holds its result, or GRAPH_NONE once that no longer exists
+} graph_layer;
+
+typedef struct weft_graph {
+  pool memory;  // owns everything that the graph points to
+  int tensor_count, node_count, layer_count, input_count, output_count;
+  graph_tensor *tensors;
+  graph_node *nodes;
+  graph_layer *layers;
+  int *inputs, *outputs;
+} graph;
+
+WEFT_CHECKED weft_status graph_create(graph **created);
+WEFT_CHECKED weft_status graph_clone(const graph *source, graph **clone);
+void graph_destroy(graph *g);
+
+// These copy all that their arguments point to, and may move the array that they add to. `data` is NULL unless the
+// tensor is a constant.
+WEFT_CHECKED weft_status graph_add_tensor(graph *g, const char *name, const weft_type *type, const void *data,
+                                          int *index);
+WEFT_CHECKED weft_status graph_add_node(graph *g, const graph_node *node);
+WEFT_CHECKED weft_status graph_add_layer(graph *g, const char *name, const char *op, int *index);
+WEFT_CHECKED weft_status graph_add_input(graph *g, int tensor);
+WEFT_CHECKED weft_status graph_add_output(graph *g, int tensor);
+
+// Checks indices, order and every operator's contract. Whatever passes can be interpreted and compiled safely.
+WEFT_CHECKED weft_status graph_check(const graph *g);
+
+const char *graph_op_name(graph_op op);
+
+// Outputs x kernel volume for a convolution or matrix product, else 0.
+int64_t graph_node_macs(const graph *g, const graph_node *node);
+
+#endif

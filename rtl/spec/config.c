@@ -1,0 +1,72 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "weft_isa.h"
+
+static void store(weft_config *config, int parameter, uint32_t value) {
+  memcpy((char *)config + weft_parameters[parameter].offset, &value, sizeof value);
+}
+
+static weft_status check_value(const weft_parameter_info *info, int64_t value) {
+  if (value < info->least || value > info->most) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", outside %u to %u", info->name, value, info->least, info->most);
+  }
+  if (info->multiple == 0 && (value & (value - 1)) != 0) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", not a power of two", info->name, value);
+  }
+  if (info->multiple != 0 && value % info->multiple != 0) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", not a multiple of %u", info->name, value, info->multiple);
+  }
+  return WEFT_OK;
+}
+
+weft_config weft_config_reference(void) {
+  weft_config config = {0};
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) store(&config, i, weft_parameters[i].reference);
+  return config;
+}
+
+uint32_t weft_config_get(const weft_config *config, int parameter) {
+  uint32_t value;
+  memcpy(&value, (const char *)config + weft_parameters[parameter].offset, sizeof value);
+  return value;
+}
+
+weft_status weft_config_set(weft_config *config, int parameter, int64_t value) {
+  WEFT_TRY(check_value(&weft_parameters[parameter], value));
+  store(config, parameter, (uint32_t)value);
+  return WEFT_OK;
+}
+
+weft_status weft_config_check(const weft_config *config) {
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) WEFT_TRY(check_value(&weft_parameters[i], weft_config_get(config, i)));
+  return WEFT_OK;
+}
+
+weft_status weft_config_match(const weft_config *program, const weft_config *device) {
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
+    if (weft_config_get(program, i) == weft_config_get(device, i)) continue;
+    return WEFT_FAIL(WEFT_BAD_INPUT, "the program is for another configuration: its %s is %u, the device's is %u",
+                     weft_parameters[i].name, weft_config_get(program, i), weft_config_get(device, i));
+  }
+  return WEFT_OK;
+}
+
+uint32_t weft_sram_bytes(const weft_config *config, int sram) {
+  switch (sram) {
+    case WEFT_SRAM_ACT: return config->act_kib * 1024;
+    case WEFT_SRAM_WEIGHT: return config->weight_kib * 1024;
+    case WEFT_SRAM_SIDE: return config->side_kib * 1024;
+    case WEFT_SRAM_BIAS:
+    case WEFT_SRAM_MULTIPLIER: return config->param_channels * 4;
+    case WEFT_SRAM_SHIFT: return config->param_channels;
+    case WEFT_SRAM_TABLE: return WEFT_TABLE_BYTES;
+    default: return 0;
+  }
+}
+
+uint32_t weft_acc_rows(const weft_config *config) { return config->acc_kib * 1024 / (4 * config->array_size); }
+
+uint32_t weft_word_bytes(const weft_config *config) {
+  return config->array_size > config->bus_bytes ? config->array_size : config->bus_bytes;
+}

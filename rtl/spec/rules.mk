@@ -1,0 +1,21 @@
+# Everything that is generated from weft.def.
+LIB_SOURCES += rtl/spec/status.c rtl/spec/encoding.c rtl/spec/config.c $(GEN)/spec_tables.c
+PUBLIC_HEADERS += rtl/spec/weft_status.h rtl/spec/weft_isa.h $(GEN)/weft_spec.h
+LINTS += lint-encodings
+
+$(GEN)/generate: rtl/spec/generate.c rtl/spec/weft.def
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -Wall -Wextra -Werror -I. $< -o $@
+
+$(GEN)/weft_spec.h: $(GEN)/generate
+	$< header > $@
+$(GEN)/spec_tables.c: $(GEN)/generate
+	$< tables > $@
+$(GEN)/weft_pkg.sv: $(GEN)/generate
+	$< verilog > $@
+
+.PHONY: docs lint-encodings
+docs: $(GEN)/generate
+	$< manual > docs/encodings.md
+lint-encodings: $(GEN)/generate
+	$< manual | cmp - docs/encodings.md || { echo 'docs/encodings.md is stale: run make docs' >&2; exit 1; }

@@ -1,0 +1,79 @@
+// Encodes and decodes instructions and checks configurations, driven by the tables generated from weft.def.
+#ifndef WEFT_ISA_H
+#define WEFT_ISA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "weft_spec.h"
+#include "weft_status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Every table but weft_parameters ends with an entry whose name is NULL.
+typedef struct {
+  const char *name, *meaning;
+} weft_value_info;
+
+typedef enum { WEFT_FIELD_UNSIGNED, WEFT_FIELD_SIGNED, WEFT_FIELD_COUNT, WEFT_FIELD_CHOICE } weft_field_kind;
+
+typedef struct {
+  const char *name;
+  size_t offset;  // in weft_instr
+  int lowest_bit, bits;
+  weft_field_kind kind;
+  const weft_value_info *choices;
+  int choice_count;
+} weft_field_info;
+
+typedef struct {
+  const char *name;
+  int opcode, queue;
+  const weft_field_info *format;  // the fields after the header
+} weft_opcode_info;
+
+typedef struct {
+  const char *name;
+  size_t offset;                              // in weft_config
+  uint32_t reference, least, most, multiple;  // multiple 0: a power of two
+} weft_parameter_info;
+
+extern const weft_parameter_info weft_parameters[WEFT_PARAMETER_COUNT];
+extern const weft_opcode_info weft_opcodes[];
+extern const weft_field_info weft_header_format[];
+extern const weft_value_info weft_queue_values[], weft_sram_values[], weft_fault_values[], weft_state_values[];
+
+// NULL for an unknown opcode.
+const weft_opcode_info *weft_opcode_find(int64_t opcode);
+
+int64_t weft_field_get(const weft_instr *instr, const weft_field_info *field);
+void weft_field_set(weft_instr *instr, const weft_field_info *field, int64_t value);
+
+// Both fail with WEFT_BAD_INPUT, naming the field, on exactly the instructions that the core calls illegal.
+WEFT_CHECKED weft_status weft_encode(const weft_instr *instr, uint8_t bytes[WEFT_INSTR_BYTES]);
+WEFT_CHECKED weft_status weft_decode(const uint8_t bytes[WEFT_INSTR_BYTES], weft_instr *instr);
+
+weft_config weft_config_reference(void);
+
+// `parameter` is an index into weft_parameters.
+uint32_t weft_config_get(const weft_config *config, int parameter);
+WEFT_CHECKED weft_status weft_config_set(weft_config *config, int parameter, int64_t value);
+WEFT_CHECKED weft_status weft_config_check(const weft_config *config);
+
+// Fails with WEFT_BAD_INPUT, naming the first parameter in which a program's configuration differs from a device's.
+WEFT_CHECKED weft_status weft_config_match(const weft_config *program, const weft_config *device);
+
+// Capacity of a WEFT_SRAM_* as a load addresses it.
+uint32_t weft_sram_bytes(const weft_config *config, int sram);
+uint32_t weft_acc_rows(const weft_config *config);
+
+// The width of an SRAM macro. Two queues that touch one word, one of them writing, need a token between them.
+uint32_t weft_word_bytes(const weft_config *config);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

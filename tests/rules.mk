@@ -1,0 +1,56 @@
+# Packages, the unit tests, the end-to-end tests and the linters.
+TOOLS ?= $(BUILD)/tools
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+# Each file under tests/unit is a suite. UNITS picks files, which spares building the others.
+UNITS ?= $(UNIT_SOURCES)
+export WEFT_BUILD := $(abspath $(BUILD))
+export TEST SEED
+
+.PHONY: packages test-packages check test unit unit-sanitized end-to-end lint lint-format lint-tidy lint-python
+packages:
+	tests/need-packages $(PACKAGES)
+test-packages:
+	tests/need-packages $(PACKAGES) $(TEST_PACKAGES)
+
+$(BUILD)/tools/ready: tests/requirements.txt
+	/usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+$(BUILD)/tests/unit: $$(call objects,$$(sort tests/unit/main.c $$(UNITS))) $$(LIB)
+	@mkdir -p $(@D)
+	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@
+
+unit: $(BUILD)/tests/unit $$(UNIT_NEEDS)
+	$<
+
+end-to-end: built $(TOOLS)/ready $$(END_TO_END_NEEDS)
+	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/e2e $(if $(TEST),-k '$(TEST)')
+
+check: test-packages
+	$(MAKE) $(JOBS) built lint-rtl unit $(CHECKS)
+
+test: test-packages
+	$(MAKE) $(JOBS) built
+	$(MAKE) $(JOBS) --output-sync=target unit end-to-end $(CHECKS) $(TESTS)
+
+SOURCE_FOLDERS := rtl sim compiler driver waves tests docs
+C_FILES = $(shell find $(wildcard $(SOURCE_FOLDERS)) -name '*.[ch]' -o -name '*.cpp')
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
+
+lint: lint-format lint-tidy lint-python $$(LINTS)
+
+lint-format:
+	clang-format --dry-run -Werror $(C_FILES)
+
+# A rules.mk sets TIDY_FLAGS on the stamps of files that need more include paths.
+lint-tidy: $$(TIDY_STAMPS)
+$(BUILD)/tidy/%.ok: % .clang-tidy | $$(HEADERS)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(if $(filter %.c,$<),-std=c11,-std=c++17) $(CPPFLAGS) $(TIDY_FLAGS) 2>$@.log || \
+	  { cat $@.log >&2; exit 1; }
+	touch $@
+
+lint-python: $(TOOLS)/ready
+	$(TOOLS)/bin/ruff check --no-cache .
+	$(TOOLS)/bin/ruff format --no-cache --check .
