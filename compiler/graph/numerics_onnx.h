@@ -1,0 +1,38 @@
+// The arithmetic of ONNX Runtime's CPU kernels on x86-64, rounding for rounding. All of it is float32.
+// Operands and zero points are stored values. Results are not yet clamped to the output's range.
+#ifndef COMPILER_GRAPH_NUMERICS_ONNX_H
+#define COMPILER_GRAPH_NUMERICS_ONNX_H
+
+#include <stdint.h>
+
+// To nearest, ties to even. NaN and values outside int32 give INT32_MIN, as the processor's conversion does.
+int32_t onnx_round(float value);
+
+// QLinearAdd is onnx_round(fma(a, a_ratio, fma(b, b_ratio, offset))), so the zero point is added before rounding.
+// It is not symmetric in a and b.
+typedef struct {
+  float a_ratio, b_ratio, offset;
+} onnx_add_terms;
+
+onnx_add_terms onnx_add_prepare(float a_scale, int32_t a_zero, float b_scale, int32_t b_zero, float y_scale,
+                                int32_t y_zero);
+float onnx_add_inner(const onnx_add_terms *terms, int32_t b);  // the inner fma, rounded to float32
+int32_t onnx_add(const onnx_add_terms *terms, int32_t a, int32_t b);
+
+// QLinearMul. `product` is (a - a_zero) x (b - b_zero).
+int32_t onnx_multiply(int32_t product, float a_scale, float b_scale, float y_scale, int32_t y_zero);
+
+// QLinearGlobalAveragePool rescales the sum of (x - x_zero) as a convolution does, by this scale.
+// A QLinearAveragePool whose one window is the whole image does the same, and is imported as GRAPH_MEAN.
+float onnx_mean_scale(float x_scale, float y_scale, int64_t count);
+
+// Any other QLinearAveragePool starts `sum` at 0, passes the window's cells inside the image to onnx_average_add row
+// by row, and ends with onnx_average. Each step rounds, so near a tie the result depends on the cells themselves and
+// not only on their integer sum. With padding counted, `count` is the kernel's area even where ceil_mode overhangs.
+float onnx_average_add(float sum, int32_t x, float x_scale, int32_t x_zero);
+int32_t onnx_average(float sum, int64_t count, float y_scale, int32_t y_zero);
+
+// The rational approximation behind Sigmoid and QLinearSigmoid.
+float onnx_sigmoid(float x);
+
+#endif
