@@ -1,0 +1,25 @@
+# The weft package, and the virtual environment in which it meets TVM and JAX.
+VENV ?= $(BUILD)/venv
+TESTS += frameworks
+LINTS += lint-types
+
+$(VENV)/ready: driver/python/requirements.txt
+	tests/need-packages python3-venv
+	/usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+.PHONY: venv frameworks lint-types
+# The environment reads the package from the checkout, so that edits and rebuilds show at once.
+venv: packages $(VENV)/ready
+	$(MAKE) $(JOBS) built $(FRAMEWORK_NEEDS)
+	for site in $(VENV)/lib/python3*/site-packages; do echo '$(CURDIR)/driver/python' > "$$site/weft.pth"; done
+	ln -sf '$(abspath $(BUILD))/bin/weft' $(VENV)/bin/weft
+
+# A rules.mk adds to FRAMEWORK_NEEDS what can only be built once TVM or JAX is there.
+frameworks: built $(VENV)/ready $$(FRAMEWORK_NEEDS)
+	PYTHONPATH='$(CURDIR)/driver/python' $(VENV)/bin/pytest -q -p no:cacheprovider tests/frameworks \
+	  $(if $(TEST),-k '$(TEST)')
+
+lint-types: $(TOOLS)/ready $(VENV)/ready
+	$(TOOLS)/bin/mypy --cache-dir $(BUILD)/mypy --python-executable $(VENV)/bin/python
