@@ -1,0 +1,2 @@
+LIB_SOURCES += $(wildcard driver/core/*.c)
+PUBLIC_HEADERS += driver/core/weft_device.h

@@ -1,0 +1,80 @@
+// What a simulated device offers that a chip would not: a choice of back end, a trace of events, and waveforms.
+//
+// Every struct that starts with `size` can grow. Set `size` to the struct's sizeof, and leave zero what you do not
+// need:
+//   weft_device_options options = {.size = sizeof options, .backend = "func"};
+#ifndef WEFT_SIM_H
+#define WEFT_SIM_H
+
+#include "weft_isa.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { WEFT_REFERENCE_LATENCY = 64, WEFT_LATENCY_LIMIT = 100000 };
+
+typedef enum {
+  WEFT_WINDOW_ALL,
+  WEFT_WINDOW_LAYERS,        // by the instructions' layer tags, the first time that they run
+  WEFT_WINDOW_INSTRUCTIONS,  // by index in the loaded code, the first time that they run
+  WEFT_WINDOW_CYCLES,        // counted through all runs since the waves were started
+} weft_window;
+
+typedef struct {
+  size_t size;
+  const char *path;  // ends in .fst or .vcd
+  weft_window window;
+  uint64_t first, last;      // the window's ends, both included
+  const char *scope;         // instances under the core, such as "compute.array,drain"; NULL for all
+  uint64_t byte_limit;       // 0 for 1 GiB
+  uint32_t on_error_cycles;  // if not 0, write nothing but this many cycles before the first failure
+} weft_waves_options;
+
+// Sets an option from text, as the command line and the environment give it. The keys are "layer", "instructions" and
+// "cycles" (N, N:M, N: or :M), "scope" (`text` is kept, not copied), "limit" (bytes, or with K, M or G) and "on-error"
+// (cycles, or empty for 2000).
+WEFT_CHECKED weft_status weft_waves_set(weft_waves_options *options, const char *key, const char *text);
+
+typedef struct {
+  size_t size;
+  const char *backend;        // NULL for $WEFT_BACKEND, or else "rtl"
+  const weft_config *config;  // NULL for the configuration of the Verilated core
+  const char *core;           // Verilated cores, as paths joined by ':'; NULL for $WEFT_CORE. The first with the wanted
+                              // configuration runs, and the core inside the library comes last.
+  uint64_t memory_bytes;      // external memory, committed as it is touched; 0 for 2 GiB, at most 4 GiB
+  uint32_t latency;           // of external memory, in cycles; 0 for WEFT_REFERENCE_LATENCY
+  uint64_t stall_seed;        // not 0: random stalls on all five AXI channels
+  uint64_t power_on_seed;     // not 0: registers and SRAMs start with random contents
+  bool timing_only;           // count cycles and move no data (`cycle` only)
+  bool lockstep;              // compare each instruction with `func` as it retires (`rtl` only)
+  const weft_waves_options *waves;  // NULL for what $WEFT_WAVES asks, if anything
+} weft_device_options;
+
+typedef enum { WEFT_EVENT_START, WEFT_EVENT_RETIRE, WEFT_EVENT_STATE } weft_event_kind;
+
+// Events come in order of cycle. Every queue is idle when a run starts.
+typedef struct {
+  weft_event_kind kind;
+  int queue;       // WEFT_QUEUE_*
+  int state;       // STATE: the WEFT_STATE_* that holds from this cycle on
+  int layer;       // START and RETIRE: the instruction's tag
+  uint32_t index;  // START and RETIRE: the instruction's index in the loaded code
+  uint64_t cycle;  // since this run's start; 0 on `func`
+} weft_event;
+
+// Called on the waiting thread. It must not call the device.
+typedef void weft_observer(void *context, const weft_event *event);
+
+// The back ends in this build, by name, from 0 until NULL.
+const char *weft_backend_name(int index);
+const char *weft_backend_summary(int index);
+
+// The configuration of the Verilated core inside the library, and the SHA-256 of its Verilog in hexadecimal.
+weft_config weft_config_built(void);
+const char *weft_rtl_hash(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
