@@ -1,0 +1,9 @@
+// All of Weft's C API. docs/c-api.md is its manual.
+#ifndef WEFT_H
+#define WEFT_H
+
+#include "weft_device.h"
+#include "weft_model.h"
+#include "weft_program.h"
+
+#endif

@@ -1,0 +1,70 @@
+// Runs programs on devices. A model, like its device, is for one thread at a time.
+#ifndef WEFT_MODEL_H
+#define WEFT_MODEL_H
+
+#include "weft_device.h"
+#include "weft_program.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// A program whose instructions and constants are in a device's memory.
+typedef struct weft_model weft_model;
+
+// Refuses a program for another configuration. The device and the program must outlive the model.
+WEFT_CHECKED weft_status weft_model_load(weft_device *device, const weft_program *program, weft_model **loaded);
+
+// Takes NULL too.
+void weft_model_unload(weft_model *model);
+
+// A tensor in host memory or, if `address` is not 0, at that byte of an allocation of the model's device.
+// `tensor.type` is checked either way. The core uses device memory in place wherever the program allows it.
+typedef struct {
+  weft_tensor tensor;
+  weft_address address;
+} weft_argument;
+
+// Runs one sample, with one argument for each input and output, in the program's order. An output must not overlap
+// another argument. A wrong type is refused before anything runs. The device is ready again after a failure.
+// `options` may be NULL. Its cycle limit is for the whole sample, and its progress counts the whole program.
+WEFT_CHECKED weft_status weft_model_run(weft_model *model, const weft_argument *inputs, int input_count,
+                                        const weft_argument *outputs, int output_count, const weft_wait_options *options);
+
+// What a layer, or the whole program, has cost. `cycles` and `state_cycles` are -1 on a back end without timing.
+typedef struct {
+  int64_t cycles;
+  int64_t macs, host_macs;  // outputs x kernel volume; `macs` counts those on the device
+  int64_t bytes_loaded, bytes_stored;
+  int64_t state_cycles[WEFT_QUEUE_COUNT][WEFT_STATE_COUNT];
+} weft_cost;
+
+// One operator of the source model. Its cycles run from the previous layer's completion to its own.
+typedef struct {
+  const char *name, *op;
+  bool on_host;
+  int algorithm;  // 0 unless it is a convolution or matrix product on the device
+  weft_cost cost;
+} weft_layer_report;
+
+// Sums over the successful runs since the model was loaded or its report was cleared.
+typedef struct {
+  int64_t samples;
+  weft_cost cost;
+  double utilization;  // macs / (array cells x cycles), or -1 on a back end without timing
+  double sim_seconds;  // CPU time inside the back end
+  int layer_count;
+} weft_report;
+
+// The model owns both, and each run updates them. An index out of range gives NULL.
+const weft_report *weft_model_report(const weft_model *model);
+const weft_layer_report *weft_model_layer_report(const weft_model *model, int layer);
+void weft_model_clear_report(weft_model *model);
+
+// The report as `weft run --report` writes it. The caller passes `*json` to free().
+WEFT_CHECKED weft_status weft_model_report_json(const weft_model *model, char **json);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

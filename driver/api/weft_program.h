@@ -1,0 +1,71 @@
+// Compiles models to programs, and saves and loads those. A program never changes, so threads may share one.
+#ifndef WEFT_PROGRAM_H
+#define WEFT_PROGRAM_H
+
+#include "weft_isa.h"
+#include "weft_tensor.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct weft_program weft_program;
+
+typedef struct {
+  const char *name;
+  weft_tensor tensor;
+} weft_named_tensor;
+
+// Schedules the layer at this index of the report with this algorithm. Layer -1 stands for every layer.
+typedef struct {
+  int layer, algorithm;
+} weft_pin;
+
+// Set `size` to the struct's sizeof, and leave zero what you do not need. NULL options ask for the defaults.
+typedef struct {
+  size_t size;
+  const weft_config *config;  // NULL: weft_config_built()
+  const char *tuning_file;    // NULL: the file that $WEFT_TUNING names, if any
+  const char *denylist_file;  // NULL: the file that $WEFT_DENYLIST names, if any
+  const weft_pin *pins;       // these go before the tuning file, and the denylist goes before both
+  // Values for those of a model's inputs that must be constants, such as ONNX scales and zero points. They are then
+  // not inputs of the program. The others only give their shapes to a model that leaves some open.
+  const weft_named_tensor *inputs;
+  int pin_count, input_count;
+  int memory_latency;  // the cycles to schedule for; 0: those of the reference configuration
+} weft_compile_options;
+
+// Takes a TFLite or ONNX model, told apart by content. A .weft file is loaded as it is, and the options are ignored.
+WEFT_CHECKED weft_status weft_compile(const char *path, const weft_compile_options *options, weft_program **compiled);
+
+// The .weft format. Loading validates the whole file. The caller passes `*bytes` to free().
+WEFT_CHECKED weft_status weft_program_save(const weft_program *program, const char *path);
+WEFT_CHECKED weft_status weft_program_load(const char *path, weft_program **loaded);
+WEFT_CHECKED weft_status weft_program_to_bytes(const weft_program *program, void **bytes, size_t *size);
+WEFT_CHECKED weft_status weft_program_from_bytes(const void *bytes, size_t size, weft_program **loaded);
+
+// Takes NULL too.
+void weft_program_destroy(weft_program *program);
+
+// Reads a configuration file. Parameters that it leaves out have their reference values. `latency` may be NULL.
+WEFT_CHECKED weft_status weft_config_read(const char *path, weft_config *config, int *latency);
+
+// An input or output. Where the model gives one scale for it, real = scale x (stored - zero_point); else scale is 0.
+// The name lasts as long as the program.
+typedef struct {
+  const char *name;
+  weft_type type;
+  float scale;
+  int32_t zero_point;
+} weft_port;
+
+const weft_config *weft_program_config(const weft_program *program);
+int weft_program_input_count(const weft_program *program);
+int weft_program_output_count(const weft_program *program);
+WEFT_CHECKED weft_status weft_program_input(const weft_program *program, int index, weft_port *port);
+WEFT_CHECKED weft_status weft_program_output(const weft_program *program, int index, weft_port *port);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,72 @@
+// The frame of the `weft` command. Each subcommand is one file of this folder that registers itself:
+//
+//   static const char *output;
+//   static const cli_option options[] = {
+//       {"output", 'o', "FILE", "Where to write it", .text = &output, .required = true}, {0}};
+//   static weft_status run(int count, char **operands) { ... }
+//   CLI_COMMAND(.name = "x", .operands = "MODEL", .least = 1, .most = 1, .summary = "Do x",
+//               .groups = {options, cli_compile_options}, .run = run)
+//
+// A command returns a status. main prints its message and exits with 1 for a mismatch, fault, timeout or internal
+// error, with 130 for an interruption, and with 2 for the rest. Results go to stdout and notes to stderr.
+#ifndef DRIVER_CLI_CLI_H
+#define DRIVER_CLI_CLI_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "compiler/support/pool.h"
+#include "weft_status.h"
+
+typedef struct {
+  int count;
+  const char **items;
+} cli_list;
+
+// Set exactly one of `flag`, `text`, `number` and `list`. It keeps its initial value unless the option is given.
+// Only a list may be given twice. A table ends with {0}.
+typedef struct {
+  const char *name;   // without "--"
+  char letter;        // or 0
+  const char *value;  // what the help calls the value; NULL for a flag
+  const char *help;
+  bool *flag;
+  const char **text;
+  cli_list *list;
+  int64_t *number;
+  int64_t least, most;  // of a number; `most` 0 means no limit
+  bool required;
+} cli_option;
+
+enum { CLI_MAX_GROUPS = 8, CLI_ANY_COUNT = 1 << 20 };
+
+typedef struct cli_command {
+  const char *name, *operands, *summary;
+  const char *details;  // further paragraphs for --help, or NULL
+  int least, most;      // operands
+  const cli_option *groups[CLI_MAX_GROUPS];
+  weft_status (*run)(int count, char **operands);
+  struct cli_command *next;
+} cli_command;
+
+void cli_register(cli_command *command);
+
+#define CLI_COMMAND(...)                                            \
+  __attribute__((constructor)) static void register_command(void) { \
+    static cli_command command = {__VA_ARGS__};                     \
+    cli_register(&command);                                         \
+  }
+
+// Lives until the command has returned, so a command need not free what it allocates here.
+extern pool cli_memory;
+
+// Prints "weft: <formatted>\n" to stderr.
+void cli_note(const char *format, ...) WEFT_PRINTF(1);
+
+// The command line as it was given, quoted for a shell.
+const char *cli_command_line(void);
+
+// A copy of a user's name in which control characters, which would drive the terminal, are '?'.
+const char *cli_printable(const char *name);
+
+#endif

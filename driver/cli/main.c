@@ -1,0 +1,120 @@
+// Finds the subcommand, runs it, and turns its status into a message and an exit status.
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "compiler/support/text.h"
+#include "driver/cli/options.h"
+
+enum { EXIT_OK, EXIT_WRONG_RESULT, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 128 + SIGINT };
+
+pool cli_memory;
+static cli_command *commands;
+static text_buffer command_line;
+
+void cli_register(cli_command *command) {
+  cli_command **place = &commands;
+  while (*place && strcmp((*place)->name, command->name) < 0) place = &(*place)->next;
+  command->next = *place;
+  *place = command;
+}
+
+void cli_note(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  fflush(stdout);
+  fputs("weft: ", stderr);
+  vfprintf(stderr, format, arguments);
+  fputs("\n", stderr);
+  va_end(arguments);
+}
+
+const char *cli_command_line(void) { return text_string(&command_line); }
+
+static const char *without_controls(const char *text, char kept) {
+  char *copy = pool_format(&cli_memory, "%s", text);
+  for (char *at = copy; at && *at; at++) {
+    if (((unsigned char)*at < ' ' && *at != kept) || *at == 0x7f) *at = '?';
+  }
+  return copy ? copy : "(out of memory)";
+}
+
+const char *cli_printable(const char *name) { return without_controls(name, 0); }
+
+static void print_commands(FILE *stream) {
+  fprintf(stream, "usage: weft COMMAND [arguments]\n\nCompiles int8 networks for the Weft core and simulates them.\n\n");
+  for (const cli_command *command = commands; command; command = command->next) {
+    fprintf(stream, "  %-10s%s\n", command->name, command->summary);
+  }
+  fprintf(stream,
+          "\n`weft COMMAND --help` lists a command's options.\n"
+          "Exit status: 0 success; 1 a mismatch, a failed verification or a device fault; 2 bad usage or input.\n");
+}
+
+static int exit_status(weft_status status) {
+  switch (status) {
+    case WEFT_OK: return EXIT_OK;
+    case WEFT_FAULT:
+    case WEFT_TIMEOUT:
+    case WEFT_MISMATCH:
+    case WEFT_INTERNAL: return EXIT_WRONG_RESULT;
+    case WEFT_INTERRUPTED: return EXIT_INTERRUPTED;
+    default: return EXIT_BAD_INPUT;
+  }
+}
+
+static bool asks_for_help(int count, char **arguments) {
+  for (int i = 0; i < count && strcmp(arguments[i], "--") != 0; i++) {
+    if (strcmp(arguments[i], "--help") == 0 || strcmp(arguments[i], "-h") == 0) return true;
+  }
+  return false;
+}
+
+static weft_status run_command(const char *name, bool help, int count, char **arguments) {
+  const cli_command *command = commands;
+  while (command && strcmp(command->name, name) != 0) command = command->next;
+  if (!command) return WEFT_FAIL(WEFT_BAD_INPUT, "unknown command %s (see `weft --help`)", name);
+  if (help || asks_for_help(count, arguments)) {
+    options_print_help(command);
+    return WEFT_OK;
+  }
+  weft_status status = options_parse(command, &count, arguments);
+  if (status != WEFT_OK) return WEFT_FAIL(status, "%s (see `weft %s --help`)", weft_last_error(), name);
+  return command->run(count, arguments);
+}
+
+static weft_status dispatch(int count, char **arguments) {
+  bool help = strcmp(arguments[0], "help") == 0 || asks_for_help(1, arguments);
+  if (help && count == 1) {
+    print_commands(stdout);
+    return WEFT_OK;
+  }
+  if (strcmp(arguments[0], "--version") == 0) {
+    printf("weft %s\n", WEFT_VERSION);
+    return WEFT_OK;
+  }
+  return run_command(arguments[help], help, count - 1, arguments + 1);
+}
+
+int main(int argc, char **argv) {
+  if (argc < 2) {
+    print_commands(stderr);
+    return EXIT_BAD_INPUT;
+  }
+  // A file size limit then fails the write, which can be reported, instead of ending the process.
+  signal(SIGXFSZ, SIG_IGN);
+  for (int i = 0; i < argc; i++) {
+    if (i) text_printf(&command_line, " ");
+    text_shell(&command_line, argv[i]);
+  }
+  weft_status status = dispatch(argc - 1, argv + 1);
+  if (status == WEFT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+    status = WEFT_FAIL(WEFT_IO, "cannot write the standard output: %s", strerror(errno));
+  }
+  if (status != WEFT_OK) cli_note("%s", without_controls(weft_last_error(), '\n'));
+  text_free(&command_line);
+  pool_free(&cli_memory);
+  return exit_status(status);
+}

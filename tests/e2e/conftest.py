@@ -1,0 +1,80 @@
+"""Fixtures for every end-to-end test: the `weft` command, the build folder and the shared files."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build")).resolve()
+SHARED = ROOT.parent / "shared"
+
+
+class Weft:
+    """Runs the built command in a test's own folder."""
+
+    path = BUILD / "bin" / "weft"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, env=None, timeout=600):
+        """Returns the CompletedProcess, after checking its exit status unless `status` is None."""
+        command = [str(self.path), *map(str, arguments)]
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+        assert status in (None, done.returncode), f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}"
+        return done
+
+    def refuses(self, *arguments, status=2, **options):
+        """Returns the error message of a command that must fail."""
+        return self(*arguments, status=status, **options).stderr
+
+    def report(self, *arguments, **options):
+        """Returns the report of `run` or `gemm`."""
+        path = self.folder / "report.json"
+        self(*arguments, "--report", path, **options)
+        return json.loads(path.read_text())
+
+
+@pytest.fixture
+def weft(tmp_path):
+    return Weft(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """shared("models/kws/input.npy") is that file's path. A missing file skips the test, or under CI fails it."""
+
+    def find(relative):
+        path = SHARED / relative
+        if not path.exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def model(shared):
+    """model("kws") is the path of that shared model, whichever its format; its arrays lie beside it."""
+    return lambda name: next(shared(f"models/{name}").glob("model.*"))
