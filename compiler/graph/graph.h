@@ -8,6 +8,9 @@
 
 enum { GRAPH_NONE = -1 };
 
+// The most tensors, nodes, layers, inputs or outputs that a graph may have.
+enum { GRAPH_MAX_ITEMS = 1 << 20 };
+
 // real = scale x (stored - zero). `count` is 0 (read as scale 1, zero 0), 1, or the number of output channels.
 typedef struct {
   int count;
@@ -25,9 +28,9 @@ typedef struct {
 // Whose arithmetic a node follows, bit for bit.
 typedef enum { GRAPH_RULE_TFLITE, GRAPH_RULE_ONNX } graph_rule;
 
-// Each file has lines of OP(ENUM_SUFFIX, "name", interpreter function), with the operator's contract above each.
+// Each file has lines of OP(ENUM_SUFFIX, "name", stem), with the operator's contract above each. See operator.h.
 typedef enum {
-#define OP(id, name, run) GRAPH_##id,
+#define OP(id, name, stem) GRAPH_##id,
 #include "compiler/graph/ops.def"
 #undef OP
   GRAPH_OP_COUNT
@@ -60,7 +63,8 @@ typedef struct {
 // One operator of the source file, in the file's order. Reports have a row for each.
 typedef struct {
   const char *name, *op;
-  int output;  // the tensor that holds its result, or GRAPH_NONE once that no longer exists
+  int output;           // the tensor that holds its result, or GRAPH_NONE once that no longer exists
+  bool channels_first;  // that tensor is [N, ..., C], but the source has it as [N, C, ...]
 } graph_layer;
 
 typedef struct weft_graph {
@@ -84,13 +88,28 @@ WEFT_CHECKED weft_status graph_add_node(graph *g, const graph_node *node);
 WEFT_CHECKED weft_status graph_add_layer(graph *g, const char *name, const char *op, int *index);
 WEFT_CHECKED weft_status graph_add_input(graph *g, int tensor);
 WEFT_CHECKED weft_status graph_add_output(graph *g, int tensor);
+WEFT_CHECKED weft_status graph_copy_quant(graph *g, const graph_quant *source, graph_quant *copy);
 
 // Checks indices, order and every operator's contract. Whatever passes can be interpreted and compiled safely.
 WEFT_CHECKED weft_status graph_check(const graph *g);
+
+// The same for one node, which need not be in the graph yet. The message does not name the node.
+WEFT_CHECKED weft_status graph_check_node(const graph *g, const graph_node *node);
+
+// Puts the layer and operator before the message unless `status` is WEFT_OK. Returns `status`.
+weft_status graph_error_at_node(weft_status status, const graph *g, const graph_node *node);
 
 const char *graph_op_name(graph_op op);
 
 // Outputs x kernel volume for a convolution or matrix product, else 0.
 int64_t graph_node_macs(const graph *g, const graph_node *node);
+
+static inline float graph_scale(const graph_quant *quant, int64_t channel) {
+  return quant->count ? quant->scales[quant->count > 1 ? channel : 0] : 1.0F;
+}
+
+static inline int32_t graph_zero(const graph_quant *quant, int64_t channel) {
+  return quant->count ? quant->zeros[quant->count > 1 ? channel : 0] : 0;
+}
 
 #endif

@@ -1,0 +1,91 @@
+#include "compiler/graph/numerics.h"
+
+#include <math.h>
+
+enum { ADD_HEADROOM_BITS = 20 };
+
+numerics_scale numerics_fixed_scale(double scale) {
+  if (!isfinite(scale)) return (numerics_scale){GRAPH_RULE_TFLITE, 0, NUMERICS_MAX_SHIFT + 1};
+  int shift;
+  int64_t multiplier = llround(ldexp(frexp(scale, &shift), 31));
+  if (multiplier > INT32_MAX) {
+    multiplier /= 2;
+    shift++;
+  }
+  if (shift < -31) return (numerics_scale){GRAPH_RULE_TFLITE, 0, 0};
+  return (numerics_scale){GRAPH_RULE_TFLITE, (int32_t)multiplier, shift};
+}
+
+numerics_scale numerics_float_scale(float scale) {
+  if (!isfinite(scale)) return (numerics_scale){GRAPH_RULE_ONNX, 0, NUMERICS_MAX_SHIFT + 1};
+  int shift;
+  int32_t multiplier = (int32_t)ldexpf(frexpf(scale, &shift), 31);
+  // Under 2^-32 even the largest sum comes to less than a half.
+  if (shift < -31) return (numerics_scale){GRAPH_RULE_ONNX, 0, 0};
+  return (numerics_scale){GRAPH_RULE_ONNX, multiplier, shift};
+}
+
+numerics_scale numerics_product_scale(const graph_node *node, int64_t channel) {
+  float input = graph_scale(&node->input_quant[0], 0), weight = graph_scale(&node->input_quant[1], channel);
+  float output = graph_scale(&node->output_quant, 0);
+  if (node->rule == GRAPH_RULE_ONNX) return numerics_float_scale(input * weight / output);
+  return numerics_fixed_scale((double)input * weight / output);
+}
+
+static int32_t rescale_fixed(int32_t value, numerics_scale scale) {
+  int left = numerics_clamp(scale.shift, 0, 31), right = numerics_clamp(-(int64_t)scale.shift, 0, 32);
+  int64_t shifted = (int32_t)((uint32_t)value << left);
+  int64_t high = (shifted * scale.multiplier + (INT64_C(1) << 30)) >> 31;
+  int64_t half = (INT64_C(1) << right) >> 1;
+  return numerics_clamp(high < 0 ? -((half - high) >> right) : (high + half) >> right, INT32_MIN, INT32_MAX);
+}
+
+// NaN goes to the lowest value, as it does through x86's conversion.
+static int32_t saturate(float whole) {
+  if (whole >= 0x1p31F) return INT32_MAX;
+  return whole > -0x1p31F ? (int32_t)whole : INT32_MIN;
+}
+
+int32_t numerics_rescale(int32_t value, numerics_scale scale) {
+  if (scale.rule == GRAPH_RULE_TFLITE) return rescale_fixed(value, scale);
+  return saturate(nearbyintf((float)value * ldexpf((float)scale.multiplier, scale.shift - 31)));
+}
+
+int32_t numerics_requantize(int32_t value, numerics_scale scale, int32_t zero, int32_t low, int32_t high) {
+  return numerics_clamp((int64_t)numerics_rescale(value, scale) + zero, low, high);
+}
+
+int32_t numerics_quantize(graph_rule rule, float real, float scale, int32_t zero, int32_t low, int32_t high) {
+  float steps = real / scale;
+  return numerics_clamp((int64_t)saturate(rule == GRAPH_RULE_ONNX ? nearbyintf(steps) : roundf(steps)) + zero, low,
+                        high);
+}
+
+static double add_common_scale(const graph_node *node) {
+  return 2.0 * fmaxf(graph_scale(&node->input_quant[0], 0), graph_scale(&node->input_quant[1], 0));
+}
+
+int32_t numerics_tflite_add_term(const graph_node *node, int operand, int32_t value) {
+  const graph_quant *quant = &node->input_quant[operand];
+  numerics_scale scale = numerics_fixed_scale(graph_scale(quant, 0) / add_common_scale(node));
+  int32_t term = numerics_rescale((value - graph_zero(quant, 0)) * (1 << ADD_HEADROOM_BITS), scale);
+  return operand == 1 && node->op == GRAPH_SUBTRACT ? -term : term;
+}
+
+numerics_scale numerics_tflite_add_scale(const graph_node *node) {
+  return numerics_fixed_scale(add_common_scale(node) / ldexp(graph_scale(&node->output_quant, 0), ADD_HEADROOM_BITS));
+}
+
+int32_t numerics_tflite_average(int64_t sum, int64_t count) {
+  return (int32_t)((sum > 0 ? sum + count / 2 : sum - count / 2) / count);
+}
+
+numerics_scale numerics_tflite_mean_scale(const graph_node *node, int64_t count) {
+  numerics_scale scale =
+      numerics_fixed_scale((double)graph_scale(&node->input_quant[0], 0) / graph_scale(&node->output_quant, 0));
+  // The count's power of two goes into the shift, as far as that can fall, and the rest into the multiplier.
+  int bits = numerics_clamp(63 - __builtin_clzll((uint64_t)count), 0, 31 + (scale.shift < 1 ? scale.shift : 1));
+  scale.multiplier = (int32_t)(((int64_t)scale.multiplier << bits) / count);
+  scale.shift -= bits;
+  return scale;
+}

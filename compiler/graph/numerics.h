@@ -1,0 +1,53 @@
+// The oracles' arithmetic as pure functions, for the interpreter and for fitting the device's constants to it.
+// Values are stored values, with their zero points, unless a comment says otherwise.
+#ifndef COMPILER_GRAPH_NUMERICS_H
+#define COMPILER_GRAPH_NUMERICS_H
+
+#include "compiler/graph/graph.h"
+
+// multiplier x 2^(shift - 31), as a drain takes it: TFLite's rule is the device's `fixed`, and ONNX's is `float`.
+typedef struct {
+  graph_rule rule;
+  int32_t multiplier;
+  int shift;
+} numerics_scale;
+
+// graph_check refuses a node that needs a larger shift.
+enum { NUMERICS_MAX_SHIFT = 30 };
+
+// A scale too small to move any int32 gives multiplier 0 and shift 0. One that is not finite gets a shift past the
+// limit.
+numerics_scale numerics_fixed_scale(double scale);
+numerics_scale numerics_float_scale(float scale);
+
+// What turns the sums of one output channel of a CONV or MATMUL into its 8-bit output, under the node's rule.
+numerics_scale numerics_product_scale(const graph_node *node, int64_t channel);
+
+// value x scale, rounded by the scale's rule and saturated to int32.
+int32_t numerics_rescale(int32_t value, numerics_scale scale);
+
+// min(max(numerics_rescale(value, scale) + zero, low), high)
+int32_t numerics_requantize(int32_t value, numerics_scale scale, int32_t zero, int32_t low, int32_t high);
+
+static inline int32_t numerics_clamp(int64_t value, int32_t low, int32_t high) {
+  return value < low ? low : value > high ? high : (int32_t)value;
+}
+
+// real / scale in float32, rounded (ties away from zero for TFLite, to even for ONNX), plus the zero point, clamped.
+int32_t numerics_quantize(graph_rule rule, float real, float scale, int32_t zero, int32_t low, int32_t high);
+
+// TFLite's ADD or SUBTRACT of a and b is
+//   numerics_requantize(term(node, 0, a) + term(node, 1, b), scale(node), output zero, low, high).
+// The second term of a SUBTRACT is already negated.
+int32_t numerics_tflite_add_term(const graph_node *node, int operand, int32_t value);
+numerics_scale numerics_tflite_add_scale(const graph_node *node);
+
+// TFLite's AVERAGE_POOL before the clamp, from the sum of `count` stored values. It ignores the quants.
+int32_t numerics_tflite_average(int64_t sum, int64_t count);
+
+// TFLite's MEAN over `count` cells is
+//   numerics_requantize(sum of (x - input zero), this scale, output zero, low, high).
+// The multiplier may be under 2^30.
+numerics_scale numerics_tflite_mean_scale(const graph_node *node, int64_t count);
+
+#endif

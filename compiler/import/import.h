@@ -1,0 +1,52 @@
+// Turns a model file into a graph.
+#ifndef COMPILER_IMPORT_IMPORT_H
+#define COMPILER_IMPORT_IMPORT_H
+
+#include "compiler/graph/graph.h"
+
+// Makes the named input a constant, as a scale, a zero point or a shape must be.
+typedef struct {
+  const char *name;
+  weft_tensor value;
+} import_constant;
+
+// The size of a named dimension of an ONNX model. One that is not given is 1.
+typedef struct {
+  const char *name;
+  int64_t size;
+} import_dimension;
+
+// Zeroed options are the defaults.
+typedef struct {
+  const char *folder;  // where the model's external data lies; NULL refuses a model that has any
+  int constant_count, dimension_count;
+  const import_constant *constants;
+  const import_dimension *dimensions;
+} import_options;
+
+// Tells TFLite from ONNX by the bytes. `options` may be NULL. The graph has passed graph_check and points at nothing of
+// the caller's.
+WEFT_CHECKED weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported);
+
+// The rest is for the importers. Each fills an empty graph, which import_model checks, or destroys on failure.
+WEFT_CHECKED weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph *g);
+WEFT_CHECKED weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph *g);
+
+// The value bound to an input, or NULL. import_model refuses a binding that names no constant of the finished graph.
+const weft_tensor *import_find_constant(const import_options *options, const char *name);
+
+// Collects the nodes that cannot be imported, so that one message lists them all. Starts zeroed.
+typedef struct {
+  pool memory;
+  int count;
+  struct import_refusal *items;
+} import_refusals;
+
+// Records a node, with weft_last_error() as the reason. Nodes with the same operator and reason share a line.
+WEFT_CHECKED weft_status import_refuse(import_refusals *refusals, const char *node_name, const char *op);
+
+// Frees the collector. Returns `status` if that is a failure or nothing was refused, and otherwise WEFT_UNSUPPORTED
+// with the list. `advice`, such as how to quantise, may be NULL.
+WEFT_CHECKED weft_status import_finish_refusals(import_refusals *refusals, weft_status status, const char *advice);
+
+#endif
