@@ -4,6 +4,7 @@
 
 #include "weft_device.h"
 #include "weft_model.h"
+#include "weft_ops.h"
 #include "weft_program.h"
 
 #endif
