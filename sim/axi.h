@@ -1,7 +1,7 @@
 // External memory as an AXI4 slave, cycle by cycle, with checks of the master's behaviour.
 //
 // A read whose address is taken in cycle t offers its first beat in cycle t + latency. A write whose last beat is taken
-// in cycle t offers its response in cycle t + latency, and its bytes land only when the response is taken. Bursts are
+// in cycle t offers its response in cycle t + latency, and its bytes land only then. Bursts are
 // answered in order. With no stall seed the slave is ready whenever fewer than 16 bursts are in flight that way.
 #ifndef SIM_AXI_H
 #define SIM_AXI_H

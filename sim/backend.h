@@ -24,7 +24,8 @@ typedef struct {
   weft_observer *observer;
   void *observer_context;
 
-  int64_t blamed;  // the core's index of the instruction that made `wait` fail, if one did
+  double other_seconds;  // CPU time of the back end's child processes, so far
+  int64_t blamed;        // the core's index of the instruction that made `wait` fail, if one did
 } sim_device;
 
 struct sim_backend {

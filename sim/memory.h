@@ -37,6 +37,8 @@ static inline uint64_t sim_random(uint64_t *state) {
   return z ^ z >> 31;
 }
 
+void sim_fill_random(uint64_t *state, void *bytes, size_t size);
+
 #ifdef __cplusplus
 }
 #endif

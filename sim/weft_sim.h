@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-enum { WEFT_REFERENCE_LATENCY = 64, WEFT_LATENCY_LIMIT = 100000 };
+enum { WEFT_REFERENCE_LATENCY = 64, WEFT_LATENCY_LIMIT = 100000, WEFT_ON_ERROR_LIMIT = 100000 };
 
 typedef enum {
   WEFT_WINDOW_ALL,
@@ -49,6 +49,7 @@ typedef struct {
   bool timing_only;           // count cycles and move no data (`cycle` only)
   bool lockstep;              // compare each instruction with `func` as it retires (`rtl` only)
   const weft_waves_options *waves;  // NULL for what $WEFT_WAVES asks, if anything
+  const char *netlist;  // `vpi` only: Verilog files, joined by ':', that take the place of the core's source
 } weft_device_options;
 
 typedef enum { WEFT_EVENT_START, WEFT_EVENT_RETIRE, WEFT_EVENT_STATE } weft_event_kind;

@@ -38,6 +38,10 @@ WEFT_CHECKED weft_status weft_device_write(weft_device *device, weft_address to,
 WEFT_CHECKED weft_status weft_device_read(weft_device *device, void *to, weft_address from, size_t bytes);
 WEFT_CHECKED weft_status weft_device_copy(weft_device *device, weft_address to, weft_address from, size_t bytes);
 
+// A host pointer to a range within one allocation, like a mapped DMA buffer. It is as aligned as `address`, and valid
+// until the allocation is freed. Leave the bytes alone while a run uses them.
+WEFT_CHECKED weft_status weft_device_map(weft_device *device, weft_address address, size_t bytes, void **mapped);
+
 // ---- Running
 
 // Copies `count` encoded instructions to the device. Refuses them if `config`, which they were made for, is not the
@@ -122,7 +126,7 @@ WEFT_CHECKED weft_status weft_device_set_timing(weft_device *device, uint32_t la
 // From now on memory answers with an error in every 64-byte line that this range touches. 0 bytes ends that.
 WEFT_CHECKED weft_status weft_device_inject_errors(weft_device *device, weft_address address, uint32_t bytes);
 
-// Only between runs, and one file at a time. Stopping completes the file, and fails with WEFT_BAD_INPUT if the window
+// One file at a time, started between runs. Stopping completes the file, and fails with WEFT_BAD_INPUT if the window
 // never opened. Stopping with no waves started does nothing.
 WEFT_CHECKED weft_status weft_device_start_waves(weft_device *device, const weft_waves_options *options);
 WEFT_CHECKED weft_status weft_device_stop_waves(weft_device *device);

@@ -1,0 +1,114 @@
+// Opening and closing, and the settings of a simulated device.
+#include "driver/core/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_STRUCT = 4096, ERROR_LINE = 64 };
+
+static weft_status size_of(const void *theirs, const char *name, size_t *size) {
+  memcpy(size, theirs, sizeof *size);
+  if (*size >= sizeof *size && *size <= LARGEST_STRUCT) return WEFT_OK;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "%s.size is %zu: set it to the struct's sizeof", name, *size);
+}
+
+weft_status device_take_struct(void *ours, size_t size, const void *theirs, const char *name) {
+  memset(ours, 0, size);
+  if (theirs) {
+    size_t given;
+    WEFT_TRY(size_of(theirs, name, &given));
+    for (size_t at = size; at < given; at++) {
+      if (((const char *)theirs)[at])
+        return WEFT_FAIL(WEFT_UNSUPPORTED, "%s sets a field that is newer than this library", name);
+    }
+    memcpy(ours, theirs, given < size ? given : size);
+  }
+  memcpy(ours, &size, sizeof size);
+  return WEFT_OK;
+}
+
+weft_status device_give_struct(void *theirs, const void *ours, size_t size, const char *name) {
+  if (!theirs) return WEFT_FAIL(WEFT_BAD_INPUT, "%s is NULL", name);
+  size_t given;
+  WEFT_TRY(size_of(theirs, name, &given));
+  memset(theirs, 0, given);
+  memcpy(theirs, ours, given < size ? given : size);
+  memcpy(theirs, &given, sizeof given);
+  return WEFT_OK;
+}
+
+static weft_status identify(weft_device *device) {
+  sim_device *sim = &device->sim;
+  uint32_t id, version, value;
+  WEFT_TRY(sim->backend->read(sim, WEFT_REG_ID, &id));
+  WEFT_TRY(sim->backend->read(sim, WEFT_REG_VERSION, &version));
+  if (id != WEFT_ID || version != WEFT_ISA_VERSION) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "the core has id 0x%x and version %u; this driver is for 0x%x and %d", id,
+                     version, WEFT_ID, WEFT_ISA_VERSION);
+  }
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
+    WEFT_TRY(sim->backend->read(sim, WEFT_REG_PARAMETERS + 4 * i, &value));
+    WEFT_TRY(weft_config_set(&device->config, i, value));
+  }
+  return WEFT_OK;
+}
+
+static weft_status start(weft_device *device, const weft_device_options *options) {
+  WEFT_TRY(sim_open(&device->sim, options));
+  device->heap.capacity = device->sim.memory.size;
+  device->fault = (weft_fault){.index = -1, .layer = -1};
+  WEFT_TRY(identify(device));
+  return options->waves ? weft_device_start_waves(device, options->waves) : device_start_environment_waves(device);
+}
+
+weft_status weft_device_open(const weft_device_options *options, weft_device **opened) {
+  REQUIRE(opened);
+  *opened = NULL;
+  weft_device_options whole;
+  WEFT_TRY(device_take_struct(&whole, sizeof whole, options, "weft_device_options"));
+  weft_device *device = calloc(1, sizeof *device);
+  if (!device) return WEFT_OUT_OF_MEMORY();
+  pthread_mutex_init(&device->lock, NULL);
+  weft_status status = start(device, &whole);
+  if (status == WEFT_OK) {
+    *opened = device;
+  } else {
+    weft_device_close(device);
+  }
+  return status;
+}
+
+void weft_device_close(weft_device *device) {
+  if (!device) return;
+  sim_close(&device->sim);
+  for (weft_code *code = device->codes, *next; code; code = next) {
+    next = code->next;
+    free(code);
+  }
+  heap_destroy(&device->heap);
+  pthread_mutex_destroy(&device->lock);
+  free(device);
+}
+
+const weft_config *weft_device_config(const weft_device *device) { return &device->config; }
+
+const char *weft_device_backend(const weft_device *device) { return device->sim.backend->name; }
+
+static weft_status set_timing(weft_device *device, uint32_t latency, uint64_t stall_seed) {
+  WEFT_TRY(device_check_idle(device));
+  return sim_set_timing(&device->sim, latency, stall_seed);
+}
+
+weft_status weft_device_set_timing(weft_device *device, uint32_t latency, uint64_t stall_seed) {
+  return WITH_DEVICE(device, set_timing(device, latency, stall_seed));
+}
+
+static weft_status inject_errors(sim_memory *memory, uint64_t address, uint64_t bytes) {
+  memory->error_start = address / ERROR_LINE * ERROR_LINE;
+  memory->error_end = bytes ? (address + bytes + ERROR_LINE - 1) / ERROR_LINE * ERROR_LINE : 0;
+  return WEFT_OK;
+}
+
+weft_status weft_device_inject_errors(weft_device *device, weft_address address, uint32_t bytes) {
+  return WITH_DEVICE(device, inject_errors(&device->sim.memory, address, bytes));
+}

@@ -1,0 +1,93 @@
+// Starting and stopping waves, as the caller or the environment asks.
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/core/device.h"
+
+static const uint64_t DEFAULT_BYTE_LIMIT = UINT64_C(1) << 30;
+
+static weft_status check_options(const weft_waves_options *options) {
+  const char *suffix = options->path ? strrchr(options->path, '.') : NULL;
+  if (!suffix || (strcmp(suffix, ".fst") != 0 && strcmp(suffix, ".vcd") != 0)) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: expected a file name that ends in .fst or .vcd, got \"%s\"",
+                     options->path ? options->path : "");
+  }
+  if ((unsigned)options->window > WEFT_WINDOW_CYCLES) return WEFT_FAIL(WEFT_BAD_INPUT, "waves: unknown kind of window");
+  if (options->first > options->last) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: the window ends at %" PRIu64 ", before its start at %" PRIu64,
+                     options->last, options->first);
+  }
+  if (options->on_error_cycles > WEFT_ON_ERROR_LIMIT) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: at most %d cycles can be kept for an error", WEFT_ON_ERROR_LIMIT);
+  }
+  if (options->on_error_cycles && options->window != WEFT_WINDOW_ALL) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves on error show the cycles before the error, and take no other window");
+  }
+  return WEFT_OK;
+}
+
+static weft_status start_waves(weft_device *device, const weft_waves_options *given) {
+  REQUIRE(given);
+  weft_waves_options options;
+  WEFT_TRY(device_take_struct(&options, sizeof options, given, "weft_waves_options"));
+  WEFT_TRY(check_options(&options));
+  WEFT_TRY(device_check_idle(device));
+  const sim_backend *backend = device->sim.backend;
+  if (!backend->start_waves) return WEFT_FAIL(WEFT_BAD_INPUT, "the %s back end has no waves: use rtl", backend->name);
+  if (device->waves_started) return WEFT_FAIL(WEFT_BAD_INPUT, "waves are already being written: stop them first");
+  if (options.byte_limit == 0) options.byte_limit = DEFAULT_BYTE_LIMIT;
+  WEFT_TRY(backend->start_waves(&device->sim, &options));
+  device->waves_started = true;
+  return WEFT_OK;
+}
+
+weft_status weft_device_start_waves(weft_device *device, const weft_waves_options *options) {
+  return WITH_DEVICE(device, start_waves(device, options));
+}
+
+static weft_status stop_waves(weft_device *device) {
+  if (!device->waves_started) return WEFT_OK;
+  device->waves_started = false;
+  return device->sim.backend->stop_waves(&device->sim);
+}
+
+weft_status weft_device_stop_waves(weft_device *device) { return WITH_DEVICE(device, stop_waves(device)); }
+
+// `text` is words such as "layer=3 scope=drain on-error", and is cut up in place.
+static weft_status parse_settings(weft_waves_options *options, char *text) {
+  char *rest;
+  for (char *word = strtok_r(text, " \t\r\n;", &rest); word; word = strtok_r(NULL, " \t\r\n;", &rest)) {
+    char *value = word + strcspn(word, "=");
+    if (*value) *value++ = '\0';
+    WEFT_TRY(weft_error_at(weft_waves_set(options, word, value), "WEFT_WAVES_OPTIONS: %s", word));
+  }
+  return WEFT_OK;
+}
+
+// The process's second device writes w.1.fst for w.fst, and so on, so that none overwrites another's file.
+static void number_path(char *path, size_t size, const char *asked) {
+  static atomic_uint devices;
+  unsigned number = atomic_fetch_add(&devices, 1);
+  const char *suffix = strrchr(asked, '.');
+  if (number == 0 || !suffix) {
+    snprintf(path, size, "%s", asked);
+  } else {
+    snprintf(path, size, "%.*s.%u%s", (int)(suffix - asked), asked, number, suffix);
+  }
+}
+
+weft_status device_start_environment_waves(weft_device *device) {
+  const char *asked = getenv("WEFT_WAVES"), *settings = getenv("WEFT_WAVES_OPTIONS");
+  if (!asked || !*asked || !device->sim.backend->start_waves) return WEFT_OK;
+  char path[PATH_MAX], *text = strdup(settings ? settings : "");
+  if (!text) return WEFT_OUT_OF_MEMORY();
+  number_path(path, sizeof path, asked);
+  weft_waves_options options = {.size = sizeof options, .path = path};
+  weft_status status = parse_settings(&options, text);
+  if (status == WEFT_OK) status = weft_error_at(weft_device_start_waves(device, &options), "WEFT_WAVES");
+  free(text);
+  return status;
+}

@@ -1,0 +1,237 @@
+#include "sim/axi.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SLOTS = WEFT_BURSTS_IN_FLIGHT, PAGE_BYTES = 4096, STALL_PHASE_CYCLES = 128 };
+enum { CHANNEL_AR, CHANNEL_R, CHANNEL_AW, CHANNEL_W, CHANNEL_B, CHANNELS };
+
+// AXI lets a slave hold back either write channel until it has seen the other, so some stall seeds do.
+typedef enum { WRITE_ANY_ORDER, WRITE_ADDRESS_FIRST, WRITE_DATA_FIRST, WRITE_ORDERS } write_order;
+
+typedef struct {
+  axi_address address;
+  uint64_t due;
+} read_burst;
+
+typedef struct {
+  axi_address address;
+  uint64_t due;
+  unsigned beats;
+  uint64_t strobes[WEFT_BURST_BEATS];
+  uint8_t data[WEFT_BURST_BEATS][AXI_MOST_BYTES];
+} write_burst;
+
+struct axi_slave {
+  sim_memory *memory;
+  uint32_t bus_bytes;
+  uint64_t now;
+
+  // Running counts of bursts; a burst's slot is its number modulo SLOTS.
+  unsigned reads_asked, reads_done, read_beat;
+  unsigned write_addresses, write_data, writes_done, write_beat;
+
+  bool ar_waits, aw_waits, w_waits;
+  axi_master_pins waiting;  // what the master offered, while any of those three is set
+
+  uint64_t random, stall_cycle;
+  uint8_t stall_odds[CHANNELS];  // in 256
+  write_order order;
+
+  read_burst reads[SLOTS];
+  write_burst writes[SLOTS];
+};
+
+#define BROKEN(...) WEFT_FAIL(WEFT_FAULT, "the core broke an AXI rule: " __VA_ARGS__)
+
+weft_status axi_create(sim_memory *memory, uint32_t bus_bytes, axi_slave **created) {
+  axi_slave *slave = calloc(1, sizeof *slave);
+  if (!slave) return WEFT_OUT_OF_MEMORY();
+  slave->memory = memory;
+  slave->bus_bytes = bus_bytes;
+  *created = slave;
+  return WEFT_OK;
+}
+
+void axi_destroy(axi_slave *slave) { free(slave); }
+
+void axi_reset(axi_slave *slave, axi_slave_pins *pins) {
+  *slave = (axi_slave){.memory = slave->memory, .bus_bytes = slave->bus_bytes};
+  *pins = (axi_slave_pins){0};
+}
+
+void axi_reseed(axi_slave *slave) {
+  slave->random = slave->memory->stall_seed;
+  slave->stall_cycle = 0;
+  slave->order = (write_order)(slave->random % WRITE_ORDERS);
+}
+
+bool axi_idle(const axi_slave *slave) {
+  return slave->reads_asked == slave->reads_done && slave->write_addresses == slave->writes_done &&
+         slave->write_data == slave->writes_done && slave->write_beat == 0;
+}
+
+// ---- Rules
+
+static bool same_address(const axi_address *a, const axi_address *b) { return memcmp(a, b, sizeof *a) == 0; }
+
+static weft_status check_held(const axi_slave *slave, const axi_master_pins *now) {
+  const axi_master_pins *before = &slave->waiting;
+  if (slave->ar_waits && !(now->arvalid && same_address(&now->ar, &before->ar))) {
+    return BROKEN("the read address 0x%x changed before it was taken", before->ar.addr);
+  }
+  if (slave->aw_waits && !(now->awvalid && same_address(&now->aw, &before->aw))) {
+    return BROKEN("the write address 0x%x changed before it was taken", before->aw.addr);
+  }
+  if (slave->w_waits && !(now->wvalid && now->wlast == before->wlast && now->wstrb == before->wstrb &&
+                          memcmp(now->wdata, before->wdata, slave->bus_bytes) == 0)) {
+    return BROKEN("a write beat changed before it was taken");
+  }
+  return WEFT_OK;
+}
+
+static uint32_t beat_address(const axi_slave *slave, const axi_address *burst, unsigned beat) {
+  return (burst->addr & ~(slave->bus_bytes - 1)) + beat * slave->bus_bytes;
+}
+
+static weft_status check_burst(const axi_slave *slave, const axi_address *burst, const char *kind) {
+  if (burst->burst != AXI_INCR || 1u << (burst->size & 7) != slave->bus_bytes) {
+    return BROKEN("the %s at 0x%x is not an incrementing burst of whole beats", kind, burst->addr);
+  }
+  if (beat_address(slave, burst, 0) / PAGE_BYTES != beat_address(slave, burst, burst->len) / PAGE_BYTES) {
+    return BROKEN("the %s of %u beats at 0x%x crosses a 4 KiB boundary", kind, burst->len + 1u, burst->addr);
+  }
+  return WEFT_OK;
+}
+
+// ---- What the edge takes
+
+// Called when the later of a write's address and its last beat arrives.
+static weft_status complete_write(axi_slave *slave, write_burst *write) {
+  if (write->beats != write->address.len + 1u) {
+    return BROKEN("the write at 0x%x announced %u beats and sent %u", write->address.addr, write->address.len + 1u,
+                  write->beats);
+  }
+  write->due = slave->now + slave->memory->latency;
+  return WEFT_OK;
+}
+
+static weft_status take_write_address(axi_slave *slave, const axi_address *address) {
+  WEFT_TRY(check_burst(slave, address, "write"));
+  write_burst *write = &slave->writes[slave->write_addresses++ % SLOTS];
+  write->address = *address;
+  return (int)(slave->write_data - slave->write_addresses) >= 0 ? complete_write(slave, write) : WEFT_OK;
+}
+
+static weft_status take_write_beat(axi_slave *slave, const axi_master_pins *master) {
+  if (slave->write_beat == WEFT_BURST_BEATS) return BROKEN("a write has over %d beats", WEFT_BURST_BEATS);
+  write_burst *write = &slave->writes[slave->write_data % SLOTS];
+  write->strobes[slave->write_beat] = master->wstrb;
+  memcpy(write->data[slave->write_beat++], master->wdata, AXI_MOST_BYTES);
+  if (!master->wlast) return WEFT_OK;
+  write->beats = slave->write_beat;
+  slave->write_beat = 0;
+  slave->write_data++;
+  return (int)(slave->write_addresses - slave->write_data) >= 0 ? complete_write(slave, write) : WEFT_OK;
+}
+
+static weft_status take(axi_slave *slave, const axi_master_pins *master, axi_slave_pins *pins) {
+  if (master->arvalid && pins->arready) {
+    WEFT_TRY(check_burst(slave, &master->ar, "read"));
+    slave->reads[slave->reads_asked++ % SLOTS] = (read_burst){master->ar, slave->now + slave->memory->latency};
+  }
+  if (master->awvalid && pins->awready) WEFT_TRY(take_write_address(slave, &master->aw));
+  if (master->wvalid && pins->wready) WEFT_TRY(take_write_beat(slave, master));
+  if (pins->rvalid && master->rready) {
+    pins->rvalid = false;
+    slave->reads_done += pins->rlast;
+    slave->read_beat = pins->rlast ? 0 : slave->read_beat + 1;
+  }
+  if (pins->bvalid && master->bready) {
+    pins->bvalid = false;
+    slave->writes_done++;
+  }
+  return WEFT_OK;
+}
+
+// ---- What the next cycle offers
+
+static uint8_t response(const axi_slave *slave, uint32_t address) {
+  if (!sim_memory_fails(slave->memory, address, slave->bus_bytes)) return AXI_OKAY;
+  return address >= slave->memory->size ? AXI_DECERR : AXI_SLVERR;
+}
+
+static void offer_read_beat(axi_slave *slave, axi_slave_pins *pins) {
+  const read_burst *read = &slave->reads[slave->reads_done % SLOTS];
+  if (slave->reads_done == slave->reads_asked || read->due > slave->now) return;
+  uint32_t address = beat_address(slave, &read->address, slave->read_beat);
+  pins->rvalid = true;
+  pins->rlast = slave->read_beat == read->address.len;
+  pins->rid = read->address.id;
+  pins->rresp = response(slave, address);
+  if (pins->rresp == AXI_OKAY) memcpy(pins->rdata, slave->memory->bytes + address, slave->bus_bytes);
+}
+
+static void offer_response(axi_slave *slave, axi_slave_pins *pins) {
+  const write_burst *write = &slave->writes[slave->writes_done % SLOTS];
+  if (slave->writes_done == slave->write_addresses || slave->writes_done == slave->write_data) return;
+  if (write->due > slave->now) return;
+  pins->bvalid = true;
+  pins->bid = write->address.id;
+  pins->bresp = AXI_OKAY;
+  for (unsigned beat = 0; beat < write->beats; beat++) {
+    uint32_t address = beat_address(slave, &write->address, beat);
+    uint8_t answer = response(slave, address);
+    if (answer != AXI_OKAY) {
+      pins->bresp = answer;
+      continue;
+    }
+    for (uint64_t lanes = write->strobes[beat]; lanes; lanes &= lanes - 1) {
+      int lane = __builtin_ctzll(lanes);
+      slave->memory->bytes[address + lane] = write->data[beat][lane];
+    }
+  }
+}
+
+// A bit for each channel that stalls. Each channel's odds change now and then, from never to nearly always, so that
+// every FIFO of the core meets both full and empty.
+static unsigned draw_stalls(axi_slave *slave, const axi_master_pins *master) {
+  static const uint8_t odds[8] = {0, 0, 0, 32, 64, 128, 192, 250};
+  if (slave->stall_cycle++ % STALL_PHASE_CYCLES == 0) {
+    for (int channel = 0; channel < CHANNELS; channel++)
+      slave->stall_odds[channel] = odds[sim_random(&slave->random) % 8];
+  }
+  uint64_t bits = sim_random(&slave->random);
+  unsigned stalls = 0;
+  for (int channel = 0; channel < CHANNELS; channel++, bits >>= 8) {
+    stalls |= (unsigned)((uint8_t)bits < slave->stall_odds[channel]) << channel;
+  }
+  int addresses_ahead = (int)(slave->write_addresses - slave->write_data);
+  bool data_seen = addresses_ahead < 0 || (addresses_ahead == 0 && (master->wvalid || slave->write_beat > 0));
+  if (slave->order == WRITE_ADDRESS_FIRST && addresses_ahead <= 0) stalls |= 1u << CHANNEL_W;
+  if (slave->order == WRITE_DATA_FIRST && !data_seen) stalls |= 1u << CHANNEL_AW;
+  return stalls;
+}
+
+weft_status axi_clock(axi_slave *slave, const axi_master_pins *master, axi_slave_pins *pins) {
+  if (slave->ar_waits || slave->aw_waits || slave->w_waits) WEFT_TRY(check_held(slave, master));
+  slave->ar_waits = master->arvalid && !pins->arready;
+  slave->aw_waits = master->awvalid && !pins->awready;
+  slave->w_waits = master->wvalid && !pins->wready;
+  if (slave->ar_waits || slave->aw_waits || slave->w_waits) slave->waiting = *master;
+  WEFT_TRY(take(slave, master, pins));
+
+  slave->now++;
+  unsigned stalls = 0;
+  if (slave->memory->stall_seed) {
+    stalls = draw_stalls(slave, master);
+    // A core that reads a payload without its valid gets noise.
+    if (!pins->rvalid) memset(pins->rdata, (int)(slave->random >> 56), sizeof pins->rdata);
+  }
+  pins->arready = slave->reads_asked - slave->reads_done < SLOTS && !(stalls >> CHANNEL_AR & 1);
+  pins->awready = slave->write_addresses - slave->writes_done < SLOTS && !(stalls >> CHANNEL_AW & 1);
+  pins->wready = slave->write_data - slave->writes_done < SLOTS && !(stalls >> CHANNEL_W & 1);
+  if (!pins->rvalid && !(stalls >> CHANNEL_R & 1)) offer_read_beat(slave, pins);
+  if (!pins->bvalid && !(stalls >> CHANNEL_B & 1)) offer_response(slave, pins);
+  return WEFT_OK;
+}

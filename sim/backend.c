@@ -1,0 +1,120 @@
+#include "sim/backend.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_BACKENDS = 8, MEMORY_GRAIN = 4096 };
+static const uint64_t DEFAULT_MEMORY_BYTES = UINT64_C(1) << 31, MOST_MEMORY_BYTES = UINT64_C(1) << 32;
+
+// Filled by constructors, before any thread runs, and kept in order of name.
+static const sim_backend *backends[MOST_BACKENDS];
+static int backend_count;
+
+void sim_register(const sim_backend *backend) {
+  if (backend_count == MOST_BACKENDS) return;
+  int at = backend_count++;
+  for (; at > 0 && strcmp(backends[at - 1]->name, backend->name) > 0; at--) backends[at] = backends[at - 1];
+  backends[at] = backend;
+}
+
+const char *weft_backend_name(int index) { return index >= 0 && index < backend_count ? backends[index]->name : NULL; }
+
+const char *weft_backend_summary(int index) { return weft_backend_name(index) ? backends[index]->summary : NULL; }
+
+static weft_status find_backend(const char *name, const sim_backend **found) {
+  if (!name) name = getenv("WEFT_BACKEND");
+  if (!name || !*name) name = "rtl";
+  char known[128] = "";
+  for (int i = 0; i < backend_count; i++) {
+    *found = backends[i];
+    if (strcmp(name, backends[i]->name) == 0) return WEFT_OK;
+    snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "", backends[i]->name);
+  }
+  return WEFT_FAIL(WEFT_BAD_INPUT, "unknown back end \"%s\"; this build has %s", name, known);
+}
+
+static weft_status check_options(const sim_backend *backend, const weft_device_options *options) {
+  if (options->config) WEFT_TRY(weft_config_check(options->config));
+  if (options->memory_bytes > MOST_MEMORY_BYTES || options->memory_bytes % MEMORY_GRAIN != 0) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "memory_bytes is %" PRIu64 "; expected a multiple of %d, up to 4 GiB",
+                     options->memory_bytes, MEMORY_GRAIN);
+  }
+  if (options->lockstep && !backend->has_lockstep) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "lockstep needs the rtl back end, not %s", backend->name);
+  }
+  if (options->timing_only && !backend->has_timing_only) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "timing without data needs the cycle back end, not %s", backend->name);
+  }
+  if (options->netlist && strcmp(backend->name, "vpi") != 0) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "a netlist needs the vpi back end, not %s", backend->name);
+  }
+  return WEFT_OK;
+}
+
+weft_status sim_set_timing(sim_device *device, uint32_t latency, uint64_t stall_seed) {
+  if (latency > WEFT_LATENCY_LIMIT) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "the memory latency is %u cycles, over the limit of %d", latency,
+                     WEFT_LATENCY_LIMIT);
+  }
+  device->memory.latency = latency ? latency : WEFT_REFERENCE_LATENCY;
+  device->memory.stall_seed = stall_seed;
+  return WEFT_OK;
+}
+
+weft_status sim_open(sim_device *device, const weft_device_options *options) {
+  *device = (sim_device){.blamed = -1};
+  const sim_backend *backend;
+  WEFT_TRY(find_backend(options->backend, &backend));
+  WEFT_TRY(check_options(backend, options));
+  WEFT_TRY(sim_memory_create(&device->memory, options->memory_bytes ? options->memory_bytes : DEFAULT_MEMORY_BYTES));
+  weft_status status = sim_set_timing(device, options->latency, options->stall_seed);
+  if (status == WEFT_OK) {
+    device->backend = backend;
+    status = backend->open(device, options);
+  }
+  if (status != WEFT_OK) sim_close(device);
+  return status;
+}
+
+void sim_close(sim_device *device) {
+  if (device->backend) device->backend->close(device);
+  sim_memory_destroy(&device->memory);
+  *device = (sim_device){0};
+}
+
+int sim_layer_of(const sim_device *device, uint32_t index) {
+  if (!device->code || index >= device->count) return -1;
+  // The header is unpacked here, because weft_decode costs as much as many cycles and refuses illegal instructions.
+  const weft_field_info *layer = weft_header_format;
+  while (layer->offset != offsetof(weft_instr, header.layer)) layer++;
+  uint64_t header;
+  memcpy(&header, device->code + (size_t)index * WEFT_INSTR_BYTES, sizeof header);
+  return (int)(header >> layer->lowest_bit & ((UINT64_C(1) << layer->bits) - 1));
+}
+
+static void report_instruction(sim_device *device, weft_event_kind kind, int queue, uint32_t index, uint64_t cycle) {
+  if (!device->observer) return;
+  weft_event event = {.kind = kind,
+                      .queue = queue,
+                      .layer = sim_layer_of(device, index),
+                      .index = device->first_index + index,
+                      .cycle = cycle};
+  device->observer(device->observer_context, &event);
+}
+
+void sim_report_start(sim_device *device, int queue, uint32_t index, uint64_t cycle) {
+  report_instruction(device, WEFT_EVENT_START, queue, index, cycle);
+}
+
+void sim_report_retire(sim_device *device, int queue, uint32_t index, uint64_t cycle) {
+  device->retired++;
+  report_instruction(device, WEFT_EVENT_RETIRE, queue, index, cycle);
+}
+
+void sim_report_state(sim_device *device, int queue, int state, uint64_t cycle) {
+  if (!device->observer) return;
+  weft_event event = {.kind = WEFT_EVENT_STATE, .queue = queue, .state = state, .cycle = cycle};
+  device->observer(device->observer_context, &event);
+}

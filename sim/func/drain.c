@@ -1,0 +1,124 @@
+#include <math.h>
+#include <string.h>
+
+#include "sim/func/units.h"
+
+// ---- Faults
+
+static bool uses_params(const weft_drain_fields *f) {
+  return f->biased || (f->per_channel && f->output != WEFT_OUTPUT_INT32);
+}
+
+// Checks channels `first` to `end` of one pixel.
+static int check_channels(const func_machine *machine, const weft_drain_fields *f, int64_t y, int64_t x, int64_t first,
+                          int64_t end) {
+  const weft_config *config = &machine->config;
+  const func_regions *regions = &machine->regions;
+  int64_t pixel = y * f->width + x, size = func_result_bytes(f), target = func_drain_target(f, y, x);
+  bool to_memory = f->target == WEFT_TARGET_MEMORY;
+  if (to_memory && (!(regions->writable >> f->region & 1) || target + end * size > regions->size[f->region])) {
+    return WEFT_FAULT_REGION;
+  }
+  if ((!to_memory && target + end * size > weft_sram_bytes(config, WEFT_SRAM_ACT)) ||
+      f->acc + pixel * func_blocks(config, f->channels) + func_blocks(config, end) > weft_acc_rows(config) ||
+      (uses_params(f) && f->param + end > config->param_channels) ||
+      (f->output == WEFT_OUTPUT_ADD &&
+       f->side + pixel * f->side_pitch + end > weft_sram_bytes(config, WEFT_SRAM_SIDE))) {
+    return WEFT_FAULT_SRAM;
+  }
+  if (to_memory &&
+      sim_memory_fails(machine->memory, regions->base[f->region] + target + first * size, (end - first) * size)) {
+    return WEFT_FAULT_WRITE_ERROR;
+  }
+  return WEFT_FAULT_NONE;
+}
+
+// The first chunk that breaks a rule decides the cause.
+static int first_fault(const func_machine *machine, const weft_drain_fields *f, int64_t y, int64_t x) {
+  int64_t chunk = least_of(machine->config.array_size, machine->config.bus_bytes / func_result_bytes(f));
+  int fault = WEFT_FAULT_NONE;
+  for (int64_t c = 0; c < f->channels && fault == WEFT_FAULT_NONE; c += chunk) {
+    fault = check_channels(machine, f, y, x, c, least_of(c + chunk, f->channels));
+  }
+  return fault;
+}
+
+int func_check_drain(const func_machine *machine, const weft_drain_fields *f) {
+  for (int64_t y = 0; y < f->height; y++) {
+    for (int64_t x = 0; x < f->width; x++) {
+      if (check_channels(machine, f, y, x, 0, f->channels) != WEFT_FAULT_NONE) return first_fault(machine, f, y, x);
+    }
+  }
+  return WEFT_FAULT_NONE;
+}
+
+// ---- Results
+
+static inline int64_t scale_fixed(int32_t v, int64_t multiplier, int shift) {
+  int left = shift > 0 ? shift : 0, right = shift < 0 ? -shift : 0;
+  int64_t t = ((int32_t)((uint32_t)v << left) * multiplier + (INT64_C(1) << 30)) >> 31;
+  int64_t magnitude = ((t < 0 ? -t : t) + ((INT64_C(1) << right) >> 1)) >> right;
+  return t < 0 ? -magnitude : magnitude;
+}
+
+// Each conversion to float is one rounding to 24 bits. The product between them and the division are exact.
+static inline int64_t scale_float(int32_t v, int64_t multiplier, int shift) {
+  float product = (float)((int64_t)(float)v * multiplier);
+  return (int64_t)rintf(product / (float)(UINT64_C(1) << (31 - shift)));
+}
+
+static inline int32_t rescale(int32_t v, int64_t rule, int64_t multiplier, int64_t shift, int64_t zero, int64_t low,
+                              int64_t high) {
+  int64_t r = rule == WEFT_RULE_FIXED ? scale_fixed(v, multiplier, (int)shift) : scale_float(v, multiplier, (int)shift);
+  return (int32_t)least_of(most_of(r + zero, low), high);
+}
+
+static inline uint32_t word_at(const uint8_t *sram, int64_t index) {
+  uint32_t word;
+  memcpy(&word, sram + 4 * index, sizeof word);
+  return word;
+}
+
+static inline uint32_t result_of(const func_machine *machine, const weft_drain_fields *f, uint32_t sum, int64_t pixel,
+                                 int64_t c) {
+  uint8_t *const *sram = machine->sram;
+  if (f->biased) sum += word_at(sram[WEFT_SRAM_BIAS], f->param + c);
+  if (f->output == WEFT_OUTPUT_INT32) return sum;
+
+  int64_t multiplier = f->multiplier, shift = f->shift;
+  if (f->per_channel) {
+    multiplier = word_at(sram[WEFT_SRAM_MULTIPLIER], f->param + c) & INT32_MAX;
+    shift = ((sram[WEFT_SRAM_SHIFT][f->param + c] & 63) ^ 32) - 32;
+  }
+  uint32_t q = (uint32_t)rescale((int32_t)sum, f->rule, multiplier, shift, f->zero, f->low, f->high);
+  if (f->output == WEFT_OUTPUT_BYTE) return q;
+
+  uint32_t entry = word_at(sram[WEFT_SRAM_TABLE], q & 255);
+  if (f->output == WEFT_OUTPUT_TABLE) return entry;
+  entry += word_at(sram[WEFT_SRAM_TABLE], 256 + sram[WEFT_SRAM_SIDE][f->side + pixel * f->side_pitch + c]);
+  return (uint32_t)rescale((int32_t)entry, f->add_rule, f->add_multiplier, f->add_shift, f->add_zero, f->add_low,
+                           f->add_high);
+}
+
+void func_drain(func_machine *shared, const weft_drain_fields *fields) {
+  // Copies, so that the compiler need not reload them after each byte that is stored.
+  const func_machine machine = *shared;
+  const weft_drain_fields f = *fields;
+  uint8_t *target =
+      f.target == WEFT_TARGET_MEMORY ? machine.output + machine.regions.base[f.region] : machine.sram[WEFT_SRAM_ACT];
+  int64_t blocks = func_blocks(&machine.config, f.channels);
+  for (int64_t y = 0, pixel = 0; y < f.height; y++) {
+    for (int64_t x = 0; x < f.width; x++, pixel++) {
+      const uint32_t *sums = machine.acc + (f.acc + pixel * blocks) * machine.config.array_size;
+      uint8_t *to = target + func_drain_target(&f, y, x);
+      for (int64_t c = 0; c < f.channels; c++) {
+        uint32_t result = result_of(&machine, &f, sums[c], pixel, c);
+        if (f.output == WEFT_OUTPUT_INT32) {
+          memcpy(to + 4 * c, &result, sizeof result);
+        } else {
+          to[c] = (uint8_t)result;
+        }
+      }
+    }
+  }
+}

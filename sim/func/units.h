@@ -1,0 +1,23 @@
+// The parts of func_check and func_execute, one pair for each queue.
+#ifndef SIM_FUNC_UNITS_H
+#define SIM_FUNC_UNITS_H
+
+#include "sim/func/machine.h"
+
+// Operands are unpacked to 16 bits, a slab of at most this many channels, steps of depth and pixels at a time.
+enum { SLAB_CHANNELS = 128, SLAB_DEPTH = 512, SLAB_PIXELS = 4 };
+enum { FUNC_SCRATCH_VALUES = (SLAB_CHANNELS + SLAB_PIXELS) * SLAB_DEPTH };
+
+int func_check_load(const func_machine *machine, const weft_load_fields *load);
+void func_load(func_machine *machine, const weft_load_fields *load);
+
+int func_check_compute(const func_machine *machine, int opcode, const weft_compute_fields *compute);
+void func_compute(func_machine *machine, int opcode, const weft_compute_fields *compute);
+
+int func_check_drain(const func_machine *machine, const weft_drain_fields *drain);
+void func_drain(func_machine *machine, const weft_drain_fields *drain);
+
+static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t most_of(int64_t a, int64_t b) { return a > b ? a : b; }
+
+#endif

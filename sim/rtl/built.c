@@ -1,0 +1,8 @@
+// What the library was built for.
+#include "weft_sim.h"
+
+#include "built.h"
+
+weft_config weft_config_built(void) { return (weft_config)CORE_CONFIG; }
+
+const char *weft_rtl_hash(void) { return CORE_HASH; }
