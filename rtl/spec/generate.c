@@ -96,6 +96,7 @@ static void lay_out(void) {
 static void print_numbers(void (*print)(const char *group, const char *name, long value, long bits)) {
   EACH(item, IS_VALUE) print(item->parent->name, item->name, item->value, item->parent->size);
   EACH(item, IS_ENUM) print(item->name, "count", item->most, 0);
+  EACH(item, IS_FORMAT) print(item->name, "bits", item->size, 0);
   EACH(item, IS_OPCODE) print("op", item->name, item->value, find(IS_FIELD, "opcode")->size);
   EACH(item, IS_REGISTER) print("reg", item->name, item->value, 12);
   EACH(item, IS_BIT) print(item->parent->name, item->name, item->value, 0);
@@ -181,6 +182,18 @@ static void print_legality(const row *format) {
   puts(")");
 }
 
+// A macro that is true when the parameters of the module that uses it are all in range.
+static void print_parameter_ranges(void) {
+  printf("`define WEFT_PARAMETERS_LEGAL (1'b1");
+  EACH(item, IS_PARAMETER) {
+    const char *name = upper(item->name);
+    printf(" && %s >= %ld && %s <= %ld", name, item->least, name, item->most);
+    if (item->multiple == 0) printf(" && (%s & (%s - 1)) == 0", name, name);
+    if (item->multiple > 1) printf(" && %s %% %ld == 0", name, item->multiple);
+  }
+  puts(")");
+}
+
 static void print_verilog(void) {
   puts("// Generated from rtl/spec/weft.def. A field's macro is its bit range: instr[`WEFT_LOAD_BYTES].");
   EACH(field, IS_FIELD) {
@@ -188,6 +201,7 @@ static void print_verilog(void) {
            field->value + field->size - 1, field->value);
   }
   EACH(format, IS_FORMAT) if (!is_header(format)) print_legality(format);
+  print_parameter_ranges();
   puts("\n// The table also holds numbers that only software reads.\n/* verilator lint_off UNUSEDPARAM */");
   puts("package weft_pkg;");
   EACH(item, IS_PARAMETER) print_verilog_number("default", item->name, item->value, 0);
