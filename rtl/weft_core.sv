@@ -115,11 +115,7 @@ module weft_core #(
   logic [7:0] bytes_loaded, bytes_stored;
   logic read_error, write_error;
 
-  weft_registers #(
-      .PARAMETERS({
-        32'(PARAM_CHANNELS), 32'(SIDE_KIB), 32'(ACC_KIB), 32'(WEIGHT_KIB), 32'(ACT_KIB), 32'(BUS_BYTES), 32'(N)
-      })
-  ) registers (
+  weft_registers #(.PARAMETERS(`WEFT_PARAMETER_WORDS)) registers (
       .clk_i, .rst_ni,
       .awaddr_i(s_axil_awaddr[11:2]), .awvalid_i(s_axil_awvalid), .wdata_i(s_axil_wdata), .wstrb_i(s_axil_wstrb),
       .wvalid_i(s_axil_wvalid), .write_ready_o(s_axil_awready), .bvalid_o(s_axil_bvalid), .bready_i(s_axil_bready),

@@ -94,6 +94,9 @@ static void lay_out(void) {
 
 // Calls `print` with every named number that C and Verilog share.
 static void print_numbers(void (*print)(const char *group, const char *name, long value, long bits)) {
+  long parameters = 0;
+  EACH(item, IS_PARAMETER) parameters++;
+  print("parameter", "count", parameters, 0);
   EACH(item, IS_VALUE) print(item->parent->name, item->name, item->value, item->parent->size);
   EACH(item, IS_ENUM) print(item->name, "count", item->most, 0);
   EACH(item, IS_FORMAT) print(item->name, "bits", item->size, 0);
@@ -112,9 +115,7 @@ static void print_header(void) {
   puts("// WEFT_CONTROL_* and WEFT_STATUS_* are bit positions.\nenum {");
   EACH(item, IS_CONSTANT) printf("  WEFT_%s = %ld,  // %s\n", item->name, item->value, item->meaning);
   print_numbers(print_c_number);
-  int parameters = 0;
-  EACH(item, IS_PARAMETER) parameters++;
-  printf("  WEFT_PARAMETER_COUNT = %d,\n};\n\ntypedef struct {\n", parameters);
+  puts("};\n\ntypedef struct {");
   EACH(item, IS_PARAMETER) printf("  uint32_t %s;  // %s\n", item->name, item->meaning);
   puts("} weft_config;");
   EACH(format, IS_FORMAT) {
@@ -182,8 +183,12 @@ static void print_legality(const row *format) {
   puts(")");
 }
 
-// A macro that is true when the parameters of the module that uses it are all in range.
-static void print_parameter_ranges(void) {
+// Macros for the module that declares the parameters: their values as words, and whether all are in range.
+static void print_parameter_macros(void) {
+  int word = 0;
+  printf("`define WEFT_PARAMETER_WORDS (0");
+  EACH(item, IS_PARAMETER) printf(" | (32 * weft_pkg::PARAMETER_COUNT)'(%s) << %d", upper(item->name), 32 * word++);
+  puts(")");
   printf("`define WEFT_PARAMETERS_LEGAL (1'b1");
   EACH(item, IS_PARAMETER) {
     const char *name = upper(item->name);
@@ -201,7 +206,7 @@ static void print_verilog(void) {
            field->value + field->size - 1, field->value);
   }
   EACH(format, IS_FORMAT) if (!is_header(format)) print_legality(format);
-  print_parameter_ranges();
+  print_parameter_macros();
   puts("\n// The table also holds numbers that only software reads.\n/* verilator lint_off UNUSEDPARAM */");
   puts("package weft_pkg;");
   EACH(item, IS_PARAMETER) print_verilog_number("default", item->name, item->value, 0);
