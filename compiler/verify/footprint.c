@@ -1,0 +1,123 @@
+#include "compiler/verify/footprint.h"
+
+static int64_t limited(int64_t value, int64_t most) { return value < 0 ? 0 : value > most ? most : value; }
+
+window_tap window_tap_at(const weft_compute_fields *c, uint32_t pixel, uint32_t tap, uint32_t operands) {
+  uint32_t width = c->width, kernel_width = c->kernel_width;
+  int64_t row = (int32_t)(c->y_start + pixel / width * c->y_step + tap / kernel_width * c->ky_step);
+  int64_t column = (int32_t)(c->x_start + pixel % width * c->x_step + tap % kernel_width * c->kx_step);
+  if (row < 0 || row >= c->y_limit) return (window_tap){0};
+  return (window_tap){c->act + row + column, limited(-column, operands), limited(c->x_limit - column, operands)};
+}
+
+uint32_t load_source(const weft_load_fields *load, uint32_t row) {
+  return load->offset + row / load->rows * load->plane_stride + row % load->rows * load->row_stride;
+}
+
+uint32_t load_target(const weft_load_fields *load, uint32_t row) {
+  return load->address + row / load->rows * load->plane_pitch + row % load->rows * load->row_pitch;
+}
+
+uint32_t drain_address(const weft_drain_fields *drain, uint32_t pixel) {
+  return drain->offset + pixel / drain->width * drain->y_stride + pixel % drain->width * drain->x_stride;
+}
+
+int drain_space(const weft_drain_fields *drain) {
+  return drain->target == WEFT_TARGET_ACT ? WEFT_SRAM_ACT : VERIFY_REGION + (int)drain->region;
+}
+
+uint32_t drain_result_bytes(const weft_drain_fields *drain) { return drain->output == WEFT_OUTPUT_INT32 ? 4 : 1; }
+
+typedef struct {
+  const weft_config *config;
+  footprint_visitor *visit;
+  void *context;
+} walk;
+
+static void reads(const walk *w, int space, uint32_t first, uint64_t count) {
+  w->visit(w->context, space, false, first, count);
+}
+
+static void writes(const walk *w, int space, uint32_t first, uint64_t count) {
+  w->visit(w->context, space, true, first, count);
+}
+
+static void walk_load(const walk *w, const weft_load_fields *load) {
+  for (int64_t row = 0; row < load->planes * load->rows; row++) {
+    reads(w, VERIFY_REGION + (int)load->region, load_source(load, row), load->bytes);
+    writes(w, (int)load->sram, load_target(load, row), load->bytes);
+  }
+}
+
+static void walk_weights(const walk *w, const weft_compute_fields *c, bool gemm) {
+  int64_t runs = !gemm ? 1 : c->by_row ? c->depth : c->channels;
+  int64_t length = gemm && !c->by_row ? c->depth : c->channels;
+  for (int64_t tap = 0; tap < c->kernel_height * c->kernel_width; tap++) {
+    for (int64_t run = 0; run < runs; run++) {
+      reads(w, WEFT_SRAM_WEIGHT, c->weight + tap * c->tap_pitch + run * c->weight_pitch, length);
+    }
+  }
+}
+
+// If an instruction's accumulator rows do not exist, its pixels may be too many to walk, and are left out.
+static bool rows_exist(const weft_config *config, int64_t acc, int64_t pixels, int64_t channels) {
+  return acc + pixels * acc_blocks(config, channels) <= weft_acc_rows(config);
+}
+
+static bool walk_accumulators(const walk *w, int64_t acc, int64_t pixels, int64_t channels, bool read, bool write) {
+  int64_t rows = pixels * acc_blocks(w->config, channels);
+  if (read) reads(w, VERIFY_ACC, acc, rows);
+  if (write) writes(w, VERIFY_ACC, acc, rows);
+  return rows_exist(w->config, acc, pixels, channels);
+}
+
+static void walk_compute(const walk *w, const weft_compute_fields *c, int64_t opcode) {
+  bool gemm = opcode == WEFT_OP_GEMM;
+  if (!walk_accumulators(w, c->acc, c->height * c->width, c->channels, c->accumulate, true)) return;
+  if (gemm || opcode == WEFT_OP_DEPTHWISE) walk_weights(w, c, gemm);
+  for (int64_t pixel = 0; pixel < c->height * c->width; pixel++) {
+    for (int64_t tap = 0; tap < c->kernel_height * c->kernel_width; tap++) {
+      window_tap at = window_tap_at(c, pixel, tap, gemm ? c->depth : c->channels);
+      if (at.first < at.end) reads(w, WEFT_SRAM_ACT, at.address + at.first, at.end - at.first);
+    }
+  }
+}
+
+static void walk_drain(const walk *w, const weft_drain_fields *d) {
+  if (!walk_accumulators(w, d->acc, d->height * d->width, d->channels, true, false)) return;
+  bool adds = d->output == WEFT_OUTPUT_ADD;
+  if (d->biased) reads(w, WEFT_SRAM_BIAS, 4 * d->param, 4 * d->channels);
+  if (d->per_channel && d->output != WEFT_OUTPUT_INT32) {
+    reads(w, WEFT_SRAM_MULTIPLIER, 4 * d->param, 4 * d->channels);
+    reads(w, WEFT_SRAM_SHIFT, d->param, d->channels);
+  }
+  if (adds || d->output == WEFT_OUTPUT_TABLE) reads(w, WEFT_SRAM_TABLE, 0, adds ? WEFT_TABLE_BYTES : ONE_TABLE_BYTES);
+  for (int64_t pixel = 0; pixel < d->height * d->width; pixel++) {
+    if (adds) reads(w, WEFT_SRAM_SIDE, d->side + pixel * d->side_pitch, d->channels);
+    writes(w, drain_space(d), drain_address(d, pixel), d->channels * drain_result_bytes(d));
+  }
+}
+
+void footprint_walk(const weft_config *config, const weft_instr *instr, footprint_visitor *visit, void *context) {
+  walk w = {config, visit, context};
+  switch (instr->header.opcode) {
+    case WEFT_OP_LOAD: walk_load(&w, &instr->load); break;
+    case WEFT_OP_DRAIN: walk_drain(&w, &instr->drain); break;
+    default: walk_compute(&w, &instr->compute, instr->header.opcode);
+  }
+}
+
+double footprint_work(const weft_config *config, const weft_instr *instr) {
+  const weft_load_fields *load = &instr->load;
+  const weft_drain_fields *d = &instr->drain;
+  const weft_compute_fields *c = &instr->compute;
+  if (instr->header.opcode == WEFT_OP_LOAD) return (double)(load->planes * load->rows) * (double)(200 + load->bytes);
+  if (instr->header.opcode == WEFT_OP_DRAIN) {
+    int64_t pixels = d->height * d->width;
+    return rows_exist(config, d->acc, pixels, d->channels) ? 100 * (double)(pixels * d->channels) : 0;
+  }
+  if (!rows_exist(config, c->acc, c->height * c->width, c->channels)) return 0;
+  double taps = (double)(c->height * c->width * c->kernel_height * c->kernel_width);
+  if (instr->header.opcode == WEFT_OP_GEMM) return taps * (double)(20 + c->depth * (5 + c->channels / 4));
+  return taps * (double)(20 + 10 * c->channels);
+}

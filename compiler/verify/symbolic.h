@@ -1,0 +1,44 @@
+// Runs a device step's nodes, and then its instructions, on terms in place of bytes.
+#ifndef COMPILER_VERIFY_SYMBOLIC_H
+#define COMPILER_VERIFY_SYMBOLIC_H
+
+#include "compiler/verify/checks.h"
+#include "compiler/verify/terms.h"
+
+// The graph's side. bytes[t] has a term for each byte of tensor t, or is NULL for a constant or a tensor not yet known.
+typedef struct {
+  const graph *graph;
+  terms *terms;
+  term **bytes;
+} symbolic_graph;
+
+static inline term symbolic_byte(const symbolic_graph *s, int tensor, size_t at) {
+  return s->bytes[tensor] ? s->bytes[tensor][at] : ((const uint8_t *)s->graph->tensors[tensor].data)[at];
+}
+
+// Fills the terms of the node's output, for which there is room. WEFT_UNSUPPORTED if the operator has no such form.
+WEFT_CHECKED weft_status symbolic_run_node(symbolic_graph *s, const graph_node *node);
+
+// The first result of a drain that is none of the graph's terms.
+typedef struct {
+  term value;  // 0 if there is none
+  int64_t instr, y, x, channel;
+  verify_range range;
+} stray_result;
+
+// The program's side. Every address that it uses has been shown to be in range and written.
+typedef struct {
+  verifier *v;
+  terms *terms;
+  term *spaces[VERIFY_SPACES];  // NULL for the accumulators and the constant region
+  sum *accumulators;
+  term graph_terms;  // how many terms existed before the first instruction
+  memo adds;         // from the constants of an add to its table of pairs
+  stray_result stray;
+  int64_t instr;
+} symbolic_core;
+
+WEFT_CHECKED weft_status symbolic_compute(symbolic_core *core, const weft_compute_fields *c, int64_t opcode);
+WEFT_CHECKED weft_status symbolic_drain(symbolic_core *core, const weft_drain_fields *d);
+
+#endif

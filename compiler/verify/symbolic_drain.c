@@ -1,0 +1,174 @@
+// The output pipeline on terms, and the check for overflow.
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "compiler/verify/footprint.h"
+#include "compiler/verify/symbolic.h"
+
+// A rescale or table that depends on the inputs has no meaning to compare.
+enum { NOT_CONSTANT = -1 };
+
+typedef struct {
+  sum bias;
+  int64_t rescale;
+} channel_setup;
+
+typedef struct {
+  symbolic_core *core;
+  const weft_drain_fields *d;
+  channel_setup *channels;
+  int64_t table;
+  bool overflowed;
+} drain_run;
+
+static bool constant_int32(const symbolic_core *core, int sram, int64_t entry, int32_t *value) {
+  sum word = term_int32(core->terms, &core->spaces[sram][4 * entry]);
+  *value = word.field == 0 ? (int32_t)(int64_t)word.centre : 0;
+  return word.field == 0;
+}
+
+static rescale device_rescale(int64_t rule, int64_t multiplier, int64_t shift, int64_t zero, int64_t low,
+                              int64_t high) {
+  return (rescale){.formula = RESCALE_DEVICE,
+                   .in_float = rule == WEFT_RULE_FLOAT,
+                   .multiplier = (int32_t)multiplier,
+                   .shift = (int32_t)shift,
+                   .zero = (int32_t)zero,
+                   .low = (int32_t)low,
+                   .high = (int32_t)high};
+}
+
+static int64_t channel_rescale(const drain_run *r, int64_t channel) {
+  const weft_drain_fields *d = r->d;
+  rescale f = device_rescale(d->rule, d->multiplier, d->shift, d->zero, d->low, d->high);
+  if (d->per_channel) {
+    term shift = r->core->spaces[WEFT_SRAM_SHIFT][d->param + channel];
+    if (shift >= BYTE_VALUES || !constant_int32(r->core, WEFT_SRAM_MULTIPLIER, d->param + channel, &f.multiplier)) {
+      return NOT_CONSTANT;
+    }
+    f.multiplier &= INT32_MAX;
+    f.shift = (int32_t)((shift + 32) & 63) - 32;
+  }
+  return terms_number_rescale(r->core->terms, &f);
+}
+
+// All that an add does after its first rescale.
+typedef struct {
+  int32_t entries[2 * TABLE_ENTRIES];
+  rescale last;
+} add_stage;
+
+static weft_status add_table(drain_run *r, const add_stage *stage) {
+  memo *known = &r->core->adds;
+  known->key_bytes = sizeof *stage;
+  known->value_bytes = sizeof r->table;
+  uint32_t number;
+  bool fresh;
+  WEFT_TRY(memo_find(known, stage, &number, &fresh));
+  int64_t *table = memo_value(known, number);
+  if (fresh) {
+    uint8_t results[BYTE_PAIRS];
+    for (int pair = 0; pair < BYTE_PAIRS; pair++) {
+      uint32_t total = (uint32_t)stage->entries[pair >> 8] + (uint32_t)stage->entries[TABLE_ENTRIES + (uint8_t)pair];
+      results[pair] = rescale_apply(&stage->last, (int32_t)total);
+    }
+    *table = terms_number_pair_table(r->core->terms, results);
+  }
+  r->table = *table;
+  return WEFT_OK;
+}
+
+static weft_status set_up_table(drain_run *r) {
+  const weft_drain_fields *d = r->d;
+  add_stage stage = {
+      .last = device_rescale(d->add_rule, d->add_multiplier, d->add_shift, d->add_zero, d->add_low, d->add_high)};
+  r->table = NOT_CONSTANT;
+  for (int entry = 0; entry < (d->output == WEFT_OUTPUT_ADD ? 2 : 1) * TABLE_ENTRIES; entry++) {
+    if (!constant_int32(r->core, WEFT_SRAM_TABLE, entry, &stage.entries[entry])) return WEFT_OK;
+  }
+  if (d->output == WEFT_OUTPUT_ADD) return add_table(r, &stage);
+  uint8_t low_bytes[BYTE_VALUES];
+  for (int entry = 0; entry < TABLE_ENTRIES; entry++) low_bytes[entry] = stage.entries[entry];
+  r->table = terms_number_table(r->core->terms, low_bytes);
+  return WEFT_OK;
+}
+
+static weft_status set_up(drain_run *r) {
+  const weft_drain_fields *d = r->d;
+  for (int64_t c = 0; c < d->channels; c++) {
+    if (d->biased)
+      r->channels[c].bias = term_int32(r->core->terms, &r->core->spaces[WEFT_SRAM_BIAS][4 * (d->param + c)]);
+    if (d->output != WEFT_OUTPUT_INT32) r->channels[c].rescale = channel_rescale(r, c);
+  }
+  return d->output == WEFT_OUTPUT_TABLE || d->output == WEFT_OUTPUT_ADD ? set_up_table(r) : WEFT_OK;
+}
+
+// Wraps on the way cancel, so only the sum that a drain reads matters.
+static void check_overflow(drain_run *r, sum accumulator, size_t lane, int64_t channel) {
+  verify_report *report = r->core->v->report;
+  sum bias = r->channels[channel].bias;
+  bool any_bias = bias.radius >= INT32_MAX;
+  report->runtime_bias |= any_bias;
+  sum total = any_bias ? accumulator : sum_add(accumulator, bias);
+  if (sum_fits_int32(total)) {
+    uint64_t reach = (int64_t)(fabs(total.centre) + total.radius);
+    if (reach > report->greatest_sum) report->greatest_sum = reach;
+  } else if (!r->overflowed) {
+    r->overflowed = true;
+    uint64_t row = lane / r->core->v->program->config.array_size;
+    report_finding(r->core->v, VERIFY_OVERFLOW, r->core->instr, (verify_range){VERIFY_ACC, row, row},
+                   "the sum of channel %" PRId64 " is only bounded by %.0f and %.0f, so it can leave int32", channel,
+                   total.centre - total.radius, total.centre + total.radius);
+  }
+}
+
+// Writes one result. Returns 0 if it is one of the graph's terms, and otherwise the first that is not.
+static term drain_element(const drain_run *r, sum value, uint32_t pixel, int64_t channel, term *result) {
+  terms *t = r->core->terms;
+  const weft_drain_fields *d = r->d;
+  int64_t function = r->channels[channel].rescale;
+  term q = 0;
+  if (d->output == WEFT_OUTPUT_INT32) {
+    term_bytes_of(t, value, result);
+  } else if (function == NOT_CONSTANT || r->table == NOT_CONSTANT) {
+    *result = term_unknown(t);
+  } else {
+    *result = q = term_rescale(t, value, function);
+    if (d->output == WEFT_OUTPUT_TABLE) *result = term_look_up(t, q, r->table);
+    if (d->output == WEFT_OUTPUT_ADD) {
+      term side = r->core->spaces[WEFT_SRAM_SIDE][(uint32_t)(d->side + pixel * d->side_pitch + channel)];
+      *result = term_look_up_pair(t, q, side, r->table);
+    }
+  }
+  return *result < r->core->graph_terms ? 0 : q >= r->core->graph_terms ? q : *result;
+}
+
+static void drain_pixel(drain_run *r, uint32_t pixel) {
+  symbolic_core *core = r->core;
+  const weft_drain_fields *d = r->d;
+  const weft_config *config = &core->v->program->config;
+  size_t lane = (d->acc + (size_t)pixel * acc_blocks(config, d->channels)) * config->array_size;
+  uint32_t address = drain_address(d, pixel), size = drain_result_bytes(d);
+  int space = drain_space(d);
+  for (int64_t c = 0; c < d->channels; c++) {
+    terms_prefetch(core->terms, sum_add(core->accumulators[lane + c], r->channels[c].bias));
+  }
+  for (int64_t c = 0; c < d->channels; c++, lane++, address += size) {
+    sum accumulator = core->accumulators[lane];
+    check_overflow(r, accumulator, lane, c);
+    term stray = drain_element(r, sum_add(accumulator, r->channels[c].bias), pixel, c, &core->spaces[space][address]);
+    if (!stray || core->stray.value) continue;
+    core->stray =
+        (stray_result){stray, core->instr, pixel / d->width, pixel % d->width, c, {space, address, address + size - 1}};
+  }
+}
+
+weft_status symbolic_drain(symbolic_core *core, const weft_drain_fields *d) {
+  drain_run r = {.core = core, .d = d, .channels = calloc(d->channels, sizeof *r.channels)};
+  if (!r.channels) return WEFT_OUT_OF_MEMORY();
+  weft_status status = set_up(&r);
+  for (uint32_t pixel = 0; status == WEFT_OK && pixel < d->height * d->width; pixel++) drain_pixel(&r, pixel);
+  free(r.channels);
+  return status;
+}

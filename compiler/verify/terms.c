@@ -1,0 +1,386 @@
+#include "compiler/verify/terms.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TERM_BITS_LIMIT = 28 };
+
+// Tables under BYTE_VALUES give that constant.
+enum { IDENTITY_TABLE = BYTE_VALUES };
+
+typedef enum {
+  TERM_UNKNOWN,
+  TERM_RESCALE,  // key: the sum's field element
+  TERM_INT32,    // the same, for its low byte; three TERM_UNKNOWN follow for the others
+  TERM_LOOK_UP,  // key: the byte, which is no look-up itself
+  TERM_PAIR,     // key: two such bytes, the earlier in the high half
+  TERM_MAXIMUM,  // key: a hash of the set and of its signedness
+} term_kind;
+
+typedef struct term_record {
+  uint64_t key;
+  double centre;
+  float radius;  // rounded up
+  uint32_t kind : 3, function : 29;
+} term_record;
+
+static bool succeeds(terms *t, weft_status status) {
+  if (t->status == WEFT_OK) t->status = status;
+  return t->status == WEFT_OK;
+}
+
+static uint32_t number_in(terms *t, memo *m, const void *key) {
+  uint32_t number = 0;
+  return t->status == WEFT_OK && succeeds(t, memo_find(m, key, &number, NULL)) ? number : 0;
+}
+
+uint32_t terms_number_rescale(terms *t, const rescale *f) { return number_in(t, &t->rescales, f); }
+uint32_t terms_number_table(terms *t, const uint8_t table[BYTE_VALUES]) { return number_in(t, &t->tables, table); }
+uint32_t terms_number_pair_table(terms *t, const uint8_t table[BYTE_PAIRS]) {
+  return number_in(t, &t->pair_tables, table);
+}
+
+// ---- The index: open addressing, with the high half of a key's hash above each term
+
+static uint64_t key_hash(term_kind kind, uint64_t key) { return hash_step(kind, key); }
+
+static void index_add(terms *t, term added) {
+  uint64_t hash = key_hash(t->records[added].kind, t->records[added].key), at = hash;
+  while (t->index[at & (t->index_size - 1)]) at++;
+  t->index[at & (t->index_size - 1)] = hash >> 32 << 32 | added;
+}
+
+static weft_status index_resize(terms *t, size_t size) {
+  uint64_t *index = calloc(size, sizeof *index);
+  if (!index) return WEFT_OUT_OF_MEMORY();
+  free(t->index);
+  t->index = index;
+  t->index_size = size;
+  for (term i = 0; i < t->count; i++) {
+    if (t->records[i].kind != TERM_UNKNOWN) index_add(t, i);
+  }
+  return WEFT_OK;
+}
+
+// Gives the terms of one kind and key, oldest first, and then 0. `*probes` starts at 0.
+static term next_with_key(const terms *t, term_kind kind, uint64_t key, size_t *probes) {
+  uint64_t hash = key_hash(kind, key);
+  for (uint64_t slot; (slot = t->index[(hash + (*probes)++) & (t->index_size - 1)]);) {
+    const term_record *record = &t->records[(term)slot];
+    if (slot >> 32 == hash >> 32 && record->kind == kind && record->key == key) return (term)slot;
+  }
+  return 0;
+}
+
+void terms_prefetch(const terms *t, sum value) {
+  __builtin_prefetch(&t->index[key_hash(TERM_RESCALE, value.field) & (t->index_size - 1)]);
+}
+
+static weft_status make_room(terms *t) {
+  if (t->indexed >= t->index_size / 4 * 3) WEFT_TRY(index_resize(t, 2 * t->index_size));
+  if (t->count < t->capacity) return WEFT_OK;
+  if (t->count == 1 << TERM_BITS_LIMIT) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "a step computes more than 2^%d distinct bytes", TERM_BITS_LIMIT);
+  }
+  uint32_t capacity = t->capacity ? 2 * t->capacity : 4 * BYTE_VALUES;
+  term_record *records = realloc(t->records, capacity * sizeof *records);
+  if (!records) return WEFT_OUT_OF_MEMORY();
+  t->records = records;
+  t->capacity = capacity;
+  return WEFT_OK;
+}
+
+static term add_term(terms *t, term_record record) {
+  if (t->status != WEFT_OK || !succeeds(t, make_room(t))) return 0;
+  t->records[t->count] = record;
+  if (record.kind != TERM_UNKNOWN) {
+    index_add(t, t->count);
+    t->indexed++;
+  }
+  return t->count++;
+}
+
+static term find_or_add(terms *t, term_record record) {
+  size_t probes = 0;
+  for (term found; (found = next_with_key(t, record.kind, record.key, &probes));) {
+    if (t->records[found].function == record.function && t->records[found].centre == record.centre) return found;
+  }
+  return add_term(t, record);
+}
+
+term term_unknown(terms *t) { return add_term(t, (term_record){.kind = TERM_UNKNOWN}); }
+
+// A table made from others. The members are table numbers, or for a rescale its number and its sum's bits.
+typedef struct {
+  enum { OF_RESCALE, OF_TABLE, OF_PAIR, OF_SWAPPED_PAIR, OF_DIAGONAL } kind;
+  uint32_t outer, first, second;
+} derivation;
+
+typedef struct {
+  uint32_t f, g;
+  int64_t offset;
+} evidence_key;
+
+void terms_create(terms *t, uint64_t seed, uint64_t expected) {
+  *t = (terms){.seed = hash_step(seed, 1),
+               .rescales = {.key_bytes = sizeof(rescale)},
+               .tables = {.key_bytes = BYTE_VALUES},
+               .pair_tables = {.key_bytes = BYTE_PAIRS},
+               .derived_tables = {.key_bytes = sizeof(derivation), .value_bytes = sizeof(uint64_t)},
+               .evidence = {.key_bytes = sizeof(evidence_key), .value_bytes = sizeof(rescale_evidence)}};
+  size_t size = 1024;
+  while (size / 4 * 3 < expected && size < 1 << TERM_BITS_LIMIT) size *= 2;
+  succeeds(t, index_resize(t, size));
+  uint8_t table[BYTE_VALUES];
+  for (int value = 0; value < BYTE_VALUES; value++) {
+    term_unknown(t);
+    terms_number_table(t, memset(table, value, sizeof table));
+  }
+  for (int value = 0; value < BYTE_VALUES; value++) table[value] = value;
+  terms_number_table(t, table);
+}
+
+void terms_destroy(terms *t) {
+  free(t->records);
+  free(t->index);
+  memo *memos[] = {&t->rescales, &t->tables, &t->pair_tables, &t->derived_tables, &t->evidence};
+  for (size_t i = 0; i < sizeof memos / sizeof *memos; i++) memo_free(memos[i]);
+}
+
+// ---- Bytes as variables
+
+// A keyed permutation of 60 bits gives each byte's place in the random point. Its inverse tells when a sum is one byte.
+#define MASK_60 ((UINT64_C(1) << 60) - 1)
+static const uint64_t MIX[3] = {0x0f58476d1ce4e5b9, 0x04d049bb133111eb, 0x06e8feb86659fd93};
+static const uint64_t UNMIX[3] = {0x06de1b173f119089, 0x019642b2d24d8ec3, 0x0fee444d8b59a89b};
+
+static uint64_t scramble(uint64_t seed, uint64_t x) {
+  for (int round = 0; round < 3; round++) {
+    x = (x ^ seed >> round) * MIX[round] & MASK_60;
+    x ^= x >> 30;
+  }
+  return x;
+}
+
+static uint64_t unscramble(uint64_t seed, uint64_t x) {
+  for (int round = 2; round >= 0; round--) x = ((x ^ x >> 30) * UNMIX[round] ^ seed >> round) & MASK_60;
+  return x;
+}
+
+static double middle(bool is_unsigned) { return is_unsigned ? 127.5 : -0.5; }
+
+sum term_operand(const terms *t, term byte, reading how) {
+  if (byte < BYTE_VALUES) return sum_constant(((byte_value(byte, how.is_unsigned) - how.zero + 256) & 511) - 256);
+  sum operand = {scramble(t->seed, (uint64_t)byte << 1 | how.is_unsigned), middle(how.is_unsigned) - how.zero, 127.5};
+  if (!reading_wraps(how)) return operand;
+  // It wraps for some bytes, so it is a variable of its own.
+  return (sum){hash_step(operand.field, (uint64_t)how.zero) & MASK_60, -0.5, 255.5};
+}
+
+sum term_int32(const terms *t, const term bytes[4]) {
+  if ((bytes[0] | bytes[1] | bytes[2] | bytes[3]) < BYTE_VALUES) {
+    return sum_constant((int32_t)(bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24));
+  }
+  const term_record *low = &t->records[bytes[0]];
+  if (low->kind == TERM_INT32 && bytes[1] == bytes[0] + 1 && bytes[2] == bytes[0] + 2 && bytes[3] == bytes[0] + 3) {
+    return (sum){low->key, low->centre, low->radius};
+  }
+  uint64_t hash = t->seed;
+  for (int i = 0; i < 4; i++) hash = hash_step(hash, bytes[i]);
+  return (sum){hash & MASK_60, -0.5, 0x1p31 - 0.5};
+}
+
+static term_record record_of_sum(term_kind kind, sum value, uint32_t function) {
+  float radius = (float)value.radius;
+  if (radius < value.radius) radius = nextafterf(radius, INFINITY);
+  return (term_record){value.field, value.centre, radius, kind, function};
+}
+
+// Rounding would make different centres equal.
+static bool is_exact(sum value) { return fabs(value.centre) + value.radius < SUM_EXACT_LIMIT; }
+
+void term_bytes_of(terms *t, sum value, term bytes[4]) {
+  if (value.field == 0 && is_exact(value)) {
+    for (int i = 0; i < 4; i++) bytes[i] = (uint8_t)((int64_t)value.centre >> 8 * i);
+    return;
+  }
+  term next = t->count;
+  term low = is_exact(value) ? find_or_add(t, record_of_sum(TERM_INT32, value, 0)) : term_unknown(t);
+  for (int i = 1; i < 4 && low == next; i++) term_unknown(t);
+  for (int i = 0; i < 4; i++) bytes[i] = t->status == WEFT_OK ? low + i : 0;
+}
+
+// ---- Functions of one or two bytes
+
+enum { NO_TABLE = -1 };
+
+static int64_t tabulate_rescale(terms *t, derivation d) {
+  uint8_t table[BYTE_VALUES];
+  for (int byte = 0; byte < BYTE_VALUES; byte++) {
+    int32_t result = rescale_apply(memo_key(&t->rescales, d.outer), (int32_t)(byte_value(byte, d.first) + d.second));
+    if (result == RESCALE_UNDECIDED) return NO_TABLE;
+    table[byte] = result;
+  }
+  return terms_number_table(t, table);
+}
+
+static int64_t tabulate(terms *t, derivation d) {
+  if (d.kind == OF_RESCALE) return tabulate_rescale(t, d);
+  const uint8_t *outer = memo_key(d.kind == OF_TABLE ? &t->tables : &t->pair_tables, d.outer);
+  const uint8_t *first = memo_key(&t->tables, d.first), *second = memo_key(&t->tables, d.second);
+  uint8_t table[BYTE_PAIRS];
+  if (d.kind == OF_TABLE || d.kind == OF_DIAGONAL) {
+    for (int i = 0; i < BYTE_VALUES; i++) table[i] = outer[d.kind == OF_TABLE ? first[i] : first[i] << 8 | second[i]];
+    return terms_number_table(t, table);
+  }
+  for (int a = 0; a < BYTE_VALUES; a++) {
+    for (int b = 0; b < BYTE_VALUES; b++) {
+      table[d.kind == OF_PAIR ? a << 8 | b : b << 8 | a] = outer[first[a] << 8 | second[b]];
+    }
+  }
+  return terms_number_pair_table(t, table);
+}
+
+static int64_t derive(terms *t, derivation d) {
+  uint32_t number;
+  bool fresh;
+  if (t->status != WEFT_OK || !succeeds(t, memo_find(&t->derived_tables, &d, &number, &fresh))) return 0;
+  int64_t *table = memo_value(&t->derived_tables, number);
+  if (fresh) *table = tabulate(t, d);
+  return *table;
+}
+
+// Any byte is a table's entry for a byte that is no look-up. A constant has root 0.
+typedef struct {
+  term root;
+  uint32_t table;
+} look_up;
+
+static look_up as_look_up(const terms *t, term byte) {
+  if (byte < BYTE_VALUES) return (look_up){0, byte};
+  const term_record *record = &t->records[byte];
+  return record->kind == TERM_LOOK_UP ? (look_up){(term)record->key, record->function}
+                                      : (look_up){byte, IDENTITY_TABLE};
+}
+
+static term of_look_up(terms *t, term root, uint32_t table) {
+  if (table <= IDENTITY_TABLE) return table == IDENTITY_TABLE ? root : table;
+  return find_or_add(t, (term_record){.kind = TERM_LOOK_UP, .key = root, .function = table});
+}
+
+term term_look_up(terms *t, term byte, uint32_t table) {
+  if (table == IDENTITY_TABLE) return byte;
+  look_up inner = as_look_up(t, byte);
+  return of_look_up(t, inner.root, derive(t, (derivation){OF_TABLE, table, inner.table, 0}));
+}
+
+term term_look_up_pair(terms *t, term first, term second, uint32_t pair_table) {
+  look_up a = as_look_up(t, first), b = as_look_up(t, second);
+  if (!a.root || !b.root || a.root == b.root) {
+    return of_look_up(t, a.root | b.root, derive(t, (derivation){OF_DIAGONAL, pair_table, a.table, b.table}));
+  }
+  bool swapped = a.root > b.root;
+  uint64_t key = swapped ? (uint64_t)b.root << 32 | a.root : (uint64_t)a.root << 32 | b.root;
+  uint32_t table = derive(t, (derivation){swapped ? OF_SWAPPED_PAIR : OF_PAIR, pair_table, a.table, b.table});
+  return find_or_add(t, (term_record){.kind = TERM_PAIR, .key = key, .function = table});
+}
+
+// ---- Rescales and maxima
+
+// Compares a term with the same function of a sum that differs only by a constant, wherever that sum can go.
+static bool rescales_agree(terms *t, sum value, uint32_t function, const term_record *known, rescale_evidence **found) {
+  evidence_key key = {function, known->function, (int64_t)(known->centre - value.centre)};
+  uint32_t number = number_in(t, &t->evidence, &key);
+  if (t->status != WEFT_OK) return false;
+  *found = memo_value(&t->evidence, number);
+  double radius = value.radius < known->radius ? value.radius : known->radius;
+  interval range = {(int64_t)ceil(value.centre - radius), (int64_t)floor(value.centre + radius)};
+  return rescale_agree(memo_key(&t->rescales, key.f), memo_key(&t->rescales, key.g), key.offset, range, *found);
+}
+
+term term_rescale(terms *t, sum value, uint32_t function) {
+  if (t->status != WEFT_OK || !is_exact(value)) return term_unknown(t);
+  if (value.field == 0) {
+    int32_t result = rescale_apply(memo_key(&t->rescales, function), (int32_t)(int64_t)value.centre);
+    return result == RESCALE_UNDECIDED ? term_unknown(t) : (uint8_t)result;
+  }
+  size_t probes = 0;
+  bool known_sum = false;
+  for (term found; (found = next_with_key(t, TERM_RESCALE, value.field, &probes)); known_sum = true) {
+    rescale_evidence *evidence;
+    if (rescales_agree(t, value, function, &t->records[found], &evidence)) return found;
+  }
+  uint64_t variable = unscramble(t->seed, value.field), byte = variable >> 1;
+  if (known_sum || value.field > MASK_60 || byte < BYTE_VALUES || byte >= t->count) {
+    return add_term(t, record_of_sum(TERM_RESCALE, value, function));
+  }
+  bool is_unsigned = variable & 1;
+  uint32_t addend = (uint32_t)(int64_t)(value.centre - middle(is_unsigned));
+  int64_t table = derive(t, (derivation){OF_RESCALE, function, is_unsigned, addend});
+  return table == NO_TABLE ? term_unknown(t) : term_look_up(t, (term)byte, (uint32_t)table);
+}
+
+static int compare_terms(const void *a, const void *b) {
+  return (*(const term *)a > *(const term *)b) - (*(const term *)a < *(const term *)b);
+}
+
+term term_maximum(terms *t, term *bytes, size_t count, bool is_unsigned) {
+  qsort(bytes, count, sizeof *bytes, compare_terms);
+  const int lowest = is_unsigned ? 0 : INT8_MIN;
+  int floor = lowest;
+  size_t at = 0;
+  for (; at < count && bytes[at] < BYTE_VALUES; at++) {
+    if (byte_value(bytes[at], is_unsigned) > floor) floor = byte_value(bytes[at], is_unsigned);
+  }
+  if (at == count || floor == lowest + UINT8_MAX) return (uint8_t)floor;
+  if (floor == lowest && bytes[at] == bytes[count - 1]) return bytes[at];
+  uint64_t hash = hash_step(t->seed, (uint64_t)floor << 1 | is_unsigned);
+  for (; at < count; at++) {
+    if (at + 1 == count || bytes[at] != bytes[at + 1]) hash = hash_step(hash, bytes[at]);
+  }
+  return find_or_add(t, (term_record){.kind = TERM_MAXIMUM, .key = hash});
+}
+
+// ---- Explanations
+
+static void explain_rescale(terms *t, const term_record *stray, const term_record *twin, char *text, size_t size) {
+  rescale_evidence *evidence = NULL;
+  rescales_agree(t, (sum){stray->key, stray->centre, stray->radius}, stray->function, twin, &evidence);
+  int64_t offset = (int64_t)(twin->centre - stray->centre), at = evidence ? evidence->difference : 0;
+  int32_t got = rescale_apply(memo_key(&t->rescales, stray->function), (int32_t)at);
+  int32_t wanted = rescale_apply(memo_key(&t->rescales, twin->function), (int32_t)(at + offset));
+  int used = offset ? snprintf(text, size, "its bias is off by %" PRId64 ", and ", -offset) : 0;
+  if (wanted == RESCALE_UNDECIDED) {
+    snprintf(text + used, size - used, "for the sum %" PRId64 " the oracle's result depends on the cells", at + offset);
+  } else {
+    snprintf(text + used, size - used, "for the sum %" PRId64 " it gives %d where the oracle gives %d", at + offset,
+             got, wanted);
+  }
+}
+
+static void explain_table(const memo *tables, const term_record *stray, const term_record *twin, char *text,
+                          size_t size) {
+  const uint8_t *got = memo_key(tables, stray->function), *wanted = memo_key(tables, twin->function);
+  int at = 0;
+  while (got[at] == wanted[at]) at++;
+  int used = stray->kind == TERM_PAIR ? snprintf(text, size, "for the bytes 0x%02x and 0x%02x", at >> 8, at & UINT8_MAX)
+                                      : snprintf(text, size, "for the byte 0x%02x", at);
+  snprintf(text + used, size - used, " it gives 0x%02x where the graph gives 0x%02x", got[at], wanted[at]);
+}
+
+term term_find_twin(terms *t, term stray, term limit, char *text, size_t size) {
+  const term_record *record = &t->records[stray];
+  size_t probes = 0;
+  term twin = next_with_key(t, record->kind, record->key, &probes);
+  if (!twin || twin >= limit) return 0;
+  const term_record *known = &t->records[twin];
+  switch (record->kind) {
+    case TERM_RESCALE: explain_rescale(t, record, known, text, size); break;
+    case TERM_INT32: snprintf(text, size, "its bias is off by %.0f", record->centre - known->centre); break;
+    default: explain_table(record->kind == TERM_PAIR ? &t->pair_tables : &t->tables, record, known, text, size);
+  }
+  return twin;
+}
