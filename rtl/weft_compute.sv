@@ -95,7 +95,7 @@ module weft_compute #(
     fault_index_o <= index_q;
     if (act_valid) begin
       act_address_o <= 32'(instr_i[`WEFT_COMPUTE_ACT]) + row + column;
-      act_first_o <= within_lanes(-33'($signed(column)));
+      act_first_o <= within_lanes(33'd0 - 33'($signed(column)));
       act_end_o <= row < 32'(instr_i[`WEFT_COMPUTE_Y_LIMIT]) ?
           within_lanes(33'(instr_i[`WEFT_COMPUTE_X_LIMIT]) - 33'($signed(column))) : 8'd0;
     end
