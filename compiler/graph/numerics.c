@@ -32,12 +32,16 @@ numerics_scale numerics_product_scale(const graph_node *node, int64_t channel) {
   return numerics_fixed_scale((double)input * weight / output);
 }
 
+int32_t numerics_shift_right(int32_t value, int bits) {
+  int64_t half = (INT64_C(1) << bits) >> 1;
+  return (int32_t)(value < 0 ? -((half - value) >> bits) : (value + half) >> bits);
+}
+
 static int32_t rescale_fixed(int32_t value, numerics_scale scale) {
   int left = numerics_clamp(scale.shift, 0, 31), right = numerics_clamp(-(int64_t)scale.shift, 0, 32);
   int64_t shifted = (int32_t)((uint32_t)value << left);
   int64_t high = (shifted * scale.multiplier + (INT64_C(1) << 30)) >> 31;
-  int64_t half = (INT64_C(1) << right) >> 1;
-  return numerics_clamp(high < 0 ? -((half - high) >> right) : (high + half) >> right, INT32_MIN, INT32_MAX);
+  return numerics_shift_right(numerics_clamp(high, INT32_MIN, INT32_MAX), right);
 }
 
 // NaN goes to the lowest value, as it does through x86's conversion.

@@ -23,6 +23,9 @@ numerics_scale numerics_float_scale(float scale);
 // What turns the sums of one output channel of a CONV or MATMUL into its 8-bit output, under the node's rule.
 numerics_scale numerics_product_scale(const graph_node *node, int64_t channel);
 
+// value / 2^bits, with ties away from zero, for `bits` from 0 to 62.
+int32_t numerics_shift_right(int32_t value, int bits);
+
 // value x scale, rounded by the scale's rule and saturated to int32.
 int32_t numerics_rescale(int32_t value, numerics_scale scale);
 

@@ -9,12 +9,6 @@ enum { DIFFERENCE_BITS = 5, SUM_BITS = 12 };
 
 static int32_t multiply(int32_t a, int32_t b) { return numerics_rescale(a, (numerics_scale){GRAPH_RULE_TFLITE, b, 0}); }
 
-// Ties go away from zero.
-static int32_t shift_right(int32_t value, int bits) {
-  int64_t half = (INT64_C(1) << bits) >> 1;
-  return (int32_t)(value < 0 ? -((half - value) >> bits) : (value + half) >> bits);
-}
-
 static int32_t shift_left(int32_t value, int bits) {
   return numerics_clamp(value * (INT64_C(1) << bits), INT32_MIN, INT32_MAX);
 }
@@ -24,7 +18,7 @@ static int32_t to_fixed(double real, int integer_bits) { return (int32_t)llround
 // Q0 to Q0, for -1/4 <= a < 0: a Taylor series of degree 4 around -1/8.
 static int32_t exp_of_fraction(int32_t a) {
   int32_t x = a + to_fixed(0.125, 0), x2 = multiply(x, x), x3 = multiply(x2, x), x4 = multiply(x2, x2);
-  int32_t higher_terms = shift_right(multiply(shift_right(x4, 2) + x3, to_fixed(1.0 / 3, 0)) + x2, 1);
+  int32_t higher_terms = numerics_shift_right(multiply(numerics_shift_right(x4, 2) + x3, to_fixed(1.0 / 3, 0)) + x2, 1);
   int32_t centre = to_fixed(exp(-0.125), 0);
   return numerics_clamp((int64_t)centre + multiply(centre, x + higher_terms), 0, INT32_MAX);
 }
@@ -65,13 +59,14 @@ static void softmax_fixed(const graph *g, const graph_node *node, const int32_t 
   int32_t greatest = op_lowest(dtype);
   for (int64_t i = 0; i < length; i++) greatest = numerics_clamp(op_load8(dtype, row, i), greatest, INT32_MAX);
   int64_t sum = 0;
-  for (int64_t i = 0; i < length; i++) sum += shift_right(powers[greatest - op_load8(dtype, row, i)], SUM_BITS);
+  for (int64_t i = 0; i < length; i++)
+    sum += numerics_shift_right(powers[greatest - op_load8(dtype, row, i)], SUM_BITS);
   // sum = (1 + fraction) x 2^whole_bits
   int zeros = __builtin_clzll((uint64_t)sum), whole_bits = SUM_BITS + 32 - zeros;
   int32_t reciprocal = reciprocal_of_one_plus((int32_t)((uint64_t)sum << zeros >> 32 & INT32_MAX));
   for (int64_t i = 0; i < length; i++) {
     int32_t share = multiply(reciprocal, powers[greatest - op_load8(dtype, row, i)]);
-    output[i] = (uint8_t)(numerics_clamp(shift_right(share, whole_bits + 31 - 8), 0, UINT8_MAX) +
+    output[i] = (uint8_t)(numerics_clamp(numerics_shift_right(share, whole_bits + 31 - 8), 0, UINT8_MAX) +
                           op_lowest(op_output(g, node)->dtype));
   }
 }

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #pragma weak import_onnx
-#pragma weak import_tflite
 
 static bool has_at(const void *bytes, size_t size, size_t offset, const char *mark) {
   return size >= offset + strlen(mark) && memcmp((const char *)bytes + offset, mark, strlen(mark)) == 0;

@@ -1,0 +1,183 @@
+// Element-wise arithmetic and reductions.
+#include "compiler/graph/array_ops.h"
+#include "compiler/import/tflite/convert.h"
+
+enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
+
+static array_binary binary_function(tflite_code code) {
+  switch (code) {
+    case TFLITE_SUB: return ARRAY_SUBTRACT;
+    case TFLITE_MUL:
+    case TFLITE_REDUCE_PROD: return ARRAY_MULTIPLY;
+    case TFLITE_DIV: return ARRAY_DIVIDE;
+    case TFLITE_POW: return ARRAY_POWER;
+    case TFLITE_MAXIMUM:
+    case TFLITE_REDUCE_MAX: return ARRAY_MAXIMUM;
+    case TFLITE_MINIMUM:
+    case TFLITE_REDUCE_MIN: return ARRAY_MINIMUM;
+    default: return ARRAY_ADD;
+  }
+}
+
+// Only these commute with quantisation, and so work on stored values.
+static bool only_compares(array_binary function) { return function == ARRAY_MAXIMUM || function == ARRAY_MINIMUM; }
+
+static weft_status need_plain(const tflite_value *x) {
+  bool quantized = op_is_8bit(x->type.dtype) || (x->type.dtype == WEFT_INT16 && x->quant.count);
+  TFLITE_SUPPORTS(!quantized, "has no kernel for quantised %s", weft_dtype_name(x->type.dtype));
+  return WEFT_OK;
+}
+
+static weft_status emit_binary(const tflite_op *op, array_binary function, tflite_value *a, const tflite_value *b) {
+  weft_type type;
+  WEFT_TRY(op_broadcast(&a->type, &b->type, &type));
+  return tflite_emit(op, (graph_node){.op = GRAPH_BINARY, TFLITE_INPUTS(a->index, b->index), TFLITE_INTS(function)},
+                     type, a);
+}
+
+static weft_status quantized_binary(const tflite_op *op, graph_op kind) {
+  const tflite_value *a = &op->inputs[0], *b = &op->inputs[1];
+  graph_node node = {.op = kind, TFLITE_INPUTS(a->index, b->index), .input_quant[1] = b->quant};
+  WEFT_TRY(tflite_quantize_node(op, BINARY_FUSED, &node));
+  WEFT_TRY(tflite_need_quantized(op, b));
+  weft_type type;
+  WEFT_TRY(op_broadcast(&a->type, &b->type, &type));
+  return tflite_emit(op, node, type, op->outputs);
+}
+
+weft_status tflite_binary(const tflite_op *op) {
+  tflite_value x = op->inputs[0];
+  if (op_is_8bit(x.type.dtype)) {
+    if (op->code == TFLITE_ADD) return quantized_binary(op, GRAPH_ADD);
+    if (op->code == TFLITE_SUB) return quantized_binary(op, GRAPH_SUBTRACT);
+    if (op->code == TFLITE_MUL) return quantized_binary(op, GRAPH_MULTIPLY);
+  }
+  array_binary function = binary_function(op->code);
+  if (!only_compares(function)) WEFT_TRY(need_plain(&x));
+  float low, high;
+  WEFT_TRY(tflite_fused_range(op, BINARY_FUSED, &low, &high));
+  WEFT_TRY(emit_binary(op, function, &x, &op->inputs[1]));
+  WEFT_TRY(tflite_clamp_float(op, &x, low, high));
+  return tflite_finish(op, x, x.type);
+}
+
+weft_status tflite_unary(const tflite_op *op) {
+  static const struct {
+    tflite_code code;
+    array_unary function;
+  } functions[] = {
+      {TFLITE_NEG, ARRAY_NEGATE},  {TFLITE_ABS, ARRAY_ABS},   {TFLITE_FLOOR, ARRAY_FLOOR},
+      {TFLITE_CEIL, ARRAY_CEIL},   {TFLITE_SQRT, ARRAY_SQRT}, {TFLITE_ROUND, ARRAY_ROUND_EVEN},
+      {TFLITE_RSQRT, ARRAY_RSQRT}, {TFLITE_EXP, ARRAY_EXP},   {TFLITE_LOG, ARRAY_LOG},
+      {TFLITE_TANH, ARRAY_TANH},   {TFLITE_SIN, ARRAY_SIN},   {TFLITE_LOGISTIC, ARRAY_LOGISTIC},
+      {TFLITE_COS, ARRAY_COS},
+  };
+  tflite_value x = op->inputs[0];
+  WEFT_TRY(need_plain(&x));
+  if (op->code == TFLITE_SQUARE) {
+    WEFT_TRY(emit_binary(op, ARRAY_MULTIPLY, &x, &op->inputs[0]));
+    return tflite_finish(op, x, x.type);
+  }
+  for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
+    if (functions[i].code != op->code) continue;
+    graph_node node = {.op = GRAPH_UNARY, TFLITE_INPUTS(x.index), TFLITE_INTS(functions[i].function)};
+    return tflite_emit(op, node, x.type, op->outputs);
+  }
+  // What is left has only a quantised kernel.
+  return tflite_need_quantized(op, &x);
+}
+
+weft_status tflite_cast(const tflite_op *op) {
+  weft_type type = op->inputs[0].type;
+  type.dtype = op->declared->type.dtype;
+  return tflite_emit(op, (graph_node){.op = GRAPH_CONVERT, TFLITE_INPUTS(op->inputs[0].index)}, type, op->outputs);
+}
+
+static weft_type without_axes(weft_type type, unsigned axes, bool keep) {
+  int rank = 0;
+  for (int i = 0; i < type.rank; i++) {
+    bool reduced = axes >> i & 1;
+    if (keep || !reduced) type.shape[rank++] = reduced ? 1 : type.shape[i];
+  }
+  type.rank = rank;
+  return type;
+}
+
+// Brings x to [N, H, W, C], where H and W are the axes to reduce.
+static weft_status arrange_as_image(const tflite_op *op, tflite_value *x, unsigned axes) {
+  int rank = x->type.rank, count = __builtin_popcount(axes), first = axes ? __builtin_ctz(axes) : 0;
+  if (axes >> first != (1U << count) - 1) {
+    int64_t order[WEFT_MAX_RANK];
+    for (int i = 0, reduced = 0, kept = count; i < rank; i++) order[axes >> i & 1 ? reduced++ : kept++] = i;
+    WEFT_TRY(tflite_transpose(op, x, order));
+    first = 0;
+  }
+  int end = first + count, last = count ? end - 1 : end;
+  weft_type image = {.rank = 4,
+                     .shape = {op_volume(&x->type, 0, first), op_volume(&x->type, first, last),
+                               op_volume(&x->type, last, end), op_volume(&x->type, end, rank)}};
+  return tflite_reshape(op, x, image);
+}
+
+static weft_status reduce_as_pool(const tflite_op *op, unsigned axes, weft_type result) {
+  graph_node node = {.op = op->code == TFLITE_MEAN ? GRAPH_MEAN : GRAPH_MAX_POOL};
+  WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &node));
+  tflite_value x = op->inputs[0];
+  WEFT_TRY(arrange_as_image(op, &x, axes));
+  int input = x.index;
+  node.inputs = &input;
+  node.input_count = 1;
+  if (node.op == GRAPH_MEAN) return tflite_emit(op, node, result, op->outputs);
+  const int64_t *image = x.type.shape;
+  node.window = (graph_window){.kernel = {(int32_t)image[1], (int32_t)image[2]}, .stride = {1, 1}, .dilation = {1, 1}};
+  WEFT_TRY(tflite_emit(op, node, (weft_type){result.dtype, 4, {image[0], 1, 1, image[3]}}, &x));
+  return tflite_finish(op, x, result);
+}
+
+static weft_status reduce_on_host(const tflite_op *op, unsigned axes, weft_type result) {
+  tflite_value x = op->inputs[0], divisor;
+  array_binary function = binary_function(op->code);
+  if (!only_compares(function)) WEFT_TRY(need_plain(&x));
+  int64_t ints[1 + WEFT_MAX_RANK] = {function}, cells = 1;
+  graph_node node = {.op = GRAPH_REDUCE, TFLITE_INPUTS(x.index), .ints = ints, .int_count = 1};
+  for (int i = 0; i < x.type.rank; i++) {
+    if (!(axes >> i & 1)) continue;
+    ints[node.int_count++] = i;
+    cells *= x.type.shape[i];
+  }
+  WEFT_TRY(tflite_emit(op, node, result, &x));
+  if (op->code == TFLITE_MEAN) {
+    TFLITE_SUPPORTS(result.dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(result.dtype));
+    WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &(float){(float)cells}, &divisor));
+    WEFT_TRY(emit_binary(op, ARRAY_DIVIDE, &x, &divisor));
+  }
+  return tflite_finish(op, x, result);
+}
+
+weft_status tflite_reduce(const tflite_op *op) {
+  const weft_type *x = &op->inputs[0].type;
+  int64_t given[2 * WEFT_MAX_RANK];
+  int count, axis;
+  WEFT_TRY(tflite_integers(op, 1, 2 * WEFT_MAX_RANK, given, &count));
+  unsigned axes = 0;
+  for (int i = 0; i < count && x->rank > 0; i++) {
+    WEFT_TRY(tflite_axis(given[i], x->rank, &axis));
+    axes |= 1U << axis;
+  }
+  weft_type result = without_axes(*x, axes, tflite_byte_option(op, REDUCE_KEEP_AXES));
+  bool as_pool =
+      op_is_8bit(x->dtype) && (op->code == TFLITE_MEAN || (op->code == TFLITE_REDUCE_MAX && op->inputs[0].quant.count));
+  return (as_pool ? reduce_as_pool : reduce_on_host)(op, axes, result);
+}
+
+weft_status tflite_arg_max(const tflite_op *op) {
+  const tflite_value *x = &op->inputs[0];
+  int64_t given;
+  int axis;
+  WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
+  WEFT_TRY(tflite_axis(given, x->type.rank, &axis));
+  weft_type type = without_axes(x->type, 1U << axis, false);
+  type.dtype = op->declared->type.dtype;
+  graph_node node = {.op = GRAPH_ARGMAX, TFLITE_INPUTS(x->index), TFLITE_INTS(axis, op->code == TFLITE_ARG_MIN, 0)};
+  return tflite_emit(op, node, type, op->outputs);
+}

@@ -1,0 +1,110 @@
+// What the converters of TFLite's operators share. Each turns one operator into nodes of the graph.
+// They work out shapes themselves, as TFLite does: those in the file can be stale.
+#ifndef COMPILER_IMPORT_TFLITE_CONVERT_H
+#define COMPILER_IMPORT_TFLITE_CONVERT_H
+
+#include "compiler/graph/operator.h"
+#include "compiler/import/tflite/flatbuffer.h"
+#include "compiler/import/tflite/schema.h"
+
+// A copy of what the graph knows of a tensor, which stays valid as the graph grows.
+typedef struct {
+  int index;  // GRAPH_NONE for an absent input
+  const char *name;
+  weft_type type;
+  const void *data;
+  graph_quant quant;
+  int quant_axis;
+} tflite_value;
+
+// The state of one import that outlasts an operator.
+typedef struct {
+  graph *g;
+  int64_t
+      budget;     // bytes that may still be copied or computed: tables may be shared, so a small file can describe many
+  bool is_float;  // an operator was refused for not being quantised
+} tflite_session;
+
+typedef struct {
+  tflite_session *session;
+  tflite_code code;
+  int layer;
+  flat_table options;
+  int input_count, output_count;
+  const tflite_value *inputs;    // at least TFLITE_INPUT_SLOTS; those that the converter requires are present
+  const tflite_value *declared;  // the outputs, as the file describes them
+  tflite_value *outputs;         // for the converter to fill with tensors that it has made
+} tflite_op;
+
+enum { TFLITE_INPUT_SLOTS = 4 };
+
+#define TFLITE_SUPPORTS(condition, ...)                                \
+  do {                                                                 \
+    if (!(condition)) return WEFT_FAIL(WEFT_UNSUPPORTED, __VA_ARGS__); \
+  } while (0)
+
+// The members of a graph_node that name its inputs and attributes.
+#define TFLITE_INPUTS(...) .inputs = (int[]){__VA_ARGS__}, .input_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int)
+#define TFLITE_INTS(...) \
+  .ints = (int64_t[]){__VA_ARGS__}, .int_count = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
+
+WEFT_CHECKED weft_status tflite_spend(tflite_session *session, int64_t bytes);
+
+// Adds the node with a new output of this type, or computes that output now if the node only shapes constants.
+// `result` may be one of the inputs, and keeps its quantisation.
+WEFT_CHECKED weft_status tflite_emit(const tflite_op *op, graph_node node, weft_type type, tflite_value *result);
+WEFT_CHECKED weft_status tflite_constant(const tflite_op *op, weft_type type, const void *data, tflite_value *result);
+
+// These replace *x. tflite_reshape does nothing if the shape is already right; tflite_finish always makes a tensor,
+// which becomes the operator's first output.
+WEFT_CHECKED weft_status tflite_reshape(const tflite_op *op, tflite_value *x, weft_type shape);
+WEFT_CHECKED weft_status tflite_transpose(const tflite_op *op, tflite_value *x, const int64_t *axes);
+WEFT_CHECKED weft_status tflite_look_up(const tflite_op *op, tflite_value *x, const uint8_t table[256]);
+WEFT_CHECKED weft_status tflite_clamp_float(const tflite_op *op, tflite_value *x, float low, float high);
+WEFT_CHECKED weft_status tflite_finish(const tflite_op *op, tflite_value x, weft_type shape);
+
+// Reads input i, which must be a constant of at most `most` integers, each within the range of int32.
+WEFT_CHECKED weft_status tflite_integers(const tflite_op *op, int i, int most, int64_t *values, int *count);
+// The same for exactly `count`.
+WEFT_CHECKED weft_status tflite_exact_integers(const tflite_op *op, int i, int count, int64_t *values);
+
+// Counts a negative axis from the end.
+WEFT_CHECKED weft_status tflite_axis(int64_t given, int rank, int *axis);
+
+// Adds an axis of one element there.
+WEFT_CHECKED weft_status tflite_insert_axis(int64_t given, weft_type *type, int *axis);
+
+// Refuses a value that is not 8-bit with one positive scale.
+WEFT_CHECKED weft_status tflite_need_quantized(const tflite_op *op, const tflite_value *value);
+
+// The real range of the fused activation in the given field of the options, or of none if that is GRAPH_NONE.
+WEFT_CHECKED weft_status tflite_fused_range(const tflite_op *op, int field, float *low, float *high);
+// The stored value of the output that a real bound comes to.
+int32_t tflite_stored_bound(const tflite_op *op, float bound);
+// Sets the node's quantisation from the first input and the output, and its clamp from that field.
+WEFT_CHECKED weft_status tflite_quantize_node(const tflite_op *op, int fused_field, graph_node *node);
+
+static inline int32_t tflite_int_option(const tflite_op *op, int field, int32_t absent) {
+  return (int32_t)flat_integer(op->options, field, sizeof(int32_t), absent);
+}
+
+// A bool or an enum.
+static inline int tflite_byte_option(const tflite_op *op, int field) {
+  return (int)flat_integer(op->options, field, 1, 0);
+}
+
+typedef weft_status tflite_converter(const tflite_op *op);
+
+// windows.c
+tflite_converter tflite_conv, tflite_fully_connected, tflite_batch_matmul, tflite_pool;
+// activations.c
+tflite_converter tflite_activation, tflite_prelu, tflite_quantize, tflite_dequantize, tflite_softmax;
+// arithmetic.c
+tflite_converter tflite_binary, tflite_unary, tflite_cast, tflite_reduce, tflite_arg_max;
+// shapes.c
+tflite_converter tflite_reshape_to, tflite_squeeze, tflite_expand_dims, tflite_shape, tflite_permute, tflite_broadcast,
+    tflite_pad, tflite_space_to_batch, tflite_batch_to_space;
+// slices.c
+tflite_converter tflite_concat, tflite_split, tflite_slice, tflite_strided_slice, tflite_gather;
+
+#endif

@@ -1,0 +1,359 @@
+// Reads a TFLite file's tensors and walks the operators of its main subgraph.
+#include <stdio.h>
+#include <string.h>
+
+#include "compiler/graph/numerics.h"
+#include "compiler/import/import.h"
+#include "compiler/import/tflite/convert.h"
+
+enum { MAX_NAME_BYTES = 4096, BASE_BUDGET = 64 << 20, BUDGET_PER_FILE_BYTE = 16 };
+
+static const struct {
+  tflite_converter *convert;
+  int required_inputs;
+} converters[TFLITE_CODE_COUNT] = {
+    [TFLITE_CONV_2D] = {tflite_conv, 2},
+    [TFLITE_DEPTHWISE_CONV_2D] = {tflite_conv, 2},
+    [TFLITE_FULLY_CONNECTED] = {tflite_fully_connected, 2},
+    [TFLITE_BATCH_MATMUL] = {tflite_batch_matmul, 2},
+    [TFLITE_AVERAGE_POOL_2D] = {tflite_pool, 1},
+    [TFLITE_MAX_POOL_2D] = {tflite_pool, 1},
+    [TFLITE_RELU] = {tflite_activation, 1},
+    [TFLITE_RELU6] = {tflite_activation, 1},
+    [TFLITE_RELU_N1_TO_1] = {tflite_activation, 1},
+    [TFLITE_RELU_0_TO_1] = {tflite_activation, 1},
+    [TFLITE_LEAKY_RELU] = {tflite_activation, 1},
+    [TFLITE_LOGISTIC] = {tflite_activation, 1},
+    [TFLITE_TANH] = {tflite_activation, 1},
+    [TFLITE_HARD_SWISH] = {tflite_activation, 1},
+    [TFLITE_ELU] = {tflite_activation, 1},
+    [TFLITE_GELU] = {tflite_activation, 1},
+    [TFLITE_EXP] = {tflite_activation, 1},
+    [TFLITE_ABS] = {tflite_activation, 1},
+    [TFLITE_PRELU] = {tflite_prelu, 2},
+    [TFLITE_QUANTIZE] = {tflite_quantize, 1},
+    [TFLITE_DEQUANTIZE] = {tflite_dequantize, 1},
+    [TFLITE_SOFTMAX] = {tflite_softmax, 1},
+    [TFLITE_ADD] = {tflite_binary, 2},
+    [TFLITE_SUB] = {tflite_binary, 2},
+    [TFLITE_MUL] = {tflite_binary, 2},
+    [TFLITE_DIV] = {tflite_binary, 2},
+    [TFLITE_POW] = {tflite_binary, 2},
+    [TFLITE_MAXIMUM] = {tflite_binary, 2},
+    [TFLITE_MINIMUM] = {tflite_binary, 2},
+    [TFLITE_NEG] = {tflite_unary, 1},
+    [TFLITE_FLOOR] = {tflite_unary, 1},
+    [TFLITE_CEIL] = {tflite_unary, 1},
+    [TFLITE_ROUND] = {tflite_unary, 1},
+    [TFLITE_SQUARE] = {tflite_unary, 1},
+    [TFLITE_SQRT] = {tflite_unary, 1},
+    [TFLITE_RSQRT] = {tflite_unary, 1},
+    [TFLITE_LOG] = {tflite_unary, 1},
+    [TFLITE_SIN] = {tflite_unary, 1},
+    [TFLITE_COS] = {tflite_unary, 1},
+    [TFLITE_CAST] = {tflite_cast, 1},
+    [TFLITE_MEAN] = {tflite_reduce, 2},
+    [TFLITE_SUM] = {tflite_reduce, 2},
+    [TFLITE_REDUCE_PROD] = {tflite_reduce, 2},
+    [TFLITE_REDUCE_MAX] = {tflite_reduce, 2},
+    [TFLITE_REDUCE_MIN] = {tflite_reduce, 2},
+    [TFLITE_ARG_MAX] = {tflite_arg_max, 2},
+    [TFLITE_ARG_MIN] = {tflite_arg_max, 2},
+    [TFLITE_RESHAPE] = {tflite_reshape_to, 1},
+    [TFLITE_SQUEEZE] = {tflite_squeeze, 1},
+    [TFLITE_EXPAND_DIMS] = {tflite_expand_dims, 2},
+    [TFLITE_SHAPE] = {tflite_shape, 1},
+    [TFLITE_TRANSPOSE] = {tflite_permute, 2},
+    [TFLITE_BROADCAST_TO] = {tflite_broadcast, 2},
+    [TFLITE_FILL] = {tflite_broadcast, 2},
+    [TFLITE_PAD] = {tflite_pad, 2},
+    [TFLITE_PADV2] = {tflite_pad, 2},
+    [TFLITE_SPACE_TO_BATCH_ND] = {tflite_space_to_batch, 3},
+    [TFLITE_BATCH_TO_SPACE_ND] = {tflite_batch_to_space, 3},
+    [TFLITE_CONCATENATION] = {tflite_concat, 1},
+    [TFLITE_PACK] = {tflite_concat, 1},
+    [TFLITE_UNPACK] = {tflite_split, 1},
+    [TFLITE_SPLIT] = {tflite_split, 2},
+    [TFLITE_SPLIT_V] = {tflite_split, 3},
+    [TFLITE_SLICE] = {tflite_slice, 3},
+    [TFLITE_STRIDED_SLICE] = {tflite_strided_slice, 4},
+    [TFLITE_GATHER] = {tflite_gather, 2},
+};
+
+static const char quantize_advice[] =
+    "This model computes in float, and Weft runs int8. Convert it again with full integer quantisation:\n"
+    "  converter.optimizations = [tf.lite.Optimize.DEFAULT]\n"
+    "  converter.representative_dataset = lambda: ([sample] for sample in samples)\n"
+    "  converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]";
+
+typedef struct {
+  tflite_session session;
+  flat_file file;
+  flat_vector codes, buffers, tensors;
+  tflite_value *values;  // by the file's index; one with no name has not been met yet
+  import_refusals refusals;
+  pool memory;
+} importer;
+
+static weft_status check_intact(const importer *im) {
+  OP_REQUIRE(!im->file.broken, "the TFLite file is truncated or corrupt: it points outside its %zu bytes",
+             im->file.size);
+  return WEFT_OK;
+}
+
+static weft_status read_dtype(flat_table tensor, weft_dtype *dtype) {
+  static const char *const names[] = {"float32", "float16",   "int32",  "uint8",   "int64",      "string", "bool",
+                                      "int16",   "complex64", "int8",   "float64", "complex128", "uint64", "resource",
+                                      "variant", "uint32",    "uint16", "int4",    "bfloat16"};
+  uint8_t code = (uint8_t)flat_integer(tensor, TENSOR_TYPE, 1, 0);
+  TFLITE_SUPPORTS(code < sizeof names / sizeof names[0], "has a tensor of the unknown type %d", code);
+  for (*dtype = 0; *dtype < WEFT_DTYPE_COUNT; ++*dtype) {
+    if (strcmp(weft_dtype_name(*dtype), names[code]) == 0) return WEFT_OK;
+  }
+  return WEFT_FAIL(WEFT_UNSUPPORTED, "has a tensor of %s", names[code]);
+}
+
+static weft_status read_type(flat_table tensor, weft_type *type) {
+  flat_vector shape = flat_list(tensor, TENSOR_SHAPE, sizeof(int32_t));
+  *type = (weft_type){.rank = shape.count};
+  WEFT_TRY(read_dtype(tensor, &type->dtype));
+  for (int i = 0; i < shape.count && i < WEFT_MAX_RANK; i++) type->shape[i] = flat_integer_at(shape, i);
+  return weft_type_check(type);
+}
+
+static weft_status read_quant(importer *im, flat_table table, tflite_value *value) {
+  flat_vector scales = flat_list(table, QUANT_SCALES, sizeof(float)),
+              zeros = flat_list(table, QUANT_ZEROS, sizeof(int64_t));
+  if (scales.count == 0) return WEFT_OK;
+  OP_REQUIRE(zeros.count <= 1 || zeros.count == scales.count, "'%s' has %d scales and %d zero points", value->name,
+             scales.count, zeros.count);
+  WEFT_TRY(tflite_spend(&im->session, scales.count * INT64_C(8)));
+  float *scale = pool_alloc(&im->session.g->memory, scales.count, sizeof *scale);
+  int32_t *zero = pool_alloc(&im->session.g->memory, scales.count, sizeof *zero);
+  if (!scale || !zero) return WEFT_NO_MEMORY;
+  for (int i = 0; i < scales.count; i++) {
+    scale[i] = flat_float_at(scales, i);
+    if (zeros.count) zero[i] = numerics_clamp(flat_integer_at(zeros, zeros.count > 1 ? i : 0), INT32_MIN, INT32_MAX);
+  }
+  value->quant = (graph_quant){scales.count, scale, zero};
+  value->quant_axis = (int)flat_integer(table, QUANT_AXIS, sizeof(int32_t), 0);
+  return WEFT_OK;
+}
+
+static weft_status read_name(importer *im, int64_t index, const char **name) {
+  OP_REQUIRE(index >= 0 && index < im->tensors.count, "tensor %lld does not exist", (long long)index);
+  flat_vector text = flat_list(flat_table_at(im->tensors, index), TENSOR_NAME, 1);
+  int length = text.count < MAX_NAME_BYTES ? text.count : MAX_NAME_BYTES;
+  WEFT_TRY(tflite_spend(&im->session, length));
+  pool *memory = &im->session.g->memory;
+  *name = length ? pool_format(memory, "%.*s", length, flat_bytes(text)) : pool_format(memory, "tensor_%d", (int)index);
+  return *name ? WEFT_OK : WEFT_NO_MEMORY;
+}
+
+// What the file says of a tensor, without its data.
+static weft_status describe(importer *im, int64_t index, tflite_value *value) {
+  *value = (tflite_value){.index = GRAPH_NONE};
+  WEFT_TRY(read_name(im, index, &value->name));
+  flat_table tensor = flat_table_at(im->tensors, index);
+  WEFT_TRY(read_type(tensor, &value->type));
+  return read_quant(im, flat_child(tensor, TENSOR_QUANT), value);
+}
+
+static weft_status define(importer *im, int64_t index, tflite_value value, const void *data) {
+  graph *g = im->session.g;
+  if (data) WEFT_TRY(tflite_spend(&im->session, (int64_t)weft_type_bytes(&value.type)));
+  WEFT_TRY(graph_add_tensor(g, value.name, &value.type, data, &value.index));
+  g->tensors[value.index].quant = value.quant;
+  value.data = g->tensors[value.index].data;
+  im->values[index] = value;
+  return WEFT_OK;
+}
+
+static weft_status load_constant(importer *im, int64_t index) {
+  tflite_value value;
+  WEFT_TRY(describe(im, index, &value));
+  flat_table tensor = flat_table_at(im->tensors, index);
+  TFLITE_SUPPORTS(!flat_child(tensor, TENSOR_SPARSITY).at, "has a sparse tensor");
+  TFLITE_SUPPORTS(!flat_integer(tensor, TENSOR_IS_VARIABLE, 1, 0), "has a tensor that keeps state between runs");
+  flat_table buffer = flat_table_at(im->buffers, flat_integer(tensor, TENSOR_BUFFER, sizeof(uint32_t), 0));
+  flat_vector inside = flat_list(buffer, BUFFER_DATA, 1);
+  // Newer converters may put the data after the flatbuffer.
+  size_t at = flat_integer(buffer, BUFFER_OFFSET, sizeof(uint64_t), 0),
+         size = flat_integer(buffer, BUFFER_SIZE, sizeof(uint64_t), 0);
+  if (at <= 1) {
+    at = inside.at;
+    size = inside.count;
+  }
+  if (at > im->file.size || size > im->file.size - at) im->file.broken = true;
+  WEFT_TRY(check_intact(im));
+  size_t needed = weft_type_bytes(&value.type);
+  OP_REQUIRE(size > 0 || needed == 0, "nothing writes '%s' before it is read", value.name);
+  OP_REQUIRE(size >= needed, "'%s' needs %zu bytes and has %zu", value.name, needed, size);
+  return define(im, index, value, im->file.bytes + at);
+}
+
+static bool is_defined(const importer *im, int64_t index) {
+  return index >= 0 && index < im->tensors.count && im->values[index].name;
+}
+
+static weft_status find_value(importer *im, int64_t index, tflite_value *value) {
+  if (!is_defined(im, index)) WEFT_TRY(load_constant(im, index));
+  *value = im->values[index];
+  return WEFT_OK;
+}
+
+static weft_status import_input(importer *im, int64_t index, const import_options *options) {
+  tflite_value value;
+  WEFT_TRY(describe(im, index, &value));
+  const weft_tensor *bound = import_find_constant(options, value.name);
+  char want[WEFT_TYPE_TEXT_BYTES], got[WEFT_TYPE_TEXT_BYTES];
+  OP_REQUIRE(!bound || weft_type_equal(&bound->type, &value.type), "'%s': expected %s, got %s", value.name,
+             weft_type_text(&value.type, want), weft_type_text(&bound->type, got));
+  OP_REQUIRE(!is_defined(im, index), "'%s' is listed twice", value.name);
+  WEFT_TRY(define(im, index, value, bound ? bound->data : NULL));
+  return bound ? WEFT_OK : graph_add_input(im->session.g, im->values[index].index);
+}
+
+// Gives a converter's result the name and quantisation that the file has for it.
+static weft_status adopt(importer *im, int64_t index, tflite_value declared, const tflite_value *result) {
+  OP_REQUIRE(!is_defined(im, index), "writes '%s', which already has a value", declared.name);
+  OP_REQUIRE(result->name, "has too many outputs");
+  OP_REQUIRE(result->type.dtype == declared.type.dtype, "output: expected %s, got %s",
+             weft_dtype_name(result->type.dtype), weft_dtype_name(declared.type.dtype));
+  graph_tensor *tensor = &im->session.g->tensors[result->index];
+  tensor->name = declared.name;
+  tensor->quant = declared.quant;
+  declared.index = result->index;
+  declared.type = tensor->type;
+  declared.data = tensor->data;
+  im->values[index] = declared;
+  return WEFT_OK;
+}
+
+static weft_status convert_operator(importer *im, flat_table table, tflite_op op, pool *memory) {
+  TFLITE_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && converters[op.code].convert, "unsupported operator");
+  flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
+              writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  OP_REQUIRE(writes.count > 0, "has no output");
+  int slots = reads.count > TFLITE_INPUT_SLOTS ? reads.count : TFLITE_INPUT_SLOTS;
+  WEFT_TRY(tflite_spend(&im->session, ((int64_t)reads.count + writes.count) * (int64_t)sizeof(tflite_value)));
+  tflite_value *inputs = pool_alloc(memory, slots, sizeof *inputs),
+               *declared = pool_alloc(memory, writes.count, sizeof *declared);
+  op.outputs = pool_alloc(memory, writes.count, sizeof *op.outputs);
+  if (!inputs || !declared || !op.outputs) return WEFT_NO_MEMORY;
+  for (int i = 0; i < slots; i++) {
+    inputs[i].index = GRAPH_NONE;
+    if (i < reads.count && flat_integer_at(reads, i) != -1)
+      WEFT_TRY(find_value(im, flat_integer_at(reads, i), &inputs[i]));
+    OP_REQUIRE(inputs[i].index != GRAPH_NONE || i >= converters[op.code].required_inputs, "input %d is missing", i);
+  }
+  for (int i = 0; i < writes.count; i++) WEFT_TRY(describe(im, flat_integer_at(writes, i), &declared[i]));
+  op.inputs = inputs;
+  op.declared = declared;
+  op.input_count = reads.count;
+  op.output_count = writes.count;
+  WEFT_TRY(converters[op.code].convert(&op));
+  for (int i = 0; i < writes.count; i++) WEFT_TRY(adopt(im, flat_integer_at(writes, i), declared[i], &op.outputs[i]));
+  im->session.g->layers[op.layer].output = op.outputs[0].index;
+  return WEFT_OK;
+}
+
+// Stands in for the outputs of an operator that failed, so that the later ones can still be examined.
+static weft_status skip_operator(importer *im, flat_table table) {
+  flat_vector writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  WEFT_TRY(tflite_spend(&im->session, writes.count * (int64_t)sizeof(tflite_value)));
+  for (int i = 0; i < writes.count; i++) {
+    tflite_value value;
+    int64_t index = flat_integer_at(writes, i);
+    if (!is_defined(im, index) && describe(im, index, &value) == WEFT_OK) WEFT_TRY(define(im, index, value, NULL));
+  }
+  return WEFT_OK;
+}
+
+// An operator has no name of its own, so its layer takes that of its first output.
+static weft_status start_layer(importer *im, flat_table table, tflite_op *op) {
+#define TFLITE_NAME(name) #name,
+  static const char *const names[] = {TFLITE_OPERATORS(TFLITE_NAME)};
+  flat_table code = flat_table_at(im->codes, flat_integer(table, OPERATOR_CODE, sizeof(uint32_t), 0));
+  // Codes outgrew their byte, so a file may have either field or both.
+  int64_t old = flat_integer(code, CODE_OLD_BUILTIN, 1, 0), wide = flat_integer(code, CODE_BUILTIN, sizeof(int32_t), 0);
+  int number = (int)(old > wide ? old : wide);
+  *op = (tflite_op){.session = &im->session, .code = number, .options = flat_child(table, OPERATOR_OPTIONS)};
+  char kind[80];
+  flat_vector custom = flat_list(code, CODE_CUSTOM_NAME, 1),
+              writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  if (number == TFLITE_CUSTOM) {
+    snprintf(kind, sizeof kind, "CUSTOM %.*s", custom.count < 64 ? custom.count : 64, flat_bytes(custom));
+  } else if (number >= 0 && number < TFLITE_CODE_COUNT) {
+    snprintf(kind, sizeof kind, "%s", names[number]);
+  } else {
+    snprintf(kind, sizeof kind, "builtin %d", number);
+  }
+  char place[32];
+  snprintf(place, sizeof place, "operator_%d", im->session.g->layer_count);
+  const char *name = place;
+  if (writes.count) WEFT_TRY(read_name(im, flat_integer_at(writes, 0), &name));
+  return graph_add_layer(im->session.g, name, kind, &op->layer);
+}
+
+static weft_status import_operator(importer *im, flat_table table) {
+  tflite_op op;
+  WEFT_TRY(start_layer(im, table, &op));
+  pool memory = {0};
+  weft_status status = convert_operator(im, table, op, &memory);
+  pool_free(&memory);
+  WEFT_TRY(check_intact(im));
+  if (status == WEFT_OK) return status;
+  const graph_layer *layer = &im->session.g->layers[op.layer];
+  if (status == WEFT_UNSUPPORTED && im->session.budget >= 0) {
+    WEFT_TRY(import_refuse(&im->refusals, layer->name, layer->op));
+  } else if (status != WEFT_BAD_INPUT || im->refusals.count == 0) {
+    // After a refusal, shapes are guesses, and a clash between them says nothing about the file.
+    return weft_error_at(status, "node %d '%s' (%s)", op.layer, layer->name, layer->op);
+  }
+  return skip_operator(im, table);
+}
+
+static weft_status import_subgraph(importer *im, flat_table subgraph, const import_options *options) {
+  flat_vector inputs = flat_list(subgraph, SUBGRAPH_INPUTS, sizeof(int32_t));
+  flat_vector outputs = flat_list(subgraph, SUBGRAPH_OUTPUTS, sizeof(int32_t));
+  flat_vector operators = flat_list(subgraph, SUBGRAPH_OPERATORS, FLAT_OFFSET_BYTES);
+  im->tensors = flat_list(subgraph, SUBGRAPH_TENSORS, FLAT_OFFSET_BYTES);
+  TFLITE_SUPPORTS(im->tensors.count <= GRAPH_MAX_ITEMS && operators.count <= GRAPH_MAX_ITEMS,
+                  "the model is past the limit of %d tensors or operators", GRAPH_MAX_ITEMS);
+  im->values = pool_alloc(&im->memory, im->tensors.count, sizeof *im->values);
+  if (!im->values) return WEFT_NO_MEMORY;
+  for (int i = 0; i < inputs.count; i++) {
+    WEFT_TRY(weft_error_at(import_input(im, flat_integer_at(inputs, i), options), "input %d", i));
+  }
+  for (int i = 0; i < operators.count; i++) WEFT_TRY(import_operator(im, flat_table_at(operators, i)));
+  OP_REQUIRE(outputs.count > 0, "the model has no output");
+  for (int i = 0; i < outputs.count && im->refusals.count == 0; i++) {
+    tflite_value value;
+    WEFT_TRY(weft_error_at(find_value(im, flat_integer_at(outputs, i), &value), "output %d", i));
+    WEFT_TRY(graph_add_output(im->session.g, value.index));
+  }
+  return WEFT_OK;
+}
+
+static weft_status import_root(importer *im, const import_options *options) {
+  flat_table model = flat_root(&im->file);
+  int64_t version = flat_integer(model, MODEL_VERSION, sizeof(uint32_t), 0);
+  TFLITE_SUPPORTS(version == TFLITE_SCHEMA_VERSION, "the TFLite file has schema version %lld, not %d",
+                  (long long)version, TFLITE_SCHEMA_VERSION);
+  im->codes = flat_list(model, MODEL_CODES, FLAT_OFFSET_BYTES);
+  im->buffers = flat_list(model, MODEL_BUFFERS, FLAT_OFFSET_BYTES);
+  flat_vector subgraphs = flat_list(model, MODEL_SUBGRAPHS, FLAT_OFFSET_BYTES);
+  OP_REQUIRE(subgraphs.count > 0, "the TFLite file has no subgraph");
+  return import_subgraph(im, flat_table_at(subgraphs, 0), options);
+}
+
+weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph *g) {
+  importer im = {.session = {.g = g, .budget = BASE_BUDGET + BUDGET_PER_FILE_BYTE * (int64_t)size},
+                 .file = {.bytes = bytes, .size = size}};
+  weft_status status = import_root(&im, options);
+  // Whatever else went wrong followed from that.
+  if (im.file.broken) status = check_intact(&im);
+  pool_free(&im.memory);
+  return import_finish_refusals(&im.refusals, status, im.session.is_float ? quantize_advice : NULL);
+}

@@ -1,0 +1,36 @@
+# Each tests/fuzz/NAME.c is a libFuzzer target, built by clang with ASan and UBSan into $(BUILD)/fuzz/bin/NAME.
+# `make fuzz` runs each for FUZZ_SECONDS, and `make fuzz-NAME` runs one. Findings land in $(BUILD)/fuzz/found.
+# A rules.mk may set FUZZ_SEEDS_NAME to files to start from, FUZZ_NEEDS_NAME to what makes them, and FUZZ_FLAGS_NAME.
+FUZZ_SECONDS ?= 600
+FUZZ := $(BUILD)/fuzz
+FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_CFLAGS = -std=c11 -O1 -g1 $(ARCH) -ffp-contract=off -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_PACKAGES := clang libclang-rt-dev
+
+.PHONY: fuzz fuzz-packages $(addprefix fuzz-,$(FUZZ_TARGETS))
+fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))
+
+fuzz-packages: packages
+	tests/need-packages $(FUZZ_PACKAGES)
+
+$(FUZZ)/obj/%.c.o: %.c | $$(HEADERS) fuzz-packages
+	@mkdir -p $(@D)
+	$(CCACHE) clang $(CPPFLAGS) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
+# An archive, so that a target links only what it uses.
+$(FUZZ)/libweft.a: $$(addprefix $(FUZZ)/obj/,$$(addsuffix .o,$$(filter %.c,$$(LIB_SOURCES))))
+	rm -f $@
+	ar qcs $@ $^
+
+$(addprefix $(FUZZ)/bin/,$(FUZZ_TARGETS)): $(FUZZ)/bin/%: $(FUZZ)/obj/tests/fuzz/%.c.o $(FUZZ)/libweft.a
+	@mkdir -p $(@D)
+	clang $(FUZZ_CFLAGS) -fsanitize=fuzzer $^ $(filter -l%,$(LDLIBS)) -o $@
+
+$(addprefix fuzz-,$(FUZZ_TARGETS)): fuzz-%: $(FUZZ)/bin/% $$(FUZZ_NEEDS_$$*)
+	mkdir -p $(FUZZ)/corpus/$* $(FUZZ)/found
+	for seed in $(FUZZ_SEEDS_$*); do \
+	  if [ -f $$seed ]; then install -m644 $$seed $(FUZZ)/corpus/$*/seed-$$(cksum < $$seed | cut -d' ' -f1); fi; done
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=25 -verbosity=0 -print_final_stats=1 -artifact_prefix=$(FUZZ)/found/$*- \
+	  $(FUZZ_FLAGS_$*) $(FUZZ)/corpus/$*
+
+-include $(shell find $(FUZZ)/obj -name '*.d' 2>/dev/null)
