@@ -22,8 +22,8 @@ typedef struct {
   int constant_count, dimension_count;
   const import_constant *constants;
   const import_dimension *dimensions;
-  // The inputs that the user has at hand; a NULL name means the input at that position. The ONNX importer binds one only
-  // where it needs a constant, and takes open dimensions from their shapes. An unused offer is no error.
+  // The inputs that the user has at hand; a NULL name means the input at that position. The ONNX importer binds one
+  // only where it needs a constant, and takes open dimensions from their shapes. An unused offer is no error.
   int offered_count;
   const import_constant *offered;
 } import_options;

@@ -1,0 +1,157 @@
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <string.h>
+
+#include "compiler/graph/text.h"
+#include "compiler/graph/text_fields.h"
+
+enum { BYTES_PER_LINE = 56, SMALL_CONSTANT_BYTES = 32, SCALES_IN_BRIEF = 2 };
+
+typedef struct {
+  const graph *g;
+  bool whole;
+  FILE *out;
+} printer;
+
+// The comment marks of the formats around this one are escaped too.
+static void print_string(const printer *p, const char *text) {
+  fputs(" \"", p->out);
+  for (const uint8_t *c = (const uint8_t *)text; *c; c++) {
+    fprintf(p->out, *c < ' ' || *c > '~' || strchr("\"\\#", *c) ? "\\x%02x" : "%c", *c);
+  }
+  fputc('"', p->out);
+}
+
+static void print_reference(const printer *p, const char *before, int tensor) {
+  fputs(before, p->out);
+  if (tensor == GRAPH_NONE) {
+    fputc('_', p->out);
+  } else {
+    fprintf(p->out, "%%%d", tensor);
+  }
+}
+
+static void print_references(const printer *p, const int *tensors, int count) {
+  fputs(" (", p->out);
+  for (int i = 0; i < count; i++) print_reference(p, i ? ", " : "", tensors[i]);
+  fputc(')', p->out);
+}
+
+static void print_integers(const printer *p, const char *name, const int64_t *values, int count) {
+  fprintf(p->out, " %s (", name);
+  for (int i = 0; i < count; i++) fprintf(p->out, "%s%" PRId64, i ? ", " : "", values[i]);
+  fputc(')', p->out);
+}
+
+// A NaN is written as its bits, which decimal text would lose.
+static void print_real(const printer *p, double value, const void *bits, size_t bytes) {
+  if (isnan(value)) {
+    uint64_t pattern = 0;
+    memcpy(&pattern, bits, bytes);
+    fprintf(p->out, "nan_%" PRIx64, pattern);
+  } else {
+    fprintf(p->out, "%.*g", bytes == sizeof(float) ? 9 : 17, value);
+  }
+}
+
+static void print_quant(const printer *p, const char *name, const graph_quant *quant) {
+  if (quant->count == 0) return;
+  int shown = p->whole || quant->count <= SCALES_IN_BRIEF ? quant->count : SCALES_IN_BRIEF;
+  fprintf(p->out, " %s (", name);
+  for (int i = 0; i < shown; i++) {
+    if (i) fputs(i % 6 ? ", " : ",\n    ", p->out);
+    print_real(p, quant->scales[i], &quant->scales[i], sizeof(float));
+    fprintf(p->out, ":%" PRId32, quant->zeros[i]);
+  }
+  if (shown < quant->count) fprintf(p->out, ", ...%d", quant->count - shown);
+  fputc(')', p->out);
+}
+
+static void print_data(const printer *p, const uint8_t *data, size_t size) {
+  fputs(" data", p->out);
+  if (!p->whole && size > SMALL_CONSTANT_BYTES) {
+    fputs(" ...", p->out);
+    return;
+  }
+  for (size_t first = 0; first < size; first += BYTES_PER_LINE) {
+    char line[2 * BYTES_PER_LINE];
+    size_t count = size - first < BYTES_PER_LINE ? size - first : BYTES_PER_LINE;
+    for (size_t i = 0; i < count; i++) {
+      line[2 * i] = "0123456789abcdef"[data[first + i] >> 4];
+      line[2 * i + 1] = "0123456789abcdef"[data[first + i] & 15];
+    }
+    fputs(size > SMALL_CONSTANT_BYTES ? "\n  " : " ", p->out);
+    fwrite(line, 2, count, p->out);
+  }
+}
+
+static void print_tensor(const printer *p, int index) {
+  const graph_tensor *tensor = &p->g->tensors[index];
+  print_reference(p, "tensor ", index);
+  print_string(p, tensor->name);
+  print_integers(p, weft_dtype_name(tensor->type.dtype), tensor->type.shape, tensor->type.rank);
+  print_quant(p, "quant", &tensor->quant);
+  if (tensor->data) print_data(p, tensor->data, weft_type_bytes(&tensor->type));
+  fputc('\n', p->out);
+}
+
+static void print_layer(const printer *p, int index) {
+  const graph_layer *layer = &p->g->layers[index];
+  fprintf(p->out, "layer %d", index);
+  print_string(p, layer->name);
+  print_string(p, layer->op);
+  print_reference(p, " ", layer->output);
+  fputs(layer->channels_first ? " channels_first\n" : "\n", p->out);
+}
+
+static void print_fields(const printer *p, const graph_node *node) {
+  for (int i = 0; i < GRAPH_TEXT_FIELD_COUNT; i++) {
+    int32_t values[2] = {0};
+    memcpy(values, (const char *)node + graph_text_fields[i].offset, graph_text_fields[i].count * sizeof values[0]);
+    if (!values[0] && !values[1]) continue;
+    if (graph_text_fields[i].count == 1) {
+      fprintf(p->out, " %s %" PRId32, graph_text_fields[i].name, values[0]);
+    } else {
+      print_integers(p, graph_text_fields[i].name, (int64_t[]){values[0], values[1]}, 2);
+    }
+  }
+}
+
+static void print_node(const printer *p, const graph_node *node) {
+  print_reference(p, "node ", node->output);
+  fprintf(p->out, " = %s", graph_op_name(node->op));
+  print_references(p, node->inputs, node->input_count);
+  fprintf(p->out, " layer %d", node->layer);
+  if (node->rule == GRAPH_RULE_ONNX) fputs(" onnx", p->out);
+  if (node->channels_last) fputs(" channels_last", p->out);
+  print_fields(p, node);
+  if (node->int_count) print_integers(p, "ints", node->ints, node->int_count);
+  for (int i = 0; i < node->real_count; i++) {
+    fputs(i ? ", " : " reals (", p->out);
+    print_real(p, node->reals[i], &node->reals[i], sizeof(double));
+  }
+  if (node->real_count) fputc(')', p->out);
+  print_quant(p, "quant_a", &node->input_quant[0]);
+  print_quant(p, "quant_b", &node->input_quant[1]);
+  print_quant(p, "quant_out", &node->output_quant);
+  fputc('\n', p->out);
+}
+
+void graph_print(const graph *g, bool with_constants, FILE *out) {
+  // The host program may have chosen a decimal comma.
+  locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
+  printer p = {g, with_constants, out};
+  fprintf(out, "graph %d\n", GRAPH_TEXT_VERSION);
+  for (int i = 0; i < g->tensor_count; i++) print_tensor(&p, i);
+  for (int i = 0; i < g->layer_count; i++) print_layer(&p, i);
+  fputs("inputs", out);
+  print_references(&p, g->inputs, g->input_count);
+  fputc('\n', out);
+  for (int i = 0; i < g->node_count; i++) print_node(&p, &g->nodes[i]);
+  fputs("outputs", out);
+  print_references(&p, g->outputs, g->output_count);
+  fputs("\nend\n", out);
+  uselocale(previous);
+  if (plain) freelocale(plain);
+}
