@@ -1,0 +1,78 @@
+#include "compiler/compile.h"
+
+#include <string.h>
+
+#include "compiler/passes/passes.h"
+#include "compiler/schedule/schedule.h"
+#include "compiler/support/text.h"
+
+enum { FOLD_PADS, TABULATE_ADDS, GROUP_STEPS, FUSE, KEEP_ON_CHIP, PASS_COUNT };
+
+static const compile_pass_info passes[PASS_COUNT + 1] = {
+    [FOLD_PADS] = {"fold-pads", "Moves a pad into the convolutions and max pools that read it"},
+    [TABULATE_ADDS] = {"tabulate-adds", "Turns an add of one constant into a table"},
+    [GROUP_STEPS] = {"group-steps", "Reorders the nodes so that the device starts as few times as it can"},
+    [FUSE] = {"fuse", "Applies an add or table in its producer's drains; the graph stays as it is"},
+    [KEEP_ON_CHIP] = {"keep-on-chip",
+                      "Leaves a result in the activation SRAM for the next layer; the graph stays as it is"},
+};
+
+// The passes with no entry here are decisions that the scheduler takes.
+static weft_status (*const rewrites[PASS_COUNT])(graph *, pass_context *) = {
+    [FOLD_PADS] = pass_fold_pads, [TABULATE_ADDS] = pass_tabulate_adds, [GROUP_STEPS] = pass_group_steps};
+
+const compile_pass_info *compile_passes(void) { return passes; }
+
+static weft_status refuse_pass(const char *name) {
+  text_buffer names = {0};
+  for (int i = 0; i < PASS_COUNT; i++) text_printf(&names, "%s%s", i ? ", " : "", passes[i].name);
+  weft_set_error("there is no pass \"%s\"; the passes are %s", name, text_string(&names));
+  text_free(&names);
+  return WEFT_BAD_INPUT;
+}
+
+static weft_status find_disabled(const compile_options *options, bool disabled[PASS_COUNT]) {
+  for (int i = 0; i < options->disabled_pass_count; i++) {
+    int pass = 0;
+    while (pass < PASS_COUNT && strcmp(passes[pass].name, options->disabled_passes[i]) != 0) pass++;
+    if (pass == PASS_COUNT) return refuse_pass(options->disabled_passes[i]);
+    disabled[pass] = true;
+  }
+  return WEFT_OK;
+}
+
+static weft_status run_pass(graph *g, int pass, const compile_options *options, pass_context *context) {
+  if (rewrites[pass]) {
+    WEFT_TRY(rewrites[pass](g, context));
+    if (graph_check(g) != WEFT_OK) return weft_error_at(WEFT_INTERNAL, "pass %s broke the graph", passes[pass].name);
+  }
+  return options->after_pass ? options->after_pass(options->context, passes[pass].name, g) : WEFT_OK;
+}
+
+static weft_status compile_into(program *p, const graph *source, const compile_options *options) {
+  bool disabled[PASS_COUNT] = {false};
+  WEFT_TRY(find_disabled(options, disabled));
+  WEFT_TRY(graph_check(source));
+  WEFT_TRY(graph_clone(source, &p->graph));
+  pass_context context = {.keep_layers = options->keep_layers};
+  for (int pass = 0; pass < PASS_COUNT; pass++) {
+    if (!disabled[pass]) WEFT_TRY(run_pass(p->graph, pass, options, &context));
+  }
+  WEFT_TRY(
+      schedule(p, &(schedule_options){options, !disabled[FUSE], !disabled[KEEP_ON_CHIP]}, &context.keeping_changed));
+  if (options->keeping_changed_schedule) *options->keeping_changed_schedule = context.keeping_changed;
+  return WEFT_OK;
+}
+
+weft_status compile(const graph *source, const compile_options *options, program **compiled) {
+  WEFT_TRY(weft_config_check(&options->config));
+  program *p;
+  WEFT_TRY(program_create(&options->config, &p));
+  weft_status status = compile_into(p, source, options);
+  if (status != WEFT_OK) {
+    program_destroy(p);
+    return status;
+  }
+  *compiled = p;
+  return WEFT_OK;
+}

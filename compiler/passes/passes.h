@@ -1,0 +1,16 @@
+// Rewrites of the graph. Each keeps the graph's outputs bit for bit, and the indices of its tensors and layers.
+#ifndef COMPILER_PASSES_PASSES_H
+#define COMPILER_PASSES_PASSES_H
+
+#include "compiler/graph/graph.h"
+
+typedef struct {
+  bool keep_layers;      // no layer's output may vanish
+  bool keeping_changed;  // set by a pass that held back for that reason
+} pass_context;
+
+WEFT_CHECKED weft_status pass_fold_pads(graph *g, pass_context *context);
+WEFT_CHECKED weft_status pass_tabulate_adds(graph *g, pass_context *context);
+WEFT_CHECKED weft_status pass_group_steps(graph *g, pass_context *context);
+
+#endif

@@ -1,0 +1,140 @@
+#include "compiler/schedule/cost.h"
+
+#include <math.h>
+
+#include "compiler/schedule/arithmetic.h"
+#include "compiler/schedule/tile.h"
+
+enum { MAX_COUNT = UINT16_MAX, MAX_TAPS = (1 << 12) - 1, MAX_OFFSET = (1 << 22) - 1 };
+
+// The largest tile, clear of the padding, stands for all of them.
+typedef struct {
+  tile part;
+  tile_input input;
+  box weights;
+  int64_t input_bytes, weight_bytes;  // 0 if nothing is staged
+  double fill[AXIS_COUNT];            // the mean piece's length over this tile's
+} sample;
+
+static sample take_sample(const weft_config *config, const job *j, const tiling *t) {
+  sample s = {0};
+  for (int axis = 0; axis < AXIS_COUNT; axis++) {
+    s.part.count[axis] = cut_longest(t->cuts[axis], j->shape.extent[axis]);
+    s.fill[axis] = (double)j->shape.extent[axis] / (double)(s.part.count[axis] * t->cuts[axis].pieces);
+  }
+  job unpadded = *j;
+  unpadded.shape.window[0].pad = unpadded.shape.window[1].pad = 0;
+  s.input = tile_find_input(&unpadded, t, &s.part);
+  if (j->input.at.space != SPACE_ACT) s.input_bytes = box_bytes(&s.input.bytes);
+  if (job_has_weights(j)) {
+    s.weights = tile_weights(config, j, t, &s.part);
+    s.weight_bytes = box_bytes(&s.weights);
+  }
+  return s;
+}
+
+static int64_t capacity(const ring *r) { return r->end - r->begin; }
+
+static bool fits(const emitter *e, const job *j, const tiling *t, const sample *s) {
+  const weft_config *config = &e->stream.machine.config;
+  const int64_t *count = s->part.count;
+  int64_t channels = count[AXIS_CHANNEL], pixels = count[AXIS_Y] * count[AXIS_X];
+  int64_t fold = t->algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, channels) : 1;
+  if (s->input_bytes > capacity(&e->act) || s->weight_bytes > capacity(&e->weight)) return false;
+  if (2 * tile_acc_rows(config, &s->part) > weft_acc_rows(config)) return false;
+  if ((j->drain.biased || j->drain.per_channel) && channels > capacity(&e->params)) return false;
+  if (j->drain.output == WEFT_OUTPUT_ADD && pixels * channels > capacity(&e->side)) return false;
+  for (int axis = 0; axis < 2; axis++) {
+    if (count[AXIS_KY + axis] > MAX_TAPS) return false;
+    if (tile_reach(j, &s->part, axis) - 1 > MAX_OFFSET / most(s->input.pitch[axis], 1)) return false;
+  }
+  // Both tricks read neighbouring pixels as one run of bytes.
+  bool packed = ALGORITHMS_PACKED >> t->algorithm & 1;
+  if (packed && s->input.pitch[1] != count[AXIS_DEPTH]) return false;
+  if (fold > 1 && s->input.pitch[1] != channels) return false;
+  return channels * fold <= MAX_COUNT && count[AXIS_DEPTH] * (packed ? count[AXIS_KX] : 1) <= MAX_COUNT;
+}
+
+static bool stays(const ring *r, double boxes, int64_t bytes) {
+  return boxes <= 1 || (boxes < RING_ENTRIES && (boxes + 1) * (double)bytes <= (double)capacity(r));
+}
+
+// How many times each box of an operand is loaded. It differs along one loop and is shared along the other.
+static double load_count(const ring *r, int64_t bytes, double per_tile, double own_tiles, double other_tiles,
+                         bool own_loop_outer) {
+  return stays(r, per_tile * (own_loop_outer ? 1 : own_tiles), bytes) ? 1 : other_tiles;
+}
+
+// The share of a tile's array passes that the mean tile along `axis` has.
+static double pass_fill(const job *j, const tiling *t, const sample *s, int axis, int64_t lanes) {
+  double passes = (double)(t->cuts[axis].pieces * divide_up(s->part.count[axis], lanes));
+  return t->cuts[axis].granule < lanes ? 1 : (double)divide_up(j->shape.extent[axis], lanes) / passes;
+}
+
+static double compute_fill(const weft_config *config, const job *j, const tiling *t, const sample *s) {
+  int64_t n = config->array_size;
+  double pixels = s->fill[AXIS_Y] * s->fill[AXIS_X], taps = s->fill[AXIS_KY] * s->fill[AXIS_KX];
+  if (j->opcode != WEFT_OP_GEMM) return pixels * taps * pass_fill(j, t, s, AXIS_CHANNEL, WEFT_VECTOR_BLOCKS * n);
+  pixels = fmax(pixels, fmin(1, (double)n / (double)(s->part.count[AXIS_Y] * s->part.count[AXIS_X])));
+  return pixels * taps * pass_fill(j, t, s, AXIS_CHANNEL, n) * pass_fill(j, t, s, AXIS_DEPTH, n);
+}
+
+bool cost_estimate(const emitter *e, const job *j, const tiling *t, cost *estimate) {
+  const machine *m = &e->stream.machine;
+  sample s = take_sample(&m->config, j, t);
+  if (!fits(e, j, t, &s)) return false;
+  bool gemm = j->opcode == WEFT_OP_GEMM, pixels_outer = algorithm_pixels_outer(t->algorithm);
+  double pixel_tiles = (double)(t->cuts[AXIS_Y].pieces * t->cuts[AXIS_X].pieces);
+  double channel_tiles = (double)t->cuts[AXIS_CHANNEL].pieces, tiles = pixel_tiles * channel_tiles;
+  double kernel_parts = (double)(t->cuts[AXIS_KY].pieces * t->cuts[AXIS_KX].pieces);
+  double parts = kernel_parts * (double)t->cuts[AXIS_DEPTH].pieces, passes = j->corrected ? 2 : 1;
+  double pixel_fill = s.fill[AXIS_Y] * s.fill[AXIS_X], result_fill = pixel_fill * s.fill[AXIS_CHANNEL];
+  estimate->instructions = tiles * (parts * passes + j->output_count);
+  double load = estimate->instructions * (double)timing_fetch_beats(m), first_load = 0, exposed = 0;
+
+  if (s.input_bytes) {
+    double per_tile = t->whole_pixels ? kernel_parts : parts, one = (double)box_load_cycles(m, &s.input.bytes);
+    double loads = pixel_tiles * per_tile * channel_tiles;
+    if (gemm || t->whole_pixels) {
+      loads *= load_count(&e->act, s.input_bytes, per_tile, pixel_tiles, channel_tiles, pixels_outer) / channel_tiles;
+    }
+    double all = loads * one * pixel_fill * (t->whole_pixels ? 1 : s.fill[gemm ? AXIS_DEPTH : AXIS_CHANNEL]);
+    if (2 * s.input_bytes > capacity(&e->act)) exposed += all - one;
+    estimate->instructions += loads;
+    load += all;
+    first_load += one;
+  }
+  if (s.weight_bytes) {
+    double loads = channel_tiles * parts, one = (double)box_load_cycles(m, &s.weights);
+    loads *= load_count(&e->weight, s.weight_bytes, parts, channel_tiles, pixel_tiles, !pixels_outer);
+    double all = loads * one * s.fill[AXIS_CHANNEL] * s.fill[AXIS_DEPTH];
+    if (2 * s.weight_bytes > capacity(&e->weight)) exposed += all - one;
+    estimate->instructions += loads;
+    load += all;
+    first_load += one;
+  }
+  if (j->drain.output == WEFT_OUTPUT_ADD) {
+    box side = tile_side(j, &s.part);
+    load += tiles * result_fill * (double)box_load_cycles(m, &side);
+    estimate->instructions += tiles;
+  }
+
+  weft_instr instr = tile_compute(&m->config, j, t, &s.part, &s.input);
+  double one_compute = passes * (double)timing_busy(m, &instr), one_drain = 0;
+  double compute = tiles * parts * one_compute * compute_fill(&m->config, j, t, &s) + fmax(exposed, 0);
+  double round_trip = (double)timing_tail(m, &instr);
+  for (int output = 0; output < j->output_count; output++) {
+    instr = tile_drain(j, &s.part, output);
+    one_drain += (double)timing_busy(m, &instr);
+  }
+  round_trip += parts * one_compute + one_drain + (double)timing_tail(m, &instr);
+  double drain = fmax(tiles * result_fill * one_drain, (tiles - WEFT_ACC_BANKS) * round_trip / WEFT_ACC_BANKS);
+
+  // Whichever queue is busiest, the others add their work on the first and last tiles. Prefetching and tapering hide
+  // some.
+  double load_bound = load + one_compute + one_drain / 2;
+  double compute_bound = first_load / 2 + compute + one_drain / 2;
+  double drain_bound = (first_load + parts * one_compute) / 2 + drain;
+  estimate->cycles = fmax(load_bound, fmax(compute_bound, drain_bound));
+  return true;
+}

@@ -1,0 +1,135 @@
+// Operators that move bytes, perhaps through a table or an add: each is a 1x1 `sum` over some strided arrays.
+#include "compiler/schedule/lower.h"
+
+enum { INPUT, SIDE, OUTPUT, OPERANDS };
+enum { JOB_RANK = 3 };
+
+// Outermost axis first.
+typedef struct {
+  int rank;
+  struct copy_axis {
+    int64_t count, stride[OPERANDS];
+  } axes[WEFT_MAX_RANK + 1];
+} copy;
+
+// Drops axes of one element, and joins those that follow each other in every operand.
+static copy collapsed(const copy *c) {
+  copy result = {0};
+  for (int i = 0; i < c->rank; i++) {
+    struct copy_axis axis = c->axes[i];
+    if (axis.count == 1) continue;
+    bool joins = result.rank > 0;
+    for (int operand = 0; joins && operand < OPERANDS; operand++) {
+      joins = result.axes[result.rank - 1].stride[operand] == axis.count * axis.stride[operand];
+    }
+    if (joins) axis.count *= result.axes[--result.rank].count;
+    result.axes[result.rank++] = axis;
+  }
+  // A drain's channels are neighbours in memory.
+  if (result.rank == 0 || result.axes[result.rank - 1].stride[OUTPUT] != 1) {
+    result.axes[result.rank++] = (struct copy_axis){1, {1, 1, 1}};
+  }
+  return result;
+}
+
+// With `fills`, every input is padding.
+static weft_status run_copy(lowering *l, const job *start, const copy *whole, bool fills) {
+  copy c = collapsed(whole);
+  job first = *start;
+  int64_t jobs = 1;
+  for (int i = 0; i < c.rank; i++) {
+    int axis = i + JOB_RANK - c.rank;
+    if (axis < 0) {
+      jobs *= c.axes[i].count;
+      continue;
+    }
+    first.shape.extent[axis] = c.axes[i].count;
+    first.input.stride[axis] = c.axes[i].stride[INPUT];
+    first.side.stride[axis] = c.axes[i].stride[SIDE];
+    if (axis != AXIS_CHANNEL) first.output_stride[axis] = c.axes[i].stride[OUTPUT];
+  }
+  for (int axis = 0; axis < 2; axis++) first.shape.window[axis].size = fills ? 0 : first.shape.extent[axis];
+  for (int64_t number = 0; number < jobs; number++) {
+    job j = first;
+    int64_t rest = number;
+    for (int i = c.rank - JOB_RANK - 1; i >= 0; rest /= c.axes[i--].count) {
+      j.input.at.offset += rest % c.axes[i].count * c.axes[i].stride[INPUT];
+      j.side.at.offset += rest % c.axes[i].count * c.axes[i].stride[SIDE];
+      lower_move_output(l, &j, rest % c.axes[i].count * c.axes[i].stride[OUTPUT]);
+    }
+    WEFT_TRY(lower_run(l, &j));
+  }
+  return WEFT_OK;
+}
+
+// Reads a dense tensor, whose missing and single-element axes are broadcast.
+static void set_strides(copy *c, int operand, const weft_type *type) {
+  for (int i = 1; i <= type->rank; i++) {
+    int axis = type->rank - i;
+    c->axes[c->rank - i].stride[operand] = type->shape[axis] > 1 ? op_volume(type, axis + 1, type->rank) : 0;
+  }
+}
+
+static copy copy_of(const weft_type *counts, const weft_type *input, const weft_type *output) {
+  copy c = {.rank = counts->rank};
+  for (int i = 0; i < c.rank; i++) c.axes[i].count = counts->shape[i];
+  set_strides(&c, INPUT, input);
+  set_strides(&c, OUTPUT, output);
+  return c;
+}
+
+static weft_status lower_concat(lowering *l) {
+  const weft_type *y = op_output(l->graph, l->node);
+  job j = l->base;
+  for (int i = 0; i < l->node->input_count; i++) {
+    const weft_type *x = op_input(l->graph, l->node, i);
+    if (weft_type_elements(x) == 0) continue;
+    copy c = copy_of(x, x, y);
+    j.input.at = tensor_place(l->scheduler, l->node->inputs[i]);
+    WEFT_TRY(run_copy(l, &j, &c, false));
+    lower_move_output(l, &j, op_volume(x, (int)l->node->ints[0], x->rank));
+  }
+  return WEFT_OK;
+}
+
+static weft_status fill(lowering *l, const job *start, const weft_type *counts, int64_t offset) {
+  if (weft_type_elements(counts) == 0) return WEFT_OK;
+  const weft_type *y = op_output(l->graph, l->node);
+  job j = *start;
+  j.compute.pad = op_load8(y->dtype, l->graph->tensors[l->node->inputs[1]].data, 0);
+  lower_move_output(l, &j, offset);
+  copy c = copy_of(counts, y, y);
+  return run_copy(l, &j, &c, true);
+}
+
+// Each axis in turn gets its two slabs, which span the input along the earlier axes and the output along the later.
+static weft_status lower_pad(lowering *l) {
+  const weft_type *x = op_input(l->graph, l->node, 0), *y = op_output(l->graph, l->node);
+  weft_type slab = *y;
+  job j = l->base;
+  for (int axis = 0; axis < y->rank; axis++) {
+    int64_t before = l->node->ints[2 * axis], stride = op_volume(y, axis + 1, y->rank);
+    slab.shape[axis] = before;
+    WEFT_TRY(fill(l, &j, &slab, 0));
+    slab.shape[axis] = l->node->ints[2 * axis + 1];
+    WEFT_TRY(fill(l, &j, &slab, (before + x->shape[axis]) * stride));
+    slab.shape[axis] = x->shape[axis];
+    lower_move_output(l, &j, before * stride);
+  }
+  if (weft_type_elements(x) == 0) return WEFT_OK;
+  copy c = copy_of(x, x, y);
+  return run_copy(l, &j, &c, false);
+}
+
+weft_status lower_copy(lowering *l) {
+  if (l->node->op == GRAPH_CONCAT) return lower_concat(l);
+  if (l->node->op == GRAPH_PAD) return lower_pad(l);
+  const weft_type *y = op_output(l->graph, l->node);
+  if (l->task->side == GRAPH_NONE || l->task->tail != l->task->node) {
+    copy bytes = {1, {{(int64_t)weft_type_bytes(y), {1, 0, 1}}}};
+    return run_copy(l, &l->base, &bytes, false);
+  }
+  copy c = copy_of(y, &l->graph->tensors[l->task->input].type, y);
+  set_strides(&c, SIDE, &l->graph->tensors[l->task->side].type);
+  return run_copy(l, &l->base, &c, false);
+}

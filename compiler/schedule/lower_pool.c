@@ -1,0 +1,108 @@
+// Pools and means, on the vector unit.
+#include "compiler/graph/numerics_onnx.h"
+#include "compiler/schedule/arithmetic.h"
+#include "compiler/schedule/lower.h"
+#include "compiler/schedule/tile.h"
+
+enum { LOSING_PAD = -256 };
+
+// Results along one axis whose windows count the same number of taps.
+typedef struct {
+  int64_t begin, count, taps;
+} stretch;
+
+static int64_t counted_taps(const graph *g, const graph_node *node, int axis, int64_t result) {
+  const graph_window *w = &node->window;
+  if (node->int_count && node->ints[0]) return w->kernel[axis];
+  int64_t first = result * w->stride[axis] - w->pad_before[axis];
+  int64_t skipped = divide_up(most(-first, 0), w->dilation[axis]);
+  int64_t reached = divide_up(most(op_input(g, node, 0)->shape[1 + axis] - first, 0), w->dilation[axis]);
+  return most(least(reached, w->kernel[axis]) - skipped, 0);
+}
+
+// Starts from a zeroed stretch, and returns false after the last.
+static bool next_stretch(const graph *g, const graph_node *node, int axis, stretch *s) {
+  int64_t results = op_output(g, node)->shape[1 + axis];
+  s->begin += s->count;
+  if (s->begin == results) return false;
+  s->taps = counted_taps(g, node, axis, s->begin);
+  for (s->count = 1; s->begin + s->count < results; s->count++) {
+    if (counted_taps(g, node, axis, s->begin + s->count) != s->taps) break;
+  }
+  return true;
+}
+
+static bool find_rescale(const graph *g, const graph_node *node, int64_t divisor, fit_rescale *fit) {
+  if (divisor > 0) return fit_average(g, node, divisor, fit);
+  *fit = (fit_rescale){numerics_float_scale(1), graph_zero(&node->output_quant, 0)};
+  return true;
+}
+
+bool average_pool_fits(const graph *g, const graph_node *node) {
+  fit_rescale fit;
+  for (stretch rows = {0}; next_stretch(g, node, 0, &rows);) {
+    for (stretch columns = {0}; next_stretch(g, node, 1, &columns);) {
+      if (!find_rescale(g, node, rows.taps * columns.taps, &fit)) return false;
+    }
+  }
+  return true;
+}
+
+// One job for each rectangle of results that share a divisor.
+static weft_status lower_average(lowering *l, job *whole) {
+  const graph_node *node = l->node;
+  whole->compute.act_zero = fit_average_zero(node);
+  if (node->int_count && node->ints[0])
+    whole->compute.pad = graph_zero(&node->input_quant[0], 0) - fit_average_zero(node);
+  for (stretch rows = {0}; next_stretch(l->graph, node, 0, &rows);) {
+    for (stretch columns = {0}; next_stretch(l->graph, node, 1, &columns);) {
+      fit_rescale fit;
+      if (!find_rescale(l->graph, node, rows.taps * columns.taps, &fit)) {
+        return WEFT_FAIL(WEFT_INTERNAL, "an average that was placed on the device has no rescale");
+      }
+      job j = *whole;
+      lower_set_rescale(&j, fit.scale, fit.zero, node->low, node->high);
+      for (int axis = 0; axis < 2; axis++) {
+        const stretch *part = axis == 0 ? &rows : &columns;
+        j.shape.extent[axis] = part->count;
+        j.shape.window[axis].pad -= part->begin * j.shape.window[axis].stride;
+        lower_move_output(l, &j, part->begin * j.output_stride[axis]);
+      }
+      WEFT_TRY(lower_run_images(l, &j));
+    }
+  }
+  return WEFT_OK;
+}
+
+// The images are rows, and each one's pixels are the taps of a single window.
+static weft_status lower_mean(lowering *l) {
+  const graph_node *node = l->node;
+  const weft_type *x = op_input(l->graph, node, 0);
+  int64_t images = x->shape[0], cells = op_volume(x, 1, 3), channels = x->shape[3];
+  job j = l->base;
+  j.shape.extent[AXIS_Y] = j.shape.window[0].size = images;
+  j.shape.extent[AXIS_KX] = j.shape.window[1].size = cells;
+  j.shape.extent[AXIS_CHANNEL] = j.pixel_bytes = j.input.stride[1] = j.output_stride[0] = channels;
+  j.input.stride[0] = cells * channels;
+  j.compute.act_zero = graph_zero(&node->input_quant[0], 0);
+  numerics_scale scale = node->rule == GRAPH_RULE_TFLITE
+                             ? numerics_tflite_mean_scale(node, cells)
+                             : numerics_float_scale(onnx_mean_scale(graph_scale(&node->input_quant[0], 0),
+                                                                    graph_scale(&node->output_quant, 0), cells));
+  lower_set_rescale(&j, scale, graph_zero(&node->output_quant, 0), node->low, node->high);
+  return lower_run(l, &j);
+}
+
+weft_status lower_pool(lowering *l) {
+  if (l->node->op == GRAPH_MEAN) return lower_mean(l);
+  job j = l->base;
+  lower_set_window(l, &j);
+  if (l->node->window.stride[1] == 1 && fold_factor(&l->scheduler->machine.config, j.pixel_bytes) > 1) {
+    l->allowed |= 1 << ALGORITHM_VECTOR_FOLDED;
+  }
+  if (l->node->op == GRAPH_AVERAGE_POOL) return lower_average(l, &j);
+  j.opcode = WEFT_OP_MAX;
+  j.compute.pad = LOSING_PAD;
+  lower_set_rescale(&j, numerics_float_scale(1), 0, l->node->low, l->node->high);
+  return lower_run_images(l, &j);
+}

@@ -1,0 +1,46 @@
+// Brings boxes of memory into the SRAMs. Each SRAM is a ring that remembers what it still holds, so any loop order gets
+// the reuse and the double buffering that the capacity allows.
+#ifndef COMPILER_SCHEDULE_STAGING_H
+#define COMPILER_SCHEDULE_STAGING_H
+
+#include "compiler/schedule/stream.h"
+
+// A byte of a memory region, or of the activation SRAM if `space` is SPACE_ACT.
+typedef struct {
+  int64_t space, offset;
+} place;
+
+static inline place place_plus(place at, int64_t bytes) { return (place){at.space, at.offset + bytes}; }
+
+enum { BOX_RANK = 4, RING_ENTRIES = 128 };
+
+// Bytes of memory, outermost axis first. In an SRAM they lie densely in that order.
+typedef struct {
+  place at;
+  int64_t count[BOX_RANK], stride[BOX_RANK];
+} box;
+
+box box_run(place at, int64_t bytes);
+int64_t box_bytes(const box *b);
+int64_t box_load_cycles(const machine *m, const box *b);
+void box_load(stream *s, const box *b, int sram, int64_t address);
+
+typedef struct {
+  int64_t begin, end, alignment, cursor;
+  int count, next;
+  struct {
+    box contents;
+    int64_t address, size;  // size 0: overwritten since
+  } entries[RING_ENTRIES];
+} ring;
+
+// Forgets the contents. The cursor stays if it can, since what lies just behind it may still be in use.
+void ring_reset(ring *r, int64_t begin, int64_t end, int64_t alignment);
+
+// Finds `contents`, or else sets `size` places aside for them and returns true: the caller must then load them.
+bool ring_reserve(ring *r, const box *contents, int64_t size, int64_t *address);
+
+// Returns the SRAM address of the box, having loaded it if need be.
+int64_t ring_stage(ring *r, stream *s, int sram, const box *b);
+
+#endif

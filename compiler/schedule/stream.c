@@ -1,0 +1,100 @@
+#include "compiler/schedule/stream.h"
+
+#include <string.h>
+
+#include "compiler/schedule/arithmetic.h"
+
+void stream_start(stream *s, const machine *m, text_buffer *code) {
+  memset(s, 0, sizeof *s);
+  s->machine = *m;
+  s->code = code;
+  s->dispatched = m->latency;
+}
+
+// The instruction that brought a queue's count to `number`.
+static stream_entry *numbered(stream *s, int queue, uint32_t number) {
+  return &s->history[queue][(number - 1) % STREAM_HISTORY];
+}
+
+// The number of the last instruction of `queue` that `entry` must follow and does not yet, or 0.
+static uint32_t last_conflict(stream *s, int queue, const stream_entry *entry) {
+  for (uint32_t number = s->count[queue]; number > entry->after[queue]; number--) {
+    if (s->count[queue] - number == STREAM_HISTORY - 1) return number;
+    if (footprints_conflict(&entry->touches, &numbered(s, queue, number)->touches)) return number;
+  }
+  return 0;
+}
+
+static weft_status add_give(stream *s, uint32_t index, int taker) {
+  uint8_t *bytes = (uint8_t *)s->code->bytes + (size_t)index * WEFT_INSTR_BYTES;
+  weft_instr giver;
+  WEFT_TRY(weft_decode(bytes, &giver));
+  giver.header.give |= 1 << taker;
+  return weft_encode(&giver, bytes);
+}
+
+// Orders `entry` after all that it conflicts with, and returns the queues from which it takes a token.
+static int take_tokens(stream *s, int queue, stream_entry *entry) {
+  uint32_t needs[WEFT_QUEUE_COUNT] = {0};
+  int first = (queue + 1) % WEFT_QUEUE_COUNT, second = (queue + 2) % WEFT_QUEUE_COUNT, take = 0;
+  needs[first] = last_conflict(s, first, entry);
+  needs[second] = last_conflict(s, second, entry);
+  if (needs[first] && numbered(s, first, needs[first])->after[second] >= needs[second]) needs[second] = 0;
+  if (needs[second] && numbered(s, second, needs[second])->after[first] >= needs[first]) needs[first] = 0;
+  for (int other = 0; other < WEFT_QUEUE_COUNT; other++) {
+    if (!needs[other]) continue;
+    const stream_entry *giver = numbered(s, other, needs[other]);
+    for (int q = 0; q < WEFT_QUEUE_COUNT; q++) entry->after[q] = most(entry->after[q], giver->after[q]);
+    entry->starts = most(entry->starts, giver->retires);
+    take |= 1 << other;
+    if (s->code && s->status == WEFT_OK) s->status = add_give(s, giver->index, queue);
+  }
+  return take;
+}
+
+static void estimate(stream *s, int queue, const weft_instr *instr, stream_entry *entry) {
+  int64_t fetch = timing_fetch_beats(&s->machine), busy = timing_busy(&s->machine, instr);
+  s->dispatched += most(fetch, (s->machine.latency + WEFT_FETCH_DEPTH * fetch) / WEFT_FETCH_DEPTH);
+  if (s->count[queue] >= WEFT_QUEUE_DEPTH) {
+    s->dispatched = most(s->dispatched, numbered(s, queue, s->count[queue] - WEFT_QUEUE_DEPTH + 1)->starts);
+  }
+  s->unpaid_fetches++;
+  if (queue == WEFT_QUEUE_LOAD) {
+    busy += least(s->unpaid_fetches, WEFT_QUEUE_DEPTH) * fetch;
+    s->unpaid_fetches = 0;
+  }
+  entry->starts = most(entry->starts, s->dispatched);
+  entry->frees = entry->starts + busy;
+  entry->retires = most(entry->retires, entry->frees + timing_tail(&s->machine, instr));
+  s->cycles = most(s->cycles, entry->retires);
+}
+
+static weft_status append(stream *s, const weft_instr *instr, uint32_t *index) {
+  *index = s->code->size / WEFT_INSTR_BYTES;
+  if (*index + 1 >= 1U << WEFT_INDEX_BITS) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "the program is past the limit of %u instructions", (1U << WEFT_INDEX_BITS) - 1);
+  }
+  uint8_t bytes[WEFT_INSTR_BYTES];
+  if (weft_encode(instr, bytes) != WEFT_OK) return weft_error_at(WEFT_INTERNAL, "scheduled an illegal instruction");
+  text_append(s->code, bytes, sizeof bytes);
+  return text_status(s->code);
+}
+
+void stream_add(stream *s, weft_instr *instr) {
+  if (s->status != WEFT_OK) return;
+  int queue = weft_opcode_find(instr->header.opcode)->queue;
+  stream_entry entry = {0};
+  if (s->count[queue]) {
+    entry = *numbered(s, queue, s->count[queue]);
+    entry.starts = entry.frees;
+  }
+  footprint_of(&s->machine.config, instr, &entry.touches);
+  instr->header.take = take_tokens(s, queue, &entry);
+  instr->header.give = 0;
+  instr->header.layer = s->layer;
+  estimate(s, queue, instr, &entry);
+  if (s->code && s->status == WEFT_OK) s->status = append(s, instr, &entry.index);
+  entry.after[queue] = ++s->count[queue];
+  *numbered(s, queue, s->count[queue]) = entry;
+  s->total++;
+}

@@ -1,0 +1,38 @@
+// Takes the instructions of one device step in a valid sequential order, and places the tokens that keep its meaning
+// when the queues run side by side. It also estimates when each instruction ends.
+#ifndef COMPILER_SCHEDULE_STREAM_H
+#define COMPILER_SCHEDULE_STREAM_H
+
+#include "compiler/schedule/footprint.h"
+#include "compiler/schedule/timing.h"
+#include "compiler/support/text.h"
+
+// Instructions remembered for each queue. Any older one counts as a conflict, which costs no cycle, because the queues
+// are far shorter. This also keeps the tokens in flight under WEFT_TOKEN_LIMIT.
+enum { STREAM_HISTORY = 128 };
+
+typedef struct {
+  footprint touches;
+  uint32_t index;                    // in the code
+  uint32_t after[WEFT_QUEUE_COUNT];  // how many of each queue have retired when it has
+  int64_t starts, frees, retires;    // estimated cycles
+} stream_entry;
+
+// Plain data, so a copy with no `code` can try a schedule out and be dropped.
+typedef struct {
+  machine machine;
+  text_buffer *code;
+  weft_status status;  // the first failure; later instructions are ignored
+  int layer;           // the tag of what is added next
+  int64_t total;       // instructions added
+  int64_t dispatched, unpaid_fetches, cycles;
+  uint32_t count[WEFT_QUEUE_COUNT];
+  stream_entry history[WEFT_QUEUE_COUNT][STREAM_HISTORY];
+} stream;
+
+void stream_start(stream *s, const machine *m, text_buffer *code);
+
+// Fills in the header, but for the opcode.
+void stream_add(stream *s, weft_instr *instr);
+
+#endif

@@ -1,0 +1,171 @@
+#include "compiler/schedule/tile.h"
+
+#include "compiler/schedule/arithmetic.h"
+
+// Longer pieces come first.
+static int64_t cut_boundary(cut c, int64_t extent, int64_t piece) {
+  int64_t granules = divide_up(extent, c.granule);
+  return least(extent, (piece * (granules / c.pieces) + least(piece, granules % c.pieces)) * c.granule);
+}
+
+int64_t cut_longest(cut c, int64_t extent) { return cut_boundary(c, extent, 1); }
+
+void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t piece) {
+  part->begin[axis] = cut_boundary(t->cuts[axis], j->shape.extent[axis], piece);
+  part->count[axis] = cut_boundary(t->cuts[axis], j->shape.extent[axis], piece + 1) - part->begin[axis];
+}
+
+bool algorithm_pixels_outer(int algorithm) {
+  return algorithm == ALGORITHM_ARRAY_PIXELS_OUTER || algorithm == ALGORITHM_PACKED_PIXELS_OUTER ||
+         algorithm == ALGORITHM_VECTOR_PIXELS_OUTER;
+}
+
+int64_t fold_factor(const weft_config *config, int64_t channels) {
+  if (channels % config->array_size) return 1;
+  return WEFT_VECTOR_BLOCKS / common_divisor(channels / config->array_size, WEFT_VECTOR_BLOCKS);
+}
+
+static int64_t weight_copies(const weft_config *config, const job *j, const tiling *t) {
+  return t->algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, j->shape.extent[AXIS_CHANNEL]) : 1;
+}
+
+static int input_axis(const job *j) { return j->opcode == WEFT_OP_GEMM ? AXIS_DEPTH : AXIS_CHANNEL; }
+
+static int64_t first_input(const job *j, const tile *part, int axis) {
+  const job_window *w = &j->shape.window[axis];
+  return part->begin[axis] * w->stride + part->begin[AXIS_KY + axis] * w->dilation - w->pad;
+}
+
+int64_t tile_reach(const job *j, const tile *part, int axis) {
+  const job_window *w = &j->shape.window[axis];
+  return (part->count[axis] - 1) * w->stride + (part->count[AXIS_KY + axis] - 1) * w->dilation + 1;
+}
+
+tile_input tile_find_input(const job *j, const tiling *t, const tile *part) {
+  tile_input input = {.bytes = {j->input.at, {1}, {0}}};
+  int64_t *count = &input.bytes.count[1];
+  for (int axis = 0; axis < 2; axis++) {
+    int64_t first = first_input(j, part, axis);
+    input.corner[axis] = most(first, 0);
+    count[axis] = most(0, least(first + tile_reach(j, part, axis), j->shape.window[axis].size) - input.corner[axis]);
+  }
+  input.corner[2] = t->whole_pixels ? -j->first_channel : part->begin[input_axis(j)];
+  count[2] = t->whole_pixels ? j->pixel_bytes : part->count[input_axis(j)];
+  for (int axis = 0; axis < 3; axis++) {
+    input.bytes.stride[1 + axis] = j->input.stride[axis];
+    input.bytes.at.offset += input.corner[axis] * j->input.stride[axis];
+  }
+  bool on_chip = j->input.at.space == SPACE_ACT;
+  input.address = on_chip ? input.bytes.at.offset : 0;
+  input.pitch[0] = on_chip ? j->input.stride[0] : count[1] * count[2];
+  input.pitch[1] = on_chip ? j->input.stride[1] : count[2];
+  return input;
+}
+
+bool job_has_weights(const job *j) { return j->opcode == WEFT_OP_GEMM || j->opcode == WEFT_OP_DEPTHWISE; }
+
+box tile_weights(const weft_config *config, const job *j, const tiling *t, const tile *part) {
+  static const int orders[2][BOX_RANK] = {{AXIS_CHANNEL, AXIS_KY, AXIS_KX, AXIS_DEPTH},
+                                          {AXIS_KY, AXIS_KX, AXIS_DEPTH, AXIS_CHANNEL}};
+  const int *order = orders[j->compute.by_row || j->opcode == WEFT_OP_DEPTHWISE];
+  box b = {.at = j->weights};
+  for (int i = 0; i < BOX_RANK; i++) {
+    b.count[i] = part->count[order[i]];
+    b.stride[i] = j->weight_stride[order[i]];
+    b.at.offset += part->begin[order[i]] * b.stride[i];
+  }
+  if (j->opcode == WEFT_OP_DEPTHWISE) {
+    b.count[2] = weight_copies(config, j, t);
+    b.stride[2] = 0;
+  }
+  return b;
+}
+
+box tile_corrections(const weft_config *config, const job *j, const tiling *t, const tile *part) {
+  box b = box_run(place_plus(j->corrections, j->first_param + part->begin[AXIS_CHANNEL]), part->count[AXIS_CHANNEL]);
+  b.count[2] = weight_copies(config, j, t);
+  return b;
+}
+
+box tile_side(const job *j, const tile *part) {
+  box b = {j->side.at, {1}, {0}};
+  for (int axis = 0; axis < 3; axis++) {
+    b.count[1 + axis] = part->count[axis];
+    b.stride[1 + axis] = j->side.stride[axis];
+    b.at.offset += part->begin[axis] * j->side.stride[axis];
+  }
+  return b;
+}
+
+int64_t tile_acc_rows(const weft_config *config, const tile *part) {
+  return part->count[AXIS_Y] * part->count[AXIS_X] * divide_up(part->count[AXIS_CHANNEL], config->array_size);
+}
+
+// A step that is never taken is left 0, since it might not fit its field.
+static int64_t step(int64_t count, int64_t bytes) { return count > 1 ? bytes : 0; }
+
+static void set_walk(weft_compute_fields *c, const job *j, const tile *part, const tile_input *input) {
+  const job_window *y = &j->shape.window[0], *x = &j->shape.window[1];
+  const int64_t *count = &input->bytes.count[1];
+  if (box_bytes(&input->bytes) == 0) return;  // limits of 0 make everything padding
+  int64_t channel = part->begin[input_axis(j)] - input->corner[2];
+  c->act = input->address + channel;
+  c->y_start = (first_input(j, part, 0) - input->corner[0]) * input->pitch[0];
+  c->y_step = step(c->height, y->stride * input->pitch[0]);
+  c->ky_step = step(c->kernel_height, y->dilation * input->pitch[0]);
+  c->y_limit = (count[0] - 1) * input->pitch[0] + 1;
+  c->x_start = (first_input(j, part, 1) - input->corner[1]) * input->pitch[1];
+  c->x_step = step(c->width, x->stride * input->pitch[1]);
+  c->kx_step = step(c->kernel_width, x->dilation * input->pitch[1]);
+  c->x_limit = (count[1] - 1) * input->pitch[1] + part->count[input_axis(j)];
+}
+
+weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t, const tile *part,
+                        const tile_input *input) {
+  weft_instr instr = {.header.opcode = j->opcode, .compute = j->compute};
+  weft_compute_fields *c = &instr.compute;
+  c->height = part->count[AXIS_Y];
+  c->width = part->count[AXIS_X];
+  c->channels = part->count[AXIS_CHANNEL];
+  c->kernel_height = part->count[AXIS_KY];
+  c->kernel_width = part->count[AXIS_KX];
+  c->depth = part->count[AXIS_DEPTH];
+  c->accumulate = part->begin[AXIS_KY] || part->begin[AXIS_KX] || part->begin[AXIS_DEPTH];
+  set_walk(c, j, part, input);
+  if (ALGORITHMS_PACKED >> t->algorithm & 1) {
+    c->depth *= c->kernel_width;
+    c->kernel_width = 1;
+    c->kx_step = 0;
+  }
+  int64_t taps = c->kernel_height * c->kernel_width, copies = weight_copies(config, j, t);
+  if (j->opcode == WEFT_OP_GEMM) {
+    c->weight_pitch = c->by_row ? step(c->depth, c->channels) : step(c->channels, taps * c->depth);
+    c->tap_pitch = step(taps, c->by_row ? c->depth * c->channels : c->depth);
+  } else if (j->opcode == WEFT_OP_DEPTHWISE) {
+    c->tap_pitch = step(taps, copies * c->channels);
+  }
+  // Folded pixels are one pixel of more channels. The accumulators end up the same.
+  if (c->width % copies == 0) {
+    c->width /= copies;
+    c->channels *= copies;
+    c->x_step = step(c->width, c->x_step * copies);
+  }
+  return instr;
+}
+
+weft_instr tile_drain(const job *j, const tile *part, int output) {
+  weft_instr instr = {.header.opcode = WEFT_OP_DRAIN, .drain = j->drain};
+  weft_drain_fields *d = &instr.drain;
+  place at = j->outputs[output];
+  d->height = part->count[AXIS_Y];
+  d->width = part->count[AXIS_X];
+  d->channels = part->count[AXIS_CHANNEL];
+  d->target = at.space == SPACE_ACT ? WEFT_TARGET_ACT : WEFT_TARGET_MEMORY;
+  d->region = at.space == SPACE_ACT ? 0 : at.space;
+  d->offset = at.offset + part->begin[AXIS_Y] * j->output_stride[0] + part->begin[AXIS_X] * j->output_stride[1] +
+              part->begin[AXIS_CHANNEL] * (d->output == WEFT_OUTPUT_INT32 ? 4 : 1);
+  d->y_stride = step(d->height, j->output_stride[0]);
+  d->x_stride = step(d->width, j->output_stride[1]);
+  if (d->output == WEFT_OUTPUT_ADD) d->side_pitch = step(d->height * d->width, d->channels);
+  return instr;
+}

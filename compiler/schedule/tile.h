@@ -1,0 +1,43 @@
+// The geometry of one tile of a job: the boxes that it needs, and its instructions.
+#ifndef COMPILER_SCHEDULE_TILE_H
+#define COMPILER_SCHEDULE_TILE_H
+
+#include "compiler/schedule/job.h"
+
+typedef struct {
+  int64_t begin[AXIS_COUNT], count[AXIS_COUNT];
+} tile;
+
+// The length of a cut's first piece, than which none is longer.
+int64_t cut_longest(cut c, int64_t extent);
+void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t piece);
+
+bool algorithm_pixels_outer(int algorithm);
+
+// How many neighbouring pixels of this many channels fill the vector unit's lanes exactly; 1 if folding cannot help.
+int64_t fold_factor(const weft_config *config, int64_t channels);
+
+// The inputs that a tile's windows span along y (axis 0) or x, padding included.
+int64_t tile_reach(const job *j, const tile *part, int axis);
+
+// The rows, columns and channels of the input that a tile reads, which may be none at all.
+typedef struct {
+  box bytes;
+  int64_t corner[3];          // the first of each
+  int64_t address, pitch[2];  // in the activation SRAM; the caller sets `address` once it has staged the box
+} tile_input;
+
+tile_input tile_find_input(const job *j, const tiling *t, const tile *part);
+
+bool job_has_weights(const job *j);
+box tile_weights(const weft_config *config, const job *j, const tiling *t, const tile *part);
+box tile_corrections(const weft_config *config, const job *j, const tiling *t, const tile *part);
+box tile_side(const job *j, const tile *part);
+int64_t tile_acc_rows(const weft_config *config, const tile *part);
+
+// All but the addresses in the weight, accumulator, parameter and side SRAMs. `input` may be that of a larger tile.
+weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t, const tile *part,
+                        const tile_input *input);
+weft_instr tile_drain(const job *j, const tile *part, int output);
+
+#endif

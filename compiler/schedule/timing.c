@@ -1,0 +1,85 @@
+#include "compiler/schedule/timing.h"
+
+#include "compiler/schedule/arithmetic.h"
+
+// Pipeline depths of the core, in cycles.
+enum {
+  LOAD_GAP = 1,
+  COMPUTE_GAP = 6,
+  RAW_DRAIN_GAP = 8,
+  BYTE_DRAIN_GAP = 16,
+  ADD_DRAIN_GAP = 25,
+  BURST_OVERHEAD = 4,  // beyond the memory's latency, before a burst's slot is free again
+  TOKEN_DELAY = 4,
+  COMPUTE_DEPTH = 10,  // beyond the two crossings of the array
+};
+
+// How many aligned units `runs` runs of `bytes` touch, when they start at `offset` plus multiples of `stride`.
+static int64_t units_touched(int64_t runs, int64_t bytes, int64_t offset, int64_t stride, int64_t unit) {
+  int64_t step = (stride | unit) & -(stride | unit);
+  return runs * (offset % step + bytes - 1 + unit - (offset % step + bytes - 1) % step) / unit;
+}
+
+static int64_t transfer_cycles(const machine *m, int64_t runs, int64_t bytes, int64_t offset, int64_t stride) {
+  int64_t bus = m->config.bus_bytes;
+  int64_t beats = units_touched(runs, bytes, offset, stride, bus);
+  int64_t bursts = units_touched(runs, bytes, offset, stride, bus * WEFT_BURST_BEATS);
+  return most(beats, (bursts * (m->latency + BURST_OVERHEAD) + beats) / WEFT_BURSTS_IN_FLIGHT);
+}
+
+static int64_t load_busy(const machine *m, const weft_load_fields *load) {
+  int64_t stride = (load->rows > 1 ? load->row_stride : 0) | (load->planes > 1 ? load->plane_stride : 0);
+  return transfer_cycles(m, load->rows * load->planes, load->bytes, load->offset, stride) + LOAD_GAP;
+}
+
+static int64_t compute_busy(const machine *m, int64_t opcode, const weft_compute_fields *compute) {
+  int64_t n = m->config.array_size, blocks = divide_up(compute->channels, n);
+  int64_t pixels = compute->height * compute->width, taps = compute->kernel_height * compute->kernel_width;
+  if (opcode == WEFT_OP_GEMM) return blocks * taps * divide_up(compute->depth, n) * most(pixels, n) + COMPUTE_GAP;
+  int64_t rest = blocks % WEFT_VECTOR_BLOCKS;
+  int64_t per_pixel = blocks / WEFT_VECTOR_BLOCKS * most(taps, WEFT_VECTOR_BLOCKS) + (rest ? most(taps, rest) : 0);
+  return pixels * per_pixel + COMPUTE_GAP;
+}
+
+static int64_t drain_busy(const machine *m, const weft_drain_fields *drain) {
+  int64_t size = drain->output == WEFT_OUTPUT_INT32 ? 4 : 1;
+  int64_t runs = drain->height * drain->width, bytes = drain->channels * size;
+  int64_t cycles = runs * divide_up(drain->channels, least(m->config.array_size, m->config.bus_bytes / size));
+  if (drain->target == WEFT_TARGET_MEMORY) {
+    int64_t stride = (drain->width > 1 ? drain->x_stride : 0) | (drain->height > 1 ? drain->y_stride : 0);
+    if (drain->width == 1 || drain->x_stride == bytes) {
+      bytes *= drain->width;
+      runs = drain->height;
+      stride = runs > 1 ? drain->y_stride : 0;
+    }
+    if (runs > 1 && drain->y_stride == bytes) {
+      bytes *= runs;
+      runs = 1;
+      stride = 0;
+    }
+    cycles = most(cycles, transfer_cycles(m, runs, bytes, drain->offset, stride));
+  }
+  if (drain->output == WEFT_OUTPUT_INT32) return cycles + RAW_DRAIN_GAP;
+  return cycles + (drain->output == WEFT_OUTPUT_ADD ? ADD_DRAIN_GAP : BYTE_DRAIN_GAP);
+}
+
+int64_t timing_busy(const machine *m, const weft_instr *instr) {
+  switch (instr->header.opcode) {
+    case WEFT_OP_LOAD: return load_busy(m, &instr->load);
+    case WEFT_OP_DRAIN: return drain_busy(m, &instr->drain);
+    default: return compute_busy(m, instr->header.opcode, &instr->compute);
+  }
+}
+
+int64_t timing_tail(const machine *m, const weft_instr *instr) {
+  int64_t memory = m->latency + BURST_OVERHEAD;
+  switch (instr->header.opcode) {
+    case WEFT_OP_LOAD: return TOKEN_DELAY + memory;
+    case WEFT_OP_DRAIN:
+      return TOKEN_DELAY + (instr->drain.target == WEFT_TARGET_MEMORY ? memory + WEFT_BURST_BEATS : 0);
+    case WEFT_OP_GEMM: return TOKEN_DELAY + COMPUTE_DEPTH + 2 * m->config.array_size;
+    default: return TOKEN_DELAY + COMPUTE_DEPTH;
+  }
+}
+
+int64_t timing_fetch_beats(const machine *m) { return WEFT_INSTR_BYTES / m->config.bus_bytes; }
