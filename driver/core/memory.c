@@ -151,3 +151,5 @@ static weft_status unload(weft_device *device, weft_code *code) {
 weft_status weft_device_unload(weft_device *device, weft_code *code) {
   return code ? WITH_DEVICE(device, unload(device, code)) : WEFT_OK;
 }
+
+weft_address weft_code_address(const weft_code *code) { return code->address; }

@@ -50,6 +50,8 @@ WEFT_CHECKED weft_status weft_device_load(weft_device *device, const weft_config
                                           uint32_t count, weft_code **loaded);
 // Ignores NULL. Refuses the code of the unfinished run.
 weft_status weft_device_unload(weft_device *device, weft_code *code);
+// Where the core fetches it from, as waves show.
+weft_address weft_code_address(const weft_code *code);
 
 typedef struct {
   weft_address base;  // any byte of an allocation, which must hold the whole region

@@ -1,5 +1,5 @@
 # The Verilated cores. `make CONFIG=FILE` sets the configuration of the one inside the library.
-LIB_SOURCES += sim/rtl/built.c
+LIB_SOURCES += $(filter-out %/configure.c,$(wildcard sim/rtl/*.c))
 GENERATED += $(GEN)/built.h
 CONFIGURE := $(GEN)/configure
 
@@ -14,3 +14,66 @@ UPDATE = > $@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
 $(GEN)/built.h: $(CONFIGURE) $$(RTL_SOURCES) always
 	{ $(CONFIGURE) header '$(CONFIG)' && \
 	  echo "#define CORE_HASH \"$$(cat /dev/null $(RTL_SOURCES) | sha256sum | cut -c-64)\""; } $(UPDATE)
+
+CORES := $(BUILD)/cores
+VERILATOR_INCLUDE = $(eval VERILATOR_INCLUDE := $$(shell verilator --getenv VERILATOR_ROOT)/include)$(VERILATOR_INCLUDE)
+# A low unroll count leaves the array's loops to g++, which vectorises them. Initial values are drawn once, when a
+# device opens, so `unique` costs no speed.
+VERILATE = verilator --cc --prefix Vcore --top-module weft_core -O3 --x-assign fast --x-initial unique --unroll-count 4 \
+  --trace --trace-max-array 32 --trace-max-width 2048 --no-trace-params --timescale 1ns/1ns
+ASSERTIONS := --assert -DWEFT_ASSERTIONS
+# Verilated code is never sanitised, and its flags name no build folder, so that ccache serves every build.
+CORE_INCLUDES = -isystem $(VERILATOR_INCLUDE) -isystem $(VERILATOR_INCLUDE)/vltstd
+CORE_CXX = $(CXX) -std=c++17 $(ARCH) -fPIC -fvisibility=hidden -pthread -DVM_TRACE=1 $(CORE_INCLUDES)
+CORE_RUNTIME := $(patsubst %,$(CORES)/runtime/verilated%.o,_vcd_c _save _threads _dpi) $(CORES)/runtime/verilated.o
+CORE_OPTIMIZE = -O3
+
+$(CORES)/runtime/%.o: sim/rtl/hooks.h
+	@mkdir -p $(@D)
+	$(CORE_CXX) -O2 -w -include $< -c $(VERILATOR_INCLUDE)/$*.cpp -o $@
+
+# The code that runs each cycle is one file, so that g++ sees all of it. The rest is worth little compile time.
+$(CORES)/%/fast.o: $(CORES)/%/verilated
+	cd $(@D) && $(CORE_CXX) $(CORE_DEFINES) $(CORE_OPTIMIZE) -w -c fast.cpp
+$(CORES)/%/slow.o: $(CORES)/%/verilated
+	cd $(@D) && $(CORE_CXX) $(CORE_DEFINES) -O0 -w -c slow.cpp
+$(CORES)/%/core.o: sim/rtl/core.cpp $(CORES)/%/verilated $(wildcard sim/*.h) sim/rtl/core.h sim/rtl/hooks.h | $$(HEADERS)
+	$(CORE_CXX) $(CORE_DEFINES) $(CPPFLAGS) -isystem $(@D) -O2 -Wall -Wextra -Werror -include sim/rtl/hooks.h -c $< -o $@
+
+core_objects = $(addprefix $(CORES)/$(1)/,fast.o slow.o core.o) $(CORE_RUNTIME)
+
+# $(eval $(call verilated_core,NAME,FILE,SETTINGS,FLAGS,SOURCES)) gives the rules for $(CORES)/NAME.so, which a device
+# loads through its `core` option or WEFT_CORE.
+#   FILE      a configuration file, or nothing for the reference configuration
+#   SETTINGS  changes to it, such as array_size=4
+#   FLAGS     for Verilator, such as $(ASSERTIONS) or --coverage
+#   SOURCES   the Verilog, in order
+# Set CORE_OPTIMIZE on $(CORES)/NAME/fast.o to trade speed for compile time.
+define verilated_core
+$(CORES)/$(1)/flags: $(CONFIGURE) always
+	@mkdir -p $$(@D)
+	{ $(CONFIGURE) flags '$(2)' $(3) && echo '$(4) $(if $(filter --coverage%,$(4)),,--savable)'; } $$(UPDATE)
+
+$(CORES)/$(1)/verilated: $(CORES)/$(1)/flags $(5) sim/rtl/rules.mk
+	rm -f $$(@D)/Vcore*
+	$$(VERILATE) --Mdir $$(@D) -f $$< $(5)
+	$(CONFIGURE) header '$(2)' $(3) > $$(@D)/core_config.h
+	cd $$(@D) && ls Vcore*.cpp | sed 's/.*/#include "&"/' > all.txt && \
+	  grep -Ev '__Slow|__Trace|__Syms|__Dpi' all.txt > fast.cpp && grep -vxFf fast.cpp all.txt > slow.cpp
+	touch $$@
+
+$(CORES)/$(1)/%.o: CORE_DEFINES = -DVM_COVERAGE=$(if $(filter --coverage%,$(4)),1,0)
+
+$(CORES)/$(1).so: $(call core_objects,$(1)) $(if $(filter --coverage%,$(4)),$(CORES)/runtime/verilated_cov.o)
+	$$(CXX) -shared -pthread -Wl,-Bsymbolic,--no-undefined $$^ -o $$@
+endef
+
+$(eval $(call verilated_core,built,$(CONFIG),,,$(RTL_SOURCES)))
+LIB_OBJECTS += $(call core_objects,built)
+
+# The reference configuration at each array size, with assertions. Tests run them for seconds only.
+$(foreach size,4 8 16 32,$(eval $(call verilated_core,size$(size),,array_size=$(size),$(ASSERTIONS),$(RTL_SOURCES))))
+$(CORES)/size%/fast.o: CORE_OPTIMIZE = -O1
+
+$(BUILD)/tidy/sim/rtl/core.cpp.ok: $(CORES)/built/verilated
+$(BUILD)/tidy/sim/rtl/core.cpp.ok: TIDY_FLAGS = $(CORE_INCLUDES) -isystem $(CORES)/built -include sim/rtl/hooks.h

@@ -1,0 +1,79 @@
+// The `rtl` back end: a Verilated core on the test bench, with lockstep and waves when they are asked for.
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "sim/rtl/loader.h"
+#include "sim/rtl/lockstep.h"
+
+enum { SLICE_CYCLES = 4096 };
+
+typedef struct {
+  sim_bench bench;
+  const core_interface *interface;
+  core *instance;
+  lockstep *checker;
+} rtl_device;
+
+static weft_status rtl_clock(void *simulator, const core_inputs *in, core_outputs *out) {
+  rtl_device *self = simulator;
+  const char *failure = self->interface->clock(self->instance, in, out);
+  if (failure) return WEFT_FAIL(WEFT_FAULT, "%s", failure);
+  return self->checker && self->bench.running ? lockstep_check(self->checker, &out->trace) : WEFT_OK;
+}
+
+static weft_status rtl_open(sim_device *device, const weft_device_options *options) {
+  rtl_device *self = device->state = calloc(1, sizeof *self);
+  if (!self) return WEFT_OUT_OF_MEMORY();
+  WEFT_TRY(core_choose(options, &self->interface));
+  const char *plusargs = getenv("WEFT_PLUSARGS");
+  self->instance = self->interface->create(options->power_on_seed, plusargs ? plusargs : "");
+  if (!self->instance) return WEFT_OUT_OF_MEMORY();
+  if (options->lockstep) WEFT_TRY(lockstep_create(device, self->interface, self->instance, &self->checker));
+  self->bench = (sim_bench){.device = device, .clock = rtl_clock, .simulator = self, .slice = SLICE_CYCLES};
+  return bench_open(&self->bench, self->interface->config.bus_bytes);
+}
+
+// Each device of each process writes its own file, and verilator_coverage merges them.
+static void write_coverage(const rtl_device *self) {
+  static atomic_uint devices;
+  const char *folder = getenv("WEFT_COVERAGE");
+  if (!self->interface->write_coverage || !folder || access(folder, W_OK) != 0) return;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%ld-%u.dat", folder, (long)getpid(), atomic_fetch_add(&devices, 1));
+  self->interface->write_coverage(self->instance, path);
+}
+
+static void rtl_close(sim_device *device) {
+  rtl_device *self = device->state;
+  if (!self) return;
+  lockstep_destroy(self->checker);
+  bench_close(&self->bench);
+  if (self->instance) {
+    write_coverage(self);
+    self->interface->destroy(self->instance);
+  }
+  free(self);
+}
+
+static weft_status rtl_write(sim_device *device, uint32_t offset, uint32_t value) {
+  rtl_device *self = device->state;
+  if (self->checker) lockstep_register_written(self->checker, offset, value);
+  return bench_write(device, offset, value);
+}
+
+static const sim_backend rtl_backend = {
+    .name = "rtl",
+    .summary = "the Verilog, compiled by Verilator",
+    .timed = true,
+    .has_lockstep = true,
+    .open = rtl_open,
+    .close = rtl_close,
+    .read = bench_read,
+    .write = rtl_write,
+    .wait = bench_wait,
+    .reset = bench_reset,
+};
+SIM_BACKEND(rtl_backend)

@@ -1,0 +1,306 @@
+// The harness of a Verilated core: pins, memories, tracing and checkpoints. It is compiled once for each core.
+#include "sim/rtl/core.h"
+
+#include <cstdarg>
+#include <cstring>
+#include <memory>
+#include <mutex>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "Vcore.h"
+#include "core_config.h"
+#include "verilated_save.h"
+#include "verilated_syms.h"
+#include "verilated_vcd_c.h"
+#if VM_COVERAGE
+#include "verilated_cov.h"
+#endif
+
+namespace {
+
+thread_local std::string printed;
+
+class SinkFile final : public VerilatedVcdFile {
+ public:
+  core_sink *sink = nullptr;
+  void *context = nullptr;
+
+  bool open(const std::string &) override { return true; }
+  void close() override {}
+  ssize_t write(const char *bytes, ssize_t size) override {
+    sink(context, bytes, static_cast<size_t>(size));
+    return size;
+  }
+};
+
+}  // namespace
+
+struct core {
+  VerilatedContext context;
+  std::unique_ptr<Vcore> model;
+  SinkFile file;
+  std::unique_ptr<VerilatedVcdC> trace;
+  std::vector<uint8_t> saved[2];
+  std::string failure;
+};
+
+int core_print(const char *format, ...) {
+  char text[1024];
+  va_list arguments;
+  va_start(arguments, format);
+  int size = vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  if (printed.empty()) printed = text;
+  return size;
+}
+
+namespace {
+
+// Verilator finds the context through a thread-local pointer, and any thread may call any core.
+Vcore &enter(core *self) {
+  Verilated::threadContextp(&self->context);
+  return *self->model;
+}
+
+// Verilator's random generator and its lists of contexts are shared by all threads.
+std::mutex lifetimes;
+
+core *create(uint64_t power_on_seed, const char *plusargs) try {
+  std::lock_guard<std::mutex> guard(lifetimes);
+  auto self = std::make_unique<core>();
+  VerilatedContext &context = self->context;
+  Verilated::threadContextp(&context);
+  context.threads(1);
+  context.fatalOnError(false);
+  context.traceEverOn(true);
+  context.randReset(power_on_seed ? 2 : 0);
+  context.randSeed(static_cast<int>(power_on_seed % INT32_MAX) + 1);
+  const char *program = "weft";
+  context.commandArgs(1, &program);
+  std::istringstream words(plusargs);
+  for (std::string word; words >> word;) {
+    const char *argument = word.c_str();
+    context.commandArgsAdd(1, &argument);
+  }
+  self->model = std::make_unique<Vcore>(&context, "TOP");
+  self->model->s_axil_wstrb = 0xf;
+  return self.release();
+} catch (const std::bad_alloc &) {
+  return nullptr;
+}
+
+void destroy(core *self) {
+  std::lock_guard<std::mutex> guard(lifetimes);
+  enter(self);
+  delete self;
+}
+
+// ---- Pins
+
+inline void drive(Vcore &model, const core_inputs &in) {
+  model.rst_ni = !in.reset;
+  model.s_axil_awvalid = in.control.awvalid;
+  model.s_axil_awaddr = in.control.awaddr;
+  model.s_axil_wvalid = in.control.wvalid;
+  model.s_axil_wdata = in.control.wdata;
+  model.s_axil_bready = in.control.bready;
+  model.s_axil_arvalid = in.control.arvalid;
+  model.s_axil_araddr = in.control.araddr;
+  model.s_axil_rready = in.control.rready;
+
+  const axi_slave_pins &memory = in.memory;
+  model.m_axi_arready = memory.arready;
+  model.m_axi_rvalid = memory.rvalid;
+  model.m_axi_rlast = memory.rlast;
+  model.m_axi_rresp = memory.rresp;
+  model.m_axi_rid = memory.rid;
+  std::memcpy(static_cast<void *>(&model.m_axi_rdata), memory.rdata, sizeof model.m_axi_rdata);
+  model.m_axi_awready = memory.awready;
+  model.m_axi_wready = memory.wready;
+  model.m_axi_bvalid = memory.bvalid;
+  model.m_axi_bresp = memory.bresp;
+  model.m_axi_bid = memory.bid;
+}
+
+inline void observe_memory_port(const Vcore &model, axi_master_pins &out) {
+  out.arvalid = model.m_axi_arvalid;
+  out.awvalid = model.m_axi_awvalid;
+  out.wvalid = model.m_axi_wvalid;
+  out.rready = model.m_axi_rready;
+  out.bready = model.m_axi_bready;
+  if (out.arvalid)
+    out.ar = {model.m_axi_araddr, model.m_axi_arlen, model.m_axi_arsize, model.m_axi_arburst, model.m_axi_arid};
+  if (out.awvalid)
+    out.aw = {model.m_axi_awaddr, model.m_axi_awlen, model.m_axi_awsize, model.m_axi_awburst, model.m_axi_awid};
+  if (out.wvalid) {
+    out.wlast = model.m_axi_wlast;
+    out.wstrb = model.m_axi_wstrb;
+    std::memcpy(out.wdata, static_cast<const void *>(&model.m_axi_wdata), sizeof model.m_axi_wdata);
+  }
+}
+
+inline void unpack_indexes(const void *port, uint32_t *indexes) {
+  constexpr size_t bytes = WEFT_INDEX_BITS / 8;
+  for (size_t queue = 0; queue < WEFT_QUEUE_COUNT; queue++) {
+    indexes[queue] = 0;
+    std::memcpy(&indexes[queue], static_cast<const uint8_t *>(port) + queue * bytes, bytes);
+  }
+}
+
+inline void observe(const Vcore &model, core_outputs &out) {
+  out.interrupt = model.irq_o;
+  out.control.awready = model.s_axil_awready;
+  out.control.wready = model.s_axil_wready;
+  out.control.bvalid = model.s_axil_bvalid;
+  out.control.bresp = model.s_axil_bresp;
+  out.control.arready = model.s_axil_arready;
+  out.control.rvalid = model.s_axil_rvalid;
+  out.control.rresp = model.s_axil_rresp;
+  out.control.rdata = model.s_axil_rdata;
+  observe_memory_port(model, out.memory);
+
+  core_trace &trace = out.trace;
+  for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) trace.state[queue] = model.trace_state_o >> 3 * queue & 7;
+  trace.start = model.trace_start_o;
+  trace.retire = model.trace_retire_o;
+  if (trace.start) unpack_indexes(&model.trace_start_index_o, trace.start_index);
+  if (trace.retire) unpack_indexes(&model.trace_retire_index_o, trace.retire_index);
+}
+
+// Verilator prints "[0] %Error: file.sv:9: Assertion failed in TOP.weft_core.unit.name: 'assert' failed."
+const char *take_failure(core *self) {
+  static const std::string error = "%Error: ", in = ": Assertion failed in TOP.";
+  size_t start = printed.find(error), middle = printed.find(in);
+  if (start != std::string::npos && middle != std::string::npos) {
+    size_t name = middle + in.size();
+    start += error.size();
+    self->failure = "assertion " + printed.substr(name, printed.find(':', name) - name) + " failed (" +
+                    printed.substr(start, middle - start) + ")";
+  } else {
+    self->failure = printed.substr(0, printed.find('\n'));
+  }
+  printed.clear();
+  self->context.gotError(false);
+  self->context.gotFinish(false);
+  return self->failure.c_str();
+}
+
+const char *clock_once(core *self, const core_inputs *in, core_outputs *out) {
+  Vcore &model = enter(self);
+  drive(model, *in);
+  model.clk_i = 0;
+  model.eval_step();
+  model.clk_i = 1;
+  model.eval_step();
+  observe(model, *out);
+  if (!self->context.gotError()) return nullptr;
+  // Until a reset has taken hold, registers hold whatever they woke with.
+  const char *failure = take_failure(self);
+  return in->reset ? nullptr : failure;
+}
+
+// ---- Memories
+
+bool find_memory(core *self, const char *instance, core_memory *found) {
+  enter(self);
+  const VerilatedScope *scope = self->context.scopeFind((std::string("TOP.weft_core.") + instance).c_str());
+  const VerilatedVar *words = scope ? scope->varFind("words") : nullptr;
+  if (!words) return false;
+  *found = {static_cast<const uint8_t *>(words->datap()), static_cast<size_t>(words->elements(1)), words->entSize()};
+  return true;
+}
+
+// ---- Tracing
+
+void start_trace(core *self, core_sink *sink, void *context) {
+  self->file.sink = sink;
+  self->file.context = context;
+  self->trace = std::make_unique<VerilatedVcdC>(&self->file);
+  enter(self).trace(self->trace.get(), 0);
+  self->trace->open("waves");
+  self->trace->flush();
+}
+
+void sample(core *self, const core_inputs *in, uint64_t time, uint64_t half_cycle) {
+  Vcore &model = enter(self);
+  drive(model, *in);
+  model.eval_step();
+  self->trace->dump(time);
+  model.clk_i = 0;
+  model.eval_step();
+  self->trace->dump(time + half_cycle);
+  self->trace->flush();
+}
+
+void stop_trace(core *self) {
+  enter(self);
+  self->trace.reset();
+}
+
+// ---- Checkpoints and coverage, which Verilator cannot give one model together
+
+#if VM_COVERAGE
+
+void write_coverage(core *self, const char *path) {
+  enter(self);
+  self->context.coveragep()->write(path);
+}
+constexpr void (*save)(core *, int) = nullptr, (*restore)(core *, int) = nullptr;
+
+#else
+
+class Saver final : public VerilatedSerialize {
+  std::vector<uint8_t> &bytes;
+
+ public:
+  explicit Saver(std::vector<uint8_t> &to) : bytes(to) { bytes.clear(); }
+  void flush() override {
+    bytes.insert(bytes.end(), m_bufp, m_cp);
+    m_cp = m_bufp;
+  }
+};
+
+class Restorer final : public VerilatedDeserialize {
+  const std::vector<uint8_t> &bytes;
+  size_t consumed = 0;
+
+ public:
+  explicit Restorer(const std::vector<uint8_t> &from) : bytes(from) { m_endp = m_bufp; }
+  void fill() override {
+    consumed += m_cp - m_bufp;
+    std::memcpy(m_bufp, bytes.data() + consumed, std::min(bufferSize(), bytes.size() - consumed));
+    m_cp = m_bufp;
+    m_endp = m_bufp + bufferSize();
+  }
+};
+
+void save(core *self, int slot) {
+  Saver saver(self->saved[slot]);
+  saver << enter(self);
+  saver.flush();
+}
+
+void restore(core *self, int slot) {
+  Restorer restorer(self->saved[slot]);
+  restorer >> enter(self);
+}
+constexpr void (*write_coverage)(core *, const char *) = nullptr;
+
+#endif
+
+}  // namespace
+
+const core_interface verilated_core = {CORE_INTERFACE_VERSION,
+                                       CORE_CONFIG,
+                                       create,
+                                       destroy,
+                                       clock_once,
+                                       find_memory,
+                                       start_trace,
+                                       sample,
+                                       stop_trace,
+                                       save,
+                                       restore,
+                                       write_coverage};

@@ -1,0 +1,245 @@
+// The order of retirement is a legal order for any program without a race, so `func` may follow it. An SRAM is compared
+// at the edge that lands the instruction's last write, before any later instruction's.
+#include "sim/rtl/lockstep.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sim/func/registers.h"
+
+enum { MOST_BANKS = 32, TABLE_HALF = WEFT_TABLE_BYTES / 2 };
+
+// One memory of the instruction set, as the Verilog spreads it over weft_sram instances.
+typedef struct {
+  size_t count;
+  core_memory parts[MOST_BANKS];
+} banks;
+
+struct lockstep {
+  sim_device *device;
+  func_machine machine;
+  func_registers registers;
+  sim_memory expected;  // where func's drains write
+  banks sram[WEFT_SRAM_TABLE], acc, tables[2];
+  uint32_t last_drain_started;
+};
+
+// ---- The Verilog's memories
+
+static weft_status find_banks(const core_interface *interface, core *instance, const char *owner, const char *name,
+                              banks *found) {
+  char path[128];
+  for (; found->count < MOST_BANKS; found->count++) {
+    snprintf(path, sizeof path, "%s[%zu].%s", owner, found->count, name);
+    if (!interface->find_memory(instance, path, &found->parts[found->count])) break;
+  }
+  return found->count ? WEFT_OK : WEFT_FAIL(WEFT_INTERNAL, "lockstep: the core has no memory %s", path);
+}
+
+weft_status lockstep_create(sim_device *device, const core_interface *interface, core *instance, lockstep **created) {
+  static const char *const owners[WEFT_SRAM_TABLE] = {
+      [WEFT_SRAM_ACT] = "act_sram.banks",
+      [WEFT_SRAM_WEIGHT] = "weight_sram.banks",
+      [WEFT_SRAM_SIDE] = "drain.side_sram.banks",
+      [WEFT_SRAM_BIAS] = "drain.bias_sram.banks",
+      [WEFT_SRAM_MULTIPLIER] = "drain.multiplier_sram.banks",
+      [WEFT_SRAM_SHIFT] = "drain.shift_sram.banks",
+  };
+  lockstep *self = *created = calloc(1, sizeof *self);
+  if (!self) return WEFT_OUT_OF_MEMORY();
+  self->device = device;
+  WEFT_TRY(sim_memory_create(&self->expected, device->memory.size));
+  WEFT_TRY(func_create(&self->machine, &interface->config, &device->memory, 0));
+  self->machine.output = self->expected.bytes;
+  for (int i = 0; i < WEFT_SRAM_TABLE; i++)
+    WEFT_TRY(find_banks(interface, instance, owners[i], "sram", &self->sram[i]));
+  WEFT_TRY(find_banks(interface, instance, "accumulators.banks", "sram", &self->acc));
+  WEFT_TRY(find_banks(interface, instance, "drain.pipeline.tables.lanes", "first", &self->tables[0]));
+  return find_banks(interface, instance, "drain.pipeline.tables.lanes", "second", &self->tables[1]);
+}
+
+void lockstep_destroy(lockstep *self) {
+  if (!self) return;
+  func_destroy(&self->machine);
+  sim_memory_destroy(&self->expected);
+  free(self);
+}
+
+// Scratchpads interleave their words over the banks.
+static const uint8_t *scratchpad_at(const banks *sram, size_t address) {
+  size_t word_bytes = sram->parts[0].word_bytes, word = address / word_bytes;
+  return sram->parts[word % sram->count].bytes + word / sram->count * word_bytes + address % word_bytes;
+}
+
+// Each lane has its own copy of the tables. If any copy is not as expected, this is its byte.
+static uint8_t sram_byte(const lockstep *self, int sram, uint32_t address) {
+  if (sram != WEFT_SRAM_TABLE) return *scratchpad_at(&self->sram[sram], address);
+  const banks *table = &self->tables[address / TABLE_HALF];
+  uint8_t expected = self->machine.sram[sram][address], byte = expected;
+  for (size_t lane = 0; lane < table->count && byte == expected; lane++)
+    byte = table->parts[lane].bytes[address % TABLE_HALF];
+  return byte;
+}
+
+static const uint32_t *acc_row(const lockstep *self, size_t row) {
+  size_t rows = self->acc.parts[0].words;
+  return (const uint32_t *)(self->acc.parts[row / rows].bytes + row % rows * self->acc.parts[0].word_bytes);
+}
+
+// What the SRAMs hold at a start is undefined, and must not count as a difference.
+static void adopt_srams(lockstep *self) {
+  func_machine *machine = &self->machine;
+  for (int i = 0; i < WEFT_SRAM_TABLE; i++) {
+    size_t word_bytes = self->sram[i].parts[0].word_bytes;
+    for (size_t at = 0; at < weft_sram_bytes(&machine->config, i); at += word_bytes) {
+      memcpy(machine->sram[i] + at, scratchpad_at(&self->sram[i], at), word_bytes);
+    }
+  }
+  for (int i = 0; i < 2; i++)
+    memcpy(machine->sram[WEFT_SRAM_TABLE] + i * TABLE_HALF, self->tables[i].parts[0].bytes, TABLE_HALF);
+  for (size_t i = 0; i < self->acc.count; i++) {
+    const core_memory *bank = &self->acc.parts[i];
+    memcpy((uint8_t *)machine->acc + i * bank->words * bank->word_bytes, bank->bytes, bank->words * bank->word_bytes);
+  }
+}
+
+void lockstep_register_written(lockstep *self, uint32_t offset, uint32_t value) {
+  if (func_register_write(&self->registers, offset, value) != FUNC_START) return;
+  self->registers.busy = false;
+  self->machine.regions = self->registers.regions;
+  self->last_drain_started = 0;
+  adopt_srams(self);
+}
+
+// ---- Comparisons
+
+static weft_status differ(const char *place, int64_t got, int64_t expected) {
+  return WEFT_FAIL(WEFT_MISMATCH, "%s: rtl has %" PRId64 ", func has %" PRId64, place, got, expected);
+}
+
+static weft_status compare_load(const lockstep *self, const weft_load_fields *f) {
+  for (int64_t p = 0; p < f->planes; p++) {
+    for (int64_t r = 0; r < f->rows; r++) {
+      for (uint32_t b = 0, address = func_load_target(f, p, r); b < f->bytes; b++, address++) {
+        int8_t got = (int8_t)sram_byte(self, (int)f->sram, address),
+               expected = (int8_t)self->machine.sram[f->sram][address];
+        if (got == expected) continue;
+        weft_set_error("plane=%" PRId64 " row=%" PRId64 " byte=%u, %s SRAM address %u", p, r, b,
+                       weft_sram_values[f->sram].name, address);
+        return differ(weft_last_error(), got, expected);
+      }
+    }
+  }
+  return WEFT_OK;
+}
+
+static weft_status compare_sums(const lockstep *self, const weft_compute_fields *f) {
+  int64_t n = self->machine.config.array_size, blocks = func_blocks(&self->machine.config, f->channels);
+  for (int64_t i = 0; i < f->height * f->width * blocks; i++) {
+    const uint32_t *got = acc_row(self, f->acc + i), *expected = self->machine.acc + (f->acc + i) * n;
+    for (int64_t lane = 0; lane < n; lane++) {
+      if (got[lane] == expected[lane]) continue;
+      weft_set_error("y=%" PRId64 " x=%" PRId64 " c=%" PRId64 ", accumulator row %" PRId64 " lane %" PRId64,
+                     i / blocks / f->width, i / blocks % f->width, i % blocks * n + lane, f->acc + i, lane);
+      return differ(weft_last_error(), (int32_t)got[lane], (int32_t)expected[lane]);
+    }
+  }
+  return WEFT_OK;
+}
+
+static bool decode(const lockstep *self, uint32_t index, weft_instr *instr) {
+  return index < self->device->count &&
+         weft_decode(self->device->code + (size_t)index * WEFT_INSTR_BYTES, instr) == WEFT_OK;
+}
+
+static bool drain_covers(const lockstep *self, const weft_drain_fields *f, uint32_t address) {
+  for (int64_t y = 0; y < f->height; y++) {
+    for (int64_t x = 0; x < f->width; x++) {
+      uint32_t first = self->machine.regions.base[f->region] + func_drain_target(f, y, x);
+      if (address - first < f->channels * func_result_bytes(f)) return true;
+    }
+  }
+  return false;
+}
+
+// A drain retires a little after its last response, by when the next may have landed on the same bytes. Those are
+// compared when that one retires.
+static bool overwritten(const lockstep *self, uint32_t index, uint32_t address) {
+  weft_instr later;
+  for (uint32_t i = index + 1; i <= self->last_drain_started && decode(self, i, &later); i++) {
+    if (later.header.opcode == WEFT_OP_DRAIN && later.drain.target == WEFT_TARGET_MEMORY &&
+        drain_covers(self, &later.drain, address)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static weft_status compare_pixel(const lockstep *self, uint32_t index, const weft_drain_fields *f, int64_t y,
+                                 int64_t x) {
+  bool in_memory = f->target == WEFT_TARGET_MEMORY;
+  uint32_t size = func_result_bytes(f), base = in_memory ? self->machine.regions.base[f->region] : 0;
+  const uint8_t *wanted = in_memory ? self->expected.bytes : self->machine.sram[WEFT_SRAM_ACT];
+  for (uint32_t c = 0, address = base + func_drain_target(f, y, x); c < f->channels; c++, address += size) {
+    uint32_t got = 0, expected = 0;
+    bool differs = false;
+    for (uint32_t b = 0; b < size; b++) {
+      uint8_t byte = in_memory ? self->device->memory.bytes[address + b] : sram_byte(self, WEFT_SRAM_ACT, address + b);
+      differs |= byte != wanted[address + b] && !(in_memory && overwritten(self, index, address + b));
+      got |= (uint32_t)byte << 8 * b;
+      expected |= (uint32_t)wanted[address + b] << 8 * b;
+    }
+    if (!differs) continue;
+    if (in_memory) {
+      weft_set_error("region %" PRId64 " offset %u (address 0x%x)", f->region, address - base, address);
+    } else {
+      weft_set_error("act SRAM address %u", address);
+    }
+    weft_set_error("y=%" PRId64 " x=%" PRId64 " c=%u, %s", y, x, c, weft_last_error());
+    bool is_signed_byte = size == 1 && (f->output == WEFT_OUTPUT_ADD ? f->add_low : f->low) < 0;
+    if (is_signed_byte) return differ(weft_last_error(), (int8_t)got, (int8_t)expected);
+    return differ(weft_last_error(), (int32_t)got, (int32_t)expected);
+  }
+  return WEFT_OK;
+}
+
+static weft_status compare_drain(const lockstep *self, uint32_t index, const weft_drain_fields *f) {
+  for (int64_t y = 0; y < f->height; y++) {
+    for (int64_t x = 0; x < f->width; x++) WEFT_TRY(compare_pixel(self, index, f, y, x));
+  }
+  return WEFT_OK;
+}
+
+static weft_status follow(lockstep *self, uint32_t index, const weft_instr *instr) {
+  int fault = func_check(&self->machine, instr);
+  if (fault != WEFT_FAULT_NONE) {
+    return WEFT_FAIL(WEFT_MISMATCH, "its end: rtl retired it, func has the fault `%s`", weft_fault_values[fault].name);
+  }
+  func_execute(&self->machine, instr);
+  switch (instr->header.opcode) {
+    case WEFT_OP_LOAD: return compare_load(self, &instr->load);
+    case WEFT_OP_DRAIN: return compare_drain(self, index, &instr->drain);
+    default: return compare_sums(self, &instr->compute);
+  }
+}
+
+static weft_status retire(lockstep *self, uint32_t index) {
+  weft_instr instr;
+  uint32_t named = self->device->first_index + index;
+  if (!decode(self, index, &instr))
+    return WEFT_FAIL(WEFT_MISMATCH, "lockstep: rtl retired instruction %u, which is illegal", named);
+  if (follow(self, index, &instr) == WEFT_OK) return WEFT_OK;
+  self->device->blamed = index;
+  return WEFT_FAIL(WEFT_MISMATCH, "lockstep: instruction %u (%s, layer %" PRId64 ") differs at %s", named,
+                   weft_opcode_find(instr.header.opcode)->name, instr.header.layer, weft_last_error());
+}
+
+weft_status lockstep_check(lockstep *self, const core_trace *trace) {
+  if (trace->start >> WEFT_QUEUE_DRAIN & 1) self->last_drain_started = trace->start_index[WEFT_QUEUE_DRAIN];
+  for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) {
+    if (trace->retire >> queue & 1) WEFT_TRY(retire(self, trace->retire_index[queue]));
+  }
+  return WEFT_OK;
+}

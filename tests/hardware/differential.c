@@ -1,0 +1,69 @@
+#include "tests/hardware/differential.h"
+
+#include "sim/memory.h"
+
+// A damaged count can ask for years of work. Such a program is only started, and then reset.
+enum { DAMAGED_CYCLES = 20000, RESET_WITHIN_CYCLES = 3000, AFTERWARDS_LENGTH = 6 };
+
+weft_status differential_open(differential *d, const weft_device_options *subject, int length) {
+  d->subject = d->reference = NULL;
+  d->length = length;
+  d->cycles = d->faults = 0;
+  WEFT_TRY(weft_device_open(subject, &d->subject));
+  // Other power-on contents, so that a program that reads what it has not written cannot agree.
+  weft_device_options reference = {.size = sizeof reference,
+                                   .backend = "func",
+                                   .config = weft_device_config(d->subject),
+                                   .power_on_seed = ~subject->power_on_seed};
+  return weft_device_open(&reference, &d->reference);
+}
+
+void differential_close(differential *d) {
+  weft_device_close(d->subject);
+  weft_device_close(d->reference);
+  d->subject = d->reference = NULL;
+}
+
+static weft_status run_subject(differential *d, uint64_t seed) {
+  static const uint32_t latencies[] = {1, 2, 7, 20, 64, 200};
+  uint32_t latency = latencies[sim_random(&seed) % (sizeof latencies / sizeof *latencies)];
+  uint64_t stall_seed = sim_random(&seed);
+  WEFT_TRY(weft_device_set_timing(d->subject, latency, sim_random(&seed) % 3 ? stall_seed : 0));
+  WEFT_TRY(trial_run(&d->t, d->subject, &d->got));
+  d->cycles += d->got.counters.cycles;
+  d->faults += d->got.fault.cause != WEFT_FAULT_NONE;
+  return WEFT_OK;
+}
+
+static weft_status run_legal(differential *d, uint64_t seed, int length) {
+  random_program(&d->t, weft_device_config(d->subject), seed, length);
+  WEFT_TRY(trial_run(&d->t, d->reference, &d->expected));
+  if (d->expected.status != WEFT_OK)
+    return WEFT_FAIL(WEFT_INTERNAL, "the program is not legal: %s", d->expected.message);
+  WEFT_TRY(run_subject(d, seed));
+  return trial_compare(&d->t, &d->got, &d->expected);
+}
+
+weft_status differential_legal(differential *d, uint64_t seed) { return run_legal(d, seed, d->length); }
+
+static weft_status check_ending(const differential *d, bool same_fault, bool cut_short) {
+  const trial_outcome *got = &d->got, *expected = &d->expected;
+  bool faulted = got->fault.cause != WEFT_FAULT_NONE, should_fault = expected->status == WEFT_FAULT;
+  if (cut_short && (got->status == WEFT_TIMEOUT || (faulted && expected->status == WEFT_TIMEOUT))) return WEFT_OK;
+  if (faulted && should_fault) return same_fault ? trial_compare(&d->t, got, expected) : WEFT_OK;
+  if (got->status == WEFT_OK && expected->status == WEFT_OK) return WEFT_OK;  // its bytes may come from a race
+  return WEFT_FAIL(WEFT_MISMATCH, "got \"%s\", expected \"%s\"", got->message, expected->message);
+}
+
+weft_status differential_damaged(differential *d, uint64_t seed) {
+  uint64_t random = seed;
+  random_program(&d->t, weft_device_config(d->subject), seed, d->length);
+  bool resets = sim_random(&random) % 5 == 0, same_fault = resets || random_damage(&d->t, seed);
+  d->t.cycle_limit = DAMAGED_CYCLES + 200 * d->length;
+  WEFT_TRY(trial_run(&d->t, d->reference, &d->expected));
+  bool cut_short = resets || d->expected.status == WEFT_TIMEOUT;
+  d->t.cycle_limit = cut_short ? 1 + sim_random(&random) % RESET_WITHIN_CYCLES : 0;
+  WEFT_TRY(run_subject(d, seed));
+  WEFT_TRY(check_ending(d, same_fault, cut_short));
+  return weft_error_at(run_legal(d, ~seed, AFTERWARDS_LENGTH), "the program afterwards");
+}

@@ -1,0 +1,51 @@
+// A program together with its memory, which can be run on any device and compared between them.
+#ifndef TESTS_HARDWARE_TRIAL_H
+#define TESTS_HARDWARE_TRIAL_H
+
+#include "weft_device.h"
+
+enum { TRIAL_INSTRUCTIONS = 640, TRIAL_BYTES = 384 * 1024, TRIAL_GUARD = 0xa5, TRIAL_CYCLE_LIMIT = 2000000 };
+enum { LOAD = 1 << WEFT_QUEUE_LOAD, COMPUTE = 1 << WEFT_QUEUE_COMPUTE, DRAIN = 1 << WEFT_QUEUE_DRAIN };
+
+// Large: keep it static or on the heap.
+typedef struct {
+  weft_config config;
+  uint32_t count;
+  weft_instr instrs[TRIAL_INSTRUCTIONS];
+  uint32_t flipped_bit;  // if not 0, this bit of the encoded program, counted from 1, is inverted
+
+  // The image lies at a multiple of 4 KiB. Regions lie in it, with guard bytes between them.
+  uint32_t image_bytes;
+  uint8_t image[TRIAL_BYTES];
+  weft_region regions[WEFT_REGIONS];
+
+  // Bus errors, at an offset in the image or in the code.
+  uint32_t error_offset, error_bytes;
+  bool error_in_code;
+  uint64_t cycle_limit;  // 0 for TRIAL_CYCLE_LIMIT
+} trial;
+
+typedef struct {
+  weft_status status;
+  char message[1024];
+  weft_fault fault;
+  weft_counters counters;
+  uint8_t image[TRIAL_BYTES];
+} trial_outcome;
+
+void trial_begin(trial *t, const weft_config *config);
+
+// Adds a region that starts `skew` bytes past a multiple of 4 KiB, and returns its bytes, which hold TRIAL_GUARD.
+uint8_t *trial_region(trial *t, int region, uint32_t skew, uint32_t bytes, bool writable);
+
+// Appends an instruction, with its index as its layer. Counts that are 0 become 1.
+weft_instr *trial_add(trial *t, int opcode, weft_instr instr);
+
+// Runs the trial, and recovers. How the run ended is in the outcome: this fails only if it could not be tried, or if
+// the core's events or counters contradict each other, or if it wrote outside the writable regions.
+WEFT_CHECKED weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcome);
+
+// Fails with WEFT_MISMATCH unless both end alike: with the same fault, or with the same counters and memory.
+WEFT_CHECKED weft_status trial_compare(const trial *t, const trial_outcome *got, const trial_outcome *expected);
+
+#endif
