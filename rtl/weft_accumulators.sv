@@ -44,7 +44,7 @@ module weft_accumulators #(
   end
 
   function automatic [32*N-1:0] added(input [32*N-1:0] left, input [32*N-1:0] right);
-    for (integer c = 0; c < N; c = c + 1) added[32*c+:32] = left[32*c+:32] + right[32*c+:32];
+    for (int unsigned c = 0; c < N; c = c + 1) added[32*c+:32] = left[32*c+:32] + right[32*c+:32];
   endfunction
 
   always_ff @(posedge clk_i) begin

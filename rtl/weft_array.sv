@@ -39,46 +39,67 @@ module weft_array #(
   end
 
   // The cells are private to this block, and each register is read before it is written, so the blocking writes
-  // describe ordinary flip-flops. Written so, a C++ compiler vectorises the loops.
+  // describe ordinary flip-flops. Written so, and in tasks, whose loop counters stay local, a C++ compiler vectorises
+  // the loops.
   /* verilator lint_off BLKSEQ */
-  always @(posedge clk_i) begin
-    if (enable_i) begin
-      for (integer d = N - 1; d > 0; d = d - 1) for (integer c = 0; c < N; c = c + 1) deskew[d][c] = deskew[d-1][c];
-      for (integer c = 0; c < N; c = c + 1) deskew[0][c] = sum[N-1][c];
-      for (integer c = 0; c < N; c = c + 1) sums_o[32*c+:32] <= deskew[N-1-c][c];
+  task automatic align_sums;
+    for (int unsigned d = N - 1; d > 0; d = d - 1) for (int unsigned c = 0; c < N; c = c + 1) deskew[d][c] = deskew[d-1][c];
+    for (int unsigned c = 0; c < N; c = c + 1) deskew[0][c] = sum[N-1][c];
+  endtask
 
-      for (integer r = N - 1; r > 0; r = r - 1) begin
-        for (integer c = 0; c < N; c = c + 1) sum[r][c] = sum[r-1][c] + 32'(act[r][c]) * 32'(weight[r][c]);
+  task automatic multiply_and_add;
+    for (int unsigned r = N - 1; r > 0; r = r - 1) begin
+      for (int unsigned c = 0; c < N; c = c + 1) sum[r][c] = sum[r-1][c] + 32'(act[r][c]) * 32'(weight[r][c]);
+    end
+    for (int unsigned c = 0; c < N; c = c + 1) sum[0][c] = 32'(act[0][c]) * 32'(weight[0][c]);
+  endtask
+
+  task automatic pass_acts_right;
+    for (int unsigned r = 0; r < N; r = r + 1) begin
+      for (int unsigned c = N - 1; c > 0; c = c - 1) act[r][c] = act[r][c-1];
+      act[r][0] = act_skew[r][r];
+    end
+  endtask
+
+  task automatic swap_and_load_weights;
+    for (int unsigned d = 0; d < 2 * N - 1; d = d + 1) begin
+      if (swap[d]) begin
+        for (int unsigned r = d < N ? 0 : d - N + 1; r < N && r <= d; r = r + 1) weight[r][d-r] = shadow[r][d-r];
       end
-      for (integer c = 0; c < N; c = c + 1) sum[0][c] = 32'(act[0][c]) * 32'(weight[0][c]);
-
-      for (integer r = 0; r < N; r = r + 1) begin
-        for (integer c = N - 1; c > 0; c = c - 1) act[r][c] = act[r][c-1];
-        act[r][0] = act_skew[r][r];
-      end
-
-      if (wave_q != 0) begin
-        for (integer d = 0; d < 2 * N - 1; d = d + 1) begin
-          if (swap[d]) begin
-            for (integer r = d < N ? 0 : d - N + 1; r < N && r <= d; r = r + 1) weight[r][d-r] = shadow[r][d-r];
-          end
-          if (load[d]) begin
-            for (integer r = d < N ? 0 : d - N + 1; r < N && r <= d; r = r + 1) begin
-              shadow[r][d-r] = by_row_q[d] ? weight_skew[d-r][d-r] : weight_skew[r][r];
-            end
-          end
+      if (load[d]) begin
+        for (int unsigned r = d < N ? 0 : d - N + 1; r < N && r <= d; r = r + 1) begin
+          shadow[r][d-r] = by_row_q[d] ? weight_skew[d-r][d-r] : weight_skew[r][r];
         end
       end
+    end
+  endtask
 
-      for (integer d = N - 1; d > 0; d = d - 1) begin
-        for (integer lane = 0; lane < N; lane = lane + 1) act_skew[d][lane] = act_skew[d-1][lane];
-        for (integer lane = 0; lane < N; lane = lane + 1) weight_skew[d][lane] = weight_skew[d-1][lane];
-      end
-      for (integer lane = 0; lane < N; lane = lane + 1) begin
-        act_skew[0][lane] = acts_q[16*lane+:16];
-        weight_skew[0][lane] = weights_i[16*lane+:16];
-      end
+  task automatic skew_acts;
+    for (int unsigned d = N - 1; d > 0; d = d - 1) for (int unsigned i = 0; i < N; i = i + 1) act_skew[d][i] = act_skew[d-1][i];
+    for (int unsigned i = 0; i < N; i = i + 1) act_skew[0][i] = acts_q[16*i+:16];
+  endtask
+
+  task automatic skew_weights;
+    for (int unsigned d = N - 1; d > 0; d = d - 1) begin
+      for (int unsigned i = 0; i < N; i = i + 1) weight_skew[d][i] = weight_skew[d-1][i];
+    end
+    for (int unsigned i = 0; i < N; i = i + 1) weight_skew[0][i] = weights_i[16*i+:16];
+  endtask
+
+  function automatic [32*N-1:0] aligned_sums(input unused);
+    for (int unsigned c = 0; c < N; c = c + 1) aligned_sums[32*c+:32] = deskew[N-1-c][c];
+  endfunction
+
+  always @(posedge clk_i) begin
+    if (enable_i) begin
+      align_sums();
+      sums_o <= aligned_sums(1'b0);
+      multiply_and_add();
+      pass_acts_right();
+      skew_acts();
       acts_q <= acts_i;
+      if (wave_q != 0) swap_and_load_weights();
+      if (open_i || wave_q != 0) skew_weights();
     end
   end
   /* verilator lint_on BLKSEQ */

@@ -35,7 +35,7 @@ module weft_combiner #(
 
   function automatic [WIDTH-1:0] overlaid(input [WIDTH-1:0] below, input [WIDTH-1:0] above,
                                           input [BUS_BYTES-1:0] lanes);
-    for (integer i = 0; i < BUS_BYTES; i = i + 1) overlaid[8*i+:8] = lanes[i] ? above[8*i+:8] : below[8*i+:8];
+    for (int unsigned i = 0; i < BUS_BYTES; i = i + 1) overlaid[8*i+:8] = lanes[i] ? above[8*i+:8] : below[8*i+:8];
   endfunction
 
   // The chunk, turned to its byte lanes: `low` in its first beat and `high` in the next.

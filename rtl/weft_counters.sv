@@ -33,7 +33,7 @@ module weft_counters (
       if (counter_address == weft_pkg::REG_MACS) word_o <= half(macs_q);
       if (counter_address == weft_pkg::REG_BYTES_LOADED) word_o <= half(bytes_loaded_q);
       if (counter_address == weft_pkg::REG_BYTES_STORED) word_o <= half(bytes_stored_q);
-      for (integer i = 0; i < weft_pkg::QUEUE_COUNT * STATES; i = i + 1) begin
+      for (int unsigned i = 0; i < weft_pkg::QUEUE_COUNT * STATES; i = i + 1) begin
         if (counter_address == weft_pkg::REG_STATE_CYCLES + 12'(8 * i)) word_o <= half(state_cycles[i]);
       end
     end
@@ -43,13 +43,13 @@ module weft_counters (
       macs_q <= '0;
       bytes_loaded_q <= '0;
       bytes_stored_q <= '0;
-      for (integer i = 0; i < weft_pkg::QUEUE_COUNT * STATES; i = i + 1) state_cycles[i] = '0;
+      for (int unsigned i = 0; i < weft_pkg::QUEUE_COUNT * STATES; i = i + 1) state_cycles[i] = '0;
     end else if (busy_i) begin
       cycles_q <= cycles_q + 48'd1;
       macs_q <= macs_q + 48'(macs_i);
       bytes_loaded_q <= bytes_loaded_q + 48'(bytes_loaded_i);
       bytes_stored_q <= bytes_stored_q + 48'(bytes_stored_i);
-      for (integer q = 0; q < weft_pkg::QUEUE_COUNT; q = q + 1) begin
+      for (int unsigned q = 0; q < weft_pkg::QUEUE_COUNT; q = q + 1) begin
         state_cycles[{2'(q), states_i[3*q+:3]}] = state_cycles[{2'(q), states_i[3*q+:3]}] + 48'd1;
       end
     end

@@ -8,15 +8,20 @@ module weft_delay #(
     input  logic [WIDTH-1:0] data_i,
     output logic [WIDTH-1:0] data_o
 );
-  (* mem2reg *) logic [WIDTH-1:0] stages[0:CYCLES-2];
+  // Rounded up to a power of two, which spares a simulator its bounds checks.
+  (* mem2reg *) logic [WIDTH-1:0] stages[0:(1<<$clog2(CYCLES))-1];
 
   // The stages are private to this block and move last first, so blocking writes cannot race.
   /* verilator lint_off BLKSEQ */
+  task automatic shift;
+    for (int unsigned i = CYCLES - 2; i > 0; i = i - 1) stages[i] = stages[i-1];
+    stages[0] = data_i;
+  endtask
+
   always @(posedge clk_i) begin
     if (enable_i) begin
       data_o <= stages[CYCLES-2];
-      for (integer i = CYCLES - 2; i > 0; i = i - 1) stages[i] = stages[i-1];
-      stages[0] = data_i;
+      shift();
     end
   end
   /* verilator lint_on BLKSEQ */

@@ -38,8 +38,8 @@ module weft_dispatch (
     logic starved, flooded;
     starved = 1'b0;
     flooded = 1'b0;
-    for (integer own = 0; own < 3; own = own + 1) begin
-      for (integer peer = 0; peer < 3; peer = peer + 1) begin
+    for (int unsigned own = 0; own < 3; own = own + 1) begin
+      for (int unsigned peer = 0; peer < 3; peer = peer + 1) begin
         if (queue[own] && own != peer) begin
           if (take[peer] && balance_q[8*(3*peer+own)+:8] == 0) starved = 1'b1;
           if (give[peer] && balance_q[8*(3*own+peer)+:8] == 8'(weft_pkg::TOKEN_LIMIT)) flooded = 1'b1;
@@ -65,8 +65,8 @@ module weft_dispatch (
     end else if (pop_o) begin
       queue_q <= '0;
       index_o <= index_o + 24'd1;
-      for (integer giver = 0; giver < 3; giver = giver + 1) begin
-        for (integer taker = 0; taker < 3; taker = taker + 1) begin
+      for (int unsigned giver = 0; giver < 3; giver = giver + 1) begin
+        for (int unsigned taker = 0; taker < 3; taker = taker + 1) begin
           if (giver != taker) begin
             balance_q[8*(3*giver+taker)+:8] <= balance_q[8*(3*giver+taker)+:8] +
                 8'(queue_q[giver] && give[taker]) - 8'(queue_q[taker] && take[giver]);

@@ -142,8 +142,8 @@ module weft_drain #(
       outside_2 <= 33'(offset_1) + 33'(bytes_1) > 33'(size_q);
       {bytes_2, lane_2, last_2, acc_overrun_2} <= {bytes_1, lane_1, last_1, acc_overrun_1};
     end
-    if (valid_q[2]) sums_3 <= (32 * LANES)'(acc_sums_i >> 32 * (32'(lane_2) / INT32_LANES * INT32_LANES));
     if (valid_q[3]) sums_4 <= sums_3;
+    if (valid_q[2]) sums_3 <= (32 * LANES)'(acc_sums_i >> 32 * (32'(lane_2) / INT32_LANES * INT32_LANES));
 
     if (clear_i) fault_o <= weft_pkg::FAULT_NONE;
     else if (judged && faults) fault_o <= outside_2 && !for_act ? weft_pkg::FAULT_REGION : weft_pkg::FAULT_SRAM;

@@ -98,7 +98,7 @@ module weft_output #(
   );
 
   function automatic [8*LANES-1:0] low_bytes(input [32*LANES-1:0] words);
-    for (integer l = 0; l < LANES; l = l + 1) low_bytes[8*l+:8] = words[32*l+:8];
+    for (int unsigned l = 0; l < LANES; l = l + 1) low_bytes[8*l+:8] = words[32*l+:8];
   endfunction
 
   wire leaves = (valid_q & path & ~(path >> 1)) != 0;

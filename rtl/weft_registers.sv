@@ -89,7 +89,7 @@ module weft_registers #(
       if (write_address == weft_pkg::REG_PROGRAM_BASE) program_base_o <= 26'(written({program_base_o, 6'd0}) >> 6);
       if (write_address == weft_pkg::REG_PROGRAM_COUNT) program_count_o <= 24'(written(32'(program_count_o)));
       if (write_address == weft_pkg::REG_REGION_WRITABLE) region_writable_o <= 16'(written(32'(region_writable_o)));
-      for (integer r = 0; r < weft_pkg::REGIONS; r = r + 1) begin
+      for (int unsigned r = 0; r < weft_pkg::REGIONS; r = r + 1) begin
         if (write_address == weft_pkg::REG_REGION_BASE + 12'(4 * r)) begin
           region_bases_o[32*r+:32] <= written(region_bases_o[32*r+:32]);
         end

@@ -57,7 +57,7 @@ module weft_rescale (
     sign_and_magnitude = {value[31], value[31] ? -value : value};
   endfunction
 
-  logic [6:1] negative_q;
+  logic negative_1, negative_2, negative_3, negative_4, negative_5, negative_6;
   logic [31:0] magnitude_1, magnitude_2;
   logic [30:0] multiplier_1, multiplier_2;
   logic [5:0] right_1, right_2, right_3, right_4;
@@ -67,37 +67,40 @@ module weft_rescale (
   logic sticky_5, overflow_5, rounds_5;
   logic [10:0] rounded_6;
 
+  // Last stage first, so that a simulator needs no copy of any register.
   always_ff @(posedge clk_i) begin
     if (enable_i) begin
-      negative_q[6:2] <= negative_q[5:1];
+      result_o <= clamped(negative_6 ? 13'(zero_i) - 13'(rounded_6) : 13'(zero_i) + 13'(rounded_6));
 
-      // The fixed rule shifts left before it multiplies, and wraps as TFLite does.
-      {negative_q[1], magnitude_1} <= sign_and_magnitude(!float_i && shift_i > 0 ? value_i << shift_i[4:0] : value_i);
-      right_1 <= !float_i && shift_i > 0 ? 6'd31 : 6'd31 - shift_i;
-      multiplier_1 <= multiplier_i;
-
-      magnitude_2 <= float_i ? to_float(magnitude_1) : magnitude_1;
-      multiplier_2 <= multiplier_1;
-      right_2 <= right_1;
-
-      product_3 <= 63'(magnitude_2) * 63'(multiplier_2);
-      right_3 <= right_2;
-
-      // The fixed rule's first rounding takes ties upwards, which for a negative value is towards zero.
-      product_4 <= float_i ? product_3 : product_3 + (negative_q[3] ? 63'h3fffffff : 63'h40000000);
-      right_4 <= right_3;
+      // 1024 is past every clamp.
+      rounded_6 <= overflow_5 ? 11'd1024 : 11'(whole_5) +
+          {10'd0, float_i ? float_rounds_up(whole_5, fraction_5, sticky_5) : rounds_5 && fraction_5[FRACTION-1]};
+      negative_6 <= negative_5;
 
       whole_5 <= 10'(product_4 >> right_4);
       overflow_5 <= (product_4 >> 10) >> right_4 != 0;
       {fraction_5, sticky_5} <= below_point(product_4 << ~right_4);
       rounds_5 <= right_4 != 6'd31;
+      negative_5 <= negative_4;
 
-      // 1024 is past every clamp.
-      if (overflow_5) rounded_6 <= 11'd1024;
-      else if (float_i) rounded_6 <= 11'(whole_5) + 11'(float_rounds_up(whole_5, fraction_5, sticky_5));
-      else rounded_6 <= 11'(whole_5) + 11'(rounds_5 && fraction_5[FRACTION-1]);
+      // The fixed rule's first rounding takes ties upwards, which for a negative value is towards zero.
+      product_4 <= float_i ? product_3 : product_3 + (negative_3 ? 63'h3fffffff : 63'h40000000);
+      right_4 <= right_3;
+      negative_4 <= negative_3;
 
-      result_o <= clamped(negative_q[6] ? 13'(zero_i) - 13'(rounded_6) : 13'(zero_i) + 13'(rounded_6));
+      product_3 <= 63'(magnitude_2) * 63'(multiplier_2);
+      right_3 <= right_2;
+      negative_3 <= negative_2;
+
+      magnitude_2 <= float_i ? to_float(magnitude_1) : magnitude_1;
+      multiplier_2 <= multiplier_1;
+      right_2 <= right_1;
+      negative_2 <= negative_1;
+
+      // The fixed rule shifts left before it multiplies, and wraps as TFLite does.
+      {negative_1, magnitude_1} <= sign_and_magnitude(!float_i && shift_i > 0 ? value_i << shift_i[4:0] : value_i);
+      right_1 <= !float_i && shift_i > 0 ? 6'd31 : 6'd31 - shift_i;
+      multiplier_1 <= multiplier_i;
     end
   end
 endmodule

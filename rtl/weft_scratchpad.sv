@@ -61,57 +61,61 @@ module weft_scratchpad #(
     part_of = words[8*32'(skip)+:8*PART_BYTES];
   endfunction
 
-  // Writes
-
   wire [BYTE_BITS-1:0] write_byte = write_address_i[BYTE_BITS-1:0];
+  wire [WORD_BITS-1:0] write_word = write_address_i[BYTE_BITS+:WORD_BITS];
   wire unused_write_address = ^write_address_i[31:WORD_BITS+BYTE_BITS];
-  logic [BANKS-1:0] write_banks_q;
-  logic [WORD_BITS-1:0] write_word_q;
-  logic [2*WORD_BYTES-1:0] write_lanes_q;  // of the addressed word and the next
+
+  // The lanes written in the addressed word, or in the next.
+  function automatic [WORD_BYTES-1:0] write_lanes(input in_addressed_word);
+    logic [WORD_BYTES-1:0] used;
+    used = {WORD_BYTES{1'b1}} << write_first_i & ~({WORD_BYTES{1'b1}} << write_end_i);
+    write_lanes = in_addressed_word ? used << write_byte : used >> 1 >> ~write_byte;
+  endfunction
+
+  logic [BANKS-1:0] write_banks_q, read_banks_q;
   logic [WORD-1:0] write_data_q;
+  logic [BANK_BITS+BYTE_BITS-1:0] read_start_q;
+  logic [BANK_BITS-1:0] first_bank_q;
+  logic [BYTE_BITS-1:0] skip_q;
+  logic [7:0] read_end_q, align_end_q;
+  logic [WORD-1:0] bank_data[0:BANKS-1];
 
   always_ff @(posedge clk_i) begin
     write_banks_q <= '0;
     if (write_i) begin
       write_banks_q <= banks_under(write_address_i[BANK_BITS+BYTE_BITS-1:0], write_first_i, write_end_i);
-      write_word_q <= write_address_i[BYTE_BITS+:WORD_BITS];
-      write_lanes_q <= (2 * WORD_BYTES)'({{WORD_BYTES{1'b1}} << write_first_i & ~({WORD_BYTES{1'b1}} << write_end_i)})
-          << write_byte;
-      write_data_q <= rotated(WORD'(write_data_i), write_byte);
+      write_data_q  <= rotated(WORD'(write_data_i), write_byte);
     end
-  end
 
-  // Reads
+    {first_bank_q, skip_q} <= read_start_q;
+    align_end_q <= read_end_q;
 
-  logic [BANKS-1:0] read_banks_q;
-  logic [WORD_BITS-1:0] read_word_q;
-  logic [BYTE_BITS-1:0] read_byte_q, skip_q;
-  logic [BANK_BITS-1:0] first_bank_q;
-  logic [7:0] read_end_q, align_end_q;
-  logic [WORD-1:0] bank_data[0:BANKS-1];
-
-  always_ff @(posedge clk_i) begin
     read_banks_q <= '0;
     read_end_q <= '0;
     read_overrun_o <= 1'b0;
     if (read_i) begin
       if (read_address_i + 32'(read_end_i) > 32'(BYTES)) read_overrun_o <= 1'b1;
       else read_banks_q <= banks_under(read_address_i[BANK_BITS+BYTE_BITS-1:0], read_first_i, read_end_i);
-      {read_word_q, read_byte_q} <= read_address_i[WORD_BITS+BYTE_BITS-1:0];
-      read_end_q <= read_end_i;
+      read_start_q <= read_address_i[BANK_BITS+BYTE_BITS-1:0];
+      read_end_q   <= read_end_i;
     end
-    first_bank_q <= read_word_q[BANK_BITS-1:0];
-    skip_q <= read_byte_q;
-    align_end_q <= read_end_q;
   end
 
   for (genvar b = 0; b < BANKS; b = b + 1) begin : banks
+    logic [ROW_BITS-1:0] write_row_q, read_row_q;
+    logic [WORD_BYTES-1:0] write_lanes_q;
+
+    always_ff @(posedge clk_i) begin
+      if (write_i) begin
+        write_row_q   <= row_in(BANK_BITS'(b), write_word);
+        write_lanes_q <= write_lanes(write_word[BANK_BITS-1:0] == BANK_BITS'(b));
+      end
+      if (read_i) read_row_q <= row_in(BANK_BITS'(b), read_address_i[BYTE_BITS+:WORD_BITS]);
+    end
+
     weft_sram #(.WIDTH(WORD), .WORDS(ROWS), .LANES(WORD_BYTES)) sram (
-        .clk_i, .write_i(write_banks_q[b]), .write_address_i(row_in(BANK_BITS'(b), write_word_q)),
-        .write_lanes_i(write_word_q[BANK_BITS-1:0] == BANK_BITS'(b) ?
-                       write_lanes_q[0+:WORD_BYTES] : write_lanes_q[WORD_BYTES+:WORD_BYTES]),
-        .write_data_i(write_data_q),
-        .read_i(read_banks_q[b]), .read_address_i(row_in(BANK_BITS'(b), read_word_q)), .read_data_o(bank_data[b])
+        .clk_i, .write_i(write_banks_q[b]), .write_address_i(write_row_q), .write_lanes_i(write_lanes_q),
+        .write_data_i(write_data_q), .read_i(read_banks_q[b]), .read_address_i(read_row_q), .read_data_o(bank_data[b])
     );
   end
 

@@ -32,7 +32,7 @@ module weft_sram #(
       if (&write_lanes_i) begin
         words[write_address_i] = write_data_i;
       end else begin
-        for (integer lane = 0; lane < LANES; lane = lane + 1) begin
+        for (int unsigned lane = 0; lane < LANES; lane = lane + 1) begin
           if (write_lanes_i[lane]) begin
             words[write_address_i][LANE_BITS*lane+:LANE_BITS] = write_data_i[LANE_BITS*lane+:LANE_BITS];
           end

@@ -61,15 +61,15 @@ module weft_vector #(
   /* verilator lint_off BLKSEQ */
   always @(posedge clk_i) begin
     if (total_valid_q) begin
-      for (integer i = 0; i < N; i = i + 1) sums_o[32*i+:32] <= total[i];
-      for (integer i = 0; i < LANES - N; i = i + 1) waiting[i] = total[i+N];
+      for (int unsigned i = 0; i < N; i = i + 1) sums_o[32*i+:32] <= total[i];
+      for (int unsigned i = 0; i < LANES - N; i = i + 1) waiting[i] = total[i+N];
     end else if (valid_o) begin
-      for (integer i = 0; i < N; i = i + 1) sums_o[32*i+:32] <= waiting[i];
-      for (integer i = 0; i < LANES - 2 * N; i = i + 1) waiting[i] = waiting[i+N];
+      for (int unsigned i = 0; i < N; i = i + 1) sums_o[32*i+:32] <= waiting[i];
+      for (int unsigned i = 0; i < LANES - 2 * N; i = i + 1) waiting[i] = waiting[i+N];
     end
 
     if (term_valid_q) begin
-      for (integer i = 0; i < LANES; i = i + 1) begin
+      for (int unsigned i = 0; i < LANES; i = i + 1) begin
         if (term_opens_q) total[i] = term[i];
         else if (!term_max_q) total[i] = total[i] + term[i];
         else if ($signed(term[i][8:0]) > $signed(total[i][8:0])) total[i] = term[i];
@@ -77,7 +77,7 @@ module weft_vector #(
     end
 
     if (valid_i) begin
-      for (integer i = 0; i < LANES; i = i + 1) begin
+      for (int unsigned i = 0; i < LANES; i = i + 1) begin
         term[i] = 32'($signed(acts_i[16*i+:9])) *
             32'($signed(opcode_i == weft_pkg::OP_DEPTHWISE ? weights_i[16*i+:9] : 9'd1));
       end
