@@ -9,7 +9,7 @@ typedef struct {
   int line;
 } scanner;
 
-// Moves past the next word if it is this one.
+// Moves past the next word if it is this one. "" matches the end of the text.
 bool scan_accept(scanner *s, const char *word);
 WEFT_CHECKED weft_status scan_expect(scanner *s, const char *word);
 

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/graph/text.h"
+#include "compiler/graph/text_scan.h"
+
 #pragma weak import_onnx
 
 static bool has_at(const void *bytes, size_t size, size_t offset, const char *mark) {
@@ -56,7 +59,22 @@ static weft_status import_into(const void *bytes, size_t size, const import_opti
   return graph_check(g);
 }
 
+static weft_status import_text(scanner s, graph **imported) {
+  WEFT_TRY(graph_parse(&s.at, s.end, &s.line, imported));
+  if (scan_accept(&s, "")) return WEFT_OK;
+  graph_destroy(*imported);
+  *imported = NULL;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "line %d: text follows the end of the graph", s.line);
+}
+
 weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  if (size > 0) {
+    scanner text = {bytes, (const char *)bytes + size, 1};
+    if (has_at(bytes, size, 0, byte_order_mark)) text.at += strlen(byte_order_mark);
+    scanner ahead = text;
+    if (scan_accept(&ahead, "graph")) return import_text(text, imported);
+  }
   WEFT_TRY(graph_create(imported));
   weft_status status = import_into(bytes, size, options ? options : &(import_options){0}, *imported);
   if (status != WEFT_OK) {
