@@ -1,0 +1,159 @@
+"""Builds TFLite files operator by operator, and runs them on the oracle: TensorFlow's reference kernels.
+
+Writing the flatbuffer directly takes milliseconds where the converter takes seconds, and reaches what only old
+converters wrote. The oracle runs each operator as it is added, so every tensor knows its shape and a typical value.
+"""
+
+from dataclasses import dataclass
+
+import flatbuffers
+import numpy as np
+import tensorflow as tf
+from tensorflow.lite.python import schema_py_generated as schema
+
+
+@dataclass(eq=False)
+class Tensor:
+    name: str
+    value: np.ndarray
+    quant: tuple | None = None  # (scale or scales, zero point or zero points)
+    axis: int = 0  # of the scales
+    constant: bool = False
+
+    @property
+    def shape(self):
+        return self.value.shape
+
+    @property
+    def dtype(self):
+        return self.value.dtype
+
+    @property
+    def real(self):
+        scale, zero = self.quant or (1, 0)
+        return (self.value.astype(np.float64) - zero) * np.mean(scale)
+
+
+@dataclass
+class Operator:
+    code: str
+    inputs: list
+    outputs: list
+    options: object
+
+
+def options(kind, **fields):
+    made = getattr(schema, f"{kind}OptionsT")()
+    for name, value in fields.items():
+        assert hasattr(made, name), name
+        setattr(made, name, value)
+    return made
+
+
+def oracle(model, inputs):
+    """The outputs, by name, for inputs in the model's order."""
+    interpreter = tf.lite.Interpreter(
+        model_content=model, experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF
+    )
+    interpreter.allocate_tensors()
+    for details, value in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.set_tensor(details["index"], value)
+    interpreter.invoke()
+    return {details["name"]: interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()}
+
+
+def _write_tensor(tensor, buffers):
+    written = schema.TensorT()
+    written.name = tensor.name
+    written.shape = list(tensor.shape)
+    written.type = getattr(schema.TensorType, tensor.dtype.name.upper())
+    if tensor.constant:
+        written.buffer = len(buffers)
+        buffers.append(schema.BufferT())
+        buffers[-1].data = np.frombuffer(tensor.value.tobytes(), np.uint8)
+    if tensor.quant:
+        written.quantization = quantization = schema.QuantizationParametersT()
+        quantization.scale = np.atleast_1d(tensor.quant[0]).astype(np.float32)
+        quantization.zeroPoint = np.full(len(quantization.scale), tensor.quant[1], np.int64)
+        quantization.quantizedDimension = tensor.axis
+    return written
+
+
+def _write_code(name, old):
+    code = schema.OperatorCodeT()
+    number = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
+    if number == schema.BuiltinOperator.CUSTOM:
+        code.customCode = name
+    code.deprecatedBuiltinCode = min(number, 127)
+    code.builtinCode = 0 if old and number < 127 else number
+    return code
+
+
+def write(inputs, operators, outputs, old=False):
+    """The bytes of a model. `old` leaves out the wide operator codes."""
+    used = [t for operator in operators for t in operator.inputs + operator.outputs if t]
+    index = {tensor: i for i, tensor in enumerate(dict.fromkeys(inputs + used))}
+    codes = list(dict.fromkeys(operator.code for operator in operators))
+    model, subgraph = schema.ModelT(), schema.SubGraphT()
+    model.version, model.subgraphs, model.buffers = 3, [subgraph], [schema.BufferT()]
+    model.operatorCodes = [_write_code(code, old) for code in codes]
+    subgraph.tensors = [_write_tensor(tensor, model.buffers) for tensor in index]
+    subgraph.inputs, subgraph.outputs = [index[t] for t in inputs], [index[t] for t in outputs]
+    subgraph.operators = []
+    for operator in operators:
+        written = schema.OperatorT()
+        written.opcodeIndex = codes.index(operator.code)
+        written.inputs = [index.get(t, -1) for t in operator.inputs]
+        written.outputs = [index[t] for t in operator.outputs]
+        if operator.options:
+            written.builtinOptions = operator.options
+            written.builtinOptionsType = getattr(schema.BuiltinOptions, type(operator.options).__name__[:-1])
+        subgraph.operators.append(written)
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+class Network:
+    def __init__(self, old=False):
+        self.old = old
+        self.inputs, self.operators = [], []
+        self._names = 0
+
+    def _name(self, stem):
+        self._names += 1
+        return f"{stem.lower()}_{self._names}"
+
+    def input(self, value, quant=None):
+        self.inputs.append(Tensor(self._name("input"), value, quant))
+        return self.inputs[-1]
+
+    def constant(self, value, quant=None, axis=0):
+        """Lists and Python numbers become int32."""
+        array = value if isinstance(value, np.ndarray) else np.array(value, np.int32)
+        return Tensor(self._name("constant"), array, quant, axis, constant=True)
+
+    def add_many(self, code, inputs, count, options=None, quant=None, dtype=None, like=None):
+        """Outputs take their dtype and quantisation from `like`, by default the first input, unless given."""
+        inputs = [t if t is None or isinstance(t, Tensor) else self.constant(t) for t in inputs]
+        like = like or inputs[0]
+        quant = quant or (None if dtype else like.quant)
+        outputs = [Tensor(self._name(code), np.zeros((), dtype or like.dtype), quant) for _ in range(count)]
+        self.operators.append(Operator(code, inputs, outputs, options))
+        fed = [t for t in dict.fromkeys(inputs) if t and not t.constant]
+        values = oracle(write(fed, self.operators[-1:], outputs), [t.value for t in fed])
+        for tensor in outputs:
+            tensor.value = np.asarray(values[tensor.name])
+        return outputs
+
+    def add(self, code, inputs, options=None, **output):
+        return self.add_many(code, inputs, 1, options, **output)[0]
+
+    @property
+    def outputs(self):
+        """Every result that nothing reads."""
+        read = {t for operator in self.operators for t in operator.inputs}
+        return [t for operator in self.operators for t in operator.outputs if t not in read]
+
+    def model(self):
+        return write(self.inputs, self.operators, self.outputs, self.old)
