@@ -48,3 +48,39 @@ float onnx_sigmoid(float x) {
   float y = polynomial(odd, 5, x * x) * x / polynomial(even, 6, x * x) + 0.5f;
   return y < 0 ? 0 : y;
 }
+
+float onnx_tanh(float x) {
+  static const float odd[] = {-2.76076847742355e-16f, 2.00018790482477e-13f, -8.60467152213735e-11f,
+                              5.12229709037114e-08f,  1.48572235717979e-05f, 6.37261928875436e-04f,
+                              4.89352455891786e-03f};
+  static const float even[] = {1.19825839466702e-06f, 1.18534705686654e-04f, 2.26843463243900e-03f,
+                               4.89352518554385e-03f};
+  x = x < -9 ? -9 : x > 9 ? 9 : x;
+  return polynomial(odd, 7, x * x) * x / polynomial(even, 4, x * x);
+}
+
+// For x <= 0: a power of two times a polynomial in what is left.
+static float exponential(float x) {
+  static const float terms[] = {0x1.694000p-10f, 0x1.125edcp-7f, 0x1.555b5ap-5f, 0x1.555450p-3f, 0x1.fffff6p-2f, 1, 1};
+  const float rounder = 0x1.8p23f;
+  if (isnan(x)) return x;
+  x = fmaxf(x, -88.3762626647949f);
+  float power = fmaf(x, 1.44269504088896341f, rounder) - rounder;
+  float rest = fmaf(power, -1.42860677e-6f, fmaf(power, -6.93145752e-1f, x));
+  return power < -126 ? 0 : polynomial(terms, 7, rest) * ldexpf(1, (int)power);
+}
+
+void onnx_softmax(const float *x, int64_t length, float *y) {
+  float greatest = -INFINITY, lanes[8] = {0};
+  for (int64_t i = 0; i < length; i++) greatest = fmaxf(greatest, x[i]);
+  for (int64_t i = 0; i < length; i++) lanes[i % 8] += y[i] = exponential(x[i] - greatest);
+  float sum = ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]));
+  for (int64_t i = 0; i < length; i++) y[i] *= 1 / sum;
+}
+
+// The runtime saturates both types at 255, so a signed result from 128 to 255 wraps.
+uint8_t onnx_softmax_byte(float share, int32_t y_zero, bool is_signed) {
+  uint32_t rounded = is_signed || isfinite(share) ? (uint32_t)onnx_round(share) : 0;
+  uint32_t result = rounded + (uint32_t)y_zero;
+  return (is_signed ? (int32_t)result > 255 : result > 255) ? 255 : (uint8_t)result;
+}

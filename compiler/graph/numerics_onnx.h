@@ -3,6 +3,7 @@
 #ifndef COMPILER_GRAPH_NUMERICS_ONNX_H
 #define COMPILER_GRAPH_NUMERICS_ONNX_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // To nearest, ties to even. NaN and values outside int32 give INT32_MIN, as the processor's conversion does.
@@ -32,7 +33,14 @@ float onnx_mean_scale(float x_scale, float y_scale, int64_t count);
 float onnx_average_add(float sum, int32_t x, float x_scale, int32_t x_zero);
 int32_t onnx_average(float sum, int64_t count, float y_scale, int32_t y_zero);
 
-// The rational approximation behind Sigmoid and QLinearSigmoid.
+// The rational approximations behind Sigmoid, QLinearSigmoid and Tanh.
 float onnx_sigmoid(float x);
+float onnx_tanh(float x);
+
+// The float Softmax of one row, summed in eight lanes as the AVX2 kernel does.
+void onnx_softmax(const float *x, int64_t length, float *y);
+
+// The last step of QLinearSoftmax, from the probability in output steps to the stored byte.
+uint8_t onnx_softmax_byte(float share, int32_t y_zero, bool is_signed);
 
 #endif

@@ -1,0 +1,159 @@
+// Element-wise operators and activations.
+#include "compiler/import/onnx/operators.h"
+#include "compiler/import/onnx/quantize.h"
+
+static weft_status define_result(onnx_importer *im, onnx_value value) {
+  onnx_quant quant;
+  WEFT_TRY(onnx_find_quantizer(im, &quant));
+  return onnx_define_real(im, value, &quant);
+}
+
+weft_status onnx_import_unary(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0);
+  WEFT_TRY(onnx_unary(im, &x, im->node->op->variant));
+  return define_result(im, x);
+}
+
+weft_status onnx_import_binary(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0);
+  for (size_t i = 1; onnx_input(im->node, i); i++)
+    WEFT_TRY(onnx_binary(im, &x, im->node->op->variant, *onnx_input(im->node, i)));
+  return define_result(im, x);
+}
+
+// ONNX Runtime swaps the operands of an add when the first is constant along the innermost run of elements, and that
+// moves a rounding. Its images are NHWC by then, as they are here.
+static bool swaps_operands(const onnx_value *a, const onnx_value *b) {
+  const onnx_value *image = onnx_is_channels_last(a) ? a : onnx_is_channels_last(b) ? b : NULL;
+  int rank = a->type.rank > b->type.rank ? a->type.rank : b->type.rank;
+  if (image && image->type.rank != rank) image = NULL;
+  int common = image ? rank : a->type.rank + b->type.rank - rank;
+  for (int i = rank - 1; i >= 0 && (i >= rank - common || i == rank - 1); i--) {
+    int back = rank - (image ? image->axes[i] : i);
+    if (back <= a->type.rank && a->type.shape[a->type.rank - back] > 1) return false;
+    if (back <= b->type.rank && b->type.shape[b->type.rank - back] > 1) return true;
+  }
+  return true;
+}
+
+weft_status onnx_import_fusable_binary(onnx_importer *im) {
+  onnx_value pair[2] = {*onnx_input(im->node, 0), *onnx_input(im->node, 1)}, result;
+  onnx_quant quant;
+  WEFT_TRY(onnx_result_quant(im, 6, pair[0].type.dtype, &quant));
+  for (size_t i = 0; i < 2 && onnx_is_qlinear(im); i++) WEFT_TRY(onnx_quantized_input(im, 3 * i, 0, &pair[i]));
+  if (!quant.values.count || !onnx_is_dequantized(&pair[0], quant.dtype) ||
+      !onnx_is_dequantized(&pair[1], quant.dtype)) {
+    OP_REQUIRE(!onnx_is_qlinear(im), "the operands and the result must have one 8-bit type, and one scale each");
+    return onnx_import_binary(im);
+  }
+  bool add = im->node->op->variant == ARRAY_ADD, swap = add && swaps_operands(&pair[0], &pair[1]);
+  graph_node node = {.op = add ? GRAPH_ADD : GRAPH_ONNX_MULTIPLY,
+                     .input_quant = {pair[swap].dequantize.values, pair[!swap].dequantize.values},
+                     .output_quant = quant.values};
+  onnx_value bytes[] = {onnx_stored(im, pair[swap]), onnx_stored(im, pair[!swap])};
+  WEFT_TRY(onnx_map(im, node, quant.dtype, bytes, 2, &result));
+  return onnx_define_quantized(im, result, &quant);
+}
+
+weft_status onnx_import_compare(onnx_importer *im) {
+  onnx_value pair[] = {*onnx_input(im->node, 0), *onnx_input(im->node, 1)}, result;
+  WEFT_TRY(
+      onnx_map(im, (graph_node){.op = GRAPH_COMPARE, ONNX_INT(im->node->op->variant)}, WEFT_BOOL, pair, 2, &result));
+  return onnx_define(im, 0, result);
+}
+
+weft_status onnx_import_where(onnx_importer *im) {
+  onnx_value operands[] = {*onnx_input(im->node, 0), *onnx_input(im->node, 1), *onnx_input(im->node, 2)}, result;
+  onnx_quant quant;
+  WEFT_TRY(onnx_result_quant(im, 7, operands[1].type.dtype, &quant));
+  for (size_t i = 1; i < 3 && onnx_is_qlinear(im); i++) WEFT_TRY(onnx_quantized_input(im, 3 * i - 2, 0, &operands[i]));
+  WEFT_TRY(onnx_map(im, (graph_node){.op = GRAPH_SELECT}, operands[1].type.dtype, operands, 3, &result));
+  return onnx_define_real(im, result, &quant);
+}
+
+weft_status onnx_import_cast(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0);
+  weft_dtype dtype;
+  WEFT_TRY(onnx_dtype(onnx_int(im->node, "to", 0), &dtype));
+  // x86 converts to a narrow integer through int32, and so wraps where GRAPH_CONVERT would saturate.
+  bool narrow = dtype != WEFT_BOOL && weft_dtype_bytes(dtype) < 4;
+  if (narrow && (x.type.dtype == WEFT_FLOAT32 || x.type.dtype == WEFT_FLOAT64))
+    WEFT_TRY(onnx_convert(im, &x, WEFT_INT32));
+  WEFT_TRY(onnx_convert(im, &x, dtype));
+  return onnx_define(im, 0, x);
+}
+
+static weft_status clip(onnx_importer *im, onnx_value *x) {
+  static const char *const names[] = {"min", "max"};
+  for (size_t i = 0; i < 2; i++) {
+    array_binary function = i ? ARRAY_MINIMUM : ARRAY_MAXIMUM;
+    if (onnx_input(im->node, i + 1)) WEFT_TRY(onnx_binary(im, x, function, *onnx_input(im->node, i + 1)));
+    if (onnx_attribute(im->node, names[i]))
+      WEFT_TRY(onnx_binary_with(im, x, function, onnx_float(im->node, names[i], 0)));
+  }
+  return WEFT_OK;
+}
+
+static weft_status leak(onnx_importer *im, onnx_value *x, const onnx_value *slope) {
+  onnx_value leaked = *x;
+  WEFT_TRY(slope ? onnx_binary(im, &leaked, ARRAY_MULTIPLY, *slope)
+                 : onnx_binary_with(im, &leaked, ARRAY_MULTIPLY, onnx_float(im->node, "alpha", 0.01F)));
+  return onnx_choose(im, x, ARRAY_GREATER_EQUAL, 0, *x, leaked);
+}
+
+static weft_status hard_sigmoid(onnx_importer *im, onnx_value *x, float alpha, float beta) {
+  WEFT_TRY(onnx_binary_with(im, x, ARRAY_MULTIPLY, alpha));
+  WEFT_TRY(onnx_binary_with(im, x, ARRAY_ADD, beta));
+  WEFT_TRY(onnx_binary_with(im, x, ARRAY_MINIMUM, 1));
+  return onnx_binary_with(im, x, ARRAY_MAXIMUM, 0);
+}
+
+static weft_status activate(onnx_importer *im, onnx_value *x) {
+  const onnx_node *node = im->node;
+  onnx_value gate = *x;
+  switch (node->op->variant) {
+    case ONNX_RELU: return onnx_binary_with(im, x, ARRAY_MAXIMUM, 0);
+    case ONNX_CLIP: return clip(im, x);
+    case ONNX_LEAKY_RELU: return leak(im, x, NULL);
+    case ONNX_PRELU: return leak(im, x, onnx_input(node, 1));
+    case ONNX_HARD_SIGMOID: return hard_sigmoid(im, x, onnx_float(node, "alpha", 0.2F), onnx_float(node, "beta", 0.5F));
+    case ONNX_HARD_SWISH:
+      WEFT_TRY(hard_sigmoid(im, &gate, 1.0F / 6, 0.5F));
+      return onnx_binary(im, x, ARRAY_MULTIPLY, gate);
+    default: {
+      graph_op op = node->op->variant == ONNX_SIGMOID ? GRAPH_ONNX_SIGMOID : GRAPH_ONNX_TANH;
+      return onnx_map(im, (graph_node){.op = op}, x->type.dtype, x, 1, x);
+    }
+  }
+}
+
+// The runtime's QLinear activations are tables of the float function, so one path serves both forms.
+weft_status onnx_import_activation(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0);
+  onnx_quant quant;
+  WEFT_TRY(onnx_result_quant(im, 3, x.type.dtype, &quant));
+  if (onnx_is_qlinear(im)) WEFT_TRY(onnx_quantized_input(im, 0, 1, &x));
+  WEFT_TRY(activate(im, &x));
+  return onnx_define_real(im, x, &quant);
+}
+
+weft_status onnx_import_batch_normalization(onnx_importer *im) {
+  enum { GAIN, OFFSET, MEAN, VARIANCE, PARAMETERS };
+  ONNX_SUPPORTS(!onnx_int(im->node, "training_mode", 0), "training mode is not supported");
+  onnx_value x = *onnx_input(im->node, 0), p[PARAMETERS], factor;
+  OP_REQUIRE(x.type.rank >= 2, "the input has no channels");
+  for (size_t i = 0; i < PARAMETERS; i++) {
+    p[i] = *onnx_input(im->node, i + 1);
+    WEFT_TRY(onnx_reshape(im, &p[i], (weft_type){.rank = x.type.rank - 1, {x.type.shape[1], 1, 1, 1, 1, 1, 1}}));
+  }
+  WEFT_TRY(onnx_binary_with(im, &p[VARIANCE], ARRAY_ADD, onnx_float(im->node, "epsilon", 1e-5F)));
+  WEFT_TRY(onnx_unary(im, &p[VARIANCE], ARRAY_SQRT));
+  WEFT_TRY(onnx_scalar(im, x.type.dtype, 1, &factor));
+  WEFT_TRY(onnx_binary(im, &factor, ARRAY_DIVIDE, p[VARIANCE]));
+  WEFT_TRY(onnx_binary(im, &factor, ARRAY_MULTIPLY, p[GAIN]));
+  WEFT_TRY(onnx_binary(im, &p[MEAN], ARRAY_MULTIPLY, factor));
+  WEFT_TRY(onnx_binary(im, &p[OFFSET], ARRAY_SUBTRACT, p[MEAN]));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_MULTIPLY, factor));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_ADD, p[OFFSET]));
+  return define_result(im, x);
+}

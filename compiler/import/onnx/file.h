@@ -1,0 +1,20 @@
+// The ONNX file itself: its protobuf messages and its tensors' bytes.
+#ifndef COMPILER_IMPORT_ONNX_FILE_H
+#define COMPILER_IMPORT_ONNX_FILE_H
+
+#include "onnx.pb-c.h"
+#include "weft_tensor.h"
+
+// The caller frees `*model` with onnx__model_proto__free_unpacked. It has a graph.
+WEFT_CHECKED weft_status onnx_parse(const void *bytes, size_t size, Onnx__ModelProto **model);
+
+WEFT_CHECKED weft_status onnx_dtype(int64_t code, weft_dtype *dtype);
+
+// The caller frees `tensor->data`. float16 is widened to float32. External data must lie in or under `folder`, and
+// is refused if that is NULL.
+WEFT_CHECKED weft_status onnx_read_tensor(const Onnx__TensorProto *proto, const char *folder, weft_tensor *tensor);
+
+// A string field that the file leaves out reads as empty.
+static inline const char *onnx_text(const char *field) { return field ? field : ""; }
+
+#endif

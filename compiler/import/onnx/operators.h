@@ -1,0 +1,48 @@
+// The functions in the table of operators. Each imports im->node, whose required inputs are present and defined.
+// A float operator and its QLinear form share one.
+#ifndef COMPILER_IMPORT_ONNX_OPERATORS_H
+#define COMPILER_IMPORT_ONNX_OPERATORS_H
+
+#include "compiler/import/onnx/importer.h"
+
+typedef WEFT_CHECKED weft_status onnx_import(onnx_importer *im);
+
+// quantize.c
+onnx_import onnx_import_quantize, onnx_import_dequantize, onnx_import_dynamic_quantize;
+// product.c
+onnx_import onnx_import_float_product, onnx_import_qlinear_product, onnx_import_integer_product, onnx_import_qgemm;
+// pool.c
+onnx_import onnx_import_max_pool, onnx_import_average_pool;
+// arithmetic.c
+onnx_import onnx_import_unary, onnx_import_binary, onnx_import_fusable_binary, onnx_import_compare, onnx_import_where,
+    onnx_import_cast, onnx_import_activation, onnx_import_batch_normalization;
+// reduce.c
+onnx_import onnx_import_softmax, onnx_import_reduce, onnx_import_argmax;
+// shape.c
+onnx_import onnx_import_constant, onnx_import_constant_of_shape, onnx_import_shape, onnx_import_identity,
+    onnx_import_reshape, onnx_import_flatten, onnx_import_squeeze, onnx_import_unsqueeze, onnx_import_transpose,
+    onnx_import_expand;
+// copy.c
+onnx_import onnx_import_concat, onnx_import_slice, onnx_import_split, onnx_import_gather, onnx_import_pad,
+    onnx_import_resize;
+
+// Variants.
+enum { ONNX_CONV, ONNX_MATMUL, ONNX_GEMM };
+enum { ONNX_WINDOWED, ONNX_GLOBAL };
+enum {
+  ONNX_RELU,
+  ONNX_CLIP,
+  ONNX_LEAKY_RELU,
+  ONNX_PRELU,
+  ONNX_HARD_SIGMOID,
+  ONNX_HARD_SWISH,
+  ONNX_SIGMOID,
+  ONNX_TANH,
+};
+
+// The window of a convolution or pool over x [N, C, ...]. `kernel` has an extent for each spatial axis.
+// ceil_mode becomes more padding after.
+WEFT_CHECKED weft_status onnx_read_window(onnx_importer *im, const weft_type *x, const int64_t *kernel,
+                                          graph_window *window);
+
+#endif
