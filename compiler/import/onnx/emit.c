@@ -84,9 +84,3 @@ weft_status onnx_scalar(onnx_importer *im, weft_dtype dtype, double number, onnx
   WEFT_TRY(onnx_constant(im, &(weft_type){.dtype = WEFT_FLOAT64}, &number, value));
   return onnx_convert(im, value, dtype);
 }
-
-weft_status onnx_along_axis(onnx_importer *im, weft_dtype dtype, const void *numbers, int count, int axis, int rank,
-                            onnx_value *value) {
-  weft_type type = {dtype, count == 1 ? 0 : rank - axis, {count, 1, 1, 1, 1, 1, 1, 1}};
-  return onnx_constant(im, &type, numbers, value);
-}

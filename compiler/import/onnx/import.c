@@ -1,5 +1,4 @@
 // The ONNX importer's main line: inputs and constants, then each node, then the outputs.
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/import/onnx/quantize.h"
@@ -9,65 +8,6 @@ enum { FIRST_FOLD_BUDGET = 1 << 26, OLDEST_OPSET = 10 };
 static const char quantize_advice[] =
     "This is a float model, and Weft runs 8-bit ones. Quantise it with ONNX Runtime first:\n"
     "  onnxruntime.quantization.quantize_static(\"float.onnx\", \"int8.onnx\", calibration_reader, per_channel=True)";
-
-static weft_status define_tensor(onnx_importer *im, onnx_name *name, const weft_type *type, const void *data) {
-  int tensor;
-  WEFT_TRY(graph_add_tensor(im->g, name->text, type, data, &tensor));
-  name->value = onnx_plain(im, tensor);
-  name->defined = true;
-  if (data) onnx_earn_fold_budget(im, type);
-  return WEFT_OK;
-}
-
-static weft_status load_initializer(onnx_importer *im, onnx_name *name) {
-  weft_tensor tensor;
-  weft_status status = onnx_read_tensor(name->initializer, im->options->folder, &tensor);
-  if (status == WEFT_UNSUPPORTED && !name->is_output) {
-    name->refusal = pool_format(&im->memory, "%s", weft_last_error());
-    return name->refusal ? WEFT_OK : WEFT_NO_MEMORY;
-  }
-  if (status == WEFT_OK) status = define_tensor(im, name, &tensor.type, tensor.data);
-  free(tensor.data);
-  name->half = name->initializer->data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
-  return weft_error_at(status, "initialiser '%s'", name->text);
-}
-
-static int64_t dimension_size(const import_options *options, const Onnx__TensorShapeProto__Dimension *dimension) {
-  if (dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE)
-    return dimension->dim_value < 0 ? 1 : dimension->dim_value;
-  if (dimension->value_case != ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM) return 1;
-  for (int i = 0; i < options->dimension_count; i++)
-    if (strcmp(options->dimensions[i].name, dimension->dim_param) == 0) return options->dimensions[i].size;
-  return 1;
-}
-
-static weft_status declared_type(const onnx_importer *im, onnx_name *name, weft_type *type) {
-  const Onnx__TypeProto *proto = name->input->type;
-  ONNX_SUPPORTS(proto && proto->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE, "it is not a tensor");
-  const Onnx__TensorShapeProto *shape = proto->tensor_type->shape;
-  ONNX_SUPPORTS(shape, "the model does not give its shape");
-  ONNX_SUPPORTS(shape->n_dim <= WEFT_MAX_RANK, "it has more than %d axes", WEFT_MAX_RANK);
-  *type = (weft_type){.dtype = WEFT_FLOAT32, .rank = (int)shape->n_dim};
-  for (int i = 0; i < type->rank; i++) type->shape[i] = dimension_size(im->options, shape->dim[i]);
-  name->half = proto->tensor_type->elem_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
-  return name->half ? WEFT_OK : onnx_dtype(proto->tensor_type->elem_type, &type->dtype);
-}
-
-static weft_status load_input(onnx_importer *im, onnx_name *name) {
-  const weft_tensor *bound = import_find_constant(im->options, name->text);
-  if (name->initializer && !bound) return WEFT_OK;
-  weft_type type;
-  WEFT_TRY(declared_type(im, name, &type));
-  if (bound) {
-    OP_REQUIRE(bound->type.dtype == type.dtype, "expected %s, got %s", weft_dtype_name(type.dtype),
-               weft_dtype_name(bound->type.dtype));
-    return define_tensor(im, name, &bound->type, bound->data);
-  }
-  WEFT_TRY(define_tensor(im, name, &type, NULL));
-  name->varies = true;
-  im->last_public = name->value.tensor;
-  return graph_add_input(im->g, name->value.tensor);
-}
 
 // An output needs a tensor of its own, to carry its name.
 static weft_status export_value(onnx_importer *im, onnx_name *name) {
@@ -189,12 +129,7 @@ static weft_status import_graph(onnx_importer *im, const Onnx__ModelProto *model
   const Onnx__GraphProto *proto = model->graph;
   WEFT_TRY(read_opset(im, model));
   WEFT_TRY(onnx_link(im, proto));
-  for (size_t i = 0; i < proto->n_input; i++) {
-    onnx_name *name = onnx_find_name(im, onnx_text(proto->input[i]->name));
-    WEFT_TRY(weft_error_at(load_input(im, name), "input '%s'", name->text));
-  }
-  for (int i = 0; i < im->name_count; i++)
-    if (im->names[i].initializer && !im->names[i].defined) WEFT_TRY(load_initializer(im, &im->names[i]));
+  WEFT_TRY(onnx_load_sources(im, proto));
   WEFT_TRY(import_all_nodes(im));
   for (size_t i = 0; i < proto->n_output; i++) {
     onnx_name *name = onnx_find_name(im, onnx_text(proto->output[i]->name));
@@ -206,11 +141,9 @@ static weft_status import_graph(onnx_importer *im, const Onnx__ModelProto *model
 }
 
 weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph *g) {
-  static const import_options defaults = {0};
   Onnx__ModelProto *model;
   WEFT_TRY(onnx_parse(bytes, size, &model));
-  onnx_importer im = {
-      .g = g, .options = options ? options : &defaults, .fold_budget = FIRST_FOLD_BUDGET, .last_public = GRAPH_NONE};
+  onnx_importer im = {.g = g, .options = options, .fold_budget = FIRST_FOLD_BUDGET, .last_public = GRAPH_NONE};
   weft_status status = import_graph(&im, model);
   pool_free(&im.memory);
   onnx__model_proto__free_unpacked(model, NULL);

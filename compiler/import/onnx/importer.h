@@ -36,10 +36,12 @@ typedef struct {
   const char *text;
   const Onnx__TensorProto *initializer;
   const Onnx__ValueInfoProto *input;
+  const weft_tensor *offer;  // what the user has at hand for that input
   onnx_node *producer;
   onnx_node **consumers;  // of its elements; those that read only its shape are left out
   int consumer_count;
   bool is_output;
+  bool is_parameter;    // some node needs it to be a constant
   bool varies;          // it depends on an input of the graph
   bool half;            // float16 in the file, float32 here
   bool defined;         // `value` is set. It stays false downstream of a refused node.
@@ -56,6 +58,7 @@ typedef struct {
   uint16_t required;  // a bit for each input that must be present
   int variant;        // tells apart the operators that share a function
   unsigned traits;
+  uint16_t constant;  // a bit for each input that must be a constant; see onnx_needs_constant
 } onnx_operator;
 
 enum {
@@ -90,6 +93,7 @@ struct onnx_importer {
 WEFT_CHECKED weft_status onnx_link(onnx_importer *im, const Onnx__GraphProto *proto);
 onnx_name *onnx_find_name(const onnx_importer *im, const char *text);
 const onnx_operator *onnx_find_operator(const Onnx__NodeProto *proto);
+bool onnx_needs_constant(const onnx_node *node, size_t input);
 const char *onnx_node_name(const onnx_node *node);
 bool onnx_is(const onnx_node *node, const char *op);
 
@@ -117,6 +121,9 @@ WEFT_CHECKED weft_status onnx_ints(onnx_importer *im, const char *attribute, siz
 // A negative axis counts from the end.
 WEFT_CHECKED weft_status onnx_axis(int64_t given, int rank, int *axis);
 WEFT_CHECKED weft_status onnx_axis_set(const onnx_list *axes, int rank, unsigned *set);
+
+// Makes tensors of the graph's inputs and initialisers.
+WEFT_CHECKED weft_status onnx_load_sources(onnx_importer *im, const Onnx__GraphProto *proto);
 
 // Gives output `i` of the current node its value.
 WEFT_CHECKED weft_status onnx_define(onnx_importer *im, size_t i, onnx_value value);

@@ -75,6 +75,7 @@ static weft_status connect(onnx_importer *im, onnx_node *node) {
     if (!*proto->input[i]) continue;
     onnx_name *name = node->inputs[i] = onnx_find_name(im, proto->input[i]);
     OP_REQUIRE(name, "node '%s' reads '%s', which nothing defines", onnx_node_name(node), proto->input[i]);
+    if (onnx_needs_constant(node, i)) name->is_parameter = true;
     if (onnx_is(node, "Shape")) continue;
     name->consumers = pool_grow(&im->memory, name->consumers, name->consumer_count, sizeof(onnx_node *));
     if (!name->consumers) return WEFT_NO_MEMORY;

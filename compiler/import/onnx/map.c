@@ -9,10 +9,16 @@ static bool is_of_bytes(const onnx_importer *im, const onnx_value *value) {
   return op_is_8bit(onnx_tensor_type(im, value->tensor).dtype) && value->dequantize.values.count <= 1;
 }
 
-static weft_status dequantize_tensor(onnx_importer *im, const onnx_quant *quant, int *tensor) {
+static weft_status dequantize_tensor(onnx_importer *im, const onnx_value *value, int *tensor) {
+  const onnx_quant *quant = &value->dequantize;
+  int64_t axis = onnx_stored_axis(value, quant->axis);
   weft_type type = onnx_tensor_type(im, *tensor);
   type.dtype = WEFT_FLOAT32;
-  graph_node node = {.op = GRAPH_DEQUANTIZE, ONNX_INPUTS(*tensor), .input_quant = {quant->values}};
+  graph_node node = {.op = GRAPH_DEQUANTIZE,
+                     ONNX_INPUTS(*tensor),
+                     .input_quant = {quant->values},
+                     .ints = &axis,
+                     .int_count = quant->values.count > 1};
   return onnx_emit(im, node, &type, tensor);
 }
 
@@ -36,27 +42,11 @@ weft_status onnx_lookup(onnx_importer *im, const onnx_value *value, int *lookup)
   onnx_value all;
   WEFT_TRY(onnx_constant(im, &(weft_type){onnx_tensor_type(im, value->tensor).dtype, 1, {BYTE_VALUES}}, bytes, &all));
   *lookup = all.tensor;
-  return value->dequantize.values.count ? dequantize_tensor(im, &value->dequantize, lookup) : WEFT_OK;
-}
-
-// For what GRAPH_DEQUANTIZE does not take: wider integers, and a scale for each position along an axis.
-static weft_status dequantize_in_steps(onnx_importer *im, onnx_value *value) {
-  onnx_quant quant = value->dequantize;
-  onnx_value zeros, scales;
-  int count = quant.values.count, rank = value->type.rank;
-  *value = onnx_stored(im, *value);
-  WEFT_TRY(onnx_along_axis(im, WEFT_INT32, quant.values.zeros, count, quant.axis, rank, &zeros));
-  WEFT_TRY(onnx_along_axis(im, WEFT_FLOAT32, quant.values.scales, count, quant.axis, rank, &scales));
-  WEFT_TRY(onnx_convert(im, value, WEFT_INT32));
-  WEFT_TRY(onnx_binary(im, value, ARRAY_SUBTRACT, zeros));
-  WEFT_TRY(onnx_convert(im, value, WEFT_FLOAT32));
-  WEFT_TRY(onnx_binary(im, value, ARRAY_MULTIPLY, scales));
-  return onnx_evaluate(im, value);
+  return value->dequantize.values.count ? dequantize_tensor(im, value, lookup) : WEFT_OK;
 }
 
 weft_status onnx_evaluate(onnx_importer *im, onnx_value *value) {
-  if (value->dequantize.values.count && !is_of_bytes(im, value)) return dequantize_in_steps(im, value);
-  if (value->dequantize.values.count) WEFT_TRY(dequantize_tensor(im, &value->dequantize, &value->tensor));
+  if (value->dequantize.values.count) WEFT_TRY(dequantize_tensor(im, value, &value->tensor));
   if (value->lookup != GRAPH_NONE) WEFT_TRY(look_up(im, value->lookup, &value->tensor));
   *value = onnx_stored(im, *value);
   return WEFT_OK;

@@ -13,7 +13,7 @@ weft_status onnx_constant_input(onnx_importer *im, const onnx_node *node, size_t
   int tensor = name->value.tensor;
   if (name->defined && onnx_is_constant(im, &name->value)) WEFT_TRY(onnx_dense(im, name->value, &tensor));
   ONNX_SUPPORTS(name->defined && im->g->tensors[tensor].data, "'%s' must be a constant%s", name->text,
-                name->input ? ": bind that input with --constant NAME=FILE" : "");
+                name->input ? ": give that input's value with --input NAME=FILE" : "");
   *constant = (weft_tensor){im->g->tensors[tensor].type, (void *)im->g->tensors[tensor].data};
   return WEFT_OK;
 }

@@ -134,7 +134,8 @@ static weft_status compute(onnx_importer *im, const product *p, onnx_value *resu
 
 static weft_status sum_scales(onnx_importer *im, const product *p, onnx_value *scales) {
   const graph_quant *weights = &p->weights.dequantize.values;
-  WEFT_TRY(onnx_along_axis(im, WEFT_FLOAT32, weights->scales, weights->count, 0, 1, scales));
+  WEFT_TRY(
+      onnx_constant(im, &(weft_type){WEFT_FLOAT32, weights->count > 1, {weights->count}}, weights->scales, scales));
   return onnx_binary_with(im, scales, ARRAY_MULTIPLY, p->x.dequantize.values.scales[0]);
 }
 

@@ -86,35 +86,21 @@ weft_status onnx_dequantize(onnx_importer *im, onnx_value *value, const onnx_qua
   return place_axis(&value->dequantize, &value->type);
 }
 
-static weft_status saturate(onnx_importer *im, onnx_value *value, weft_dtype dtype) {
-  double low = dtype == WEFT_INT16 ? INT16_MIN : op_lowest(dtype);
-  WEFT_TRY(onnx_binary_with(im, value, ARRAY_MAXIMUM, low));
-  WEFT_TRY(onnx_binary_with(im, value, ARRAY_MINIMUM, low + (is_16bit(dtype) ? UINT16_MAX : UINT8_MAX)));
-  return onnx_convert(im, value, dtype);
-}
-
-// For what GRAPH_QUANTIZE does not take: 16 bits, several scales, and parameters that are computed as the model runs.
-static weft_status quantize_in_steps(onnx_importer *im, onnx_value *value, onnx_value scales, onnx_value zeros,
-                                     weft_dtype dtype) {
-  WEFT_TRY(onnx_convert(im, &zeros, WEFT_FLOAT32));
-  WEFT_TRY(onnx_binary(im, value, ARRAY_DIVIDE, scales));
-  WEFT_TRY(onnx_unary(im, value, ARRAY_ROUND_EVEN));
-  WEFT_TRY(onnx_binary(im, value, ARRAY_ADD, zeros));
-  return saturate(im, value, dtype);
-}
-
 weft_status onnx_quantize(onnx_importer *im, onnx_value *value, const onnx_quant *quant) {
   ONNX_SUPPORTS(value->type.dtype == WEFT_FLOAT32 && quant->dtype != WEFT_INT32, "it quantises %s to %s",
                 weft_dtype_name(value->type.dtype), weft_dtype_name(quant->dtype));
-  const graph_quant *all = &quant->values;
-  if (all->count == 1 && op_is_8bit(quant->dtype))
-    return onnx_map(im, (graph_node){.op = GRAPH_QUANTIZE, .output_quant = *all}, quant->dtype, value, 1, value);
+  graph_node node = {.op = GRAPH_QUANTIZE, .output_quant = quant->values};
+  if (quant->values.count == 1) return onnx_map(im, node, quant->dtype, value, 1, value);
   onnx_quant placed = *quant;
-  onnx_value scales, zeros;
+  int tensor;
   WEFT_TRY(place_axis(&placed, &value->type));
-  WEFT_TRY(onnx_along_axis(im, WEFT_FLOAT32, all->scales, all->count, placed.axis, value->type.rank, &scales));
-  WEFT_TRY(onnx_along_axis(im, WEFT_INT32, all->zeros, all->count, placed.axis, value->type.rank, &zeros));
-  return quantize_in_steps(im, value, scales, zeros, quant->dtype);
+  WEFT_TRY(onnx_dense(im, *value, &tensor));
+  weft_type type = value->type;
+  type.dtype = quant->dtype;
+  node = (graph_node){.op = GRAPH_QUANTIZE, ONNX_INPUTS(tensor), ONNX_INT(placed.axis), .output_quant = quant->values};
+  WEFT_TRY(onnx_emit(im, node, &type, &tensor));
+  *value = onnx_plain(im, tensor);
+  return WEFT_OK;
 }
 
 bool onnx_is_dequantized(const onnx_value *value, weft_dtype dtype) {
@@ -192,8 +178,11 @@ weft_status onnx_import_dynamic_quantize(onnx_importer *im) {
   WEFT_TRY(onnx_binary(im, &zero, ARRAY_DIVIDE, scale));
   WEFT_TRY(onnx_unary(im, &zero, ARRAY_NEGATE));
   WEFT_TRY(onnx_unary(im, &zero, ARRAY_ROUND_EVEN));
-  WEFT_TRY(quantize_in_steps(im, &x, scale, zero, WEFT_UINT8));
-  WEFT_TRY(saturate(im, &zero, WEFT_UINT8));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_DIVIDE, scale));
+  WEFT_TRY(onnx_unary(im, &x, ARRAY_ROUND_EVEN));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_ADD, zero));
+  WEFT_TRY(onnx_convert(im, &x, WEFT_UINT8));
+  WEFT_TRY(onnx_convert(im, &zero, WEFT_UINT8));
   WEFT_TRY(onnx_define(im, 0, x));
   WEFT_TRY(onnx_define(im, 1, scale));
   return onnx_define(im, 2, zero);

@@ -89,8 +89,4 @@ WEFT_CHECKED weft_status onnx_choose(onnx_importer *im, onnx_value *value, array
 // Reduces the axes in `set` to extent 1.
 WEFT_CHECKED weft_status onnx_reduce(onnx_importer *im, onnx_value *value, array_binary function, unsigned set);
 
-// One number for each position along `axis` of a value of that rank, or one for all, shaped to broadcast.
-WEFT_CHECKED weft_status onnx_along_axis(onnx_importer *im, weft_dtype dtype, const void *numbers, int count, int axis,
-                                         int rank, onnx_value *value);
-
 #endif

@@ -1,0 +1,125 @@
+// The graph's inputs and initialisers.
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/import/onnx/value.h"
+
+static weft_status define_tensor(onnx_importer *im, onnx_name *name, const weft_type *type, const void *data) {
+  int tensor;
+  WEFT_TRY(graph_add_tensor(im->g, name->text, type, data, &tensor));
+  name->value = onnx_plain(im, tensor);
+  name->defined = true;
+  if (data) onnx_earn_fold_budget(im, type);
+  return WEFT_OK;
+}
+
+static weft_status load_initializer(onnx_importer *im, onnx_name *name) {
+  weft_tensor tensor;
+  weft_status status = onnx_read_tensor(name->initializer, im->options->folder, &tensor);
+  if (status == WEFT_UNSUPPORTED && !name->is_output) {
+    name->refusal = pool_format(&im->memory, "%s", weft_last_error());
+    return name->refusal ? WEFT_OK : WEFT_NO_MEMORY;
+  }
+  if (status == WEFT_OK) status = define_tensor(im, name, &tensor.type, tensor.data);
+  free(tensor.data);
+  name->half = name->initializer->data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
+  return weft_error_at(status, "initialiser '%s'", name->text);
+}
+
+typedef struct {
+  int count;
+  import_dimension *items;
+} dimensions;
+
+static const Onnx__TensorShapeProto *declared_shape(const onnx_name *name) {
+  const Onnx__TypeProto *type = name->input->type;
+  return type && type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE ? type->tensor_type->shape : NULL;
+}
+
+static const char *dimension_name(const Onnx__TensorShapeProto__Dimension *dimension) {
+  return dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dimension->dim_param : "";
+}
+
+static int64_t dimension_size(const dimensions *known, const onnx_name *name, int axis) {
+  const Onnx__TensorShapeProto *shape = declared_shape(name);
+  const Onnx__TensorShapeProto__Dimension *dimension = shape->dim[axis];
+  if (dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dimension->dim_value >= 0)
+    return dimension->dim_value;
+  for (int i = 0; i < known->count; i++)
+    if (strcmp(known->items[i].name, dimension_name(dimension)) == 0) return known->items[i].size;
+  return axis > 0 && name->offer && (size_t)name->offer->type.rank == shape->n_dim ? name->offer->type.shape[axis] : 1;
+}
+
+static weft_status declared_type(const dimensions *known, onnx_name *name, weft_type *type) {
+  const Onnx__TypeProto *proto = name->input->type;
+  ONNX_SUPPORTS(proto && proto->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE, "it is not a tensor");
+  const Onnx__TensorShapeProto *shape = declared_shape(name);
+  ONNX_SUPPORTS(shape || name->offer, "the model does not give its shape");
+  ONNX_SUPPORTS(!shape || shape->n_dim <= WEFT_MAX_RANK, "it has more than %d axes", WEFT_MAX_RANK);
+  *type = shape ? (weft_type){.rank = (int)shape->n_dim} : name->offer->type;
+  type->dtype = WEFT_FLOAT32;
+  for (int i = 0; shape && i < type->rank; i++) type->shape[i] = dimension_size(known, name, i);
+  name->half = proto->tensor_type->elem_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
+  return name->half ? WEFT_OK : onnx_dtype(proto->tensor_type->elem_type, &type->dtype);
+}
+
+static weft_status load_input(onnx_importer *im, const dimensions *known, onnx_name *name) {
+  const weft_tensor *bound = import_find_constant(im->options, name->text);
+  if (!bound && name->is_parameter) bound = name->offer;
+  if (name->initializer && !bound) return WEFT_OK;
+  weft_type type;
+  WEFT_TRY(declared_type(known, name, &type));
+  if (bound) {
+    OP_REQUIRE(bound->type.dtype == type.dtype, "expected %s, got %s", weft_dtype_name(type.dtype),
+               weft_dtype_name(bound->type.dtype));
+    return define_tensor(im, name, &bound->type, bound->data);
+  }
+  WEFT_TRY(define_tensor(im, name, &type, NULL));
+  name->varies = true;
+  im->last_public = name->value.tensor;
+  return graph_add_input(im->g, name->value.tensor);
+}
+
+static void match_offers(onnx_importer *im, const Onnx__GraphProto *proto) {
+  const import_options *options = im->options;
+  for (int i = 0; i < options->offered_count; i++) {
+    const import_constant *offer = &options->offered[i];
+    onnx_name *name = offer->name ? onnx_find_name(im, offer->name) : NULL;
+    for (size_t k = 0, position = 0; !offer->name && !name && k < proto->n_input; k++) {
+      onnx_name *input = onnx_find_name(im, onnx_text(proto->input[k]->name));
+      if (!input->initializer && position++ == (size_t)i) name = input;
+    }
+    if (name && name->input && !name->initializer) name->offer = &offer->value;
+  }
+}
+
+// Sizes each name of a dimension that an offered input has past axis 0. Axis 0 of an offer may be a stack of samples.
+static weft_status collect_dimensions(onnx_importer *im, const Onnx__GraphProto *proto, dimensions *known) {
+  const import_options *options = im->options;
+  known->items = pool_alloc(&im->memory, options->dimension_count + (size_t)options->offered_count * WEFT_MAX_RANK,
+                            sizeof *known->items);
+  if (!known->items) return WEFT_NO_MEMORY;
+  for (int i = 0; i < options->dimension_count; i++) known->items[known->count++] = options->dimensions[i];
+  for (size_t i = 0; i < proto->n_input; i++) {
+    const onnx_name *name = onnx_find_name(im, onnx_text(proto->input[i]->name));
+    const Onnx__TensorShapeProto *shape = declared_shape(name);
+    if (!shape || !name->offer || shape->n_dim != (size_t)name->offer->type.rank) continue;
+    for (size_t axis = 1; axis < shape->n_dim; axis++)
+      if (*dimension_name(shape->dim[axis]))
+        known->items[known->count++] = (import_dimension){shape->dim[axis]->dim_param, name->offer->type.shape[axis]};
+  }
+  return WEFT_OK;
+}
+
+weft_status onnx_load_sources(onnx_importer *im, const Onnx__GraphProto *proto) {
+  dimensions known = {0};
+  match_offers(im, proto);
+  WEFT_TRY(collect_dimensions(im, proto, &known));
+  for (size_t i = 0; i < proto->n_input; i++) {
+    onnx_name *name = onnx_find_name(im, onnx_text(proto->input[i]->name));
+    WEFT_TRY(weft_error_at(load_input(im, &known, name), "input '%s'", name->text));
+  }
+  for (int i = 0; i < im->name_count; i++)
+    if (im->names[i].initializer && !im->names[i].defined) WEFT_TRY(load_initializer(im, &im->names[i]));
+  return WEFT_OK;
+}
