@@ -49,4 +49,14 @@ typedef struct weft_program {
 WEFT_CHECKED weft_status program_create(const weft_config *config, program **created);
 void program_destroy(program *p);
 
+// Checks all that the runner relies on: regions, steps, placements and choices. Instructions are left to the verifier
+// and the core. A graph with no nodes is that of a hand-written program: it only names inputs, outputs and layers.
+WEFT_CHECKED weft_status program_check(const program *p);
+
+// What an instruction adds to the core's counters.
+typedef struct {
+  uint64_t macs, bytes_loaded, bytes_stored;
+} program_work;
+program_work program_instr_work(const weft_instr *instr);
+
 #endif

@@ -72,6 +72,12 @@ weft_status config_file_read(const char *path, config_file *config) {
   return status;
 }
 
+uint32_t config_sram_bytes(const weft_config *config) {
+  uint32_t bytes = config->acc_kib * 1024;
+  for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) bytes += weft_sram_bytes(config, sram);
+  return bytes;
+}
+
 void config_describe(const weft_config *config, text_buffer *text) {
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     text_printf(text, "%s%s=%u", i ? " " : "", weft_parameters[i].name, weft_config_get(config, i));

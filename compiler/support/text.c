@@ -42,6 +42,15 @@ void text_printf(text_buffer *buffer, const char *format, ...) {
   }
 }
 
+void text_real(text_buffer *buffer, double value) {
+  char digits[32];
+  snprintf(digits, sizeof digits, "%.15g", value);
+  if (strtod(digits, NULL) != value) snprintf(digits, sizeof digits, "%.17g", value);
+  char *comma = strchr(digits, ',');
+  if (comma) *comma = '.';
+  text_printf(buffer, "%s", digits);
+}
+
 // The length of the well-formed UTF-8 character at `at`, or 0.
 static size_t character_bytes(const char *at) {
   static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

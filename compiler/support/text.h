@@ -16,6 +16,7 @@ typedef struct text_buffer {
 
 void text_append(text_buffer *buffer, const void *bytes, size_t size);
 void text_printf(text_buffer *buffer, const char *format, ...) WEFT_PRINTF(2);
+void text_real(text_buffer *buffer, double value);  // exact, and with a point whatever the locale
 
 // Users' text, made safe for its destination.
 void text_quoted(text_buffer *buffer, const char *string);  // in double quotes with JSON's escapes; bad UTF-8 becomes ?

@@ -29,7 +29,8 @@ typedef struct {
 // another argument. A wrong type is refused before anything runs. The device is ready again after a failure.
 // `options` may be NULL. Its cycle limit is for the whole sample, and its progress counts the whole program.
 WEFT_CHECKED weft_status weft_model_run(weft_model *model, const weft_argument *inputs, int input_count,
-                                        const weft_argument *outputs, int output_count, const weft_wait_options *options);
+                                        const weft_argument *outputs, int output_count,
+                                        const weft_wait_options *options);
 
 // What a layer, or the whole program, has cost. `cycles` and `state_cycles` are -1 on a back end without timing.
 typedef struct {
@@ -51,8 +52,9 @@ typedef struct {
 typedef struct {
   int64_t samples;
   weft_cost cost;
-  double utilization;  // macs / (array cells x cycles), or -1 on a back end without timing
-  double sim_seconds;  // CPU time inside the back end
+  int64_t counted_macs;  // what the device counted, which includes products with padding that the schedule added
+  double utilization;    // macs / (array cells x cycles), or -1 on a back end without timing
+  double sim_seconds;    // CPU time inside the back end
   int layer_count;
 } weft_report;
 

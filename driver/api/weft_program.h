@@ -25,8 +25,8 @@ typedef struct {
 typedef struct {
   size_t size;
   const weft_config *config;  // NULL: weft_config_built()
-  const char *tuning_file;    // NULL: the file that $WEFT_TUNING names, if any
-  const char *denylist_file;  // NULL: the file that $WEFT_DENYLIST names, if any
+  const char *tuning_file;    // NULL: the file that $WEFT_TUNING names, if any; "": none
+  const char *denylist_file;  // NULL: the file that $WEFT_DENYLIST names, if any; "": none
   const weft_pin *pins;       // these go before the tuning file, and the denylist goes before both
   // Values for those of a model's inputs that must be constants, such as ONNX scales and zero points. They are then
   // not inputs of the program. The others only give their shapes to a model that leaves some open.
@@ -35,7 +35,8 @@ typedef struct {
   int memory_latency;  // the cycles to schedule for; 0: those of the reference configuration
 } weft_compile_options;
 
-// Takes a TFLite or ONNX model, told apart by content. A .weft file is loaded as it is, and the options are ignored.
+// Takes a TFLite or ONNX model, told apart by content. A .weft file, or assembly text in a .s file, is loaded as it is.
+// Loading a program, here or below, refuses one that uses an algorithm which the denylist bars.
 WEFT_CHECKED weft_status weft_compile(const char *path, const weft_compile_options *options, weft_program **compiled);
 
 // The .weft format. Loading validates the whole file. The caller passes `*bytes` to free().

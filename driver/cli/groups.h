@@ -6,21 +6,60 @@
 #include "driver/cli/cli.h"
 #include "weft_model.h"
 
-// --config, --mem-latency, --tuning, --denylist, --algorithm and --disable-pass.
+// ---- Compiling: --config, --mem-latency, --tuning, --denylist, --algorithm and --disable-pass
+
 extern const cli_option cli_compile_options[];
 
 // The configuration that --config names, else the one that this build's `rtl` has.
 WEFT_CHECKED weft_status cli_config(weft_config *config);
 
-// Compiles with those options. `extra` is as for build_program, and may be NULL.
+// That with the latency, and whether --config was given. `given` may be NULL.
+WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
+
+// Sets `*g` for a model, or `*p` for a .weft file or assembly text, and the other to NULL. `inputs` are the arrays that
+// the user gave, of which the importer binds those that must be constants. The caller destroys what it gets.
+WEFT_CHECKED weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g,
+                                        program **p);
+
+// What the options select for a graph. It lives in cli_memory.
+WEFT_CHECKED weft_status cli_selection(const graph *g, const config_file *target, tune_selection *selection,
+                                       compile_options *extra);
+
+// Compiles with the options. `extra` is as for build_program, and may be NULL.
 WEFT_CHECKED weft_status cli_compile(const graph *g, const compile_options *extra, program **compiled);
 
-// Imports and compiles a model, or loads a .weft file or assembly text.
+// cli_read_model, then cli_compile if it gave a graph.
+WEFT_CHECKED weft_status cli_load_with(const char *path, const weft_named_tensor *inputs, int count,
+                                       const compile_options *extra, program **loaded);
 WEFT_CHECKED weft_status cli_load_program(const char *path, program **loaded);
 
-// --backend, --mem-stall-seed, --max-cycles, --lockstep and the wave options. Needs cli_compile_options beside it.
+// The index of the layer that `text` gives by number or by name. The message starts with `what`.
+WEFT_CHECKED weft_status cli_find_layer(const graph *g, const char *what, const char *text, int *layer);
+
+// ---- Devices: --backend, --mem-stall-seed, --max-cycles, --lockstep and the like. Needs cli_compile_options beside
+// it.
+
 extern const cli_option cli_device_options[];
 
+// The options as the driver takes them, but for the configuration. Waves are off unless $WEFT_WAVES asks for them.
+WEFT_CHECKED weft_status cli_device_settings(weft_device_options *options);
+
+// --max-cycles, or 0.
+uint64_t cli_cycle_limit(void);
+
+// Opens a device with a program's `config`. Refuses it if --config names another.
 WEFT_CHECKED weft_status cli_open_device(const weft_config *config, weft_device **device);
+
+// ---- Waves: --waves, --layer and the other --waves-* options
+
+extern const cli_option cli_wave_options[];
+
+bool cli_waves_wanted(void);
+
+// Starts the waves that the options ask for, if any. `p` is the program that will run.
+WEFT_CHECKED weft_status cli_start_waves(weft_device *device, const program *p);
+
+// Completes the waves and says where they are. `status` is the run's; the result is that, or the waves' own failure.
+WEFT_CHECKED weft_status cli_stop_waves(weft_device *device, weft_status status);
 
 #endif

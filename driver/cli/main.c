@@ -44,7 +44,8 @@ static const char *without_controls(const char *text, char kept) {
 const char *cli_printable(const char *name) { return without_controls(name, 0); }
 
 static void print_commands(FILE *stream) {
-  fprintf(stream, "usage: weft COMMAND [arguments]\n\nCompiles int8 networks for the Weft core and simulates them.\n\n");
+  fprintf(stream,
+          "usage: weft COMMAND [arguments]\n\nCompiles int8 networks for the Weft core and simulates them.\n\n");
   for (const cli_command *command = commands; command; command = command->next) {
     fprintf(stream, "  %-10s%s\n", command->name, command->summary);
   }

@@ -1,0 +1,94 @@
+#include "compiler/program/instr_text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "compiler/support/lines.h"
+
+static bool is_at(const weft_field_info *field, size_t offset) { return field->offset == offset; }
+
+static bool holds_tokens(const weft_field_info *field) {
+  return is_at(field, offsetof(weft_instr, header.take)) || is_at(field, offsetof(weft_instr, header.give));
+}
+
+static void print_tokens(const char *name, int64_t queues, text_buffer *line) {
+  if (queues) text_printf(line, " %s", name);
+  for (int q = 0, shown = 0; q < WEFT_QUEUE_COUNT; q++) {
+    if (queues >> q & 1) text_printf(line, "%c%s", shown++ ? ',' : '=', weft_queue_values[q].name);
+  }
+}
+
+void instr_print(const weft_instr *instr, text_buffer *line) {
+  const weft_opcode_info *info = weft_opcode_find(instr->header.opcode);
+  text_printf(line, "%s layer=%" PRId64, info->name, instr->header.layer);
+  print_tokens("take", instr->header.take, line);
+  print_tokens("give", instr->header.give, line);
+  for (const weft_field_info *field = info->format; field->name; field++) {
+    int64_t value = weft_field_get(instr, field);
+    if (field->choices) {
+      text_printf(line, " %s=%s", field->name, field->choices[value].name);
+    } else if (value != (field->kind == WEFT_FIELD_COUNT)) {
+      text_printf(line, " %s=%" PRId64, field->name, value);
+    }
+  }
+}
+
+bool instr_start(const char *mnemonic, weft_instr *instr) {
+  const weft_opcode_info *info = weft_opcodes;
+  while (info->name && strcasecmp(info->name, mnemonic) != 0) info++;
+  if (!info->name) return false;
+  memset(instr, 0, sizeof *instr);
+  instr->header.opcode = info->opcode;
+  for (const weft_field_info *field = info->format; field->name; field++) {
+    weft_field_set(instr, field, field->kind == WEFT_FIELD_COUNT);
+  }
+  return true;
+}
+
+static const weft_field_info *find_field(const weft_field_info *field, const char *name) {
+  while (field->name && strcasecmp(field->name, name) != 0) field++;
+  return field->name && !is_at(field, offsetof(weft_instr, header.opcode)) ? field : NULL;
+}
+
+static weft_status parse_choice(const char *name, const weft_value_info *choices, const char *text, int64_t *value) {
+  for (*value = 0; choices[*value].name; ++*value) {
+    if (strcasecmp(choices[*value].name, text) == 0) return WEFT_OK;
+  }
+  weft_set_error("%s: got \"%.80s\", expected one of %s", name, text, choices->name);
+  while ((++choices)->name) weft_set_error("%s, %s", weft_last_error(), choices->name);
+  return WEFT_BAD_INPUT;
+}
+
+static weft_status parse_tokens(const char *name, char *text, int64_t *queues) {
+  *queues = 0;
+  for (const char *word; (word = strsep(&text, ",+|"));) {
+    int64_t queue;
+    if (!*word || strcasecmp(word, "none") == 0) continue;
+    WEFT_TRY(parse_choice(name, weft_queue_values, word, &queue));
+    *queues |= INT64_C(1) << queue;
+  }
+  return WEFT_OK;
+}
+
+weft_status instr_set(weft_instr *instr, const char *name, char *value) {
+  const weft_opcode_info *info = weft_opcode_find(instr->header.opcode);
+  const weft_field_info *field = find_field(info->format, name);
+  if (!field) field = find_field(weft_header_format, name);
+  if (!field) {
+    weft_set_error("%s has no field \"%.80s\"; its fields are layer, take, give", info->name, name);
+    for (field = info->format; field->name; field++) weft_set_error("%s, %s", weft_last_error(), field->name);
+    return WEFT_BAD_INPUT;
+  }
+  int64_t number;
+  bool named = !strchr("-+0123456789", *value) || !*value;
+  if (named && holds_tokens(field)) {
+    WEFT_TRY(parse_tokens(field->name, value, &number));
+  } else if (named && field->choices) {
+    WEFT_TRY(parse_choice(field->name, field->choices, value, &number));
+  } else {
+    WEFT_TRY(lines_number(field->name, value, INT64_MIN, INT64_MAX, &number));
+  }
+  weft_field_set(instr, field, number);
+  return WEFT_OK;
+}

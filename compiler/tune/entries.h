@@ -1,0 +1,43 @@
+// Tuning files and denylists. Both are tables that name algorithms for operators on some hardware; see docs/tuning.md.
+#ifndef COMPILER_TUNE_ENTRIES_H
+#define COMPILER_TUNE_ENTRIES_H
+
+#include "compiler/support/config_file.h"
+#include "compiler/support/pool.h"
+
+// What a program is compiled for.
+typedef struct {
+  config_file config;
+  const char *rtl_hash;
+} tune_target;
+
+typedef struct {
+  const char *fingerprint;  // a pattern in which * matches anything
+  int algorithm;
+  int line;
+} tune_entry;
+
+// The entries of one file that hold for a target. Zeroed, it is empty.
+typedef struct {
+  const char *path;
+  int count, others;  // `others` are for other targets
+  tune_entry *items;
+} tune_entries;
+
+WEFT_CHECKED weft_status tune_entries_parse(const char *name, const uint8_t *bytes, size_t size,
+                                            const tune_target *target, pool *memory, tune_entries *entries);
+WEFT_CHECKED weft_status tune_entries_read(const char *path, const tune_target *target, pool *memory,
+                                           tune_entries *entries);
+
+// The last entry for an operator with this algorithm, or with any if `algorithm` is 0. NULL if there is none.
+const tune_entry *tune_entries_find(const tune_entries *entries, const char *fingerprint, int algorithm);
+
+void tune_entries_print_header(text_buffer *text);
+void tune_entries_print_row(const tune_target *target, const char *fingerprint, int algorithm, const char *note,
+                            text_buffer *text);
+
+// Takes an id or a name. An unknown one is refused with the list.
+WEFT_CHECKED weft_status tune_algorithm_parse(const char *text, int *algorithm);
+const char *tune_algorithm_name(int algorithm);
+
+#endif

@@ -1,0 +1,160 @@
+#include "driver/api/ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FOR_STATES(q, s)                         \
+  for (int q = 0; (q) < WEFT_QUEUE_COUNT; (q)++) \
+    for (int s = 0; (s) < WEFT_STATE_COUNT; (s)++)
+
+static void set_timing(weft_cost *cost, int64_t value) {
+  cost->cycles = value;
+  FOR_STATES(q, s) cost->state_cycles[q][s] = value;
+}
+
+static void add_cost(weft_cost *sum, const weft_cost *cost) {
+  sum->macs += cost->macs;
+  sum->host_macs += cost->host_macs;
+  sum->bytes_loaded += cost->bytes_loaded;
+  sum->bytes_stored += cost->bytes_stored;
+  if (sum->cycles < 0) return;
+  sum->cycles += cost->cycles;
+  FOR_STATES(q, s) sum->state_cycles[q][s] += cost->state_cycles[q][s];
+}
+
+double ledger_utilization(const weft_config *config, const weft_cost *cost) {
+  if (cost->cycles <= 0) return cost->cycles < 0 ? -1 : 0;
+  return (double)cost->macs / ((double)config->array_size * config->array_size * (double)cost->cycles);
+}
+
+// The core does not interpret tags, so a stray one is no error. It counts towards the last layer.
+static ledger_entry *entry_of_tag(const ledger *l, int64_t tag) {
+  return &l->entries[tag >= 0 && tag < l->report.layer_count ? tag : l->report.layer_count - 1];
+}
+
+static void count_instructions(ledger *l, const program_step *step) {
+  for (uint32_t i = step->first_instr; i < step->first_instr + step->instr_count; i++) {
+    weft_instr instr;
+    if (weft_decode(l->program->code + (size_t)i * WEFT_INSTR_BYTES, &instr) != WEFT_OK) continue;  // it will fault
+    weft_cost *cost = &entry_of_tag(l, instr.header.layer)->sample;
+    program_work work = program_instr_work(&instr);
+    // A wild instruction may claim more than a count can hold, so these sums wrap.
+    cost->bytes_loaded = (int64_t)((uint64_t)cost->bytes_loaded + work.bytes_loaded);
+    cost->bytes_stored = (int64_t)((uint64_t)cost->bytes_stored + work.bytes_stored);
+    if (!l->program->graph->node_count) cost->macs = (int64_t)((uint64_t)cost->macs + work.macs);
+  }
+}
+
+// Work and bytes do not depend on the data, so they are counted once.
+static void count_fixed_costs(ledger *l) {
+  const program *p = l->program;
+  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
+    for (int n = step->first_node; n < step->first_node + step->node_count; n++) {
+      const graph_node *node = &p->graph->nodes[n];
+      weft_cost *cost = &l->entries[node->layer].sample;
+      *(step->on_device ? &cost->macs : &cost->host_macs) += graph_node_macs(p->graph, node);
+      l->layers[node->layer].on_host |= !step->on_device;
+    }
+    count_instructions(l, step);
+  }
+  for (int i = 0; i < p->choice_count; i++) {
+    l->layers[p->graph->nodes[p->choices[i].node].layer].algorithm = p->choices[i].algorithm;
+  }
+}
+
+weft_status ledger_init(ledger *l, const program *p, bool timed, pool *memory) {
+  size_t count = (size_t)p->graph->layer_count;
+  *l = (ledger){.program = p, .report = {.cost.cycles = timed ? 0 : -1, .layer_count = (int)count}};
+  l->layers = pool_alloc(memory, count, sizeof *l->layers);
+  l->entries = pool_alloc(memory, count, sizeof *l->entries);
+  l->active = pool_alloc(memory, count, sizeof *l->active);
+  if (!l->layers || !l->entries || !l->active) return WEFT_NO_MEMORY;
+  for (size_t i = 0; i < count; i++) {
+    l->layers[i] = (weft_layer_report){.name = p->graph->layers[i].name, .op = p->graph->layers[i].op};
+  }
+  count_fixed_costs(l);
+  ledger_clear(l);
+  return WEFT_OK;
+}
+
+void ledger_clear(ledger *l) {
+  weft_cost nothing = {0};
+  if (l->report.cost.cycles < 0) set_timing(&nothing, -1);
+  l->report = (weft_report){.cost = nothing, .layer_count = l->report.layer_count};
+  l->report.utilization = ledger_utilization(&l->program->config, &nothing);
+  for (int i = 0; i < l->report.layer_count; i++) l->layers[i].cost = nothing;
+}
+
+void ledger_begin_sample(ledger *l) {
+  l->sample = (weft_report){.samples = 1};
+  for (int i = 0; i < l->report.layer_count; i++) set_timing(&l->entries[i].sample, 0);
+}
+
+void ledger_begin_step(ledger *l) {
+  while (l->active_count) l->entries[l->active[--l->active_count]].retirement = 0;
+  l->clock = (ledger_clock){0};
+  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) l->state[q] = WEFT_STATE_IDLE;
+}
+
+static void advance(ledger *l, int64_t cycle) {
+  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) l->clock.state_cycles[q][l->state[q]] += cycle - l->clock.cycles;
+  l->clock.cycles = cycle;
+}
+
+void ledger_observe(ledger *l, const weft_event *event) {
+  advance(l, (int64_t)event->cycle);
+  if (event->kind == WEFT_EVENT_STATE) l->state[event->queue] = event->state;
+  if (event->kind != WEFT_EVENT_RETIRE) return;
+  ledger_entry *entry = entry_of_tag(l, event->layer);
+  if (!entry->retirement) l->active[l->active_count++] = (int)(entry - l->entries);
+  entry->retirement = ++l->retirements;
+  entry->completed = l->clock;
+}
+
+static int by_completion(const void *a, const void *b, void *entries) {
+  const ledger_entry *first = (ledger_entry *)entries + *(const int *)a;
+  const ledger_entry *second = (ledger_entry *)entries + *(const int *)b;
+  return first->retirement < second->retirement ? -1 : 1;
+}
+
+void ledger_end_step(ledger *l, const weft_counters *counters) {
+  l->sample.cost.cycles += (int64_t)counters->cycles;
+  FOR_STATES(q, s) l->sample.cost.state_cycles[q][s] += (int64_t)counters->state_cycles[q][s];
+  l->sample.cost.bytes_loaded += (int64_t)counters->bytes_loaded;
+  l->sample.cost.bytes_stored += (int64_t)counters->bytes_stored;
+  l->sample.counted_macs += (int64_t)counters->macs;
+  l->sample.sim_seconds += counters->sim_seconds;
+  advance(l, (int64_t)counters->cycles);
+  qsort_r(l->active, (size_t)l->active_count, sizeof *l->active, by_completion, l->entries);
+  const ledger_clock *from = &(ledger_clock){0};
+  for (int i = 0; i < l->active_count; i++) {
+    ledger_entry *entry = &l->entries[l->active[i]];
+    // The last layer also has the cycles from its retirement to the interrupt.
+    const ledger_clock *to = i == l->active_count - 1 ? &l->clock : &entry->completed;
+    entry->sample.cycles += to->cycles - from->cycles;
+    FOR_STATES(q, s) entry->sample.state_cycles[q][s] += to->state_cycles[q][s] - from->state_cycles[q][s];
+    from = to;
+  }
+}
+
+static void add_report(ledger *l, const weft_report *report) {
+  l->report.samples += report->samples;
+  l->report.counted_macs += report->counted_macs;
+  l->report.sim_seconds += report->sim_seconds;
+  add_cost(&l->report.cost, &report->cost);
+  l->report.utilization = ledger_utilization(&l->program->config, &l->report.cost);
+}
+
+void ledger_end_sample(ledger *l) {
+  for (int i = 0; i < l->report.layer_count; i++) {
+    add_cost(&l->layers[i].cost, &l->entries[i].sample);
+    l->sample.cost.macs += l->entries[i].sample.macs;
+    l->sample.cost.host_macs += l->entries[i].sample.host_macs;
+  }
+  add_report(l, &l->sample);
+}
+
+void ledger_merge(ledger *l, const ledger *other) {
+  for (int i = 0; i < l->report.layer_count; i++) add_cost(&l->layers[i].cost, &other->layers[i].cost);
+  add_report(l, &other->report);
+}

@@ -1,0 +1,93 @@
+// The public face of programs.
+#include <stdlib.h>
+
+#include "compiler/program/container.h"
+#include "compiler/support/file.h"
+#include "driver/api/build.h"
+#include "driver/core/device.h"
+
+weft_status weft_compile(const char *path, const weft_compile_options *options, weft_program **compiled) {
+  REQUIRE(path);
+  REQUIRE(compiled);
+  graph *g;
+  WEFT_TRY(build_read(path, options, &g, compiled));
+  weft_status status = g ? build_program(g, options, NULL, compiled) : WEFT_OK;
+  graph_destroy(g);
+  return status;
+}
+
+weft_status weft_program_to_bytes(const weft_program *p, void **bytes, size_t *size) {
+  REQUIRE(p);
+  REQUIRE(bytes);
+  REQUIRE(size);
+  uint8_t *packed = NULL;
+  weft_status status = container_pack(p, &packed, size);
+  *bytes = packed;
+  return status;
+}
+
+weft_status weft_program_from_bytes(const void *bytes, size_t size, weft_program **loaded) {
+  REQUIRE(bytes);
+  REQUIRE(loaded);
+  WEFT_TRY(container_unpack(bytes, size, loaded));
+  return build_admit(NULL, loaded);
+}
+
+weft_status weft_program_save(const weft_program *p, const char *path) {
+  REQUIRE(path);
+  void *bytes;
+  size_t size;
+  WEFT_TRY(weft_program_to_bytes(p, &bytes, &size));
+  weft_status status = file_write(path, bytes, size);
+  free(bytes);
+  return status;
+}
+
+weft_status weft_program_load(const char *path, weft_program **loaded) {
+  REQUIRE(path);
+  uint8_t *bytes;
+  size_t size;
+  WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
+  weft_status status = weft_program_from_bytes(bytes, size, loaded);
+  free(bytes);
+  return weft_error_at(status, "%s", path);
+}
+
+void weft_program_destroy(weft_program *p) { program_destroy(p); }
+
+weft_status weft_config_read(const char *path, weft_config *config, int *latency) {
+  REQUIRE(path);
+  REQUIRE(config);
+  config_file read;
+  WEFT_TRY(config_file_read(path, &read));
+  *config = read.hardware;
+  if (latency) *latency = read.latency;
+  return WEFT_OK;
+}
+
+const weft_config *weft_program_config(const weft_program *p) { return &p->config; }
+int weft_program_input_count(const weft_program *p) { return p->graph->input_count; }
+int weft_program_output_count(const weft_program *p) { return p->graph->output_count; }
+
+static weft_status describe(const graph *g, const char *kind, const int *tensors, int count, int index,
+                            weft_port *port) {
+  REQUIRE(port);
+  if (index < 0 || index >= count) return WEFT_FAIL(WEFT_BAD_INPUT, "no %s %d: the program has %d", kind, index, count);
+  const graph_tensor *tensor = &g->tensors[tensors[index]];
+  *port = (weft_port){.name = tensor->name, .type = tensor->type};
+  if (tensor->quant.count == 1) {
+    port->scale = tensor->quant.scales[0];
+    port->zero_point = tensor->quant.zeros[0];
+  }
+  return WEFT_OK;
+}
+
+weft_status weft_program_input(const weft_program *p, int index, weft_port *port) {
+  REQUIRE(p);
+  return describe(p->graph, "input", p->graph->inputs, p->graph->input_count, index, port);
+}
+
+weft_status weft_program_output(const weft_program *p, int index, weft_port *port) {
+  REQUIRE(p);
+  return describe(p->graph, "output", p->graph->outputs, p->graph->output_count, index, port);
+}

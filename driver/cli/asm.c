@@ -1,0 +1,30 @@
+#include <stdlib.h>
+
+#include "compiler/program/assembly.h"
+#include "compiler/support/file.h"
+#include "driver/cli/groups.h"
+
+static const char *output, *config_path;
+
+static const cli_option options[] = {
+    {"output", 'o', "P.weft", "Where to write the program", .text = &output, .required = true},
+    {"config", 0, "FILE", "The configuration, where the text does not give it", .text = &config_path},
+    {0}};
+
+static weft_status run(int count, char **operands) {
+  (void)count;
+  assembly_source source = {.name = operands[0], .config = weft_config_built()};
+  if (config_path) WEFT_TRY(weft_config_read(config_path, &source.config, NULL));
+  uint8_t *text;
+  WEFT_TRY(file_read(operands[0], FILE_LIMIT, &text, &source.text_bytes));
+  source.text = text;
+  program *p;
+  weft_status status = assemble(&source, &p);
+  free(text);
+  if (status == WEFT_OK) status = weft_program_save(p, output);
+  program_destroy(p);
+  return status;
+}
+
+CLI_COMMAND(.name = "asm", .operands = "P.s", .least = 1, .most = 1, .summary = "Assemble text into a program file",
+            .groups = {options}, .run = run)

@@ -1,0 +1,189 @@
+#include "driver/cli/batch.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "compiler/support/file.h"
+#include "driver/api/model.h"
+#include "driver/cli/groups.h"
+#include "driver/cli/progress.h"
+#include "driver/cli/table.h"
+
+static const char *report_path;
+static bool quiet;
+
+const cli_option batch_options[] = {
+    {"report", 0, "R.json", "Write cycles, MACs, bytes and stalls for each layer", .text = &report_path},
+    {"quiet", 'q', NULL, "Print no table and no progress bar", .flag = &quiet},
+    {0}};
+
+// Each has its own device, and takes the next sample that no other has taken.
+typedef struct {
+  struct crew *crew;
+  pthread_t thread;
+  bool has_thread;
+  weft_device *device;
+  weft_model *model;
+  weft_argument *arguments;  // the inputs, then the outputs
+  int64_t sample;
+  weft_status status;
+  char message[4096];
+} worker;
+
+typedef struct crew {
+  batch *batch;
+  worker *workers;
+  int count;
+  atomic_int_fast64_t next, finished;
+  atomic_int_fast64_t first_failure;  // later samples stop, and earlier ones go on, so the error is that of one job
+  progress bar;
+} crew;
+
+static atomic_bool interrupted;
+
+static void interrupt(int signal_number) {
+  (void)signal_number;
+  interrupted = true;
+}
+
+static bool keep_going(void *context, uint32_t retired, uint32_t count) {
+  worker *w = context;
+  crew *c = w->crew;
+  double part = count ? (double)retired / count : 0;
+  if (w == c->workers && !quiet) progress_show(&c->bar, ((double)c->finished + part) / (double)c->batch->samples);
+  return !interrupted && w->sample < c->first_failure;
+}
+
+static weft_status run_sample(worker *w) {
+  const batch *b = w->crew->batch;
+  const graph *g = b->program->graph;
+  for (int i = 0; i < g->input_count + g->output_count; i++) {
+    const stack *s = i < g->input_count ? &b->inputs[i] : &b->outputs[i - g->input_count];
+    w->arguments[i].tensor = (weft_tensor){s->type, stack_sample(s, w->sample)};
+  }
+  weft_wait_options wait = {sizeof wait, cli_cycle_limit(), keep_going, w};
+  if (!keep_going(w, 0, 0)) return WEFT_FAIL(WEFT_INTERRUPTED, "interrupted");
+  WEFT_TRY(
+      weft_model_run(w->model, w->arguments, g->input_count, w->arguments + g->input_count, g->output_count, &wait));
+  for (int i = 0; b->layers && i < g->layer_count; i++) {
+    const stack *s = &b->layers[i];
+    const void *value = s->data ? model_value(w->model, g->layers[i].output) : NULL;
+    if (value) memcpy(stack_sample(s, w->sample), value, weft_type_bytes(&s->type));
+  }
+  return WEFT_OK;
+}
+
+static void *work(void *context) {
+  worker *w = context;
+  crew *c = w->crew;
+  while ((w->sample = c->next++) < c->batch->samples && (w->status = run_sample(w)) == WEFT_OK) c->finished++;
+  if (w->status == WEFT_OK) return NULL;
+  if (c->batch->samples > 1) weft_error_at(w->status, "sample %" PRId64, w->sample);
+  snprintf(w->message, sizeof w->message, "%s", weft_last_error());
+  for (int_fast64_t seen = c->first_failure; w->sample < seen;) {
+    if (atomic_compare_exchange_weak(&c->first_failure, &seen, w->sample)) break;
+  }
+  return NULL;
+}
+
+static weft_status run_workers(crew *c) {
+  // A first Ctrl-C ends the run in good order, and a second ends the process.
+  struct sigaction orderly = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART}, usual_int, usual_term;
+  sigaction(SIGINT, &orderly, &usual_int);
+  sigaction(SIGTERM, &orderly, &usual_term);
+  progress_start(&c->bar);
+  for (worker *w = c->workers + 1; w < c->workers + c->count; w++) {
+    w->has_thread = pthread_create(&w->thread, NULL, work, w) == 0;  // if not, the others do its share
+  }
+  work(c->workers);
+  for (worker *w = c->workers; w < c->workers + c->count; w++) {
+    if (w->has_thread) pthread_join(w->thread, NULL);
+    if (w != c->workers) ledger_merge(&c->workers->model->ledger, &w->model->ledger);
+  }
+  progress_end(&c->bar);
+  sigaction(SIGINT, &usual_int, NULL);
+  sigaction(SIGTERM, &usual_term, NULL);
+  for (const worker *w = c->workers; w < c->workers + c->count; w++) {
+    if (w->status != WEFT_OK && w->sample == c->first_failure) return WEFT_FAIL(w->status, "%s", w->message);
+  }
+  return WEFT_OK;
+}
+
+// Whether the host ever holds the tensor.
+static bool reaches_host(const program *p, int tensor) {
+  const graph *g = p->graph;
+  bool found = g->tensors[tensor].data != NULL;
+  for (int i = 0; i < g->input_count; i++) found |= g->inputs[i] == tensor;
+  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
+    for (int i = 0; step->on_device && i < step->output_count; i++) found |= step->outputs[i].tensor == tensor;
+    for (int i = 0; !step->on_device && i < step->node_count; i++)
+      found |= g->nodes[step->first_node + i].output == tensor;
+  }
+  return found;
+}
+
+static weft_status allocate_results(batch *b) {
+  const graph *g = b->program->graph;
+  b->outputs = pool_alloc(&cli_memory, (size_t)g->output_count, sizeof *b->outputs);
+  b->layers = b->keep_layers ? pool_alloc(&cli_memory, (size_t)g->layer_count, sizeof *b->layers) : NULL;
+  if (!b->outputs || (b->keep_layers && !b->layers)) return WEFT_NO_MEMORY;
+  for (int i = 0; i < g->output_count; i++) {
+    WEFT_TRY(stack_allocate(&g->tensors[g->outputs[i]].type, b->samples, &b->outputs[i]));
+  }
+  for (int i = 0; b->layers && i < g->layer_count; i++) {
+    int tensor = g->layers[i].output;
+    if (tensor == GRAPH_NONE || !reaches_host(b->program, tensor)) continue;
+    WEFT_TRY(stack_allocate(&g->tensors[tensor].type, b->samples, &b->layers[i]));
+  }
+  return WEFT_OK;
+}
+
+static weft_status open_workers(crew *c) {
+  const program *p = c->batch->program;
+  for (worker *w = c->workers; w < c->workers + c->count; w++) {
+    w->crew = c;
+    w->arguments =
+        pool_alloc(&cli_memory, (size_t)p->graph->input_count + p->graph->output_count, sizeof *w->arguments);
+    if (!w->arguments) return WEFT_NO_MEMORY;
+    WEFT_TRY(cli_open_device(&p->config, &w->device));
+    WEFT_TRY(weft_model_load(w->device, p, &w->model));
+  }
+  return WEFT_OK;
+}
+
+static weft_status write_reports(const weft_model *model) {
+  if (!quiet) table_print(model);
+  if (!report_path) return WEFT_OK;
+  text_buffer json = {0};
+  model_report_json(model, &json);
+  return text_save(&json, report_path);
+}
+
+static weft_status run_crew(crew *c) {
+  WEFT_TRY(open_workers(c));
+  WEFT_TRY(cli_start_waves(c->workers->device, c->batch->program));
+  WEFT_TRY(cli_stop_waves(c->workers->device, run_workers(c)));
+  return write_reports(c->workers->model);
+}
+
+weft_status batch_run(batch *b) {
+  if (report_path) WEFT_TRY(file_check_writable(report_path));
+  WEFT_TRY(allocate_results(b));
+  crew c = {.batch = b, .count = b->jobs < 1 ? 1 : b->jobs < b->samples ? b->jobs : (int)b->samples};
+  c.first_failure = b->samples;
+  if (c.count > 1 && cli_waves_wanted()) {
+    cli_note("waves come from one device, so --jobs is ignored");
+    c.count = 1;
+  }
+  c.workers = pool_alloc(&cli_memory, (size_t)c.count, sizeof *c.workers);
+  if (!c.workers) return WEFT_NO_MEMORY;
+  weft_status status = run_crew(&c);
+  for (worker *w = c.workers; w < c.workers + c.count; w++) {
+    weft_model_unload(w->model);
+    weft_device_close(w->device);
+  }
+  return status;
+}

@@ -1,0 +1,123 @@
+#include <string.h>
+
+#include "compiler/support/lines.h"
+#include "driver/cli/groups.h"
+
+static const char *config_path, *tuning_path, *denylist_path;
+static int64_t latency;
+static cli_list algorithms, disabled_passes;
+
+const cli_option cli_compile_options[] = {
+    {"config", 0, "FILE", "Array size, SRAM sizes, bus width and latency", .text = &config_path},
+    {"mem-latency", 0, "CYCLES", "Latency of external memory (default 64)", .number = &latency, .least = 1,
+     .most = WEFT_LATENCY_LIMIT},
+    {"tuning", 0, "FILE", "Use the algorithms that `weft tune` chose", .text = &tuning_path},
+    {"denylist", 0, "FILE", "Never use the algorithms that this file bars", .text = &denylist_path},
+    {"algorithm", 0, "LAYER=ID", "Pin a layer's algorithm; a bare ID pins it wherever it applies", .list = &algorithms},
+    {"disable-pass", 0, "PASS", "Skip a compiler pass; `weft info` lists them", .list = &disabled_passes},
+    {0}};
+
+weft_status cli_target(config_file *target, bool *given) {
+  static config_file file;  // read once, since it may be a pipe
+  if (config_path && !file.latency) WEFT_TRY(config_file_read(config_path, &file));
+  *target = config_path ? file : (config_file){weft_config_built(), WEFT_REFERENCE_LATENCY};
+  if (latency) target->latency = (int)latency;
+  if (given) *given = config_path != NULL;
+  return WEFT_OK;
+}
+
+weft_status cli_config(weft_config *config) {
+  config_file target;
+  WEFT_TRY(cli_target(&target, NULL));
+  *config = target.hardware;
+  return WEFT_OK;
+}
+
+static weft_compile_options options_for(const config_file *target) {
+  return (weft_compile_options){.size = sizeof(weft_compile_options),
+                                .config = &target->hardware,
+                                .memory_latency = target->latency,
+                                .tuning_file = tuning_path,
+                                .denylist_file = denylist_path};
+}
+
+weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g, program **p) {
+  config_file target;
+  WEFT_TRY(cli_target(&target, NULL));
+  weft_compile_options options = options_for(&target);
+  options.inputs = inputs;
+  options.input_count = count;
+  WEFT_TRY(build_read(path, &options, g, p));
+  const char *idle = tuning_path             ? "tuning"
+                     : algorithms.count      ? "algorithm"
+                     : disabled_passes.count ? "disable-pass"
+                                             : NULL;
+  if (*g || !idle) return WEFT_OK;
+  program_destroy(*p);
+  *p = NULL;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs a model, and %s is already compiled", idle, path);
+}
+
+weft_status cli_find_layer(const graph *g, const char *what, const char *text, int *layer) {
+  int64_t index;
+  if (lines_number(what, text, 0, g->layer_count - 1, &index) == WEFT_OK) {
+    *layer = (int)index;
+    return WEFT_OK;
+  }
+  for (*layer = 0; *layer < g->layer_count; ++*layer) {
+    if (strcmp(g->layers[*layer].name, text) == 0) return WEFT_OK;
+  }
+  return WEFT_FAIL(WEFT_BAD_INPUT, "%s: expected a layer from 0 to %d, or a layer's name, got \"%s\"", what,
+                   g->layer_count - 1, text);
+}
+
+static weft_status parse_pin(const graph *g, const char *text, weft_pin *pin) {
+  const char *equals = strrchr(text, '=');
+  pin->layer = TUNE_EVERY_LAYER;
+  if (equals) {
+    const char *layer = pool_format(&cli_memory, "%.*s", (int)(equals - text), text);
+    if (!layer) return WEFT_NO_MEMORY;
+    WEFT_TRY(cli_find_layer(g, "--algorithm", layer, &pin->layer));
+  }
+  return weft_error_at(tune_algorithm_parse(equals ? equals + 1 : text, &pin->algorithm), "--algorithm");
+}
+
+weft_status cli_selection(const graph *g, const config_file *target, tune_selection *selection,
+                          compile_options *extra) {
+  weft_pin *pins = pool_alloc(&cli_memory, (size_t)algorithms.count, sizeof *pins);
+  if (!pins) return WEFT_NO_MEMORY;
+  for (int i = 0; i < algorithms.count; i++) WEFT_TRY(parse_pin(g, algorithms.items[i], &pins[i]));
+  weft_compile_options options = options_for(target);
+  options.pins = pins;
+  options.pin_count = algorithms.count;
+  extra->disabled_pass_count = disabled_passes.count;
+  extra->disabled_passes = disabled_passes.items;
+  return build_selection(&options, &cli_memory, selection);
+}
+
+static void note_other_targets(const tune_entries *entries) {
+  if (entries->count || !entries->others) return;
+  cli_note("no entry of %s is for this configuration, RTL revision and compiler version", entries->path);
+}
+
+weft_status cli_compile(const graph *g, const compile_options *extra, program **compiled) {
+  config_file target;
+  tune_selection selection;
+  compile_options options = extra ? *extra : (compile_options){0};
+  WEFT_TRY(cli_target(&target, NULL));
+  WEFT_TRY(cli_selection(g, &target, &selection, &options));
+  note_other_targets(&selection.tuned);
+  note_other_targets(&selection.denied);
+  return tune_compile(g, &selection, &options, compiled);
+}
+
+weft_status cli_load_with(const char *path, const weft_named_tensor *inputs, int count, const compile_options *extra,
+                          program **loaded) {
+  graph *g;
+  WEFT_TRY(cli_read_model(path, inputs, count, &g, loaded));
+  weft_status status = g ? cli_compile(g, extra, loaded) : WEFT_OK;
+  graph_destroy(g);
+  return status;
+}
+
+weft_status cli_load_program(const char *path, program **loaded) { return cli_load_with(path, NULL, 0, NULL, loaded); }

@@ -1,0 +1,47 @@
+#include "driver/cli/groups.h"
+
+enum { NO_SEED = -1 };
+
+static const char *backend, *core;
+static int64_t stall_seed = NO_SEED, power_on_seed = NO_SEED, max_cycles;
+static bool lockstep, timing_only;
+
+const cli_option cli_device_options[] = {
+    {"backend", 0, "NAME", "rtl (default), cycle, func or vpi", .text = &backend},
+    {"core", 0, "FILE", "A Verilated core of another configuration, for rtl", .text = &core},
+    {"mem-stall-seed", 0, "S", "Stall all five AXI channels at random", .number = &stall_seed},
+    {"power-on-seed", 0, "S", "Start registers and SRAMs with random contents", .number = &power_on_seed},
+    {"max-cycles", 0, "N", "Give up on a sample after this many cycles", .number = &max_cycles, .least = 1},
+    {"lockstep", 0, NULL, "Compare rtl with func as each instruction completes", .flag = &lockstep},
+    {"timing-only", 0, NULL, "Count cycles and move no data (the cycle back end)", .flag = &timing_only},
+    {0}};
+
+// To the driver 0 means no seed, but to a user it is a seed like any other.
+static uint64_t driver_seed(int64_t seed) { return seed == NO_SEED ? 0 : seed ? (uint64_t)seed : UINT64_MAX; }
+
+weft_status cli_device_settings(weft_device_options *options) {
+  config_file target;
+  WEFT_TRY(cli_target(&target, NULL));
+  *options = (weft_device_options){.size = sizeof *options,
+                                   .backend = backend,
+                                   .core = core,
+                                   .latency = (uint32_t)target.latency,
+                                   .stall_seed = driver_seed(stall_seed),
+                                   .power_on_seed = driver_seed(power_on_seed),
+                                   .timing_only = timing_only,
+                                   .lockstep = lockstep};
+  return WEFT_OK;
+}
+
+uint64_t cli_cycle_limit(void) { return (uint64_t)max_cycles; }
+
+weft_status cli_open_device(const weft_config *config, weft_device **device) {
+  config_file target;
+  bool given;
+  weft_device_options options;
+  WEFT_TRY(cli_target(&target, &given));
+  WEFT_TRY(cli_device_settings(&options));
+  if (given) WEFT_TRY(weft_config_match(config, &target.hardware));
+  options.config = config;
+  return weft_device_open(&options, device);
+}

@@ -1,0 +1,191 @@
+#include "driver/cli/inputs.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "compiler/support/npy.h"
+
+// Names and paths may both hold '=', so it is the file that exists that decides where to split.
+static const char *find_separator(const char *argument) {
+  if (access(argument, F_OK) == 0) return NULL;
+  for (const char *at = argument; (at = strchr(at, '=')); at++) {
+    if (access(at + 1, F_OK) == 0) return at;
+  }
+  return strchr(argument, '=');
+}
+
+// numpy.savez calls the arrays that it was given no name for arr_0, arr_1 and so on.
+static bool is_unnamed(const char *name) {
+  return !*name || (strncmp(name, "arr_", 4) == 0 && name[4] && !name[4 + strspn(name + 4, "0123456789")]);
+}
+
+static weft_status add_array(array_set *set, const char *name, const weft_tensor *tensor) {
+  set->arrays = pool_grow(&cli_memory, set->arrays, (size_t)set->count, sizeof *set->arrays);
+  if (!set->arrays) return WEFT_NO_MEMORY;
+  set->arrays[set->count++] = (weft_named_tensor){name, *tensor};
+  return WEFT_OK;
+}
+
+static weft_status read_argument(const char *argument, array_set *set) {
+  const char *separator = find_separator(argument);
+  if (separator) {
+    weft_tensor tensor;
+    const char *name = pool_format(&cli_memory, "%.*s", (int)(separator - argument), argument);
+    if (!name) return WEFT_NO_MEMORY;
+    WEFT_TRY(npy_read(separator + 1, &cli_memory, &tensor));
+    return add_array(set, name, &tensor);
+  }
+  npz_entry *entries;
+  int count;
+  WEFT_TRY(npz_read(argument, &cli_memory, &entries, &count));
+  set->sole_archive_entry = count == 1 && set->count == 0;
+  for (int i = 0; i < count; i++) {
+    WEFT_TRY(add_array(set, is_unnamed(entries[i].name) ? NULL : entries[i].name, &entries[i].tensor));
+  }
+  return WEFT_OK;
+}
+
+weft_status arrays_read(const char *flag, const cli_list *arguments, array_set *set) {
+  *set = (array_set){.flag = flag};
+  for (int i = 0; i < arguments->count; i++)
+    WEFT_TRY(weft_error_at(read_argument(arguments->items[i], set), "%s", flag));
+  set->sole_archive_entry &= set->count == 1;
+  return WEFT_OK;
+}
+
+void arrays_list_ports(const graph *g, const int *tensors, int count) {
+  for (int i = 0; i < count; i++) {
+    char type[WEFT_TYPE_TEXT_BYTES];
+    const graph_tensor *tensor = &g->tensors[tensors[i]];
+    weft_set_error("%s%s \"%s\", %s", weft_last_error(), i ? ";" : "", tensor->name,
+                   weft_type_text(&tensor->type, type));
+  }
+}
+
+weft_status arrays_find_port(const graph *g, const int *tensors, int count, const char *name, int *port) {
+  for (*port = 0; *port < count; ++*port) {
+    if (strcmp(g->tensors[tensors[*port]].name, name) == 0) return WEFT_OK;
+  }
+  weft_set_error("the model has nothing named \"%s\" there; it has%s", name, count ? "" : " none");
+  arrays_list_ports(g, tensors, count);
+  return WEFT_BAD_INPUT;
+}
+
+static bool is_bound_constant(const graph *g, const weft_named_tensor *array) {
+  for (const graph_tensor *tensor = g->tensors; tensor < g->tensors + g->tensor_count; tensor++) {
+    size_t bytes = weft_type_bytes(&tensor->type);
+    if (tensor->data && strcmp(tensor->name, array->name) == 0 && tensor->type.dtype == array->tensor.type.dtype &&
+        bytes == weft_type_bytes(&array->tensor.type) && memcmp(tensor->data, array->tensor.data, bytes) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static weft_status assign_inputs(const graph *g, const array_set *set, const weft_tensor **assigned) {
+  bool by_position = set->sole_archive_entry && g->input_count == 1;
+  for (int i = 0, port; i < set->count && !by_position; i++) {
+    const weft_named_tensor *array = &set->arrays[i];
+    if (!array->name || is_bound_constant(g, array)) continue;
+    WEFT_TRY(weft_error_at(arrays_find_port(g, g->inputs, g->input_count, array->name, &port), "%s", set->flag));
+    if (assigned[port]) return WEFT_FAIL(WEFT_BAD_INPUT, "%s: \"%s\" is given twice", set->flag, array->name);
+    assigned[port] = &array->tensor;
+  }
+  int open = 0, unnamed = 0;
+  for (int port = 0; port < g->input_count; port++) open += !assigned[port];
+  for (int i = 0, port = 0; i < set->count; i++) {
+    if ((set->arrays[i].name && !by_position) || ++unnamed > open) continue;
+    while (assigned[port]) port++;
+    assigned[port] = &set->arrays[i].tensor;
+  }
+  if (unnamed == open) return WEFT_OK;
+  weft_set_error("%s: too %s arrays; give %s for the model's %d input%s:", set->flag, unnamed < open ? "few" : "many",
+                 g->input_count == 1 ? "one" : "NAME=FILE", g->input_count, g->input_count == 1 ? "" : "s");
+  arrays_list_ports(g, g->inputs, g->input_count);
+  return WEFT_BAD_INPUT;
+}
+
+static bool can_quantize(const graph_tensor *input) {
+  return input->quant.count == 1 && (input->type.dtype == WEFT_INT8 || input->type.dtype == WEFT_UINT8);
+}
+
+static bool follows_onnx(const graph *g) {
+  int n = 0;
+  while (n < g->node_count && g->nodes[n].rule != GRAPH_RULE_ONNX) n++;
+  return n < g->node_count;
+}
+
+// Rounds as the format's own quantising operator does.
+static weft_status quantize_array(const graph *g, const graph_tensor *input, weft_tensor *array) {
+  int64_t count = weft_type_elements(&array->type), clipped = 0;
+  uint8_t *stored = pool_alloc(&cli_memory, (size_t)count, 1);
+  if (!stored) return WEFT_NO_MEMORY;
+  float low = input->type.dtype == WEFT_INT8 ? INT8_MIN : 0, high = low + UINT8_MAX;
+  float (*to_whole)(float) = follows_onnx(g) ? nearbyintf : roundf;
+  for (int64_t i = 0; i < count; i++) {
+    float real = (float)element_as_real(array, i);
+    if (isnan(real)) return WEFT_FAIL(WEFT_BAD_INPUT, "element %" PRId64 " is not a number", i);
+    float value = to_whole(real / input->quant.scales[0]) + (float)input->quant.zeros[0];
+    clipped += value < low || value > high;
+    stored[i] = (uint8_t)(int)fminf(fmaxf(value, low), high);
+  }
+  if (clipped) {
+    cli_note("--quantize-input clipped %" PRId64 " of %" PRId64 " values to the range of \"%s\", %g to %g", clipped,
+             count, cli_printable(input->name), (low - (float)input->quant.zeros[0]) * input->quant.scales[0],
+             (high - (float)input->quant.zeros[0]) * input->quant.scales[0]);
+  }
+  array->type.dtype = input->type.dtype;
+  array->data = stored;
+  return WEFT_OK;
+}
+
+static void append_dtype_advice(const graph_tensor *input, weft_dtype given) {
+  bool real = given == WEFT_FLOAT32 || given == WEFT_FLOAT64;
+  if (!real || !can_quantize(input)) {
+    weft_set_error("%s; if the values are right as they are, convert them with astype(numpy.%s)", weft_last_error(),
+                   weft_dtype_name(input->type.dtype));
+  }
+  if (!can_quantize(input)) return;
+  weft_set_error("%s; if they are real values, add --quantize-input (scale %g, zero point %d)", weft_last_error(),
+                 input->quant.scales[0], input->quant.zeros[0]);
+}
+
+static weft_status make_stack(const graph *g, const graph_tensor *input, weft_tensor array, bool quantize, stack *s) {
+  bool other_dtype = array.type.dtype != input->type.dtype;
+  if (quantize && other_dtype && can_quantize(input)) WEFT_TRY(quantize_array(g, input, &array));
+  weft_status status = stack_from_array(&input->type, &array, s);
+  if (status != WEFT_BAD_INPUT || !s->samples) return status;
+  append_dtype_advice(input, array.type.dtype);
+  return quantize ? WEFT_FAIL(status, "%s; the model gives no scale to quantise it with", weft_last_error()) : status;
+}
+
+static weft_status count_samples(const graph *g, const char *flag, const stack *stacks, int64_t *samples) {
+  *samples = 1;
+  for (int i = 0; i < g->input_count; i++) {
+    if (stacks[i].samples == 1 || stacks[i].samples == *samples) continue;
+    if (*samples != 1) {
+      return WEFT_FAIL(WEFT_BAD_INPUT, "%s: \"%s\" has %" PRId64 " samples, but an earlier input has %" PRId64, flag,
+                       g->tensors[g->inputs[i]].name, stacks[i].samples, *samples);
+    }
+    *samples = stacks[i].samples;
+  }
+  return WEFT_OK;
+}
+
+weft_status inputs_match(const graph *g, const array_set *set, bool quantize, int64_t limit, stack **stacks,
+                         int64_t *samples) {
+  const weft_tensor **assigned = pool_alloc(&cli_memory, (size_t)g->input_count, sizeof(const weft_tensor *));
+  *stacks = pool_alloc(&cli_memory, (size_t)g->input_count, sizeof **stacks);
+  if (!assigned || !*stacks) return WEFT_NO_MEMORY;
+  WEFT_TRY(assign_inputs(g, set, assigned));
+  for (int i = 0; i < g->input_count; i++) {
+    const graph_tensor *input = &g->tensors[g->inputs[i]];
+    weft_status status = make_stack(g, input, *assigned[i], quantize, &(*stacks)[i]);
+    WEFT_TRY(weft_error_at(status, g->input_count > 1 ? "%s %s" : "%s", set->flag, input->name));
+  }
+  WEFT_TRY(count_samples(g, set->flag, *stacks, samples));
+  if (limit && limit < *samples) *samples = limit;
+  return WEFT_OK;
+}

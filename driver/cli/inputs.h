@@ -1,0 +1,53 @@
+// The arrays that users give on the command line, and how they map to a model's inputs and outputs.
+// All that these functions return lives in cli_memory.
+#ifndef DRIVER_CLI_INPUTS_H
+#define DRIVER_CLI_INPUTS_H
+
+#include "compiler/graph/graph.h"
+#include "driver/cli/cli.h"
+#include "weft_program.h"
+
+// Samples of one tensor, one after the other.
+typedef struct {
+  weft_type type;  // of one sample
+  int64_t samples;
+  uint8_t *data;
+} stack;
+
+WEFT_CHECKED weft_status stack_allocate(const weft_type *type, int64_t samples, stack *s);
+
+// A stack of one sample serves for every sample.
+void *stack_sample(const stack *s, int64_t sample);
+
+// The whole stack, joined on axis 0.
+weft_tensor stack_tensor(const stack *s);
+
+// Reads `array` as samples of `type`. Axes of length 1 may be missing or extra, and float64 serves for float32.
+// Anything else is refused, with the likely fix.
+WEFT_CHECKED weft_status stack_from_array(const weft_type *type, const weft_tensor *array, stack *s);
+
+// An element of any dtype.
+double element_as_real(const weft_tensor *array, int64_t index);
+
+// What each `FILE` or `NAME=FILE` of a flag holds. An array that is matched by its position has the name NULL.
+typedef struct {
+  const char *flag;
+  int count;
+  weft_named_tensor *arrays;
+  bool sole_archive_entry;  // the one array has a name only because it came from a .npz file
+} array_set;
+
+WEFT_CHECKED weft_status arrays_read(const char *flag, const cli_list *arguments, array_set *set);
+
+// Appends the tensors' names and types to this thread's error message.
+void arrays_list_ports(const graph *g, const int *tensors, int count);
+
+// The index among `tensors` of the one with this name. The message lists the names.
+WEFT_CHECKED weft_status arrays_find_port(const graph *g, const int *tensors, int count, const char *name, int *port);
+
+// One stack for each input of the graph, and the number of samples: all, or if `limit` is not 0 the first `limit`.
+// With `quantize`, real values are quantised for an input that has a scale.
+WEFT_CHECKED weft_status inputs_match(const graph *g, const array_set *set, bool quantize, int64_t limit,
+                                      stack **stacks, int64_t *samples);
+
+#endif

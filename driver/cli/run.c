@@ -1,0 +1,92 @@
+#include "compiler/support/file.h"
+#include "driver/cli/groups.h"
+#include "driver/cli/results.h"
+
+enum { MAX_JOBS = 256 };
+
+static cli_list input_files, output_files, expect_files;
+static const char *dump_path;
+static int64_t sample_limit, jobs = 1;
+static bool quantize;
+
+static const cli_option options[] = {
+    {"input", 'i', "[NAME=]X.npy", "An input, or a stack of samples of it; a .npz file may hold several",
+     .list = &input_files},
+    {"output", 'o', "[NAME=]Y.npy", "Write an output; a .npz file takes them all", .list = &output_files},
+    {"expect", 0, "[NAME=]E.npy", "Compare an output, or each layer of a .npz file, bit for bit",
+     .list = &expect_files},
+    {"samples", 0, "N", "Take only the first N samples", .number = &sample_limit, .least = 1},
+    {"jobs", 'j', "N", "Spread the samples over N cores", .number = &jobs, .least = 1, .most = MAX_JOBS},
+    {"quantize-input", 0, NULL, "The input holds real values: quantise it with the model's scale", .flag = &quantize},
+    {"dump-layers", 0, "DIR", "Write each layer's output there, or into one .npz file", .text = &dump_path},
+    {0}};
+
+static weft_status load(const char *path, const array_set *inputs, const array_set *expected, batch *b, program **p) {
+  graph *g;
+  WEFT_TRY(cli_read_model(path, inputs->arrays, inputs->count, &g, p));
+  b->keep_layers = dump_path || expect_names_layers(g ? g : (*p)->graph, expected);
+  if (!g) return WEFT_OK;
+  bool changed = false;
+  compile_options extra = {.keep_layers = b->keep_layers, .keeping_changed_schedule = b->keep_layers ? &changed : NULL};
+  weft_status status = cli_compile(g, &extra, p);
+  graph_destroy(g);
+  if (changed) cli_note("keeping each layer's output changed the schedule, so these are not a plain run's cycles");
+  return status;
+}
+
+static weft_status zero_inputs(const graph *g, stack **inputs) {
+  *inputs = pool_alloc(&cli_memory, (size_t)g->input_count, sizeof **inputs);
+  if (!*inputs) return WEFT_NO_MEMORY;
+  for (int i = 0; i < g->input_count; i++) WEFT_TRY(stack_allocate(&g->tensors[g->inputs[i]].type, 1, &(*inputs)[i]));
+  return WEFT_OK;
+}
+
+static weft_status take_inputs(const array_set *arrays, batch *b) {
+  weft_device_options device;
+  WEFT_TRY(cli_device_settings(&device));
+  if (device.timing_only && (output_files.count || expect_files.count || dump_path)) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--timing-only computes no values for --output, --expect or --dump-layers");
+  }
+  stack *inputs;
+  WEFT_TRY(device.timing_only && !arrays->count
+               ? zero_inputs(b->program->graph, &inputs)
+               : inputs_match(b->program->graph, arrays, quantize, sample_limit, &inputs, &b->samples));
+  b->inputs = inputs;
+  return WEFT_OK;
+}
+
+static weft_status run_batch(const array_set *input_arrays, const array_set *expected_arrays, batch *b) {
+  const graph *g = b->program->graph;
+  expectation expected;
+  WEFT_TRY(take_inputs(input_arrays, b));
+  WEFT_TRY(expect_match(g, expected_arrays, b->samples, sample_limit != 0, &expected));
+  WEFT_TRY(results_check_outputs(g, &output_files));
+  if (dump_path)
+    WEFT_TRY(file_has_suffix(dump_path, ".npz") ? file_check_writable(dump_path) : file_make_folder(dump_path));
+  WEFT_TRY(batch_run(b));
+  WEFT_TRY(results_restore_layouts(b));
+  WEFT_TRY(results_write_outputs(b, &output_files));
+  if (dump_path) WEFT_TRY(results_dump_layers(b, dump_path));
+  return expected_arrays->count ? expect_compare(b, &expected) : WEFT_OK;
+}
+
+static weft_status run(int count, char **operands) {
+  (void)count;
+  array_set inputs, expected;
+  batch b = {.title = operands[0], .samples = 1, .jobs = (int)jobs};
+  program *p;
+  WEFT_TRY(arrays_read("--input", &input_files, &inputs));
+  WEFT_TRY(arrays_read("--expect", &expect_files, &expected));
+  WEFT_TRY(load(operands[0], &inputs, &expected, &b, &p));
+  b.program = p;
+  weft_status status = run_batch(&inputs, &expected, &b);
+  program_destroy(p);
+  return status;
+}
+
+CLI_COMMAND(.name = "run", .operands = "MODEL --input X.npy", .least = 1, .most = 1,
+            .summary = "Run a model on the simulated core",
+            .details =
+                "MODEL is a .tflite, .onnx, .weft or .s file. An input with more rows on axis 0 than the model\n"
+                "takes is a stack of samples, and the outputs stack likewise.",
+            .groups = {options, batch_options, cli_device_options, cli_wave_options, cli_compile_options}, .run = run)

@@ -1,0 +1,70 @@
+#include "driver/cli/table.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "driver/api/model.h"
+#include "driver/cli/cli.h"
+
+const char *table_number(int64_t value, char text[TABLE_NUMBER_BYTES]) {
+  char plain[TABLE_NUMBER_BYTES];
+  int length = snprintf(plain, sizeof plain, "%" PRId64, value), at = 0;
+  for (int i = 0; i < length; i++) {
+    if (i > (value < 0) && (length - i) % 3 == 0) text[at++] = ',';
+    text[at++] = plain[i];
+  }
+  text[at] = 0;
+  return text;
+}
+
+const char *table_name(const char *name) {
+  size_t length = strlen(name);
+  if (length <= TABLE_NAME_WIDTH) return cli_printable(name);
+  const char *tail = name + length - (TABLE_NAME_WIDTH - strlen("..."));
+  while ((*tail & 0xc0) == 0x80) tail++;  // not inside a UTF-8 character
+  const char *shortened = pool_format(&cli_memory, "...%s", tail);
+  return cli_printable(shortened ? shortened : tail);
+}
+
+static void print_cost(const weft_config *config, const weft_cost *cost) {
+  char cycles[TABLE_NUMBER_BYTES], macs[TABLE_NUMBER_BYTES], bytes[TABLE_NUMBER_BYTES], share[TABLE_NUMBER_BYTES] = "-";
+  if (cost->cycles > 0 && cost->macs) snprintf(share, sizeof share, "%.1f%%", 100 * ledger_utilization(config, cost));
+  printf("%13s %15s %7s %13s", cost->cycles < 0 ? "-" : table_number(cost->cycles, cycles),
+         table_number(cost->macs + cost->host_macs, macs), share,
+         table_number(cost->bytes_loaded + cost->bytes_stored, bytes));
+}
+
+static void print_summary(const weft_model *model) {
+  const weft_report *report = weft_model_report(model);
+  char number[TABLE_NUMBER_BYTES];
+  printf("%s sample%s on %s: ", table_number(report->samples, number), report->samples == 1 ? "" : "s",
+         weft_device_backend(model->device));
+  if (report->cost.cycles >= 0) {
+    printf("%s cycles%s, %.1f%% utilisation, ", table_number(report->cost.cycles / report->samples, number),
+           report->samples == 1 ? "" : " a sample", 100 * report->utilization);
+  }
+  printf("%s MACs on the host, %.2f s of simulation\n", table_number(report->cost.host_macs, number),
+         report->sim_seconds);
+}
+
+void table_print(const weft_model *model) {
+  const weft_report *report = weft_model_report(model);
+  int op_width = (int)strlen("total");
+  for (int i = 0; i < report->layer_count; i++) {
+    int width = (int)strlen(table_name(weft_model_layer_report(model, i)->op));
+    if (width > op_width) op_width = width;
+  }
+  printf("%5s  %-*s  %-6s %13s %15s %7s %13s  %s\n", "layer", op_width, "op", "where", "cycles", "MACs", "util",
+         "bytes moved", "name");
+  for (int i = 0; i < report->layer_count; i++) {
+    const weft_layer_report *layer = weft_model_layer_report(model, i);
+    printf("%5d  %-*s  %-6s ", i, op_width, table_name(layer->op), layer->on_host ? "host" : "device");
+    print_cost(&model->program->config, &layer->cost);
+    printf("  %s\n", table_name(layer->name));
+  }
+  printf("%5s  %-*s  %-6s ", "", op_width, "total", "");
+  print_cost(&model->program->config, &report->cost);
+  printf("\n");
+  print_summary(model);
+}
