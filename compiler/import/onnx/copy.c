@@ -213,11 +213,12 @@ static weft_status pad_constant(onnx_importer *im, onnx_value *x, const int64_t 
   int64_t ints[3 * WEFT_MAX_RANK] = {0};
   weft_type type = x->type;
   bool simple = onnx_is_constant(im, &filler);
+  for (int i = 0; i < 2 * rank; i++) simple = simple && cells[i] >= 0;
   for (int i = 0; i < rank; i++) {
-    ints[i] = cells[x->axes[i]];
-    ints[rank + i] = cells[rank + x->axes[i]];
-    type.shape[x->axes[i]] += ints[i] + ints[rank + i];
-    simple = simple && ints[i] >= 0 && ints[rank + i] >= 0;
+    int axis = x->axes[i];
+    ints[simple ? 2 * i : i] = cells[axis];
+    ints[simple ? 2 * i + 1 : rank + i] = cells[rank + axis];
+    type.shape[axis] += cells[axis] + cells[rank + axis];
   }
   graph_node node = {.op = simple ? GRAPH_PAD : GRAPH_SPREAD,
                      ONNX_INPUTS(x->tensor, filler.tensor),
