@@ -27,7 +27,7 @@ module weft_accumulators #(
   logic [BANK_BITS-1:0] add_bank_q, write_bank_q, drain_bank_q;
   logic [ROW_BITS-1:0] add_row_q, write_row_q;
   logic [32*N-1:0] add_sums_q, write_sums_q;
-  logic [32*N-1:0] bank_sums[0:BANKS-1];
+  (* mem2reg *) logic [32*N-1:0] bank_sums[0:BANKS-1];
 
   wire reads = valid_i && accumulate_i;
   wire [BANK_BITS-1:0] bank = row_i[ROW_BITS+:BANK_BITS], drain_bank = read_row_i[ROW_BITS+:BANK_BITS];

@@ -14,19 +14,19 @@ module weft_array #(
 
     input  logic            open_i,
     input  logic            by_row_i,
-    input  logic [16*N-1:0] weights_i,
-    input  logic [16*N-1:0] acts_i,
+    input  logic [ 9*N-1:0] weights_i,
+    input  logic [ 9*N-1:0] acts_i,
     output logic [32*N-1:0] sums_o
 );
-  // Operands have 9 bits. They are stored sign-extended, which simulates much faster; synthesis drops the copies.
-  (* mem2reg *) logic signed [15:0] act[0:N-1][0:N-1], weight[0:N-1][0:N-1], shadow[0:N-1][0:N-1];
+  // An operand is a byte less its zero point.
+  (* mem2reg *) logic signed [8:0] act[0:N-1][0:N-1], weight[0:N-1][0:N-1], shadow[0:N-1][0:N-1];
   (* mem2reg *) logic signed [31:0] sum[0:N-1][0:N-1];
 
   // [delay][lane]. Each lane is tapped at its own delay, and synthesis drops what lies past that.
-  (* mem2reg *) logic [15:0] act_skew[0:N-1][0:N-1], weight_skew[0:N-1][0:N-1];
+  (* mem2reg *) logic [8:0] act_skew[0:N-1][0:N-1], weight_skew[0:N-1][0:N-1];
   (* mem2reg *) logic [31:0] deskew[0:N-1][0:N-1];
 
-  logic [16*N-1:0] acts_q;  // a cycle behind the weights, as the swap is behind the load
+  logic [9*N-1:0] acts_q;  // a cycle behind the weights, as the swap is behind the load
 
   // Bit d is for the diagonal r + c = d.
   logic [2*N-1:0] wave_q;
@@ -76,14 +76,14 @@ module weft_array #(
 
   task automatic skew_acts;
     for (int unsigned d = N - 1; d > 0; d = d - 1) for (int unsigned i = 0; i < N; i = i + 1) act_skew[d][i] = act_skew[d-1][i];
-    for (int unsigned i = 0; i < N; i = i + 1) act_skew[0][i] = acts_q[16*i+:16];
+    for (int unsigned i = 0; i < N; i = i + 1) act_skew[0][i] = acts_q[9*i+:9];
   endtask
 
   task automatic skew_weights;
     for (int unsigned d = N - 1; d > 0; d = d - 1) begin
       for (int unsigned i = 0; i < N; i = i + 1) weight_skew[d][i] = weight_skew[d-1][i];
     end
-    for (int unsigned i = 0; i < N; i = i + 1) weight_skew[0][i] = weights_i[16*i+:16];
+    for (int unsigned i = 0; i < N; i = i + 1) weight_skew[0][i] = weights_i[9*i+:9];
   endtask
 
   function automatic [32*N-1:0] aligned_sums(input unused);

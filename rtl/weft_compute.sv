@@ -50,13 +50,8 @@ module weft_compute #(
   logic [17:0] acc_row;
   logic [2:0] acc_rows;
 
-  // The vector unit is the shorter path, so it waits until its results cannot overtake the array's.
-  logic [6:0] array_wait_q;
-  wire is_gemm = opcode_i == weft_pkg::OP_GEMM;
-  wire hold = !is_gemm && array_wait_q != 0;
-
   weft_window #(.N(N)) window (
-      .clk_i, .clear_i, .start_i, .opcode_i, .instr_i, .hold_i(hold), .idle_o,
+      .clk_i, .clear_i, .start_i, .opcode_i, .instr_i, .idle_o,
       .act_valid_o(act_valid), .row_o(row), .column_o(column), .act_lanes_o(act_lanes),
       .weight_valid_o(weight_valid), .weight_address_o(weight_address), .weight_lanes_o(weight_lanes),
       .opens_o(opens), .closes_o(closes), .last_o(last), .accumulate_o(accumulate), .acc_row_o(acc_row),
@@ -64,12 +59,6 @@ module weft_compute #(
   );
 
   assign state_o = act_valid ? weft_pkg::STATE_RUN : idle_o ? weft_pkg::STATE_IDLE : weft_pkg::STATE_PIPELINE;
-
-  always_ff @(posedge clk_i) begin
-    if (clear_i) array_wait_q <= '0;
-    else if (!idle_o && is_gemm) array_wait_q <= 7'(2 * N + 2);
-    else if (array_wait_q != 0) array_wait_q <= array_wait_q - 7'd1;
-  end
 
   // Stage 2
 
@@ -108,7 +97,7 @@ module weft_compute #(
   logic [7:0] first_5, end_5, act_lanes_5, weight_lanes_5;
   logic [8:0] act_zero_5, weight_zero_5, pad_5;
   logic act_unsigned_5, weight_unsigned_5;
-  logic [16*LANES-1:0] acts, weights;
+  logic [9*LANES-1:0] acts, weights;
 
   weft_delay #(.WIDTH(16), .CYCLES(3)) padding (
       .clk_i, .enable_i(1'b1), .data_i({act_first_o, act_end_o}), .data_o({first_5, end_5})
@@ -157,7 +146,7 @@ module weft_compute #(
 
   weft_array #(.N(N)) array (
       .clk_i, .clear_i, .enable_i(array_busy), .open_i(to_array && opens_6), .by_row_i(by_row_6),
-      .weights_i(weights[16*N-1:0]), .acts_i(acts[16*N-1:0]), .sums_o(array_sums)
+      .weights_i(weights[9*N-1:0]), .acts_i(acts[9*N-1:0]), .sums_o(array_sums)
   );
   weft_delay #(.WIDTH(2 + ROW_BITS), .CYCLES(ARRAY_CYCLES)) beside_array (
       .clk_i, .enable_i(array_busy), .data_i({accumulate_6, last_6, acc_row_6}),

@@ -1,4 +1,4 @@
-// Turns SRAM bytes into 9-bit operands in one cycle, each sign-extended to a 16-bit lane.
+// Turns SRAM bytes into 9-bit operands in one cycle.
 // Lanes first to end - 1 are bytes less their zero point, the other used lanes are padding, and unused lanes are 0
 // whatever the SRAM gave. Blocks of N lanes past the first move only if they are used.
 module weft_operands #(
@@ -15,17 +15,21 @@ module weft_operands #(
     input logic [                            8:0] zero_i,
     input logic [                            8:0] pad_i,
 
-    output logic [16*weft_pkg::VECTOR_BLOCKS*N-1:0] operands_o
+    output logic [9*weft_pkg::VECTOR_BLOCKS*N-1:0] operands_o
 );
-  function automatic [15:0] operand(input [7:0] lane, input [7:0] stored);
-    logic [8:0] value;
-    if (lane >= first_i && lane < end_i) value = {stored[7] && !unsigned_i, stored} - zero_i;
-    else value = lane < used_i ? pad_i : 9'd0;
-    operand = {{7{value[8]}}, value};
+  function automatic [8:0] operand(input [7:0] lane, input [7:0] stored);
+    if (lane >= first_i && lane < end_i) operand = {stored[7] && !unsigned_i, stored} - zero_i;
+    else operand = lane < used_i ? pad_i : 9'd0;
   endfunction
 
-  for (genvar lane = 0; lane < weft_pkg::VECTOR_BLOCKS * N; lane = lane + 1) begin : lanes
-    wire moves = valid_i && (lane < N || used_i > 8'(lane / N * N));
-    always_ff @(posedge clk_i) if (moves) operands_o[16*lane+:16] <= operand(8'(lane), bytes_i[8*lane+:8]);
+  function automatic [9*N-1:0] block(input [7:0] first_lane, input [8*N-1:0] stored);
+    block = '0;
+    for (int unsigned i = 0; i < N; i = i + 1) block[9*i+:9] = operand(first_lane + 8'(i), stored[8*i+:8]);
+  endfunction
+
+  for (genvar b = 0; b < weft_pkg::VECTOR_BLOCKS; b = b + 1) begin : blocks
+    always_ff @(posedge clk_i) begin
+      if (valid_i && (b == 0 || used_i > 8'(b * N))) operands_o[9*N*b+:9*N] <= block(8'(b * N), bytes_i[8*N*b+:8*N]);
+    end
   end
 endmodule

@@ -78,7 +78,7 @@ module weft_scratchpad #(
   logic [BANK_BITS-1:0] first_bank_q;
   logic [BYTE_BITS-1:0] skip_q;
   logic [7:0] read_end_q, align_end_q;
-  logic [WORD-1:0] bank_data[0:BANKS-1];
+  (* mem2reg *) logic [WORD-1:0] bank_data[0:BANKS-1];
 
   always_ff @(posedge clk_i) begin
     write_banks_q <= '0;

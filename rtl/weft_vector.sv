@@ -12,8 +12,8 @@ module weft_vector #(
     input logic                                    opens_i,
     input logic                                    closes_i,
     input logic [                             2:0] rows_i,
-    input logic [16*weft_pkg::VECTOR_BLOCKS*N-1:0] acts_i,
-    input logic [16*weft_pkg::VECTOR_BLOCKS*N-1:0] weights_i,
+    input logic [9*weft_pkg::VECTOR_BLOCKS*N-1:0] acts_i,
+    input logic [9*weft_pkg::VECTOR_BLOCKS*N-1:0] weights_i,
     input logic [                    ROW_BITS-1:0] acc_row_i,
     input logic                                    accumulate_i,
     input logic                                    last_i,
@@ -78,8 +78,8 @@ module weft_vector #(
 
     if (valid_i) begin
       for (int unsigned i = 0; i < LANES; i = i + 1) begin
-        term[i] = 32'($signed(acts_i[16*i+:9])) *
-            32'($signed(opcode_i == weft_pkg::OP_DEPTHWISE ? weights_i[16*i+:9] : 9'd1));
+        term[i] = 32'($signed(acts_i[9*i+:9])) *
+            32'($signed(opcode_i == weft_pkg::OP_DEPTHWISE ? weights_i[9*i+:9] : 9'd1));
       end
     end
   end

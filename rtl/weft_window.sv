@@ -13,7 +13,6 @@ module weft_window #(
     input  logic                                                  start_i,
     input  logic [                                           3:0] opcode_i,
     input  logic [weft_pkg::COMPUTE_BITS-1:weft_pkg::HEADER_BITS] instr_i,
-    input  logic                                                  hold_i,   // keeps an instruction from beginning
     output logic                                                  idle_o,
 
     output logic        act_valid_o,
@@ -59,7 +58,11 @@ module weft_window #(
   wire [7:0] channel_lanes = last_block ? channels_left_q[7:0] : block;
   wire [2:0] group_rows = 3'((channel_lanes + 8'(N - 1)) >> N_BITS);
 
-  wire step = !idle_o && !hold_i;
+  // The vector unit is the shorter path, so a vector instruction waits until the results before it are three cycles
+  // ahead of its own, as the accumulators need.
+  logic [6:0] vector_wait_q;
+
+  wire step = !idle_o && (is_gemm || vector_wait_q == 0);
   wire inner = !inner_done_q;
   wire inner_ends = inner_done_q || (is_gemm ? last_pixel : last_tap);
   wire ends = inner_ends && slot_q + 6'd1 >= (is_gemm ? 6'(N) : 6'(group_rows));
@@ -67,11 +70,16 @@ module weft_window #(
   wire next_tap = is_gemm ? next_depth && last_depth : inner;
   wire next_block = is_gemm ? next_tap && last_tap : ends;
   wire next_pixel = is_gemm ? inner : next_block && last_block;
+  wire finishes = step && next_block && last_block && (is_gemm || last_pixel);
 
   always_ff @(posedge clk_i) begin
+    if (clear_i) vector_wait_q <= '0;
+    else if (finishes) vector_wait_q <= is_gemm ? 7'(2 * N + 2) : 7'(weft_pkg::VECTOR_BLOCKS + 1);
+    else if (vector_wait_q != 0) vector_wait_q <= vector_wait_q - 7'd1;
+
     if (clear_i) idle_o <= 1'b1;
     else if (start_i) idle_o <= 1'b0;
-    else if (step && next_block && last_block && (is_gemm || last_pixel)) idle_o <= 1'b1;
+    else if (finishes) idle_o <= 1'b1;
 
     if (start_i || step) begin
       if (start_i || (next_pixel && last_x)) begin
