@@ -12,10 +12,10 @@
 
 #include "compiler/graph/graph.h"
 
-#define OP(id, name, stem)                                                                                \
-  __attribute__((weak)) WEFT_CHECKED weft_status op_check_##stem(const graph *g, const graph_node *node); \
-  __attribute__((weak)) WEFT_CHECKED weft_status op_run_##stem(const graph *g, const graph_node *node,    \
-                                                               const void *const *inputs, void *output);
+#define OP(id, name, stem)                                                                                  \
+  WEFT_CHECKED weft_status op_check_##stem(const graph *g, const graph_node *node);                         \
+  WEFT_CHECKED weft_status op_run_##stem(const graph *g, const graph_node *node, const void *const *inputs, \
+                                         void *output);
 #include "compiler/graph/ops.def"
 #undef OP
 

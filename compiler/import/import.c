@@ -7,8 +7,6 @@
 #include "compiler/graph/text.h"
 #include "compiler/graph/text_scan.h"
 
-#pragma weak import_onnx
-
 static bool has_at(const void *bytes, size_t size, size_t offset, const char *mark) {
   return size >= offset + strlen(mark) && memcmp((const char *)bytes + offset, mark, strlen(mark)) == 0;
 }
