@@ -3,7 +3,7 @@
 //
 // Operands are in host memory or on the device, in any mix. The result's type is an input: its shape is checked, and
 // its dtype picks the arithmetic. It must not overlap an operand. A message names the argument, what was expected and
-// what came. Option structs grow into `reserved`, so keep that 0.
+// what came. Options start with their `size`, as in weft_sim.h; begin from the defaults.
 //
 // Both products compute activation(scale x product + side scale x side + bias). The product is of int8 or uint8
 // operands, and is an exact int32 sum that wraps. Then:
@@ -48,16 +48,20 @@ typedef struct {
 } weft_dot_dimensions;
 
 typedef struct {
+  size_t size;
   double alpha, alpha_imag, beta;  // alpha_imag must be 0
   weft_dot_dimensions dimensions;
   weft_activation activation;
   weft_precision precision;
   int algorithm;  // 0: that of the tuning file, or the compiler's choice
-  int reserved[15];
 } weft_gemm_options;
 
 // A(M, K) x B(N, K)^T, with alpha 1 and beta 0.
-weft_gemm_options weft_gemm_defaults(void);
+static inline weft_gemm_options weft_gemm_defaults(void) {
+  weft_gemm_options options = {sizeof options,         1, 0, 0, {1, 0, {1}, {1}, {0}, {0}}, WEFT_ACTIVATION_NONE,
+                               WEFT_PRECISION_DEFAULT, 0};
+  return options;
+}
 
 // `c` has the result's shape, and may be NULL if beta is 0. `bias` may be NULL, and has the length of the result's last
 // axis. Each is int8, uint8, int32 or float32. NULL options are the defaults.
@@ -67,17 +71,21 @@ WEFT_CHECKED weft_status weft_gemm(weft_ops *ops, const weft_gemm_options *optio
 
 // Index 0 is the height and index 1 the width. A layout is an order of the letters NHWC, or for the kernel OHWI.
 typedef struct {
+  size_t size;
   char input_layout[8], kernel_layout[8], result_layout[8];
   int32_t stride[2], dilation[2], pad_before[2], pad_after[2];
   int32_t groups;
   double result_scale, side_input_scale;
   weft_activation activation;
   int algorithm;
-  int reserved[15];
 } weft_conv_options;
 
 // NHWC and OHWI; strides, dilations, groups and result_scale 1; no padding; side_input_scale 0.
-weft_conv_options weft_conv_defaults(void);
+static inline weft_conv_options weft_conv_defaults(void) {
+  weft_conv_options options = {sizeof options,       "NHWC", "OHWI", "NHWC", {1, 1}, {1, 1}, {0, 0}, {0, 0}, 1, 1, 0,
+                               WEFT_ACTIVATION_NONE, 0};
+  return options;
+}
 
 // `bias` may be NULL, and has one element for each output channel. `side_input` has the result's shape, and may be NULL
 // if its scale is 0.

@@ -1,0 +1,263 @@
+// Walks the module: inlines calls, unrolls loops and hands every other operation to its translation.
+#include "compiler/import/stablehlo/stablehlo.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/import/stablehlo/translate.h"
+
+enum { MAX_CALL_DEPTH = 64, MAX_STEPS = 1 << 20 };
+enum { FUNCTION_NAME = 3, CALLEE = 0, DECOMPOSITION = 1, CALL_TARGET = 2 };  // places among the attributes
+
+typedef struct {
+  const char *name;
+  const mlir_region *body;
+} function;
+
+typedef struct {
+  builder b;
+  mlir_module module;
+  int *values;
+  function *functions;  // sorted by name
+  int function_count, depth;
+  int64_t steps;
+  bool placed;  // the message already names an operation
+} importer;
+
+int64_t attribute_int(const operation *o, int position) {
+  int64_t value = 0;
+  return o->b->status == WEFT_OK && builder_try(o->b, vhlo_int(o->module, o->op, position, &value)) ? value : 0;
+}
+
+vhlo_ints attribute_list(const operation *o, int position, int count) {
+  vhlo_ints list = {0};
+  if (o->b->status != WEFT_OK || !builder_try(o->b, vhlo_list(o->module, o->op, position, &list)))
+    return (vhlo_ints){0};
+  if (count < 0 ? list.count <= WEFT_MAX_RANK : list.count == count) return list;
+  (void)BUILDER_FAIL(o->b, WEFT_BAD_INPUT, "attribute %d has the wrong length", position);
+  return (vhlo_ints){0};
+}
+
+static bool is_vhlo(const mlir_op *op, const char *name, int version) {
+  size_t length = strlen(name);
+  return strncmp(op->name, name, length) == 0 &&
+         strcmp(op->name + length, (char[]){'_', 'v', (char)('0' + version), 0}) == 0 &&
+         strcmp(op->dialect, "vhlo") == 0;
+}
+
+const translation *find_translation(const mlir_op *op) {
+  const translation *const tables[] = {arithmetic_translations, shape_translations, reduction_translations};
+  for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+    for (const translation *row = tables[i]; row->name; row++)
+      if (row->name[0] == op->name[0] && is_vhlo(op, row->name, row->version)) return row;
+  return NULL;
+}
+
+static int compare_functions(const void *a, const void *b) {
+  return strcmp(((const function *)a)->name, ((const function *)b)->name);
+}
+
+static weft_status find_function(const importer *im, const char *name, const mlir_region **body) {
+  const function *found =
+      bsearch(&(function){name, NULL}, im->functions, im->function_count, sizeof *found, compare_functions);
+  if (!found) return WEFT_FAIL(WEFT_BAD_INPUT, "the module has no function '%s'", name);
+  *body = found->body;
+  return WEFT_OK;
+}
+
+static weft_status spend(importer *im, int64_t steps) {
+  if ((im->steps += steps) <= MAX_STEPS) return WEFT_OK;
+  return WEFT_FAIL(WEFT_UNSUPPORTED, "unrolling the program's calls and loops takes more than %d steps", MAX_STEPS);
+}
+
+// The values that an operation reads or a region returns.
+typedef struct {
+  int count;
+  const int *at;
+} value_list;
+
+static value_list operands_of(const mlir_op *op) { return (value_list){op->operand_count, op->operands}; }
+
+// The two may overlap, as when a loop swaps its variables.
+static weft_status assign(importer *im, int first, int count, value_list from) {
+  if (from.count != count)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%d values are passed where %d are expected", from.count, count);
+  WEFT_TRY(spend(im, 1 + count / 8));
+  int *tensors = malloc((count + 1) * sizeof *tensors);
+  if (!tensors) return WEFT_OUT_OF_MEMORY();
+  for (int i = 0; i < count; i++) tensors[i] = im->values[from.at[i]];
+  memcpy(im->values + first, tensors, count * sizeof *tensors);
+  free(tensors);
+  return WEFT_OK;
+}
+
+static weft_status run_op(importer *im, const mlir_op *op);
+
+static weft_status name_failure(importer *im, const mlir_op *op, weft_status status) {
+  if (status == WEFT_OK || im->placed) return status;
+  im->placed = true;
+  char place[VHLO_PLACE_BYTES];
+  bool versioned = strcmp(op->dialect, "vhlo") == 0;
+  const char *end = versioned && strrchr(op->name, '_') ? strrchr(op->name, '_') : strchr(op->name, 0);
+  return weft_error_at(status, "%s.%.*s%s", versioned ? "stablehlo" : op->dialect, (int)(end - op->name), op->name,
+                       vhlo_place(&im->module, op, place));
+}
+
+static weft_status run_body(importer *im, const mlir_region *region, value_list *returned) {
+  if (region->op_count == 0 || !is_vhlo(&region->ops[region->op_count - 1], "return", 1))
+    return WEFT_FAIL(WEFT_BAD_INPUT, "a region does not end in a return");
+  if (++im->depth > MAX_CALL_DEPTH)
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "calls nest deeper than the limit of %d", MAX_CALL_DEPTH);
+  for (const mlir_op *op = region->ops; op < region->ops + region->op_count - 1; op++)
+    WEFT_TRY(name_failure(im, op, run_op(im, op)));
+  im->depth--;
+  *returned = operands_of(&region->ops[region->op_count - 1]);
+  return WEFT_OK;
+}
+
+static weft_status run_region(importer *im, const mlir_region *region, value_list arguments, value_list *returned) {
+  WEFT_TRY(assign(im, region->first_argument, region->argument_count, arguments));
+  return run_body(im, region, returned);
+}
+
+static weft_status inline_call(importer *im, const mlir_op *op, int position, value_list *results) {
+  const char *name;
+  const mlir_region *body;
+  WEFT_TRY(vhlo_string(&im->module, op, position, &name));
+  WEFT_TRY(find_function(im, name, &body));
+  return run_region(im, body, operands_of(op), results);
+}
+
+static weft_status known_condition(const importer *im, value_list condition, double *value) {
+  if (condition.count == 1 && builder_is_scalar(&im->b, im->values[condition.at[0]], value)) return WEFT_OK;
+  return WEFT_FAIL(WEFT_UNSUPPORTED,
+                   "Weft has no control flow that depends on data. Use jnp.where or a loop of fixed length, or decide "
+                   "in Python outside the jitted function");
+}
+
+static weft_status unroll_while(importer *im, const mlir_op *op, value_list *state) {
+  if (op->region_count != 2) return WEFT_FAIL(WEFT_BAD_INPUT, "it needs a condition and a body");
+  for (*state = operands_of(op);;) {
+    value_list condition;
+    double holds;
+    WEFT_TRY(run_region(im, &op->regions[0], *state, &condition));
+    WEFT_TRY(known_condition(im, condition, &holds));
+    if (holds == 0) return WEFT_OK;
+    WEFT_TRY(run_region(im, &op->regions[1], *state, state));
+  }
+}
+
+static weft_status choose_case(importer *im, const mlir_op *op, value_list *results) {
+  double index;
+  if (op->region_count == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "it has no branches");
+  WEFT_TRY(known_condition(im, operands_of(op), &index));
+  return run_region(im, &op->regions[index >= 0 && index < op->region_count ? (int)index : op->region_count - 1],
+                    (value_list){0}, results);
+}
+
+// On one device, sharding changes nothing.
+static bool only_annotates(const importer *im, const mlir_op *op) {
+  const char *target;
+  if (is_vhlo(op, "custom_call", 1) && vhlo_string(&im->module, op, CALL_TARGET, &target) == WEFT_OK)
+    return strcmp(target, "Sharding") == 0 || strcmp(target, "xla.sdy.FuncResultSharding") == 0;
+  return is_vhlo(op, "optimization_barrier", 1) || strcmp(op->name, "unrealized_conversion_cast") == 0 ||
+         strcmp(op->name, "sharding_constraint") == 0;
+}
+
+static weft_status refuse(const importer *im, const mlir_op *op) {
+  const char *target = NULL;
+  if (is_vhlo(op, "custom_call", 1)) WEFT_TRY(vhlo_string(&im->module, op, CALL_TARGET, &target));
+  return WEFT_FAIL(WEFT_UNSUPPORTED,
+                   "Weft does not have %s%s. Move this step out of the function that runs on Weft, and run it on "
+                   "jax.devices(\"cpu\")[0]",
+                   target ? "the target " : "this operator", target ? target : "");
+}
+
+static weft_status translate(importer *im, const mlir_op *op) {
+  const translation *row = find_translation(op);
+  if (!row) return refuse(im, op);
+  if (op->result_count == 0 ||
+      (row->operands == ANY_OPERANDS ? op->operand_count == 0 : op->operand_count != row->operands))
+    return WEFT_FAIL(WEFT_BAD_INPUT, "it has %d operands and %d results", op->operand_count, op->result_count);
+  operation o = {&im->b, &im->module, op, im->values, .function = row->function};
+  WEFT_TRY(vhlo_type(&im->module, op->result_types[0], &o.type));
+  im->b.source = row->name;
+  im->values[op->first_result] = row->translate(&o);
+  WEFT_TRY(im->b.status);
+  weft_type made = builder_type(&im->b, im->values[op->first_result]);
+  char made_text[WEFT_TYPE_TEXT_BYTES], declared_text[WEFT_TYPE_TEXT_BYTES];
+  if (weft_type_equal(&made, &o.type)) return WEFT_OK;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "its result is %s, but is declared as %s", weft_type_text(&made, made_text),
+                   weft_type_text(&o.type, declared_text));
+}
+
+static weft_status run_op(importer *im, const mlir_op *op) {
+  value_list results = operands_of(op);
+  WEFT_TRY(spend(im, 1 + op->operand_count / 8));
+  if (is_vhlo(op, "call", 1))
+    WEFT_TRY(inline_call(im, op, CALLEE, &results));
+  else if (is_vhlo(op, "composite", 1))
+    WEFT_TRY(inline_call(im, op, DECOMPOSITION, &results));
+  else if (is_vhlo(op, "while", 1))
+    WEFT_TRY(unroll_while(im, op, &results));
+  else if (is_vhlo(op, "case", 1))
+    WEFT_TRY(choose_case(im, op, &results));
+  else if (!only_annotates(im, op))
+    return translate(im, op);
+  return assign(im, op->first_result, op->result_count, results);
+}
+
+static weft_status list_functions(importer *im, const mlir_region *module) {
+  im->functions = pool_alloc(&im->module.memory, module->op_count, sizeof *im->functions);
+  if (!im->functions) return WEFT_NO_MEMORY;
+  for (const mlir_op *op = module->ops; op < module->ops + module->op_count; op++) {
+    if (!is_vhlo(op, "func", 1) || op->region_count != 1) continue;
+    function *f = &im->functions[im->function_count++];
+    f->body = op->regions;
+    WEFT_TRY(vhlo_string(&im->module, op, FUNCTION_NAME, &f->name));
+  }
+  if (im->function_count == 0)
+    return WEFT_FAIL(WEFT_UNSUPPORTED,
+                     "the module has no VHLO function; serialise it as a StableHLO portable artifact");
+  qsort(im->functions, im->function_count, sizeof *im->functions, compare_functions);
+  return WEFT_OK;
+}
+
+static weft_status run_main(importer *im) {
+  const mlir_region *body;
+  WEFT_TRY(find_function(im, "main", &body));
+  for (int i = 0; i < body->argument_count && im->b.status == WEFT_OK; i++) {
+    weft_type type;
+    char name[STABLEHLO_NAME_BYTES];
+    snprintf(name, sizeof name, "arg%d", i);
+    WEFT_TRY(weft_error_at(vhlo_type(&im->module, body->argument_types[i], &type), "argument %d", i));
+    im->values[body->first_argument + i] = builder_input(&im->b, name, type);
+  }
+  WEFT_TRY(im->b.status);
+  value_list results;
+  WEFT_TRY(run_body(im, body, &results));
+  for (int i = 0; i < results.count; i++) builder_output(&im->b, im->values[results.at[i]]);
+  return im->b.status;
+}
+
+static weft_status run_module(importer *im, const void *bytes, size_t size, char name[STABLEHLO_NAME_BYTES]) {
+  WEFT_TRY(mlir_read(bytes, size, &im->module));
+  const mlir_op *module = im->module.top.ops;
+  if (im->module.top.op_count != 1 || module->region_count != 1)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "the bytecode does not hold one module");
+  snprintf(name, STABLEHLO_NAME_BYTES, "%s", vhlo_module_name(&im->module, module));
+  im->values = pool_alloc(&im->module.memory, im->module.value_count, sizeof *im->values);
+  if (!im->values) return WEFT_NO_MEMORY;
+  WEFT_TRY(list_functions(im, module->regions));
+  return run_main(im);
+}
+
+weft_status import_stablehlo(const void *bytes, size_t size, char name[STABLEHLO_NAME_BYTES], graph **imported) {
+  importer im = {0};
+  *imported = NULL;
+  WEFT_TRY(builder_start(&im.b));
+  builder_try(&im.b, run_module(&im, bytes, size, name));
+  pool_free(&im.module.memory);
+  return builder_finish(&im.b, imported);
+}

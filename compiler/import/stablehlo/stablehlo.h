@@ -1,0 +1,15 @@
+// Reads a StableHLO portable artifact (MLIR bytecode in the VHLO dialect, for StableHLO 1.0.0) into a graph.
+// docs/jax.md lists the operators and the limits.
+#ifndef COMPILER_IMPORT_STABLEHLO_STABLEHLO_H
+#define COMPILER_IMPORT_STABLEHLO_STABLEHLO_H
+
+#include "compiler/graph/graph.h"
+
+enum { STABLEHLO_NAME_BYTES = 128 };
+
+// The graph is that of the function `main`, has passed graph_check and points at nothing of the caller's. `name`
+// receives the module's.
+WEFT_CHECKED weft_status import_stablehlo(const void *bytes, size_t size, char name[STABLEHLO_NAME_BYTES],
+                                          graph **imported);
+
+#endif

@@ -1,0 +1,44 @@
+// What the importer's files share. As in builder.h, a failure is recorded in the builder and need not be checked at
+// once: the attribute readers then give zeros and empty lists.
+#ifndef COMPILER_IMPORT_STABLEHLO_TRANSLATE_H
+#define COMPILER_IMPORT_STABLEHLO_TRANSLATE_H
+
+#include "compiler/import/array/builder.h"
+#include "compiler/import/stablehlo/attributes.h"
+
+// One operation, about to be translated.
+typedef struct {
+  builder *b;
+  mlir_module *module;
+  const mlir_op *op;
+  int *values;     // the tensor of each of the module's values
+  weft_type type;  // of the first result
+  int function;    // from its row of the table
+} operation;
+
+enum { ANY_OPERANDS = -1 };
+
+// `translate` returns the first result, and stores any others in `values`.
+typedef struct {
+  const char *name;
+  int version, operands;
+  int (*translate)(const operation *o);
+  int function;
+} translation;
+
+// Each ends with a NULL name.
+extern const translation arithmetic_translations[], shape_translations[], reduction_translations[];
+
+// The row for a VHLO operation, or NULL.
+const translation *find_translation(const mlir_op *op);
+
+static inline int operand(const operation *o, int i) { return o->values[o->op->operands[i]]; }
+
+int64_t attribute_int(const operation *o, int position);
+// `count` is the length that the list must have, or -1.
+vhlo_ints attribute_list(const operation *o, int position, int count);
+
+// For the table's ARRAY_* rows.
+int translate_binary(const operation *o);
+
+#endif

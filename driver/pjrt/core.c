@@ -1,0 +1,228 @@
+// The process's one core: its options, what lives in its memory, and what it has run.
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "driver/pjrt/plugin.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+  char *backend, *tuning_file, *denylist_file;
+  uint64_t latency, stall_seed;
+  weft_pin pin;
+  weft_device *device;
+  core_tenant *tenants;
+  weft_report totals;
+  const weft_model *latest;
+  char *latest_json;  // the report of a latest model that has since been unloaded
+} core = {.pin.layer = -1};
+
+void core_lock(void) { pthread_mutex_lock(&lock); }
+
+weft_status core_unlock(weft_status status) {
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+static weft_status open_device(const char *backend, weft_device **device) {
+  weft_device_options options = {sizeof options, backend, .latency = (uint32_t)core.latency,
+                                 .stall_seed = core.stall_seed};
+  return weft_device_open(&options, device);
+}
+
+// Python leaves without destroying its clients, and an open device may have waves to finish or a child to stop.
+static void close_at_exit(void) {
+  if (pthread_mutex_trylock(&lock) != 0) return;
+  for (core_tenant *tenant; (tenant = core.tenants);) core_release(tenant);
+  weft_device_close(core.device);
+  core.device = NULL;
+  core_unlock(WEFT_OK);
+}
+
+static void register_close(void) { atexit(close_at_exit); }
+
+weft_status core_device(weft_device **device) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (!core.device) WEFT_TRY(open_device(core.backend, &core.device));
+  pthread_once(&once, register_close);
+  *device = core.device;
+  return WEFT_OK;
+}
+
+uint64_t core_allocated_bytes(void) { return core.device ? weft_device_allocated_bytes(core.device) : 0; }
+
+weft_status core_compile_options(weft_compile_options *options) {
+  weft_device *device;
+  WEFT_TRY(core_device(&device));
+  *options = (weft_compile_options){sizeof *options,
+                                    weft_device_config(device),
+                                    core.tuning_file,
+                                    core.denylist_file,
+                                    &core.pin,
+                                    .pin_count = core.pin.algorithm != 0,
+                                    .memory_latency = (int)core.latency};
+  return WEFT_OK;
+}
+
+static void enlist(core_tenant *tenant) {
+  if (tenant->previous || core.tenants == tenant) return;
+  if ((tenant->next = core.tenants)) core.tenants->previous = tenant;
+  core.tenants = tenant;
+}
+
+weft_status core_allocate(core_tenant *tenant, size_t bytes) {
+  weft_device *device;
+  WEFT_TRY(core_device(&device));
+  WEFT_TRY(weft_device_allocate(device, bytes, &tenant->address));
+  tenant->bytes = bytes;
+  enlist(tenant);
+  return WEFT_OK;
+}
+
+weft_status core_load(core_tenant *tenant, const weft_program *program) {
+  weft_device *device;
+  WEFT_TRY(core_device(&device));
+  if (!tenant->model) WEFT_TRY(weft_model_load(device, program, &tenant->model));
+  enlist(tenant);
+  return WEFT_OK;
+}
+
+static void set_latest(const weft_model *model) {
+  free(core.latest_json);
+  core.latest = model, core.latest_json = NULL;
+}
+
+static void unload(core_tenant *tenant) {
+  if (tenant->model && tenant->model == core.latest) {
+    core.latest = NULL;
+    if (weft_model_report_json(tenant->model, &core.latest_json) != WEFT_OK) core.latest_json = NULL;
+  }
+  weft_model_unload(tenant->model);
+  tenant->model = NULL;
+}
+
+void core_release(core_tenant *tenant) {
+  if (!tenant->previous && core.tenants != tenant) return;
+  unload(tenant);
+  weft_device_free(core.device, tenant->address);
+  *(tenant->previous ? &tenant->previous->next : &core.tenants) = tenant->next;
+  if (tenant->next) tenant->next->previous = tenant->previous;
+  *tenant = (core_tenant){0};
+}
+
+static void add_report(const weft_report *report) {
+  weft_cost *sum = &core.totals.cost;
+  const weft_cost *cost = &report->cost;
+  core.totals.samples += report->samples, core.totals.counted_macs += report->counted_macs;
+  core.totals.sim_seconds += report->sim_seconds;
+  sum->macs += cost->macs, sum->host_macs += cost->host_macs;
+  sum->bytes_loaded += cost->bytes_loaded, sum->bytes_stored += cost->bytes_stored;
+  sum->cycles = sum->cycles < 0 || cost->cycles < 0 ? -1 : sum->cycles + cost->cycles;
+}
+
+weft_status core_run(core_tenant *tenant, const weft_argument *inputs, int input_count, const weft_argument *outputs,
+                     int output_count) {
+  set_latest(NULL);
+  weft_model_clear_report(tenant->model);
+  WEFT_TRY(weft_model_run(tenant->model, inputs, input_count, outputs, output_count, NULL));
+  set_latest(tenant->model);
+  add_report(weft_model_report(tenant->model));
+  return WEFT_OK;
+}
+
+static weft_status copy_buffers(weft_device *to) {
+  for (core_tenant *tenant = core.tenants; tenant; tenant = tenant->next) {
+    if (!tenant->address) continue;
+    WEFT_TRY(weft_device_allocate(to, tenant->bytes, &tenant->moved_to));
+    void *bytes = malloc(tenant->bytes + 1);
+    weft_status status =
+        bytes ? weft_device_read(core.device, bytes, tenant->address, tenant->bytes) : WEFT_OUT_OF_MEMORY();
+    if (status == WEFT_OK) status = weft_device_write(to, tenant->moved_to, bytes, tenant->bytes);
+    free(bytes);
+    WEFT_TRY(status);
+  }
+  return WEFT_OK;
+}
+
+// A failure leaves everything on the old back end.
+static weft_status move_to_backend(const char *backend) {
+  weft_device *device;
+  WEFT_TRY(open_device(backend, &device));
+  weft_status status = copy_buffers(device);
+  if (status != WEFT_OK) return weft_device_close(device), status;
+  for (core_tenant *tenant = core.tenants; tenant; tenant = tenant->next) {
+    unload(tenant);
+    tenant->address = tenant->moved_to;
+  }
+  weft_device_close(core.device);
+  core.device = device;
+  return core_device(&device);
+}
+
+static weft_status set_text(char **option, const char *value) {
+  char *copy = value ? strdup(value) : NULL;
+  if (value && !copy) return WEFT_OUT_OF_MEMORY();
+  free(*option);
+  *option = copy;
+  return WEFT_OK;
+}
+
+static weft_status parse_number(const char *key, const char *value, uint64_t most, uint64_t *number) {
+  char *end = NULL;
+  errno = 0;
+  uint64_t parsed = value ? strtoull(value, &end, 10) : 0;
+  if (value && (*value < '0' || *value > '9' || *end || errno || parsed > most))
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s: expected a whole number from 0 to %llu, got '%s'", key,
+                     (unsigned long long)most, value);
+  *number = parsed;
+  return WEFT_OK;
+}
+
+static weft_status set_timing(const char *key, const char *value, uint64_t most, uint64_t *option) {
+  WEFT_TRY(parse_number(key, value, most, option));
+  return core.device ? weft_device_set_timing(core.device, (uint32_t)core.latency, core.stall_seed) : WEFT_OK;
+}
+
+static weft_status set_option(const char *key, const char *value) {
+  if (strcmp(key, "backend") == 0) {
+    WEFT_TRY(move_to_backend(value));
+    return set_text(&core.backend, value);
+  }
+  if (strcmp(key, "latency") == 0) return set_timing(key, value, WEFT_LATENCY_LIMIT, &core.latency);
+  if (strcmp(key, "stall_seed") == 0) return set_timing(key, value, UINT64_MAX, &core.stall_seed);
+  if (strcmp(key, "tuning_file") == 0) return set_text(&core.tuning_file, value);
+  if (strcmp(key, "denylist_file") == 0) return set_text(&core.denylist_file, value);
+  if (strcmp(key, "algorithm") != 0)
+    return WEFT_FAIL(WEFT_BAD_INPUT,
+                     "there is no option '%s'; there are backend, latency, stall_seed, tuning_file, denylist_file and "
+                     "algorithm",
+                     key);
+  uint64_t algorithm;
+  WEFT_TRY(parse_number(key, value, INT32_MAX, &algorithm));
+  core.pin.algorithm = (int)algorithm;
+  return WEFT_OK;
+}
+
+weft_status weft_pjrt_set(const char *key, const char *value) {
+  core_lock();
+  return core_unlock(set_option(key, value));
+}
+
+weft_status weft_pjrt_device(weft_device **device) {
+  core_lock();
+  return core_unlock(core_device(device));
+}
+
+void weft_pjrt_totals(weft_report *totals, bool reset) {
+  core_lock();
+  *totals = core.totals;
+  if (reset) core.totals = (weft_report){0};
+  core_unlock(WEFT_OK);
+}
+
+weft_status weft_pjrt_report_json(char **json) {
+  *json = NULL;
+  core_lock();
+  return core_unlock(core.latest ? weft_model_report_json(core.latest, json) : set_text(json, core.latest_json));
+}

@@ -1,0 +1,220 @@
+// Compiles, serialises and runs programs.
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "compiler/import/stablehlo/stablehlo.h"
+#include "driver/api/build.h"
+#include "driver/pjrt/plugin.h"
+
+// A serialised executable is this header and then a .weft file.
+typedef struct {
+  char magic[16];  // holds the format's version
+  char name[STABLEHLO_NAME_BYTES];
+} serialized_header;
+#define MAGIC "weft pjrt 1\n"
+
+enum { DEVICE_MACS, HOST_MACS, INSTRUCTIONS, COST_COUNT };
+
+// XLA keeps the pointers that it is given for as long as the executable lives.
+struct PJRT_Executable {
+  atomic_int references;
+  pool memory;
+  serialized_header header;
+  program *program;
+  int *output_types;
+  int64_t *output_extents;
+  size_t *output_ranks, *memory_kind_sizes;
+  const char **memory_kinds;
+  PJRT_NamedValue costs[COST_COUNT];
+};
+
+struct PJRT_LoadedExecutable {
+  PJRT_Executable *executable;
+  core_tenant code;
+  bool deleted;
+};
+
+static void release(PJRT_Executable *e) {
+  if (!e || --e->references > 0) return;
+  weft_program_destroy(e->program);
+  pool_free(&e->memory);
+  free(e);
+}
+
+static int output_count(const PJRT_Executable *e) { return e->program->graph->output_count; }
+
+static const weft_type *output_type(const PJRT_Executable *e, int i) {
+  return &e->program->graph->tensors[e->program->graph->outputs[i]].type;
+}
+
+static weft_status describe_outputs(PJRT_Executable *e) {
+  int count = output_count(e);
+  e->output_types = pool_alloc(&e->memory, count, sizeof *e->output_types);
+  e->output_extents = pool_alloc(&e->memory, count, WEFT_MAX_RANK * sizeof *e->output_extents);
+  e->output_ranks = pool_alloc(&e->memory, count, sizeof *e->output_ranks);
+  e->memory_kinds = pool_alloc(&e->memory, count, sizeof *e->memory_kinds);
+  e->memory_kind_sizes = pool_alloc(&e->memory, count, sizeof *e->memory_kind_sizes);
+  if (!e->output_types || !e->output_extents || !e->output_ranks || !e->memory_kinds || !e->memory_kind_sizes)
+    return WEFT_NO_MEMORY;
+  for (int i = 0, extents = 0; i < count; i++) {
+    const weft_type *type = output_type(e, i);
+    e->output_types[i] = pjrt_element_type(type->dtype);
+    e->output_ranks[i] = type->rank;
+    for (int axis = 0; axis < type->rank; axis++) e->output_extents[extents++] = type->shape[axis];
+    e->memory_kinds[i] = PJRT_MEMORY_KIND, e->memory_kind_sizes[i] = strlen(PJRT_MEMORY_KIND);
+  }
+  return WEFT_OK;
+}
+
+static void describe_costs(PJRT_Executable *e) {
+  static const char *const names[COST_COUNT] = {"macs", "host_macs", "instructions"};
+  const program *p = e->program;
+  int64_t counts[COST_COUNT] = {[INSTRUCTIONS] = p->instr_count};
+  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++)
+    for (int i = 0; i < step->node_count; i++)
+      counts[step->on_device ? DEVICE_MACS : HOST_MACS] +=
+          graph_node_macs(p->graph, &p->graph->nodes[step->first_node + i]);
+  for (int i = 0; i < COST_COUNT; i++)
+    e->costs[i] = (PJRT_NamedValue){
+        sizeof e->costs[i],       .name = names[i], .name_size = strlen(names[i]), .type = PJRT_NamedValue_kInt64,
+        .int64_value = counts[i], .value_size = 1};
+}
+
+static void destroy_loaded(PJRT_LoadedExecutable *loaded) {
+  if (!loaded) return;
+  core_release(&loaded->code);
+  release(loaded->executable);
+  free(loaded);
+}
+
+typedef weft_status program_source(const char *bytes, size_t size, PJRT_Executable *e);
+
+static weft_status fill_loaded(program_source *source, const char *bytes, size_t size, PJRT_LoadedExecutable *loaded) {
+  PJRT_Executable *e = loaded->executable = calloc(1, sizeof *e);
+  if (!e) return WEFT_OUT_OF_MEMORY();
+  e->references = 1;
+  e->header = (serialized_header){.magic = MAGIC};
+  WEFT_TRY(source(bytes, size, e));
+  WEFT_TRY(describe_outputs(e));
+  describe_costs(e);
+  return core_load(&loaded->code, e->program);
+}
+
+static weft_status create_loaded(program_source *source, const char *bytes, size_t size,
+                                 PJRT_LoadedExecutable **loaded) {
+  if (!(*loaded = calloc(1, sizeof **loaded))) return WEFT_OUT_OF_MEMORY();
+  weft_status status = fill_loaded(source, bytes, size, *loaded);
+  if (status != WEFT_OK) destroy_loaded(*loaded), *loaded = NULL;
+  return status;
+}
+
+static weft_status from_stablehlo(const char *bytes, size_t size, PJRT_Executable *e) {
+  weft_compile_options options;
+  graph *g;
+  WEFT_TRY(core_compile_options(&options));
+  WEFT_TRY(import_stablehlo(bytes, size, e->header.name, &g));
+  weft_status status = build_program(g, &options, NULL, &e->program);
+  graph_destroy(g);
+  return status;
+}
+
+static weft_status from_serialized(const char *bytes, size_t size, PJRT_Executable *e) {
+  if (size < sizeof e->header || memcmp(bytes, e->header.magic, sizeof e->header.magic) != 0)
+    return WEFT_FAIL(WEFT_BAD_INPUT,
+                     "this is not an executable that this version of Weft serialised; compile it again");
+  memcpy(e->header.name, bytes + offsetof(serialized_header, name), sizeof e->header.name - 1);
+  return weft_program_from_bytes(bytes + sizeof e->header, size - sizeof e->header, &e->program);
+}
+
+PJRT_LOCKED(Client_Compile) {
+  const PJRT_Program *source = args->program;
+  if (source->format_size != strlen("mlir") || memcmp(source->format, "mlir", source->format_size) != 0)
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "Weft compiles StableHLO, not '%.*s'", (int)source->format_size, source->format);
+  return create_loaded(from_stablehlo, source->code, source->code_size, &args->executable);
+}
+
+PJRT_LOCKED(Executable_DeserializeAndLoad) {
+  return create_loaded(from_serialized, args->serialized_executable, args->serialized_executable_size,
+                       &args->loaded_executable);
+}
+
+PJRT_Error *pjrt_Executable_Serialize(PJRT_Executable_Serialize_Args *args) {
+  const serialized_header *header = &args->executable->header;
+  void *file;
+  size_t size;
+  weft_status status = weft_program_to_bytes(args->executable->program, &file, &size);
+  if (status != WEFT_OK) return pjrt_error(status);
+  char *bytes = realloc(file, sizeof *header + size);
+  if (!bytes) return free(file), pjrt_error(WEFT_OUT_OF_MEMORY());
+  memmove(bytes + sizeof *header, bytes, size);
+  args->serialized_bytes = args->serialized_executable = memcpy(bytes, header, sizeof *header);
+  args->serialized_bytes_size = sizeof *header + size;
+  args->serialized_executable_deleter = free;
+  return NULL;
+}
+
+static weft_argument argument_of(const PJRT_Buffer *buffer) {
+  return (weft_argument){.tensor.type = buffer->type, .address = buffer->storage.address};
+}
+
+static weft_status execute(PJRT_LoadedExecutable *loaded, PJRT_Buffer *const *inputs, int input_count,
+                           PJRT_Buffer **outputs, weft_argument *arguments) {
+  const PJRT_Executable *e = loaded->executable;
+  for (int i = 0; i < input_count; i++) {
+    WEFT_TRY(weft_error_at(buffer_check_alive(inputs[i]), "argument %d", i));
+    arguments[i] = argument_of(inputs[i]);
+  }
+  for (int i = 0; i < output_count(e); i++) {
+    WEFT_TRY(buffer_create(output_type(e, i), &outputs[i]));
+    arguments[input_count + i] = argument_of(outputs[i]);
+  }
+  WEFT_TRY(core_load(&loaded->code, e->program));
+  return core_run(&loaded->code, arguments, input_count, arguments + input_count, output_count(e));
+}
+
+PJRT_LOCKED(LoadedExecutable_Execute) {
+  if (args->executable->deleted) return WEFT_FAIL(WEFT_BAD_INPUT, "the executable has been deleted");
+  if (args->num_devices != 1) return WEFT_FAIL(WEFT_UNSUPPORTED, "Weft has one device, not %zu", args->num_devices);
+  int count = output_count(args->executable->executable);
+  PJRT_Buffer **outputs = args->output_lists[0];
+  for (int i = 0; i < count; i++) outputs[i] = NULL;
+  weft_argument *arguments = calloc(args->num_args + count + 1, sizeof *arguments);
+  if (!arguments) return WEFT_OUT_OF_MEMORY();
+  weft_status status = execute(args->executable, args->num_args ? args->argument_lists[0] : NULL, (int)args->num_args,
+                               outputs, arguments);
+  free(arguments);
+  for (int i = 0; i < count && status != WEFT_OK; i++) buffer_destroy(outputs[i]), outputs[i] = NULL;
+  if (status == WEFT_OK && args->device_complete_events) args->device_complete_events[0] = pjrt_ready_event();
+  return status;
+}
+
+PJRT_LOCKED(LoadedExecutable_Destroy) { return destroy_loaded(args->executable), WEFT_OK; }
+
+PJRT_LOCKED(LoadedExecutable_Delete) {
+  core_release(&args->executable->code);
+  args->executable->deleted = true;
+  return WEFT_OK;
+}
+
+PJRT_LOCKED(LoadedExecutable_IsDeleted) { return args->is_deleted = args->executable->deleted, WEFT_OK; }
+
+PJRT_ANSWER(LoadedExecutable_GetExecutable, args->executable = args->loaded_executable->executable,
+            args->executable->references++)
+PJRT_ANSWER(LoadedExecutable_AddressableDevices, args->addressable_devices = &pjrt_device,
+            args->num_addressable_devices = 1)
+
+PJRT_ANSWER(Executable_Destroy, release(args->executable))
+PJRT_ANSWER(Executable_Name, PJRT_TEXT(executable_name, args->executable->header.name))
+PJRT_ANSWER(Executable_NumReplicas, args->num_replicas = 1)
+PJRT_ANSWER(Executable_NumPartitions, args->num_partitions = 1)
+PJRT_ANSWER(Executable_NumOutputs, args->num_outputs = output_count(args->executable))
+PJRT_ANSWER(Executable_SizeOfGeneratedCodeInBytes,
+            args->size_in_bytes = (int64_t)args->executable->program->instr_count * WEFT_INSTR_BYTES)
+PJRT_ANSWER(Executable_GetCostAnalysis, args->properties = args->executable->costs, args->num_properties = COST_COUNT)
+PJRT_ANSWER(Executable_OutputElementTypes, args->output_types = args->executable->output_types,
+            args->num_output_types = output_count(args->executable))
+PJRT_ANSWER(Executable_OutputDimensions, args->dims = args->executable->output_extents,
+            args->dim_sizes = args->executable->output_ranks, args->num_outputs = output_count(args->executable))
+PJRT_ANSWER(Executable_OutputMemoryKinds, args->memory_kinds = args->executable->memory_kinds,
+            args->memory_kind_sizes = args->executable->memory_kind_sizes,
+            args->num_outputs = output_count(args->executable))

@@ -1,0 +1,102 @@
+"""Options, counters and waveforms of the device in jax.devices("weft"). JAX finds the device without this module."""
+
+import contextlib
+import ctypes
+import dataclasses
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+
+from ._native import Error, PathLike, c_path, check, lib
+from ._structs import weft_report
+from ._waves import start_waves
+
+__all__ = ["Counters", "configure", "counters", "device", "report", "waves"]
+
+_COMPILE_OPTIONS = {"algorithm", "denylist_file", "latency", "tuning_file"}
+
+_recording = False
+
+
+def device() -> Any:
+    """The core, for jax.device_put and jax.default_device."""
+    return jax.devices("weft")[0]
+
+
+def configure(**options: int | PathLike | None) -> None:
+    """Sets backend, latency, stall_seed, tuning_file, denylist_file or algorithm; None gives one its default back.
+
+    Arrays and compiled functions follow the core to a new back end. Options that change a schedule clear JAX's caches.
+    """
+    if _recording and "backend" in options:
+        raise Error("the back end cannot change inside `with weft.jax.waves(...)`; configure it first")
+    if _COMPILE_OPTIONS & options.keys():
+        jax.clear_caches()
+    for key, value in options.items():
+        text = None if value is None else c_path(value if isinstance(value, os.PathLike) else str(value))
+        check(lib.weft_pjrt_set(key.encode(), text))
+
+
+@dataclasses.dataclass(frozen=True)
+class Counters:
+    """What the executions have cost. `cycles` is None if any ran on a back end without timing.
+
+    `macs` is outputs x kernel volume on the array. `counted_macs` is the core's own counter.
+    """
+
+    calls: int
+    cycles: int | None
+    macs: int
+    counted_macs: int
+    host_macs: int
+    bytes_loaded: int
+    bytes_stored: int
+    sim_seconds: float
+
+
+def counters(*, reset: bool = False) -> Counters:
+    """The totals since the last call with `reset`."""
+    totals = weft_report()
+    lib.weft_pjrt_totals(ctypes.byref(totals), ctypes.c_bool(reset))
+    cost = totals.cost
+    return Counters(
+        calls=totals.samples,
+        cycles=None if cost.cycles < 0 else cost.cycles,
+        macs=cost.macs,
+        counted_macs=totals.counted_macs,
+        host_macs=cost.host_macs,
+        bytes_loaded=cost.bytes_loaded,
+        bytes_stored=cost.bytes_stored,
+        sim_seconds=totals.sim_seconds,
+    )
+
+
+def report() -> dict[str, Any]:
+    """The latest execution, layer by layer, as `weft run --report` writes it."""
+    text = ctypes.c_char_p()
+    check(lib.weft_pjrt_report_json(ctypes.byref(text)))
+    if text.value is None:
+        raise Error("there is no report: nothing has run on the Weft device, or the latest run failed")
+    try:
+        return dict(json.loads(text.value))
+    finally:
+        ctypes.CDLL(None).free(text)
+
+
+@contextlib.contextmanager
+def waves(path: PathLike, **options: Any) -> Iterator[None]:
+    """Writes an .fst or .vcd file of what the core does inside the block. It takes the options of weft.waves."""
+    global _recording
+    handle = ctypes.c_void_p()
+    check(lib.weft_pjrt_device(ctypes.byref(handle)))
+    start_waves(handle, path, **options)
+    _recording = True
+    try:
+        yield
+    finally:
+        _recording = False
+        status = lib.weft_device_stop_waves(handle)
+    check(status)
