@@ -43,7 +43,8 @@ static void compare(const graph *g, const weft_argument *inputs, const weft_argu
   }
 }
 
-static weft_cost run_program(const program *p, const graph_trial *trial, weft_argument *inputs, weft_argument *outputs) {
+static weft_cost run_program(const program *p, const graph_trial *trial, weft_argument *inputs,
+                             weft_argument *outputs) {
   weft_device_options options = trial->device;
   options.size = sizeof options;
   if (!options.config) options.config = &p->config;

@@ -94,7 +94,7 @@ static int add_product(graph *g, graph_node *node, int x, const net_product *p, 
   node->input_quant[1] = random_quant(g, weights.dtype, p->per_channel ? (int)p->channels : 1, 0.01, spread);
   output.dtype = p->output_dtype;
   if (output.dtype != WEFT_INT32) {
-    double deviation = 8000 * sqrt((double)volume) + 40.0 * spread * (double)volume;
+    double deviation = 8000 * sqrt((double)volume + 1) + 40.0 * spread * (double)volume;
     node->output_quant = random_quant(g, output.dtype, 1, 3e-4 * deviation / 50, 32);
     set_clamp(node, output.dtype);
   }

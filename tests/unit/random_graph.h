@@ -36,7 +36,8 @@ int net_transpose(graph *g, int x);  // swaps the height and width, on the host
 
 graph_node *net_last_node(graph *g);
 
-// About `nodes` random operators, with branches and several outputs. No image side or channel count goes far past `size`.
+// About `nodes` random operators, with branches and several outputs. No image side or channel count goes far past
+// `size`.
 graph *random_graph(int nodes, int size);
 
 // Any legal configuration, most often with SRAMs so small that every axis is tiled.
