@@ -61,7 +61,7 @@ TEST(host_work_on_a_branch_does_not_split_the_device_step) {
   graph *g = net_create();
   int x = net_table(g, net_input(g, NET_TYPE(WEFT_INT8, 1, 2, 3, 4)));
   CHECK_OK(graph_add_output(g, net_transpose(g, x)));
-  net_finish(g, net_table(g, net_reshape(g, x, NET_TYPE(WEFT_INT8, 24))));
+  net_finish(g, net_table(g, net_reshape(g, x, NET_TYPE(g->tensors[x].type.dtype, 24))));
   graph_trial trial = {.device.backend = "func"};
   CHECK_EQUAL(graph_run(g, trial).steps, 2);
   trial.compile = without((const char *[]){"group-steps"});
@@ -81,7 +81,7 @@ TEST(an_output_that_only_reshapes_gets_a_region_of_its_own) {
   graph *g = net_create();
   int x = net_input(g, NET_TYPE(WEFT_INT8, 6)), y = net_table(g, x);
   CHECK_OK(graph_add_output(g, y));
-  CHECK_OK(graph_add_output(g, net_reshape(g, y, NET_TYPE(WEFT_INT8, 2, 3))));
+  CHECK_OK(graph_add_output(g, net_reshape(g, y, NET_TYPE(g->tensors[y].type.dtype, 2, 3))));
   net_finish(g, net_reshape(g, x, NET_TYPE(WEFT_INT8, 3, 2)));
   CHECK_EQUAL(bytes_stored(g, (compile_options){0}), 3 * 6);
   graph_destroy(g);
