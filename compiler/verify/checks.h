@@ -9,6 +9,7 @@ typedef struct {
   const program_step *step;  // the device step under examination
   uint64_t seed;
   verify_report *report;
+  unsigned output_regions;  // of all steps
   unsigned kinds;  // a bit for each kind of finding in this step
 } verifier;
 
@@ -44,6 +45,9 @@ static inline size_t placement_bytes(const program *p, const program_placement *
 
 // Assembly text may declare only its inputs and outputs.
 static inline bool has_graph(const program *p) { return p->graph->node_count > 0; }
+
+// A bit for each region in which the step leaves an output.
+unsigned output_regions(const program_step *step);
 
 // In bytes, or for the accumulators in rows.
 uint32_t space_size(const program *p, int space);

@@ -187,16 +187,11 @@ static bool pass_tokens(hazards *h, const weft_header_fields *header) {
   return true;
 }
 
-// A tensor's own region is a caller's buffer or another step's result, unless this step produces it.
+// Another step's result may stay in its region, which can be the caller's own buffer.
 static bool may_write_region(const verifier *v, int region) {
   if (region == PROGRAM_CONSTANT_REGION || !(v->program->writable_regions >> region & 1)) return false;
-  for (int i = 0; region != PROGRAM_SCRATCH_REGION && i < v->step->input_count; i++) {
-    if (v->step->inputs[i].region == region) return false;
-  }
-  for (int i = 0; i < v->step->output_count; i++) {
-    if (v->step->outputs[i].region == region) return true;
-  }
-  return region == PROGRAM_SCRATCH_REGION;
+  unsigned others = v->output_regions & ~output_regions(v->step);
+  return region == PROGRAM_SCRATCH_REGION || !(others >> region & 1);
 }
 
 static weft_status prepare(hazards *h) {

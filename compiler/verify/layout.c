@@ -8,6 +8,12 @@ uint32_t space_size(const program *p, int space) {
   return space == VERIFY_ACC ? weft_acc_rows(&p->config) : weft_sram_bytes(&p->config, space);
 }
 
+unsigned output_regions(const program_step *step) {
+  unsigned regions = 0;
+  for (int i = 0; i < step->output_count; i++) regions |= 1u << step->outputs[i].region;
+  return regions;
+}
+
 #define REJECT(v, ...) (report_finding(v, VERIFY_LAYOUT, -1, NO_RANGE, __VA_ARGS__), false)
 
 static bool placements_fit(verifier *v, int step, const program_placement *placements, int count) {
@@ -86,6 +92,7 @@ static bool device_step_is_sound(verifier *v, int index, const program_step *ste
     }
     tensors[t].held = true;
   }
+  v->output_regions |= output_regions(step);
   return true;
 }
 

@@ -239,7 +239,7 @@ TEST(finds_bad_addresses) {
   CHECK_FINDS("not aligned");
   for (int region = 0; region <= X_REGION; region += X_REGION) {
     dense();
-    bench.p->writable_regions = 0xffff;
+    bench.p->writable_regions |= 1 << PROGRAM_CONSTANT_REGION;
     drain(0, 1, 1)->drain.region = region;
     CHECK_FINDS("may not write");
   }

@@ -1,0 +1,249 @@
+// Usage: mutate COUNT SEED MODEL...
+// Changes one field or one constant byte of a compiled program at a time, and sets the verifier's verdict against what
+// the Verilog does. Exits with 1 if the verifier accepts a mutant that changes an output or faults.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/verify/memo.h"
+#include "compiler/verify/verify.h"
+#include "driver/api/model.h"
+#include "driver/check/case.h"
+
+enum { TRIALS = 4, SLOWDOWN_LIMIT = 8, NAME_BYTES = 64, MAX_NAMES = 256 };
+static const uint32_t LATENCIES[TRIALS] = {64, 1, 200, 17};
+
+typedef enum { TOKENS, ADDRESSES, STRIDES, COUNTS, SETTINGS, CONSTANT_BYTES, GROUP_COUNT } group;
+static const char *const GROUP_NAMES[GROUP_COUNT] = {"Tokens",       "Addresses",     "Strides", "Counts and limits",
+                                                     "Other fields", "Constant bytes"};
+
+typedef struct {
+  const char *path;
+  program *p;
+  weft_argument *arguments[TRIALS];  // inputs, then outputs
+  uint64_t digests[TRIALS], cycles[TRIALS];
+} subject;
+
+typedef struct {
+  char name[NAME_BYTES];
+  int count;
+} tally;
+
+static pool memory;
+static weft_device *device;
+static uint64_t state;
+static int counts[GROUP_COUNT][2][2];  // by rejected, then by changed
+static tally accepted[MAX_NAMES], unseen[MAX_NAMES];
+
+static uint64_t below(uint64_t limit) { return (state = hash_step(state, 1)) % limit; }
+
+static void count_name(tally *list, const char *name) {
+  while (list->count && strcmp(list->name, name) != 0) list++;
+  snprintf(list->name, sizeof list->name, "%s", name);
+  list->count++;
+}
+
+// ---- Running
+
+// Of every device step's outputs, so that a softmax on the host hides nothing.
+static uint64_t digest_outputs(const weft_model *model) {
+  const program *p = model->program;
+  uint64_t digest = 0;
+  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
+    for (int i = 0; step->on_device && i < step->output_count; i++) {
+      int tensor = step->outputs[i].tensor;
+      const uint8_t *bytes = model_value(model, tensor);
+      for (size_t at = weft_type_bytes(&p->graph->tensors[tensor].type); at--;) digest = hash_step(digest, bytes[at]);
+    }
+  }
+  return digest;
+}
+
+static weft_status run_trial(const subject *s, int trial, uint64_t cycle_limit, uint64_t *digest, uint64_t *cycles) {
+  const graph *g = s->p->graph;
+  WEFT_TRY(weft_device_set_timing(device, LATENCIES[trial], trial));
+  weft_model *model;
+  WEFT_TRY(weft_model_load(device, s->p, &model));
+  weft_wait_options wait = {.size = sizeof wait, .cycle_limit = cycle_limit};
+  const weft_argument *arguments = s->arguments[trial];
+  weft_status status =
+      weft_model_run(model, arguments, g->input_count, arguments + g->input_count, g->output_count, &wait);
+  if (status == WEFT_OK) {
+    *digest = digest_outputs(model);
+    *cycles = weft_model_report(model)->cost.cycles;
+  }
+  weft_model_unload(model);
+  return status;
+}
+
+static weft_status make_arguments(subject *s, int trial) {
+  const graph *g = s->p->graph;
+  const void **inputs = pool_alloc(&memory, g->input_count, sizeof *inputs);
+  weft_argument *next = s->arguments[trial] = pool_alloc(&memory, g->input_count + g->output_count, sizeof *next);
+  if (!inputs || !next) return WEFT_NO_MEMORY;
+  WEFT_TRY(case_random_inputs(g, trial, &memory, inputs));
+  for (int i = 0; i < g->input_count; i++)
+    next++->tensor = (weft_tensor){g->tensors[g->inputs[i]].type, (void *)inputs[i]};
+  for (int i = 0; i < g->output_count; i++) {
+    const weft_type *type = &g->tensors[g->outputs[i]].type;
+    next++->tensor = (weft_tensor){*type, pool_alloc(&memory, weft_type_bytes(type), 1)};
+  }
+  return WEFT_OK;
+}
+
+static weft_status prepare(subject *s) {
+  WEFT_TRY(weft_compile(s->path, NULL, &s->p));
+  WEFT_TRY(verify_verdict(s->p));
+  if (!s->p->instr_count || !s->p->region_bytes[PROGRAM_CONSTANT_REGION]) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "the program has no instructions or no constants");
+  }
+  for (int trial = 0; trial < TRIALS; trial++) {
+    WEFT_TRY(make_arguments(s, trial));
+    WEFT_TRY(run_trial(s, trial, 0, &s->digests[trial], &s->cycles[trial]));
+  }
+  return WEFT_OK;
+}
+
+// A rejected mutant may run for ever. An accepted one is given all the time that it needs.
+static weft_status changes_output(const subject *s, bool rejected, bool *changed) {
+  *changed = false;
+  for (int trial = 0; trial < TRIALS && !*changed; trial++) {
+    uint64_t digest = 0, cycles;
+    weft_status status = run_trial(s, trial, rejected ? SLOWDOWN_LIMIT * s->cycles[trial] : 0, &digest, &cycles);
+    if (status != WEFT_OK && status != WEFT_FAULT && status != WEFT_TIMEOUT) return status;
+    *changed = status != WEFT_OK || digest != s->digests[trial];
+  }
+  return WEFT_OK;
+}
+
+// ---- Mutating
+
+static bool is_one_of(const char *name, const char *words) {
+  char word[NAME_BYTES];
+  snprintf(word, sizeof word, " %s ", name);
+  return strstr(words, word);
+}
+
+static group group_of(const weft_field_info *field) {
+  const char *name = field->name;
+  if (is_one_of(name, " take give ")) return TOKENS;
+  if (is_one_of(name, " sram address region offset act weight acc y_start x_start target param side "))
+    return ADDRESSES;
+  if (strstr(name, "_stride") || strstr(name, "_pitch") || strstr(name, "_step")) return STRIDES;
+  return field->kind == WEFT_FIELD_COUNT || strstr(name, "_limit") ? COUNTS : SETTINGS;
+}
+
+// Mostly near misses, since wild values are the easy ones to catch.
+static int64_t nearby(int64_t value, int bits) {
+  switch (below(4)) {
+    case 0: return value + (below(2) ? 1 : -1);
+    case 1: return value + (int64_t)below(65) - 32;
+    case 2: return below(2) ? 2 * value : value / 2;
+    default: return value ^ INT64_C(1) << below(bits);
+  }
+}
+
+static const weft_field_info *random_field(const weft_opcode_info *info) {
+  enum { HEADER_FIELDS = 3 };  // all but the layer tag, which the core ignores
+  int count = 0;
+  while (info->format[count].name) count++;
+  int pick = (int)below(HEADER_FIELDS + count);
+  return pick < HEADER_FIELDS ? &weft_header_format[pick] : &info->format[pick - HEADER_FIELDS];
+}
+
+// Leaves a legal encoding that differs in one field of the group. Returns false if this try found none.
+static bool mutate_field(uint8_t *bytes, group wanted, char name[NAME_BYTES]) {
+  weft_instr instr;
+  if (weft_decode(bytes, &instr) != WEFT_OK) return false;
+  const weft_opcode_info *info = weft_opcode_find(instr.header.opcode);
+  const weft_field_info *field = random_field(info);
+  int64_t old = weft_field_get(&instr, field), value = nearby(old, field->bits);
+  weft_field_set(&instr, field, value);
+  if (group_of(field) != wanted || value == old) return false;
+  const weft_opcode_info *now = weft_opcode_find(instr.header.opcode);
+  snprintf(name, NAME_BYTES, "%s.%s", info->name, field->name);
+  return now && now->queue == info->queue && weft_encode(&instr, bytes) == WEFT_OK;
+}
+
+static weft_status judge(const subject *s, group g, const char *name, uint64_t place) {
+  verify_report report;
+  weft_status verdict = verify_program(s->p, 0, &report);
+  // Past its limits the verifier gives no verdict, which is no acceptance.
+  const char *kind = report.finding_count ? verify_kind_name(report.findings[0].kind) : "limit";
+  verify_report_free(&report);
+  if (verdict != WEFT_OK && verdict != WEFT_MISMATCH && verdict != WEFT_UNSUPPORTED) return verdict;
+  bool rejected = verdict != WEFT_OK, changed;
+  WEFT_TRY(changes_output(s, rejected, &changed));
+  counts[g][rejected][changed]++;
+  if (!changed) count_name(rejected ? unseen : accepted, rejected ? kind : name);
+  if (changed && !rejected) printf("MISSED: %s: %s at %" PRIu64 "\n", s->path, name, place);
+  return WEFT_OK;
+}
+
+static weft_status mutate_once(const subject *s, group g) {
+  char name[NAME_BYTES] = "constant byte";
+  uint8_t saved[WEFT_INSTR_BYTES], *bytes;
+  size_t size = g == CONSTANT_BYTES ? 1 : WEFT_INSTR_BYTES;
+  uint64_t place;
+  do {
+    place = below(g == CONSTANT_BYTES ? s->p->region_bytes[PROGRAM_CONSTANT_REGION] : s->p->instr_count);
+    bytes = (g == CONSTANT_BYTES ? s->p->constants : s->p->code) + place * size;
+    memcpy(saved, bytes, size);
+    if (g == CONSTANT_BYTES) *bytes = nearby(*bytes, 8);
+  } while (g == CONSTANT_BYTES ? *bytes == *saved : !mutate_field(bytes, g, name));
+  weft_status status = judge(s, g, name, place);
+  memcpy(bytes, saved, size);
+  return status;
+}
+
+// ---- The campaign
+
+static void print_tallies(const char *title, const tally *list) {
+  printf("\n%s:", title);
+  for (; list->count; list++) printf(" %s %d%s", list->name, list->count, list[1].count ? "," : "");
+  printf("\n");
+}
+
+static weft_status print_results(void) {
+  int totals[2][2] = {0};
+  printf(
+      "| Mutated | Changes an output, rejected | Changes an output, accepted | No change seen, rejected | No change "
+      "seen, accepted |\n|---|---|---|---|---|\n");
+  for (group g = 0; g <= GROUP_COUNT; g++) {
+    int(*row)[2] = g < GROUP_COUNT ? counts[g] : totals;
+    printf("| %s | %d | %d | %d | %d |\n", g < GROUP_COUNT ? GROUP_NAMES[g] : "All", row[1][1], row[0][1], row[1][0],
+           row[0][0]);
+    for (int i = 0; i < 4 && g < GROUP_COUNT; i++) totals[i / 2][i % 2] += row[i / 2][i % 2];
+  }
+  print_tallies("Rejected with no change seen, by first finding", unseen);
+  print_tallies("Accepted", accepted);
+  if (totals[0][1]) return WEFT_FAIL(WEFT_MISMATCH, "the verifier accepted %d wrong programs", totals[0][1]);
+  return totals[1][1] ? WEFT_OK : WEFT_FAIL(WEFT_MISMATCH, "no mutant changed an output, so nothing was tested");
+}
+
+static weft_status campaign(long count, subject *subjects, int subject_count) {
+  WEFT_TRY(weft_device_open(
+      &(weft_device_options){.size = sizeof(weft_device_options), .backend = "rtl", .power_on_seed = 1}, &device));
+  for (int i = 0; i < subject_count; i++) WEFT_TRY(weft_error_at(prepare(&subjects[i]), "%s", subjects[i].path));
+  for (long i = 0; i < count; i++) {
+    WEFT_TRY(weft_error_at(mutate_once(&subjects[below(subject_count)], i % GROUP_COUNT), "mutant %ld", i));
+  }
+  return print_results();
+}
+
+int main(int count, char **arguments) {
+  subject *subjects = count > 3 ? pool_alloc(&memory, count - 3, sizeof *subjects) : NULL;
+  if (!subjects) {
+    fprintf(stderr, "usage: mutate COUNT SEED MODEL...\n");
+    return 2;
+  }
+  for (int i = 3; i < count; i++) subjects[i - 3].path = arguments[i];
+  state = strtoull(arguments[2], NULL, 10);
+  weft_status status = campaign(strtol(arguments[1], NULL, 10), subjects, count - 3);
+  if (status != WEFT_OK) fprintf(stderr, "mutate: %s\n", weft_last_error());
+  for (int i = 3; i < count; i++) program_destroy(subjects[i - 3].p);
+  weft_device_close(device);
+  pool_free(&memory);
+  return status != WEFT_OK;
+}
