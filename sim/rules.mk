@@ -1,4 +1,4 @@
-LIB_SOURCES += $(wildcard sim/*.c sim/func/*.c)
+LIB_SOURCES += $(wildcard sim/*.c sim/func/*.c sim/waves/*.c)
 PUBLIC_HEADERS += sim/weft_sim.h
 
 # The reference's loops are written for the vectoriser.

@@ -69,6 +69,7 @@ weft_status window_check_opened(const waves_window *window) {
 bool window_wants_scope(const char *scopes, const char *path) {
   if (!scopes || !*path) return true;
   for (const char *at = scopes + strspn(scopes, ", "); *at; at += strspn(at, ", ")) {
+    if (strncmp(at, WAVES_ROOT ".", sizeof WAVES_ROOT) == 0) at += sizeof WAVES_ROOT;
     size_t length = strcspn(at, ", ");
     if (strncmp(path, at, length) == 0 && strchr(".[(", path[length])) return true;
     at += length;

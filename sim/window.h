@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-// A file's root scope is the core, named "weft_core". Its unit is 1 ns; cycle n starts with a rising edge at 10 n.
+// A file's root scope is the core. Its unit is 1 ns; cycle n starts with a rising edge at 10 n.
+#define WAVES_ROOT "weft_core"
 enum { WAVES_CYCLE_TIME = 10 };
 
 // Set `kind`, `first` and `last` from the options, and zero the rest.

@@ -80,7 +80,11 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **o
 
 void weft_device_close(weft_device *device) {
   if (!device) return;
+  // A caller may close on its way out of a failure, whose message must outlive this.
+  char *message = strdup(weft_last_error());
   sim_close(&device->sim);
+  if (message) weft_set_error("%s", message);
+  free(message);
   for (weft_code *code = device->codes, *next; code; code = next) {
     next = code->next;
     free(code);

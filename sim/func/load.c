@@ -2,20 +2,12 @@
 
 #include "sim/func/units.h"
 
-// Goes burst by burst, because the first burst that breaks a rule decides the cause.
 static int check_row(const func_machine *machine, const weft_load_fields *load, uint64_t source, uint64_t target) {
-  uint32_t bus_bytes = machine->config.bus_bytes, span = bus_bytes * WEFT_BURST_BEATS;
-  uint32_t base = machine->regions.base[load->region], capacity = weft_sram_bytes(&machine->config, (int)load->sram);
-  bool misaligned =
-      load->sram == WEFT_SRAM_TABLE && ((base + source) | target | (uint64_t)load->bytes) % bus_bytes != 0;
-  for (int64_t done = 0, bytes; done < load->bytes; done += bytes) {
-    uint32_t address = (uint32_t)(base + source + done);
-    bytes = least_of(load->bytes - done, span - (address & (span - 1)));
-    if (source + done + bytes > machine->regions.size[load->region]) return WEFT_FAULT_REGION;
-    if (target + done + bytes > capacity || misaligned) return WEFT_FAULT_SRAM;
-    if (sim_memory_fails(machine->memory, address, bytes)) return WEFT_FAULT_READ_ERROR;
-  }
-  return WEFT_FAULT_NONE;
+  uint64_t address = machine->regions.base[load->region] + source, bytes = load->bytes;
+  bool misaligned = load->sram == WEFT_SRAM_TABLE && (address | target | bytes) % machine->config.bus_bytes != 0;
+  if (source + bytes > machine->regions.size[load->region]) return WEFT_FAULT_REGION;
+  if (target + bytes > weft_sram_bytes(&machine->config, (int)load->sram) || misaligned) return WEFT_FAULT_SRAM;
+  return sim_memory_fails(machine->memory, address, bytes) ? WEFT_FAULT_READ_ERROR : WEFT_FAULT_NONE;
 }
 
 int func_check_load(const func_machine *machine, const weft_load_fields *load) {

@@ -40,9 +40,9 @@ static func_command command(func_registers *r, uint32_t bits) {
   bool reset = bits >> WEFT_CONTROL_RESET & 1, start = (bits >> WEFT_CONTROL_START & 1) && !r->busy;
   if (!reset && !start) return FUNC_NO_COMMAND;
   r->done = r->fault = false;
+  r->fault_cause = r->fault_index = 0;
   if (reset) return FUNC_RESET;
   r->busy = true;
-  r->fault_cause = r->fault_index = 0;
   r->counters = (func_counters){0};
   return FUNC_START;
 }
@@ -52,6 +52,7 @@ func_command func_register_write(func_registers *r, uint32_t offset, uint32_t va
   if (offset == WEFT_REG_CONTROL) return command(r, value);
   if (offset == WEFT_REG_STATUS && (value >> WEFT_STATUS_DONE & 1)) r->done = false;
   if (offset == WEFT_REG_STATUS && (value >> WEFT_STATUS_FAULT & 1)) r->fault = false;
+  if (r->busy) return FUNC_NO_COMMAND;
   if (offset == WEFT_REG_PROGRAM_BASE) r->program_base = value & ~(uint32_t)(WEFT_INSTR_BYTES - 1);
   if (offset == WEFT_REG_PROGRAM_COUNT) r->program_count = value & ((1u << WEFT_INDEX_BITS) - 1);
   if (offset == WEFT_REG_REGION_WRITABLE) r->regions.writable = value & ((1u << WEFT_REGIONS) - 1);

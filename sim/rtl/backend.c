@@ -7,6 +7,7 @@
 
 #include "sim/rtl/loader.h"
 #include "sim/rtl/lockstep.h"
+#include "sim/rtl/tracer.h"
 
 enum { SLICE_CYCLES = 4096 };
 
@@ -15,10 +16,12 @@ typedef struct {
   const core_interface *interface;
   core *instance;
   lockstep *checker;
+  tracer *waves;
 } rtl_device;
 
 static weft_status rtl_clock(void *simulator, const core_inputs *in, core_outputs *out) {
   rtl_device *self = simulator;
+  if (self->waves) WEFT_TRY(tracer_before_edge(self->waves));
   const char *failure = self->interface->clock(self->instance, in, out);
   if (failure) return WEFT_FAIL(WEFT_FAULT, "%s", failure);
   return self->checker && self->bench.running ? lockstep_check(self->checker, &out->trace) : WEFT_OK;
@@ -46,9 +49,27 @@ static void write_coverage(const rtl_device *self) {
   self->interface->write_coverage(self->instance, path);
 }
 
+static weft_status rtl_start_waves(sim_device *device, const weft_waves_options *options) {
+  rtl_device *self = device->state;
+  return tracer_start(&self->bench, self->interface, self->instance, options, &self->waves);
+}
+
+static weft_status rtl_stop_waves(sim_device *device) {
+  rtl_device *self = device->state;
+  tracer *waves = self->waves;
+  self->waves = NULL;
+  return tracer_stop(waves);
+}
+
+static void rtl_failed(sim_device *device) {
+  rtl_device *self = device->state;
+  if (self->waves) tracer_run_failed(self->waves);
+}
+
 static void rtl_close(sim_device *device) {
   rtl_device *self = device->state;
   if (!self) return;
+  if (self->waves) rtl_stop_waves(device);
   lockstep_destroy(self->checker);
   bench_close(&self->bench);
   if (self->instance) {
@@ -75,5 +96,8 @@ static const sim_backend rtl_backend = {
     .write = rtl_write,
     .wait = bench_wait,
     .reset = bench_reset,
+    .start_waves = rtl_start_waves,
+    .stop_waves = rtl_stop_waves,
+    .failed = rtl_failed,
 };
 SIM_BACKEND(rtl_backend)

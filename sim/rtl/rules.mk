@@ -20,7 +20,7 @@ VERILATOR_INCLUDE = $(eval VERILATOR_INCLUDE := $$(shell verilator --getenv VERI
 # A low unroll count leaves the array's loops to g++, which vectorises them. Initial values are drawn once, when a
 # device opens, so `unique` costs no speed.
 VERILATE = verilator --cc --prefix Vcore --top-module weft_core -O3 --x-assign fast --x-initial unique --unroll-count 4 \
-  --trace --trace-max-array 32 --trace-max-width 2048 --no-trace-params --timescale 1ns/1ns
+  --trace --trace-max-array 1024 --trace-max-width 2048 --no-trace-params --timescale 1ns/1ns sim/rtl/tracing.vlt
 ASSERTIONS := --assert -DWEFT_ASSERTIONS
 # Verilated code is never sanitised, and its flags name no build folder, so that ccache serves every build.
 CORE_INCLUDES = -isystem $(VERILATOR_INCLUDE) -isystem $(VERILATOR_INCLUDE)/vltstd
@@ -54,7 +54,7 @@ $(CORES)/$(1)/flags: $(CONFIGURE) always
 	@mkdir -p $$(@D)
 	{ $(CONFIGURE) flags '$(2)' $(3) && echo '$(4) $(if $(filter --coverage%,$(4)),,--savable)'; } $$(UPDATE)
 
-$(CORES)/$(1)/verilated: $(CORES)/$(1)/flags $(5) sim/rtl/rules.mk
+$(CORES)/$(1)/verilated: $(CORES)/$(1)/flags $(5) sim/rtl/rules.mk sim/rtl/tracing.vlt
 	rm -f $$(@D)/Vcore*
 	$$(VERILATE) --Mdir $$(@D) -f $$< $(5)
 	$(CONFIGURE) header '$(2)' $(3) > $$(@D)/core_config.h
