@@ -1,0 +1,197 @@
+"""An open device: its memory, its operator cache and its counters. Users reach one through a Context."""
+
+import contextlib
+import dataclasses
+import gc
+import threading
+import weakref
+from collections.abc import Callable
+from ctypes import byref, c_size_t, c_uint32, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native import INTERRUPTED, Error, check, lib
+from ._structs import weft_compile_options, weft_device_options
+
+_COSTS = ("cycles", "macs", "host_macs", "bytes_loaded", "bytes_stored")
+
+
+@dataclasses.dataclass(frozen=True)
+class Counters:
+    """What the successful calls on a device have cost. `cycles` is None on a back end without timing."""
+
+    calls: int = 0
+    cycles: int | None = 0
+    macs: int = 0
+    host_macs: int = 0
+    bytes_loaded: int = 0
+    bytes_stored: int = 0
+    sim_seconds: float = 0.0
+    compilations: int = 0
+    allocated_bytes: int = 0
+
+
+class ForeignMemory:
+    """Shows NumPy memory that it does not own. An array made of this keeps `owner` alive."""
+
+    def __init__(self, interface: dict[str, Any], owner: object = None) -> None:
+        self.__array_interface__ = {"version": 3, **interface}
+        self.owner = owner
+
+
+def _unload(models: dict[int, c_void_p], key: int) -> None:
+    lib.weft_model_unload(models.pop(key, None))
+
+
+class Device:
+    def __init__(self, options: weft_device_options, compiling: weft_compile_options) -> None:
+        self.handle = c_void_p()
+        check(lib.weft_device_open(byref(options), byref(self.handle)))
+        self.backend: str = lib.weft_device_backend(self.handle).decode()
+        self.compiling = compiling
+        self.lock = threading.RLock()
+        self._ops = c_void_p()
+        self._models: dict[int, c_void_p] = {}
+        self.reset_counters()
+        self._mapping = self._find_mapping()
+
+    def close(self) -> None:
+        """Refuses while an array is in the device's memory, since that array points into it."""
+        with self.lock:
+            self._drop_programs()
+            if self.allocated_bytes():
+                gc.collect()
+            if held := self.allocated_bytes():
+                raise Error(f"arrays still hold {held} bytes of the device's memory; delete them, or use another index")
+            status = lib.weft_device_stop_waves(self.handle)
+            lib.weft_device_close(self.handle)
+            self.handle = c_void_p()
+            check(status)
+
+    def _drop_programs(self) -> None:
+        self._compilations += self._ops_compilations()
+        lib.weft_ops_destroy(self._ops)
+        self._ops = c_void_p()
+        for key in list(self._models):
+            _unload(self._models, key)
+
+    def _check_open(self) -> None:
+        if not self.handle:
+            raise Error("another thread closed the device")
+
+    # ---- Memory
+
+    def _find_mapping(self) -> int:
+        """The host address at which the device's address 0 shows."""
+        address, pointer = c_uint32(), c_void_p()
+        check(lib.weft_device_allocate(self.handle, c_size_t(1), byref(address)))
+        check(lib.weft_device_map(self.handle, address, c_size_t(1), byref(pointer)))
+        check(lib.weft_device_free(self.handle, address))
+        return (pointer.value or 0) - address.value
+
+    def allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> NDArray[Any]:
+        """A view of `size` new bytes of the device's memory, which last as long as it and its own views do."""
+        address = c_uint32()
+        with self.lock:
+            self._check_open()
+            check(lib.weft_device_allocate(self.handle, c_size_t(size), byref(address)))
+        memory = ForeignMemory({"shape": shape, "typestr": dtype.str, "data": (self._mapping + address.value, False)})
+        weakref.finalize(memory, lib.weft_device_free, self.handle, address).atexit = False
+        return np.asarray(memory)
+
+    def address_of(self, pointer: int) -> int | None:
+        """The device's address of a host pointer, if it points into the device's memory."""
+        address = pointer - self._mapping
+        return address if 0 < address < 1 << 32 else None
+
+    def allocated_bytes(self) -> int:
+        return int(lib.weft_device_allocated_bytes(self.handle))
+
+    # ---- Running. The caller holds `lock`.
+
+    def ops(self) -> c_void_p:
+        self._check_open()
+        if not self._ops:
+            check(lib.weft_ops_create(self.handle, byref(self.compiling), byref(self._ops)))
+        return self._ops
+
+    def model(self, program: c_void_p, owner: object) -> c_void_p:
+        """The program in this device's memory, where it stays until `owner` goes."""
+        self._check_open()
+        key = id(owner)
+        if key not in self._models:
+            loaded = c_void_p()
+            check(lib.weft_model_load(self.handle, program, byref(loaded)))
+            self._models[key] = loaded
+            weakref.finalize(owner, _unload, self._models, key).atexit = False
+        return self._models[key]
+
+    def simulate(self, function: Callable[..., int], *arguments: object) -> None:
+        """Calls a function of libweft that may take hours, so that Ctrl-C stops it."""
+        failures: list[BaseException] = []
+        stopping, finished = threading.Event(), threading.Event()
+
+        def work() -> None:
+            try:
+                # A request to stop that came as the previous call ended may still be pending.
+                status = INTERRUPTED
+                while status == INTERRUPTED and not stopping.is_set():
+                    status = function(*arguments)
+                check(status)
+            except BaseException as failure:
+                failures.append(failure)
+            finished.set()
+
+        # Python handles signals only on its main thread, and only while that is outside C.
+        if threading.current_thread() is threading.main_thread() and threading.main_thread().is_alive():
+            worker = threading.Thread(target=work, name="weft")
+            try:
+                worker.start()
+                finished.wait()
+            finally:
+                stopping.set()
+                # The call uses the caller's arrays, so it must end before an exception goes on.
+                while worker.ident is not None and not finished.is_set():
+                    lib.weft_device_interrupt(self.handle)
+                    with contextlib.suppress(KeyboardInterrupt):
+                        finished.wait()
+        else:
+            work()
+        if failures:
+            raise failures.pop()
+
+    # ---- Counters
+
+    def count(self, model: c_void_p) -> None:
+        """Adds a model's report to the totalss it away."""
+        report = lib.weft_model_report(model).contents
+        for name in _COSTS:
+            self._totals[name] += max(getattr(report.cost, name), 0)
+        self._calls += report.samples
+        self._sim_seconds += report.sim_seconds
+
+    def counters(self) -> Counters:
+        with self.lock:
+            self._check_open()
+            totals = dict(self._totals)
+            cycles = totals.pop("cycles")
+            return Counters(
+                calls=self._calls,
+                cycles=None if self.backend == "func" else cycles,
+                sim_seconds=self._sim_seconds,
+                compilations=self._compilations + self._ops_compilations(),
+                allocated_bytes=self.allocated_bytes(),
+                **totals,
+            )
+
+    def reset_counters(self) -> None:
+        with self.lock:
+            self._totals = dict.fromkeys(_COSTS, 0)
+            self._calls = 0
+            self._sim_seconds = 0.0
+            self._compilations = -self._ops_compilations()
+
+    def _ops_compilations(self) -> int:
+        return int(lib.weft_ops_compilations(self._ops)) if self._ops else 0

@@ -1,0 +1,84 @@
+"""DLPack capsules. A device's memory is mapped into the host's, so a tensor's data pointer is good on either."""
+
+import ctypes
+from ctypes import POINTER, Structure, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._device import ForeignMemory
+
+_READ_ONLY = 1
+_KIND_OF_CODE = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+
+
+class _Tensor(Structure):
+    _fields_ = [
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("code", c_uint8),
+        ("bits", c_uint8),
+        ("lanes", c_uint16),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+    ]
+
+
+class _VersionedTensor(Structure):
+    _fields_ = [
+        ("version", c_uint32 * 2),
+        ("manager", c_void_p),
+        ("deleter", c_void_p),
+        ("flags", c_uint64),
+        ("tensor", _Tensor),
+    ]
+
+
+# Own prototypes, since those on ctypes.pythonapi are shared with every other package.
+_capsule_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+
+
+def _open(capsule: object) -> tuple[_Tensor, int]:
+    """The tensor inside a capsule, and its flags."""
+    name = _capsule_name(capsule)
+    if name == b"dltensor":
+        return _Tensor.from_address(_capsule_pointer(capsule, name)), 0
+    if name != b"dltensor_versioned":
+        raise BufferError(f"expected an unused DLPack capsule, got one named {name!r}")
+    managed = _VersionedTensor.from_address(_capsule_pointer(capsule, name))
+    return managed.tensor, managed.flags
+
+
+def export(view: NDArray[Any], device: tuple[int, int], max_version: tuple[int, int] | None) -> object:
+    """NumPy's own capsule, which keeps the memory's owner alive, with the device put right."""
+    capsule = view.__dlpack__() if max_version is None else view.__dlpack__(max_version=max_version)
+    tensor, _ = _open(capsule)
+    tensor.device_type, tensor.device_id = device
+    return capsule
+
+
+def view_of(name: str, source: Any) -> NDArray[Any]:
+    """The view holds the capsule unused, so that the capsule's own destructor releases the tensor."""
+    try:
+        capsule = source.__dlpack__(max_version=(1, 0))
+    except TypeError:  # a producer from before DLPack 1.0
+        capsule = source.__dlpack__()
+    tensor, flags = _open(capsule)
+    if tensor.code not in _KIND_OF_CODE or tensor.lanes != 1 or tensor.bits % 8:
+        raise TypeError(f"{name}: expected a dtype that NumPy has, got {getattr(source, 'dtype', 'another')}; cast it")
+    dtype = np.dtype(f"{_KIND_OF_CODE[tensor.code]}{tensor.bits // 8}")
+    shape = tuple(tensor.shape[: tensor.ndim]) if tensor.ndim else ()
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    interface = {
+        "shape": shape,
+        "typestr": dtype.str,
+        "strides": tuple(step * dtype.itemsize for step in tensor.strides[: tensor.ndim]) if tensor.strides else None,
+        "data": (tensor.data + tensor.byte_offset, bool(flags & _READ_ONLY)),
+    }
+    return np.asarray(ForeignMemory(interface, (capsule, source)))

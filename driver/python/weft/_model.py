@@ -1,0 +1,140 @@
+"""Whole models."""
+
+import ctypes
+import dataclasses
+import json
+import weakref
+from ctypes import byref, c_void_p
+from typing import Any
+
+import numpy as np
+
+from ._arguments import argument, home, place, plain, shape_of
+from ._array import NDArray, borrow, empty, expect
+from ._context import Context, ContextLike, open_device, simulated
+from ._native import PathLike, c_path, check, lib
+from ._structs import DTYPES, weft_argument, weft_compile_options, weft_port
+
+
+@dataclasses.dataclass(frozen=True)
+class Port:
+    """An input or output. Where the model gives it one scale, real = scale * (stored - zero_point)."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    scale: float | None
+    zero_point: int
+
+
+class _Program:
+    """Owns a weft_program. Devices unload it when it goes, and finalizers run newest first, so they do that before."""
+
+    def __init__(self, path: PathLike, options: weft_compile_options) -> None:
+        self.handle = c_void_p()
+        check(lib.weft_compile(c_path(path), byref(options), byref(self.handle)))
+        weakref.finalize(self, lib.weft_program_destroy, self.handle).atexit = False
+
+    def ports(self, side: str) -> tuple[Port, ...]:
+        ports = []
+        for index in range(getattr(lib, f"weft_program_{side}_count")(self.handle)):
+            port = weft_port()
+            check(getattr(lib, f"weft_program_{side}")(self.handle, index, byref(port)))
+            name, dtype = port.name.decode(errors="replace"), np.dtype(DTYPES[port.type.dtype])
+            ports.append(Port(name, shape_of(port.type), dtype, port.scale or None, port.zero_point))
+        return tuple(ports)
+
+
+def _samples(port: Port, array: NDArray) -> int:
+    """How many samples an input stacks on axis 0."""
+    expect(port.name, array, [port.dtype])
+    if array.shape == port.shape or (port.shape[:1] == (1,) and array.shape == port.shape[1:]):
+        return 1
+    rows = port.shape[0] if port.shape else 1
+    if array.shape and array.shape[1:] == port.shape[1:] and rows and array.shape[0] % rows == 0:
+        return array.shape[0] // rows
+    moved = sorted(array.shape[1:]) == sorted(port.shape[1:])
+    raise ValueError(
+        f"{port.name}: expected shape {port.shape}, or a stack of such on axis 0, got {array.shape}; "
+        + ("transpose it to the model's layout" if moved else "reshape or resize it")
+    )
+
+
+def _stacked(shape: tuple[int, ...], samples: int) -> tuple[int, ...]:
+    if samples == 1:
+        return shape
+    return (shape[0] * samples, *shape[1:]) if shape else (samples,)
+
+
+def _sample_arguments(ports: tuple[Port, ...], stacks: list[NDArray], sample: int) -> Any:
+    made = (argument(port.name, stack[sample]) for port, stack in zip(ports, stacks, strict=True))
+    return (weft_argument * len(ports))(*made)
+
+
+class Model:
+    """A compiled model. Call it with its inputs, in order or by name, to get its output or a tuple of them."""
+
+    def __init__(self, path: PathLike, ctx: Context) -> None:
+        device = open_device(ctx)
+        options = weft_compile_options.from_buffer_copy(device.compiling)
+        options.config = lib.weft_device_config(device.handle)
+        self._program = _Program(path, options)
+        self._latest = self.ctx = ctx
+        self.inputs = self._program.ports("input")
+        self.outputs = self._program.ports("output")
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        arrays = self._bind(inputs, named)
+        counts = {port.name: _samples(port, array) for port, array in zip(self.inputs, arrays.values(), strict=True)}
+        samples = max(counts.values(), default=1)
+        if any(count != samples for count in counts.values()):
+            raise ValueError(f"expected as many samples in each input, got {counts}; cut them to one length")
+        ctx = place(arrays, None, self.ctx)
+        results = [empty(_stacked(port.shape, samples), port.dtype, home(arrays)) for port in self.outputs]
+        self._run(ctx, samples, [plain(array) for array in arrays.values()], results)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _bind(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> dict[str, NDArray]:
+        names = [port.name for port in self.inputs]
+        if len(inputs) > len(names) or set(named) != set(names[len(inputs) :]):
+            raise TypeError(f"expected the inputs {names}, got {len(inputs)} in order and {list(named)} by name")
+        values = dict(zip(names, inputs, strict=False)) | named
+        return {name: borrow(name, values[name]) for name in names}
+
+    def _run(self, ctx: Context, samples: int, inputs: list[NDArray], outputs: list[NDArray]) -> None:
+        inputs = [array.reshape((samples, *port.shape)) for port, array in zip(self.inputs, inputs, strict=True)]
+        outputs = [array.reshape((samples, *port.shape)) for port, array in zip(self.outputs, outputs, strict=True)]
+        device = open_device(ctx)
+        with device.lock:
+            model = device.model(self._program.handle, self._program)
+            self._latest = ctx
+
+            def run_all() -> int:
+                lib.weft_model_clear_report(model)
+                for sample in range(samples):
+                    read = _sample_arguments(self.inputs, inputs, sample)
+                    written = _sample_arguments(self.outputs, outputs, sample)
+                    if status := lib.weft_model_run(model, read, len(read), written, len(written), None):
+                        return int(status)
+                return 0
+
+            device.simulate(run_all)
+            device.count(model)
+
+    def report(self) -> dict[str, Any]:
+        """What the latest call cost, in all and by layer, as `weft run --report` writes it."""
+        device, text = open_device(self._latest), ctypes.c_char_p()
+        with device.lock:
+            check(lib.weft_model_report_json(device.model(self._program.handle, self._program), byref(text)))
+        report: dict[str, Any] = json.loads(text.value or b"")
+        ctypes.CDLL(None).free(text)
+        return report
+
+    def save(self, path: PathLike) -> None:
+        """Writes a .weft file, which `compile` and the `weft` command load."""
+        check(lib.weft_program_save(self._program.handle, c_path(path)))
+
+
+def compile(model: PathLike, ctx: ContextLike | None = None) -> Model:
+    """Compiles a .tflite or .onnx file for the configuration of `ctx`, or loads a .weft file."""
+    return Model(model, simulated(ctx))
