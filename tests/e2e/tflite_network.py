@@ -84,6 +84,7 @@ def _write_code(name, old):
     number = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
     if number == schema.BuiltinOperator.CUSTOM:
         code.customCode = name
+    code.version = 2 if name == "BROADCAST_TO" else 1
     code.deprecatedBuiltinCode = min(number, 127)
     code.builtinCode = 0 if old and number < 127 else number
     return code

@@ -154,7 +154,7 @@ class Generator:
         other = self.pick(*(t for t in self.history if t.shape == x.shape))
         if self.chance(0.4):
             shape = [self.pick(1, extent, extent) for extent in x.shape[self.between(0, 3) :]]
-            other = self.operand(shape, rms(x.real))
+            other = self.operand(self.pick(shape, shape, []), rms(x.real))
         return self.binary(self.pick("ADD", "ADD", "ADD", "SUB", "MUL"), *self.pick((x, other), (other, x)))
 
     def pool(self, x):
@@ -188,8 +188,10 @@ class Generator:
 
     def activation(self, x):
         codes = ["RELU", "RELU6", "RELU_N1_TO_1", "LEAKY_RELU", "LOGISTIC", "TANH", "HARD_SWISH", "QUANTIZE"]
-        code = self.pick(*codes, *(["GELU", "ABS", "RELU_0_TO_1"] if self.signed else []))
+        code = self.pick(*codes, *(["GELU", "EXP", "ABS", "RELU_0_TO_1"] if self.signed else []))
         quant = {"LOGISTIC": (1 / 256, self.lowest), "TANH": (1 / 128, self.lowest + 128)}.get(code)
+        if code == "EXP":
+            quant = self.quant(4)
         settings = {
             "LEAKY_RELU": options("LeakyRelu", alpha=self.pick(0.01, 0.2, 1.5)),
             "GELU": options("Gelu", approximate=self.chance(0.5)),
@@ -197,11 +199,11 @@ class Generator:
         return self.net.add(code, [x], settings, quant=quant or self.quant(max(rms(x.real), x.quant[0] * 4)))
 
     def prelu(self, x):
-        slope = self.net.constant(self.values((1, 1, x.shape[3])), self.quant(0.3))
+        slope = self.net.constant(self.values((1, 1, self.pick(1, x.shape[3]))), self.quant(0.3))
         return self.net.add("PRELU", [x, slope], quant=self.quant(max(rms(x.real), x.quant[0])))
 
     def softmax(self, x):
-        # The oracle aborts once a row's sum of exponentials reaches 512.
+        # The oracle shifts too far once a row's sum of exponentials reaches 512.
         if x.shape[-1] >= 512 or x.quant[0] < 1e-6:
             return None
         return self.net.add(

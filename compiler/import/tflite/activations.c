@@ -102,8 +102,8 @@ weft_status tflite_activation(const tflite_op *op) {
   return tflite_finish(op, x, x.type);
 }
 
-// The slope differs by channel, so no one table will do: this picks between a table and a product.
-weft_status tflite_prelu(const tflite_op *op) {
+// The slope may differ by channel, so this picks between a table and a product.
+static weft_status convert_prelu(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0], *slope = &op->inputs[1];
   graph_node product = {.op = GRAPH_MULTIPLY, TFLITE_INPUTS(x->index, slope->index), .input_quant[1] = slope->quant};
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &product));
@@ -120,6 +120,8 @@ weft_status tflite_prelu(const tflite_op *op) {
   graph_node select = {.op = GRAPH_SELECT, TFLITE_INPUTS(negative.index, falling.index, rising.index)};
   return tflite_emit(op, select, type, op->outputs);
 }
+
+weft_status tflite_prelu(const tflite_op *op) { return tflite_prefer_table(op, convert_prelu); }
 
 static weft_status convert_real(const tflite_op *op, graph_op direction, const tflite_value *stored) {
   OP_REQUIRE(stored->quant.count > 0, "'%s' has no scale", stored->name);

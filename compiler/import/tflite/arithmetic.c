@@ -45,7 +45,7 @@ static weft_status quantized_binary(const tflite_op *op, graph_op kind) {
   return tflite_emit(op, node, type, op->outputs);
 }
 
-weft_status tflite_binary(const tflite_op *op) {
+static weft_status convert_binary(const tflite_op *op) {
   tflite_value x = op->inputs[0];
   if (op_is_8bit(x.type.dtype)) {
     if (op->code == TFLITE_ADD) return quantized_binary(op, GRAPH_ADD);
@@ -60,6 +60,8 @@ weft_status tflite_binary(const tflite_op *op) {
   WEFT_TRY(tflite_clamp_float(op, &x, low, high));
   return tflite_finish(op, x, x.type);
 }
+
+weft_status tflite_binary(const tflite_op *op) { return tflite_prefer_table(op, convert_binary); }
 
 weft_status tflite_unary(const tflite_op *op) {
   static const struct {

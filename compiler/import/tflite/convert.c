@@ -87,6 +87,30 @@ weft_status tflite_look_up(const tflite_op *op, tflite_value *x, const uint8_t t
   return tflite_emit(op, (graph_node){.op = GRAPH_TABLE, TFLITE_INPUTS(x->index, entries.index)}, type, x);
 }
 
+static bool is_single_constant(const tflite_value *value) {
+  return value->data && weft_type_elements(&value->type) == 1;
+}
+
+weft_status tflite_prefer_table(const tflite_op *op, tflite_converter *convert) {
+  int varying = is_single_constant(&op->inputs[0]) ? 1 : 0;
+  tflite_value x = op->inputs[varying];
+  if (!op_is_8bit(x.type.dtype) || x.data || !is_single_constant(&op->inputs[1 - varying])) return convert(op);
+  // On a constant that holds every byte, the converter's nodes fold into the table.
+  uint8_t ramp[256];
+  for (int i = 0; i < 256; i++) ramp[i] = (uint8_t)i;
+  tflite_value inputs[TFLITE_INPUT_SLOTS] = {op->inputs[0], op->inputs[1]}, table;
+  WEFT_TRY(add_tensor(op, &(weft_type){x.type.dtype, 1, {256}}, ramp, &inputs[varying]));
+  tflite_op trial = *op;
+  trial.inputs = inputs;
+  trial.input_count = 2;
+  trial.outputs = &table;
+  WEFT_TRY(convert(&trial));
+  weft_type shape;
+  WEFT_TRY(op_broadcast(&x.type, &op->inputs[1 - varying].type, &shape));
+  WEFT_TRY(tflite_look_up(op, &x, table.data));
+  return tflite_finish(op, x, shape);
+}
+
 weft_status tflite_clamp_float(const tflite_op *op, tflite_value *x, float low, float high) {
   if (isinf(low) && isinf(high)) return WEFT_OK;
   TFLITE_SUPPORTS(x->type.dtype == WEFT_FLOAT32, "an activation on %s", weft_dtype_name(x->type.dtype));

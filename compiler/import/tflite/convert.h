@@ -95,6 +95,10 @@ static inline int tflite_byte_option(const tflite_op *op, int field) {
 
 typedef weft_status tflite_converter(const tflite_op *op);
 
+// Runs the converter of a two-input element-wise operator. If one input is 8-bit and the other a single constant, the
+// result is a table instead, which the device can run.
+WEFT_CHECKED weft_status tflite_prefer_table(const tflite_op *op, tflite_converter *convert);
+
 // windows.c
 tflite_converter tflite_conv, tflite_fully_connected, tflite_batch_matmul, tflite_pool;
 // activations.c
