@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { TERM_BITS_LIMIT = 28 };
 
@@ -53,8 +54,19 @@ static void index_add(terms *t, term added) {
   t->index[at & (t->index_size - 1)] = hash >> 32 << 32 | added;
 }
 
+// Probes land anywhere in it, so with small pages most of their time goes on finding the page.
+static uint64_t *allocate_index(size_t size) {
+  enum { HUGE_PAGE = 2 << 20 };
+  size_t bytes = size * sizeof(uint64_t);
+  if (bytes < HUGE_PAGE) return calloc(size, sizeof(uint64_t));
+  void *index = aligned_alloc(HUGE_PAGE, bytes);
+  if (!index) return NULL;
+  madvise(index, bytes, MADV_HUGEPAGE);
+  return memset(index, 0, bytes);
+}
+
 static weft_status index_resize(terms *t, size_t size) {
-  uint64_t *index = calloc(size, sizeof *index);
+  uint64_t *index = allocate_index(size);
   if (!index) return WEFT_OUT_OF_MEMORY();
   free(t->index);
   t->index = index;

@@ -10,13 +10,13 @@
 #include "compiler/verify/verify.h"
 #include "driver/api/model.h"
 #include "driver/check/case.h"
+#include "tests/validation/mutation.h"
 
-enum { TRIALS = 4, SLOWDOWN_LIMIT = 8, NAME_BYTES = 64, MAX_NAMES = 256 };
+enum { TRIALS = 4, SLOWDOWN_LIMIT = 8, MAX_NAMES = 256 };
 static const uint32_t LATENCIES[TRIALS] = {64, 1, 200, 17};
 
-typedef enum { TOKENS, ADDRESSES, STRIDES, COUNTS, SETTINGS, CONSTANT_BYTES, GROUP_COUNT } group;
-static const char *const GROUP_NAMES[GROUP_COUNT] = {"Tokens",       "Addresses",     "Strides", "Counts and limits",
-                                                     "Other fields", "Constant bytes"};
+static const char *const GROUP_NAMES[MUTATION_GROUPS] = {
+    "Tokens", "Addresses", "Strides", "Counts and limits", "Other fields", "Constant bytes"};
 
 typedef struct {
   const char *path;
@@ -26,17 +26,15 @@ typedef struct {
 } subject;
 
 typedef struct {
-  char name[NAME_BYTES];
+  char name[MUTATION_NAME_BYTES];
   int count;
 } tally;
 
 static pool memory;
 static weft_device *device;
 static uint64_t state;
-static int counts[GROUP_COUNT][2][2];  // by rejected, then by changed
+static int counts[MUTATION_GROUPS][2][2];  // by rejected, then by changed
 static tally accepted[MAX_NAMES], unseen[MAX_NAMES];
-
-static uint64_t below(uint64_t limit) { return (state = hash_step(state, 1)) % limit; }
 
 static void count_name(tally *list, const char *name) {
   while (list->count && strcmp(list->name, name) != 0) list++;
@@ -117,56 +115,7 @@ static weft_status changes_output(const subject *s, bool rejected, bool *changed
   return WEFT_OK;
 }
 
-// ---- Mutating
-
-static bool is_one_of(const char *name, const char *words) {
-  char word[NAME_BYTES];
-  snprintf(word, sizeof word, " %s ", name);
-  return strstr(words, word);
-}
-
-static group group_of(const weft_field_info *field) {
-  const char *name = field->name;
-  if (is_one_of(name, " take give ")) return TOKENS;
-  if (is_one_of(name, " sram address region offset act weight acc y_start x_start target param side "))
-    return ADDRESSES;
-  if (strstr(name, "_stride") || strstr(name, "_pitch") || strstr(name, "_step")) return STRIDES;
-  return field->kind == WEFT_FIELD_COUNT || strstr(name, "_limit") ? COUNTS : SETTINGS;
-}
-
-// Mostly near misses, since wild values are the easy ones to catch.
-static int64_t nearby(int64_t value, int bits) {
-  switch (below(4)) {
-    case 0: return value + (below(2) ? 1 : -1);
-    case 1: return value + (int64_t)below(65) - 32;
-    case 2: return below(2) ? 2 * value : value / 2;
-    default: return value ^ INT64_C(1) << below(bits);
-  }
-}
-
-static const weft_field_info *random_field(const weft_opcode_info *info) {
-  enum { HEADER_FIELDS = 3 };  // all but the layer tag, which the core ignores
-  int count = 0;
-  while (info->format[count].name) count++;
-  int pick = (int)below(HEADER_FIELDS + count);
-  return pick < HEADER_FIELDS ? &weft_header_format[pick] : &info->format[pick - HEADER_FIELDS];
-}
-
-// Leaves a legal encoding that differs in one field of the group. Returns false if this try found none.
-static bool mutate_field(uint8_t *bytes, group wanted, char name[NAME_BYTES]) {
-  weft_instr instr;
-  if (weft_decode(bytes, &instr) != WEFT_OK) return false;
-  const weft_opcode_info *info = weft_opcode_find(instr.header.opcode);
-  const weft_field_info *field = random_field(info);
-  int64_t old = weft_field_get(&instr, field), value = nearby(old, field->bits);
-  weft_field_set(&instr, field, value);
-  if (group_of(field) != wanted || value == old) return false;
-  const weft_opcode_info *now = weft_opcode_find(instr.header.opcode);
-  snprintf(name, NAME_BYTES, "%s.%s", info->name, field->name);
-  return now && now->queue == info->queue && weft_encode(&instr, bytes) == WEFT_OK;
-}
-
-static weft_status judge(const subject *s, group g, const char *name, uint64_t place) {
+static weft_status judge(const subject *s, mutation_group g, const char *name, uint64_t place) {
   verify_report report;
   weft_status verdict = verify_program(s->p, 0, &report);
   // Past its limits the verifier gives no verdict, which is no acceptance.
@@ -181,19 +130,10 @@ static weft_status judge(const subject *s, group g, const char *name, uint64_t p
   return WEFT_OK;
 }
 
-static weft_status mutate_once(const subject *s, group g) {
-  char name[NAME_BYTES] = "constant byte";
-  uint8_t saved[WEFT_INSTR_BYTES], *bytes;
-  size_t size = g == CONSTANT_BYTES ? 1 : WEFT_INSTR_BYTES;
-  uint64_t place;
-  do {
-    place = below(g == CONSTANT_BYTES ? s->p->region_bytes[PROGRAM_CONSTANT_REGION] : s->p->instr_count);
-    bytes = (g == CONSTANT_BYTES ? s->p->constants : s->p->code) + place * size;
-    memcpy(saved, bytes, size);
-    if (g == CONSTANT_BYTES) *bytes = nearby(*bytes, 8);
-  } while (g == CONSTANT_BYTES ? *bytes == *saved : !mutate_field(bytes, g, name));
-  weft_status status = judge(s, g, name, place);
-  memcpy(bytes, saved, size);
+static weft_status mutate_once(const subject *s, mutation_group g) {
+  mutation m = mutation_make(s->p, g, &state);
+  weft_status status = judge(s, g, m.name, m.place);
+  mutation_undo(&m);
   return status;
 }
 
@@ -210,11 +150,11 @@ static weft_status print_results(void) {
   printf(
       "| Mutated | Changes an output, rejected | Changes an output, accepted | No change seen, rejected | No change "
       "seen, accepted |\n|---|---|---|---|---|\n");
-  for (group g = 0; g <= GROUP_COUNT; g++) {
-    int(*row)[2] = g < GROUP_COUNT ? counts[g] : totals;
-    printf("| %s | %d | %d | %d | %d |\n", g < GROUP_COUNT ? GROUP_NAMES[g] : "All", row[1][1], row[0][1], row[1][0],
-           row[0][0]);
-    for (int i = 0; i < 4 && g < GROUP_COUNT; i++) totals[i / 2][i % 2] += row[i / 2][i % 2];
+  for (mutation_group g = 0; g <= MUTATION_GROUPS; g++) {
+    int(*row)[2] = g < MUTATION_GROUPS ? counts[g] : totals;
+    printf("| %s | %d | %d | %d | %d |\n", g < MUTATION_GROUPS ? GROUP_NAMES[g] : "All", row[1][1], row[0][1],
+           row[1][0], row[0][0]);
+    for (int i = 0; i < 4 && g < MUTATION_GROUPS; i++) totals[i / 2][i % 2] += row[i / 2][i % 2];
   }
   print_tallies("Rejected with no change seen, by first finding", unseen);
   print_tallies("Accepted", accepted);
@@ -227,7 +167,8 @@ static weft_status campaign(long count, subject *subjects, int subject_count) {
       &(weft_device_options){.size = sizeof(weft_device_options), .backend = "rtl", .power_on_seed = 1}, &device));
   for (int i = 0; i < subject_count; i++) WEFT_TRY(weft_error_at(prepare(&subjects[i]), "%s", subjects[i].path));
   for (long i = 0; i < count; i++) {
-    WEFT_TRY(weft_error_at(mutate_once(&subjects[below(subject_count)], i % GROUP_COUNT), "mutant %ld", i));
+    WEFT_TRY(weft_error_at(mutate_once(&subjects[i / MUTATION_GROUPS % subject_count], i % MUTATION_GROUPS),
+                           "mutant %ld", i));
   }
   return print_results();
 }

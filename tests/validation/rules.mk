@@ -5,7 +5,9 @@ END_TO_END_NEEDS += $(BUILD)/tests/mutate
 SIGNOFFS += mutations
 BENCHES += bench-verify
 
-$(BUILD)/tests/mutate: $(call objects,tests/validation/mutate.c) $$(LIB)
+$(BUILD)/tests/unit: $(call objects,tests/validation/mutation.c)
+
+$(BUILD)/tests/mutate: $(call objects,tests/validation/mutate.c tests/validation/mutation.c) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
 

@@ -1,0 +1,117 @@
+// The verifier, the checker and the shrinker on random compiled networks.
+#include <string.h>
+
+#include "compiler/graph/operator.h"
+#include "compiler/verify/verify.h"
+#include "driver/check/case.h"
+#include "driver/check/check.h"
+#include "tests/unit/random_graph.h"
+#include "tests/unit/test.h"
+#include "tests/validation/mutation.h"
+
+enum { SAMPLES = 3 };
+
+static weft_status open_func(const weft_config *config, weft_device **device) {
+  weft_device_options options = {.size = sizeof options, .backend = "func", .config = config, .power_on_seed = 1};
+  options.memory_bytes = 1 << 24;
+  return weft_device_open(&options, device);
+}
+
+static const void **seeded_inputs(graph *g, int samples) {
+  const void **inputs = pool_alloc(&g->memory, (size_t)samples * g->input_count, sizeof *inputs);
+  CHECK(inputs);
+  for (int i = 0; i < samples; i++) CHECK_OK(case_random_inputs(g, i, &g->memory, &inputs[i * g->input_count]));
+  return inputs;
+}
+
+// The campaign on `rtl` has only the shared models. This one has every operator and configuration.
+TEST(accepted_mutants_compute_the_graph) {
+  int accepted = 0, rejected = 0;
+  FOR_SEEDS(60) {
+    graph *g = random_graph(3, 6);
+    program *p;
+    CHECK_OK(compile(g, &(compile_options){.config = random_config()}, &p));
+    CHECK_OK(verify_verdict(p));
+    const void **inputs = seeded_inputs(g, SAMPLES);
+    uint64_t state = seed;
+    for (int i = 0; i < 18 && p->instr_count && p->region_bytes[PROGRAM_CONSTANT_REGION]; i++) {
+      mutation m = mutation_make(p, i % MUTATION_GROUPS, &state);
+      bool verifies = verify_verdict(p) == WEFT_OK;
+      CHECK_THAT(!verifies || check_program(p, inputs, SAMPLES, &(check_setup){.open_device = open_func}) == WEFT_OK,
+                 "accepted a change of %s at %d: %s", m.name, (int)m.place, weft_last_error());
+      *(verifies ? &accepted : &rejected) += 1;
+      mutation_undo(&m);
+    }
+    program_destroy(p);
+    graph_destroy(g);
+  }
+  CHECK_THAT(accepted > 0 && rejected > accepted, "%d accepted and %d rejected", accepted, rejected);
+}
+
+TEST(check_finds_a_wrong_constant) {
+  graph *g = net_create();
+  int x = net_input(g, NET_TYPE(WEFT_INT8, 4, 9));
+  net_finish(g, net_dense(g, x, (net_product){.channels = 5, .output_dtype = WEFT_INT32}));
+  program *p;
+  CHECK_OK(compile(g, &(compile_options){.config = weft_config_reference()}, &p));
+  const void **inputs = seeded_inputs(g, SAMPLES);
+  check_setup setup = {.open_device = open_func};
+  CHECK_OK(check_program(p, inputs, SAMPLES, &setup));
+  for (uint32_t i = 0; i < p->region_bytes[PROGRAM_CONSTANT_REGION]; i++) p->constants[i]++;
+  CHECK_FAILS(check_program(p, inputs, SAMPLES, &setup), WEFT_MISMATCH, "the program on func is wrong: layer 0");
+  program_destroy(p);
+  graph_destroy(g);
+}
+
+// A fault that needs a strided convolution with at least 3 channels in, 5 out and 2 output rows.
+static weft_status has_planted_fault(void *context, const graph_case *c, bool *fails) {
+  (void)context;
+  const graph *g = c->graph;
+  *fails = false;
+  for (const graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
+    *fails |= node->op == GRAPH_CONV && node->window.stride[0] == 2 && op_input(g, node, 0)->shape[3] >= 3 &&
+              op_output(g, node)->shape[3] >= 5 && op_output(g, node)->shape[1] >= 2;
+  }
+  return WEFT_OK;
+}
+
+static graph_case whole_case(graph *g) {
+  bool *all = pool_alloc(&g->memory, g->node_count, sizeof *all);
+  CHECK(all);
+  graph_case c;
+  CHECK_OK(case_cut(g, seeded_inputs(g, 1), memset(all, true, g->node_count), &c));
+  graph_destroy(g);
+  return c;
+}
+
+TEST(shrinks_to_the_least_case_that_fails) {
+  graph *g = net_create();
+  int x = net_table(g, net_input(g, NET_TYPE(WEFT_INT8, 2, 13, 11, 7)));
+  x = net_conv(g, x, (net_product){.channels = 12});
+  x = net_conv(g, x, (net_product){.channels = 19, .window = {{3, 3}, {2, 2}}, .per_channel = true});
+  graph_case c = whole_case(net_finish(g, net_mean(g, GRAPH_RULE_TFLITE, net_table(g, x))));
+  CHECK_OK(case_shrink(&c, has_planted_fault, NULL));
+  CHECK_EQUAL(c.graph->node_count, 1);
+  CHECK(weft_type_equal(op_input(c.graph, c.graph->nodes, 0), &NET_TYPE(WEFT_INT8, 1, 5, 3, 3)));
+  CHECK(weft_type_equal(op_output(c.graph, c.graph->nodes), &NET_TYPE(WEFT_INT8, 1, 2, 1, 5)));
+  graph_destroy(c.graph);
+}
+
+// Keeps every node, so that each operator's shapes must follow.
+static weft_status keeps_nodes(void *context, const graph_case *c, bool *fails) {
+  *fails = c->graph->node_count == *(int *)context;
+  return WEFT_OK;
+}
+
+TEST(shrunk_networks_still_run) {
+  FOR_SEEDS(25) {
+    graph_case c = whole_case(random_graph(5, 8));
+    int nodes = c.graph->node_count;
+    CHECK_OK(case_shrink(&c, keeps_nodes, &nodes));
+    program *p;
+    CHECK_OK(compile(c.graph, &(compile_options){.config = weft_config_reference()}, &p));
+    CHECK_OK(check_program(p, c.inputs, 1, &(check_setup){.open_device = open_func}));
+    program_destroy(p);
+    graph_destroy(c.graph);
+  }
+}
