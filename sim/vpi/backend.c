@@ -21,6 +21,7 @@ typedef struct {
   link_reply reply;
   bool dumping, keeping;  // keeping: only the cycles before the first failure are written
   waves_window window;
+  uint64_t sampled;  // the latest cycle in the waves, or -1
   char waves_path[LINK_TEXT_BYTES];
 } vpi_core;
 
@@ -51,7 +52,12 @@ static weft_status check_log(vpi_core *core, bool in_reset) {
 static weft_status clock_core(void *simulator, const core_inputs *in, core_outputs *out) {
   vpi_core *core = simulator;
   link_request request = {.command = LINK_CLOCK, .inputs = *in};
-  if (core->dumping && window_advance(&core->window, &core->bench)) request.wave_cycle = core->window.cycle;
+  if (core->dumping && window_advance(&core->window, &core->bench)) {
+    // A window of instructions opens a cycle after the start that opens it.
+    request.wave_cycle = core->window.cycle;
+    request.leads = core->window.kind != WEFT_WINDOW_CYCLES && core->sampled != request.wave_cycle - 1;
+    core->sampled = request.wave_cycle;
+  }
   WEFT_TRY(child_send(&core->vvp, &request, sizeof request));
   weft_status status = receive(core, core->timeout);
   *out = core->reply.outputs;
@@ -115,6 +121,7 @@ static weft_status start_waves(sim_device *device, const weft_waves_options *opt
   WEFT_TRY(command(core, LINK_START_WAVES, &waves));
   snprintf(core->waves_path, sizeof core->waves_path, "%s", options->path);
   core->window = (waves_window){.kind = options->window, .first = options->first, .last = options->last};
+  core->sampled = UINT64_MAX;
   core->dumping = true;
   core->keeping = options->on_error_cycles != 0;
   return WEFT_OK;

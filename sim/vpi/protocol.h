@@ -16,6 +16,7 @@ typedef struct {
   link_command command;
   core_inputs inputs;
   uint64_t wave_cycle;  // the number in the waves of the cycle that this edge starts, or 0 to leave it out
+  bool leads;           // the cycle before it belongs in the waves too, and is not there yet
 } link_request;
 
 // Follows LINK_START_WAVES, in a packet of its own.

@@ -1,20 +1,14 @@
 # The vpi back end: its half in the library, the module that vvp loads, and the Verilog that it compiles at run time.
 LIB_SOURCES += $(wildcard sim/vpi/*.c)
-PACKAGES += iverilog zlib1g-dev
+PACKAGES += iverilog
 VPI_FILES := lib/weft/weft.vpi lib/weft/weft_core.sv
 INSTALLED += $(VPI_FILES)
 ALL += $(addprefix $(BUILD)/,$(VPI_FILES))
 UNIT_NEEDS += $(addprefix $(BUILD)/,$(VPI_FILES))
 
-# GTKWave's FST writer comes with Verilator.
-FST_FOLDER = $(shell verilator --getenv VERILATOR_ROOT)/include/gtkwave
-VPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell iverilog-vpi --cflags))) -isystem $(FST_FOLDER)
+VPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell iverilog-vpi --cflags)))
 VPI_SOURCES := $(wildcard sim/vpi/module/*.c)
 $(patsubst %,$(BUILD)/tidy/%.ok,$(VPI_SOURCES)): TIDY_FLAGS = $(VPI_INCLUDES)
-
-$(BUILD)/obj/fst/%.o:
-	@mkdir -p $(@D)
-	$(CC) -O2 -fPIC -w -D_GNU_SOURCE -DFST_CONFIG_INCLUDE='"fst_config.h"' -c $(FST_FOLDER)/$*.c -o $@
 
 # The module has objects of its own, without sanitizers, which vvp could not load.
 $(BUILD)/obj/vpi/%.o: override SANITIZE =
@@ -22,8 +16,8 @@ $(BUILD)/obj/vpi/%.o: %.c | $$(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(VPI_INCLUDES) $(CFLAGS) -ffunction-sections -MMD -MP -c $< -o $@
 
-$(BUILD)/lib/weft/weft.vpi: $(patsubst %.c,$(BUILD)/obj/vpi/%.o,$(VPI_SOURCES) sim/window.c rtl/spec/status.c) \
-  $(patsubst %,$(BUILD)/obj/fst/%.o,fstapi fastlz lz4) sim/vpi/module/exports.map
+VPI_SHARED := sim/window.c sim/waves/writer.c sim/waves/fst.c sim/waves/bytes.c rtl/spec/status.c
+$(BUILD)/lib/weft/weft.vpi: $(patsubst %.c,$(BUILD)/obj/vpi/%.o,$(VPI_SOURCES) $(VPI_SHARED)) sim/vpi/module/exports.map
 	@mkdir -p $(@D)
 	$(CC) -shared -pthread -Wl,--gc-sections,--version-script=$(filter %.map,$^) $(filter %.o,$^) -lz -o $@
 

@@ -1,6 +1,7 @@
 """DLPack capsules. A device's memory is mapped into the host's, so a tensor's data pointer is good on either."""
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any
 
@@ -73,12 +74,22 @@ def view_of(name: str, source: Any) -> NDArray[Any]:
         raise TypeError(f"{name}: expected a dtype that NumPy has, got {getattr(source, 'dtype', 'another')}; cast it")
     dtype = np.dtype(f"{_KIND_OF_CODE[tensor.code]}{tensor.bits // 8}")
     shape = tuple(tensor.shape[: tensor.ndim]) if tensor.ndim else ()
+    strides = tensor.strides[: tensor.ndim] if tensor.strides else None
+    pointer = (tensor.data or 0) + tensor.byte_offset
+    return view_at(pointer, shape, dtype, strides, bool(flags & _READ_ONLY), (capsule, source))
+
+
+def view_at(
+    pointer: int,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    strides: Sequence[int] | None,
+    read_only: bool = False,
+    owner: object = None,
+) -> NDArray[Any]:
+    """`strides` count elements."""
     if 0 in shape:
         return np.empty(shape, dtype)
-    interface = {
-        "shape": shape,
-        "typestr": dtype.str,
-        "strides": tuple(step * dtype.itemsize for step in tensor.strides[: tensor.ndim]) if tensor.strides else None,
-        "data": (tensor.data + tensor.byte_offset, bool(flags & _READ_ONLY)),
-    }
-    return np.asarray(ForeignMemory(interface, (capsule, source)))
+    steps = tuple(step * dtype.itemsize for step in strides) if strides else None
+    interface = {"shape": shape, "typestr": dtype.str, "strides": steps, "data": (pointer, read_only)}
+    return np.asarray(ForeignMemory(interface, owner))

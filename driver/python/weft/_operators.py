@@ -27,8 +27,8 @@ Padding = int | Sequence[int] | Sequence[Sequence[int]]
 
 _ACTIVATIONS = (None, "relu", "relu6")
 _PRECISIONS = ("default", "high", "highest")
-_OPERAND_DTYPES = [np.dtype("int8"), np.dtype("uint8")]
-_RESULT_DTYPES = [np.dtype("int32"), *_OPERAND_DTYPES, np.dtype("float32")]
+_OPERAND_DTYPES: list[np.dtype[Any]] = [np.dtype("int8"), np.dtype("uint8")]
+_RESULT_DTYPES: list[np.dtype[Any]] = [np.dtype("int32"), *_OPERAND_DTYPES, np.dtype("float32")]
 
 
 def _choice(name: str, value: object, choices: Sequence[object]) -> int:
@@ -180,7 +180,7 @@ def dense(
             f"weight: expected shape (out_dim, {data.shape[-1]}) for data of shape {data.shape}, "
             f"got {weight.shape}; {fix}"
         )
-    numbers = (([len(data.shape) - 1], [1]), ([], []))
+    numbers = (([len(data.shape) - 1], [1]), ((), ()))
     return _product({"data": data, "weight": weight}, numbers, bias, activation, out_dtype, out, ctx)
 
 

@@ -78,6 +78,7 @@ static void serve(void) {
     link_waves waves;
     switch (request.command) {
       case LINK_CLOCK:
+        if (request.leads) sample(WAVES_CYCLE_TIME);
         pins_set_clock(false);
         pins_drive(&request.inputs);
         call_back(cbAfterDelay, HALF_CYCLE, raise_clock);

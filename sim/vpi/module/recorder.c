@@ -1,11 +1,12 @@
 #include "sim/vpi/module/recorder.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "sim/vpi/module/file.h"
+#include "sim/vpi/module/signals.h"
+#include "sim/waves/writer.h"
 #include "sim/window.h"
 
 // What changed at one time: for each such signal, its entry's index and then its bits.
@@ -17,14 +18,58 @@ typedef struct frame {
 } frame;
 
 static struct {
-  link_waves options;
+  uint32_t kept_cycles;
   signal_list signals;
-  wave_file file;
+  waves_writer *writer;
   char *latest;   // a snapshot of the last sample
   char *earlier;  // and one from before the oldest kept frame
   frame *scratch, *oldest, *newest;
-  uint64_t kept, time;
+  uint64_t kept;
 } recording;
+
+// ---- VCD text, which is what the writer takes
+
+static void put(const char *text) { waves_writer_feed(recording.writer, text, strlen(text)); }
+
+static void put_number(const char *before, uint64_t number, const char *after) {
+  char text[64];
+  snprintf(text, sizeof text, "%s%" PRIu64 "%s", before, number, after);
+  put(text);
+}
+
+static void put_code(size_t entry) {
+  enum { BASE = '~' - '!' + 1 };
+  char code[16] = "", *at = code;
+  for (size_t rest = entry + 1; rest > 0; rest = (rest - 1) / BASE) *at++ = (char)('!' + (rest - 1) % BASE);
+  put(code);
+}
+
+static void put_value(size_t entry, const char *value) {
+  size_t bits = (size_t)recording.signals.entries[entry].bits;
+  if (bits > 1) put("b");
+  waves_writer_feed(recording.writer, value, bits);
+  if (bits > 1) put(" ");
+  put_code(entry);
+  put("\n");
+}
+
+static weft_status put_header(void) {
+  for (size_t i = 0; i < recording.signals.count; i++) {
+    const signal_entry *entry = &recording.signals.entries[i];
+    if (entry->kind == ENTRY_SIGNAL) {
+      put_number("$var wire ", (uint64_t)entry->bits, " ");
+      put_code(i);
+      put(" ");
+    } else {
+      put(entry->kind == ENTRY_SCOPE ? "$scope module " : "$upscope");
+    }
+    put(entry->name);
+    put(" $end\n");
+  }
+  return waves_writer_end_header(recording.writer);
+}
+
+// ---- Frames
 
 static void sample_changes(frame *into, uint64_t time) {
   *into = (frame){.time = time};
@@ -43,7 +88,7 @@ static void sample_changes(frame *into, uint64_t time) {
 
 // Applies a frame to a snapshot or, with none, writes it to the file.
 static void play(const frame *played, char *snapshot) {
-  if (!snapshot) wave_file_time(&recording.file, played->time);
+  if (!snapshot) put_number("#", played->time, "\n");
   for (size_t at = 0, entry; at < played->size;) {
     memcpy(&entry, played->changes + at, sizeof entry);
     const signal_entry *signal = &recording.signals.entries[entry];
@@ -51,7 +96,7 @@ static void play(const frame *played, char *snapshot) {
     if (snapshot) {
       memcpy(snapshot + signal->offset, value, (size_t)signal->bits);
     } else {
-      wave_file_value(&recording.file, entry, value);
+      put_value(entry, value);
     }
     at += sizeof entry + (size_t)signal->bits;
   }
@@ -71,27 +116,27 @@ static weft_status keep(const frame *sampled) {
   memcpy(copy, sampled, sizeof *copy + sampled->size);
   *(recording.oldest ? &recording.newest->next : &recording.oldest) = copy;
   recording.newest = copy;
-  if (++recording.kept > 2 * (uint64_t)recording.options.kept_cycles) drop_oldest();
+  if (++recording.kept > 2 * (uint64_t)recording.kept_cycles) drop_oldest();
   return WEFT_OK;
 }
 
 static weft_status write_frame(const frame *written) {
   play(written, NULL);
-  recording.time = written->time;
-  if (!wave_file_is_full(&recording.file, recording.options.byte_limit)) return WEFT_OK;
-  return WEFT_FAIL(WEFT_IO, "waves: %s has reached its limit of %" PRIu64 " bytes; trace less, or raise the limit",
-                   recording.options.path, recording.options.byte_limit);
+  return waves_writer_end_cycle(recording.writer);
 }
 
-static weft_status prepare(vpiHandle core) {
-  const link_waves *options = &recording.options;
-  WEFT_TRY(signals_find(&recording.signals, core, *options->scope ? options->scope : NULL));
+static weft_status prepare(vpiHandle core, const link_waves *asked) {
+  weft_waves_options options = {.path = asked->path, .byte_limit = asked->byte_limit};
+  options.scope = *asked->scope ? asked->scope : NULL;
+  recording.kept_cycles = asked->kept_cycles;
+  WEFT_TRY(waves_writer_create(&options, &recording.writer));
+  WEFT_TRY(signals_find(&recording.signals, core, options.scope));
   size_t bits = recording.signals.bits;
   recording.latest = calloc(bits, 1);
   recording.earlier = calloc(bits, 1);
   recording.scratch = malloc(sizeof(frame) + bits + recording.signals.count * sizeof(size_t));
   if (!recording.latest || !recording.earlier || !recording.scratch) return WEFT_OUT_OF_MEMORY();
-  return options->kept_cycles ? WEFT_OK : wave_file_open(&recording.file, options->path, &recording.signals);
+  return put_header();
 }
 
 static weft_status stop_on_failure(weft_status status) {
@@ -101,25 +146,22 @@ static weft_status stop_on_failure(weft_status status) {
 
 weft_status recorder_start(vpiHandle core, const link_waves *options) {
   recorder_stop();
-  recording.options = *options;
-  return stop_on_failure(prepare(core));
+  return stop_on_failure(prepare(core, options));
 }
 
 weft_status recorder_sample(uint64_t nanoseconds) {
   if (!recording.scratch) return WEFT_OK;
   sample_changes(recording.scratch, nanoseconds);
-  return stop_on_failure(recording.options.kept_cycles ? keep(recording.scratch) : write_frame(recording.scratch));
+  return stop_on_failure(recording.kept_cycles ? keep(recording.scratch) : write_frame(recording.scratch));
 }
 
 static weft_status write_kept(void) {
   if (!recording.oldest) return WEFT_FAIL(WEFT_BAD_INPUT, "the waves are empty: no cycle ran");
-  WEFT_TRY(wave_file_open(&recording.file, recording.options.path, &recording.signals));
-  recording.time = recording.oldest->time;
-  wave_file_time(&recording.file, recording.time);
+  put_number("#", recording.oldest->time, "\n");
   drop_oldest();
   for (size_t i = 0; i < recording.signals.count; i++) {
     const signal_entry *signal = &recording.signals.entries[i];
-    if (signal->kind == ENTRY_SIGNAL) wave_file_value(&recording.file, i, recording.earlier + signal->offset);
+    if (signal->kind == ENTRY_SIGNAL) put_value(i, recording.earlier + signal->offset);
   }
   for (const frame *kept = recording.oldest; kept; kept = kept->next) WEFT_TRY(write_frame(kept));
   return WEFT_OK;
@@ -131,11 +173,8 @@ weft_status recorder_write_kept(void) {
 }
 
 weft_status recorder_stop(void) {
-  bool is_open = recording.file.fst || recording.file.vcd;
-  // A last time stamp gives the last sample its width.
-  if (is_open) wave_file_time(&recording.file, recording.time + WAVES_CYCLE_TIME / 2);
-  weft_status status = wave_file_close(&recording.file);
-  if (is_open && recording.time == 0) unlink(recording.options.path);
+  weft_status status = recording.writer ? waves_writer_flush(recording.writer) : WEFT_OK;
+  waves_writer_destroy(recording.writer);
   while (recording.oldest) drop_oldest();
   signals_clear(&recording.signals);
   free(recording.latest);

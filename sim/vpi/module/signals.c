@@ -66,9 +66,8 @@ static weft_status add_signals(signal_list *list, vpiHandle scope) {
   return WEFT_OK;
 }
 
-// `path` is from under the core. A scope with nothing wanted inside it is left out.
+// `path` is from under the core.
 static weft_status add_scope(signal_list *list, vpiHandle scope, const char *path, const char *scopes) {
-  size_t before = list->count;
   WEFT_TRY(add(list, ENTRY_SCOPE, vpi_get_str(vpiName, scope), NULL));
   if (window_wants_scope(scopes, path)) WEFT_TRY(add_signals(list, scope));
   FOR_EACH(inner, vpiInternalScope, scope) {
@@ -78,27 +77,10 @@ static weft_status add_scope(signal_list *list, vpiHandle scope, const char *pat
     snprintf(inner_path, sizeof inner_path, "%s%s%s", path, *path ? "." : "", vpi_get_str(vpiName, inner));
     WEFT_TRY(add_scope(list, inner, inner_path, scopes));
   }
-  if (list->count > before + 1) return add(list, ENTRY_SCOPE_END, "", NULL);
-  free(list->entries[--list->count].name);
-  return WEFT_OK;
-}
-
-static bool has_scope(vpiHandle scope, const char *path, const char *wanted) {
-  bool found = *path && window_wants_scope(wanted, path);
-  FOR_EACH(inner, vpiInternalScope, scope) {
-    char inner_path[NAME_BYTES];
-    snprintf(inner_path, sizeof inner_path, "%s%s%s", path, *path ? "." : "", vpi_get_str(vpiName, inner));
-    found = found || has_scope(inner, inner_path, wanted);
-  }
-  return found;
+  return add(list, ENTRY_SCOPE_END, "", NULL);
 }
 
 weft_status signals_find(signal_list *list, vpiHandle core, const char *scopes) {
-  char names[NAME_BYTES], *rest;
-  snprintf(names, sizeof names, "%s", scopes ? scopes : "");
-  for (char *name = strtok_r(names, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
-    if (!has_scope(core, "", name)) return WEFT_FAIL(WEFT_BAD_INPUT, "waves: the core has no scope \"%s\"", name);
-  }
   return add_scope(list, core, "", scopes);
 }
 

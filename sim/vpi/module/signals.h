@@ -23,7 +23,7 @@ typedef struct {
   size_t count, room, bits;
 } signal_list;
 
-// `scopes` is as weft_waves_options has it. Clear the list even if this fails.
+// Lists every scope, and the signals of those that `scopes` wants. Clear the list even if this fails.
 WEFT_CHECKED weft_status signals_find(signal_list *list, vpiHandle core, const char *scopes);
 void signals_clear(signal_list *list);
 

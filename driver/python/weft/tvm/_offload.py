@@ -70,8 +70,16 @@ class _Matcher:
         if isinstance(node, relax.Var):
             self.uses[node] = self.uses.get(node, 0) + 1
 
-    def _made_by(self, operand: Any, operator: str) -> Any:
+    def _value(self, operand: Any) -> Any:
+        """The call that a variable holds, if its arguments are in scope wherever the variable is."""
         value = self.values.get(operand) if isinstance(operand, relax.Var) else None
+        if value is None or _operator(value) is None:
+            return None
+        leaves_block = not isinstance(operand, relax.DataflowVar)
+        return None if leaves_block and any(isinstance(arg, relax.DataflowVar) for arg in value.args) else value
+
+    def _made_by(self, operand: Any, operator: str) -> Any:
+        value = self._value(operand)
         return value if _operator(value) == operator else None
 
     def match(self, value: Any) -> _Product | None:
@@ -90,7 +98,7 @@ class _Matcher:
         """A sum that has another use stays as it is, or the device would compute it twice."""
         if not isinstance(operand, relax.Var) or self.uses.get(operand) != 1 or _dtype(operand) != "int32":
             return None
-        return self.match(self.values.get(operand))
+        return self.match(self._value(operand))
 
     def _biased(self, value: Any, summed: Any, bias: Any) -> _Product | None:
         shape, extents = _shape(summed), _shape(bias)
@@ -160,7 +168,7 @@ class _Rewriter(relax.PyExprMutator):  # type: ignore[misc]
             return self.visit_expr_post_order(call)
         product = dataclasses.replace(
             product,
-            operands=tuple(map(self.visit_expr, product.operands)),  # type: ignore[arg-type]
+            operands=tuple(map(self.visit_expr, product.operands)),
             bias=product.bias and (self.visit_expr(product.bias[0]), product.bias[1]),
         )
         packed = product.call(self.builder_, call.ty.shape)

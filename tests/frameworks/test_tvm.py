@@ -1,0 +1,194 @@
+"""TVM's devices, the packed functions and the Relax pass, with the real TVM."""
+
+import concurrent.futures
+import re
+
+import numpy as np
+import pytest
+import tvm
+import weft.tvm
+from numpy.testing import assert_array_equal
+from tvm import relax
+from tvm.relax import op
+from tvm.runtime import empty, tensor
+
+
+def packed(name):
+    return tvm.get_global_func(f"weft.{name}")
+
+
+@pytest.mark.parametrize("kind", ["cpu", "ext_dev", "vpi"])
+def test_extern_example(example, kind):
+    ctx = weft.vpi(0).configure(latency=4) if kind == "vpi" else weft.ext_dev(0)
+    ctx.reset_counters()
+    example("tvm_extern.py", kind)
+    assert ctx.counters().macs == 4 * 24 * 10 and ctx.counters().cycles > 0
+
+
+def test_relax_example(example):
+    example("tvm_relax.py")
+    macs = 2 * (12 * 12 * 16 * 27 + 2 * 2 * 32 * 144 + 10 * 128)
+    assert (weft.counters().calls, weft.counters().macs, weft.counters().host_macs) == (2 * 3, 2 * macs, 0)
+
+
+def test_tensors_live_in_simulated_memory(func, random):
+    values, device = random(5, 7), tvm.ext_dev(func.index)
+    assert device.exist and device.device_name == "Weft func"
+    held = tensor(values, device)
+    assert func.counters().allocated_bytes >= values.size
+    assert_array_equal(held.copyto(device).copyto(tvm.cpu()).numpy(), values)
+    assert_array_equal(held._create_view((7,), relative_byte_offset=14).numpy(), values[2])
+    assert empty((0,), "int8", device).numpy().size == 0
+    del held
+    assert func.counters().allocated_bytes == 0
+
+
+def test_dlpack_shares_device_memory_both_ways(func, random):
+    values = random(4, 4)
+    ours = weft.array(values, ctx=tvm.ext_dev(func.index))
+    theirs = tvm.runtime.from_dlpack(ours)
+    assert theirs.device == tvm.ext_dev(func.index)
+    theirs.copyfrom(values.T)
+    assert_array_equal(ours, values.T)
+    del ours
+    assert_array_equal(theirs.numpy(), values.T)
+
+    theirs = tensor(values, theirs.device)
+    ours = weft.from_dlpack(theirs._create_view((4,), relative_byte_offset=4))
+    del theirs
+    assert ours.ctx == func
+    assert_array_equal(ours, values[1])
+    del ours
+    assert func.counters().allocated_bytes == 0
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+def test_packed_functions(func, random, on_device):
+    device = tvm.ext_dev(func.index) if on_device else tvm.cpu()
+
+    def call(name, inputs, shape, *options):
+        out = empty(shape, "int32", device)
+        packed(name)(*(tensor(values, device) for values in inputs), out, *options)
+        return out.numpy()
+
+    a, b, bias = random(3, 17), random(5, 17), random(5, dtype="int32")
+    sums = a.astype(np.int32) @ b.T
+    assert_array_equal(call("dense", [a, b, bias], (3, 5)), sums + bias)
+    assert_array_equal(call("dense", [a, b], (3, 5), True), np.maximum(sums, 0))
+    assert func.counters().compilations == 2
+    assert_array_equal(call("matmul", [a, b, bias], (3, 5), False, True), sums + bias)
+    assert func.counters().compilations == 2
+    assert_array_equal(call("matmul", [a, b.T], (3, 5)), sums)
+    assert_array_equal(call("conv2d", [a[..., None, None], b[..., None, None]], (3, 5, 1, 1))[..., 0, 0], sums)
+
+
+def test_packed_functions_name_a_wrong_argument(func, device, random):
+    a, out = tensor(random(2, 3), tvm.ext_dev(func.index)), empty((2, 2), "int32")
+    for arguments, error, message in (
+        ((a, a, tensor(np.zeros((2, 2), int))), TypeError, "out: expected int32, got int64; create it with dtype"),
+        ((a, a, empty((2, 2), "int8")), TypeError, "out: expected int32, got int8"),
+        ((a, tensor(random(3, 2)), out), ValueError, r"weight: expected shape \(out_dim, 3\)"),
+        ((a, a.copyto(tvm.ext_dev(device("func").index)), out), ValueError, "weight: expected an array on ext_dev"),
+        ((a, out), TypeError, r"expected weft.dense\(data, weight, \[bias\], out\)"),
+        ((a, a, out, "yes"), TypeError, "relu: expected int"),
+    ):
+        with pytest.raises(error, match=message):
+            packed("dense")(*arguments)
+
+
+def test_packed_functions_take_strided_tensors(func, random):
+    a, out = random(6, 8), np.zeros((4, 3), np.int32)
+    packed("dense")(a[::2, :4], a[:4, ::2], out.T)
+    assert_array_equal(out.T, a[::2, :4].astype(np.int32) @ a[:4, ::2].T)
+
+
+def test_two_devices_from_two_threads(device, random):
+    def square(job):
+        ctx, values = job
+        a, out = tensor(values, tvm.ext_dev(ctx.index)), empty((4, 4), "int32", tvm.ext_dev(ctx.index))
+        packed("dense")(a, a, out)
+        assert_array_equal(out.numpy(), values.astype(np.int32) @ values.T)
+
+    contexts = [device("rtl"), device("func")]
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        list(pool.map(square, [(ctx, random(4, 9)) for ctx in contexts * 20]))
+    assert [ctx.counters().calls for ctx in contexts] == [20, 20]
+
+
+def matmul(a, b):
+    return op.matmul(a, b, out_dtype="int32")
+
+
+def conv(data, weight, **options):
+    return op.nn.conv2d(data, weight, out_dtype="int32", **options)
+
+
+def used_twice(emit, a, b, bias):
+    sums = emit(matmul(a, b))
+    return op.multiply(op.nn.relu(op.add(sums, bias)), sums)
+
+
+A, B, BIAS = ((4, 6), "int8"), ((6, 4), "int8"), ((4,), "int32")
+IMAGE, KERNEL = ((1, 4, 7, 7), "int8"), ((4, 4, 3, 3), "int8")
+WINDOW = {"strides": (2, 1), "padding": (0, 1, 2, 3), "dilation": (1, 2), "groups": 2}
+
+# The inputs, the function of them, and the operators that must remain beside how many packed calls.
+GRAPHS = {
+    "bias first": ([A, B, BIAS], lambda _, a, b, c: op.nn.relu(op.add(c, matmul(a, b))), 1, ""),
+    "bias of a row": ([A, B, ((1, 4), "int32")], lambda _, a, b, c: op.add(matmul(a, b), c), 1, "reshape"),
+    "bias of a column": ([A, B, ((4, 1), "int32")], lambda _, a, b, c: op.add(matmul(a, b), c), 1, "add"),
+    "bias after relu": ([A, B, BIAS], lambda _, a, b, c: op.add(op.nn.relu(matmul(a, b)), c), 1, "add"),
+    "two biases": ([A, B, BIAS], lambda _, a, b, c: op.add(op.add(matmul(a, b), c), c), 1, "add"),
+    "used twice": ([A, B, BIAS], used_twice, 1, "add multiply nn.relu"),
+    "transposed": ([B, A], lambda _, a, b: matmul(op.permute_dims(a), op.permute_dims(b)), 1, ""),
+    "widened": ([((4, 6), "uint8"), B], lambda _, a, b: op.matmul(a.astype("int32"), b.astype("int32")), 1, ""),
+    "wrapping": ([A, B], lambda _, a, b: op.nn.relu(op.matmul(a, b)), 1, "astype nn.relu"),
+    "chained": ([A, B], lambda _, a, b: matmul(matmul(a, b).astype("int8"), a), 2, "astype"),
+    "batched": ([((2, 3, 6), "int8"), ((2, 6, 4), "int8")], lambda _, a, b: matmul(a, b), 1, ""),
+    "broadcast": ([((2, 3, 6), "int8"), ((1, 6, 4), "int8")], lambda _, a, b: matmul(a, b), 0, "matmul"),
+    "vector": ([A, ((6,), "int8"), BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
+    "any batch": ([(("n", 6), "int8"), B, BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
+    "wide": ([((4, 4), "int32")], lambda _, a: op.matmul(a, a), 0, "matmul"),
+    "channel bias": ([IMAGE, KERNEL, ((4, 1, 1), "int32")], lambda _, a, b, c: op.add(conv(a, b), c), 1, "reshape"),
+    "width bias": ([((1, 4, 6, 6), "int8"), KERNEL, BIAS], lambda _, a, b, c: op.add(conv(a, b), c), 1, "add"),
+    "window": ([IMAGE, ((4, 2, 3, 3), "int8")], lambda _, a, b: op.nn.relu(conv(a, b, **WINDOW)), 1, ""),
+}
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_the_pass_keeps_tvms_result(func, random, name):
+    inputs, body, calls, remaining = GRAPHS[name]
+    batch = tvm.tirx.Var("n", "int64")
+    types = [relax.TensorType([batch if n == "n" else n for n in shape], dtype) for shape, dtype in inputs]
+    parameters = [relax.Var(f"x{i}", ty) for i, ty in enumerate(types)]
+    builder = relax.BlockBuilder()
+    with builder.function("main", parameters):
+        with builder.dataflow():
+            result = builder.emit_output(body(builder.emit, *parameters))
+        builder.emit_func_output(result)
+    module = builder.get()
+    offloaded = weft.tvm.Offload()(module)
+
+    operators = set(re.findall(r"= R\.([\w.]+)\(", offloaded.script())) - {"call_dps_packed"}
+    assert sorted(operators) == remaining.split()
+    values = [tensor(random(*(3 if n == "n" else n for n in shape), dtype=dtype)) for shape, dtype in inputs]
+    results = [relax.VirtualMachine(tvm.compile(m, "llvm"), tvm.cpu())["main"](*values) for m in (offloaded, module)]
+    assert_array_equal(results[0].numpy(), results[1].numpy(), strict=True)
+    assert func.counters().calls == calls
+
+
+def test_the_pass_respects_dataflow_blocks(func, random):
+    a, bias = relax.Var("a", relax.TensorType((4, 4), "int8")), relax.Var("bias", relax.TensorType(*BIAS))
+    builder = relax.BlockBuilder()
+    with builder.function("main", [a, bias]):
+        with builder.dataflow():
+            inside = builder.emit_output(matmul(op.add(a, a), a))
+        outside = builder.emit(op.nn.relu(op.add(matmul(a, a), bias)))
+        builder.emit_func_output(op.subtract(op.add(inside, bias), outside))
+    offloaded = weft.tvm.Offload()(builder.get())
+    assert relax.analysis.check_well_formed(offloaded)
+
+    x, y = random(4, 4), random(4, dtype="int32")
+    result = relax.VirtualMachine(tvm.compile(offloaded, "llvm"), tvm.cpu())["main"](tensor(x), tensor(y))
+    assert_array_equal(result.numpy(), (x + x).astype(np.int32) @ x + y - np.maximum(x.astype(np.int32) @ x + y, 0))
+    assert func.counters().calls == 2
