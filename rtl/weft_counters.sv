@@ -26,6 +26,12 @@ module weft_counters (
 
   // `state_cycles` is private to this block and is read before it is written, so blocking writes cannot race.
   /* verilator lint_off BLKSEQ */
+  task automatic count_state(input int unsigned queue, input [2:0] state);
+    for (int unsigned s = 0; s < STATES; s = s + 1) begin
+      if (state == 3'(s)) state_cycles[STATES*queue+s] = state_cycles[STATES*queue+s] + 48'd1;
+    end
+  endtask
+
   always @(posedge clk_i) begin
     if (read_i) begin
       word_o <= '0;
@@ -50,7 +56,7 @@ module weft_counters (
       bytes_loaded_q <= bytes_loaded_q + 48'(bytes_loaded_i);
       bytes_stored_q <= bytes_stored_q + 48'(bytes_stored_i);
       for (int unsigned q = 0; q < weft_pkg::QUEUE_COUNT; q = q + 1) begin
-        state_cycles[{2'(q), states_i[3*q+:3]}] = state_cycles[{2'(q), states_i[3*q+:3]}] + 48'd1;
+        count_state(q, states_i[3*q+:3]);
       end
     end
   end
