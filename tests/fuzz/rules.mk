@@ -15,7 +15,10 @@ fuzz-packages: packages
 
 $(FUZZ)/obj/%.c.o: %.c | $$(HEADERS) fuzz-packages
 	@mkdir -p $(@D)
-	$(CCACHE) clang $(CPPFLAGS) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(CCACHE) clang $(CPPFLAGS) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link $(FUZZ_TRACING) -MMD -MP -c $< -o $@
+
+# Tracing comparisons guides the fuzzer through a parser, but only slows the search for a tiling.
+$(FUZZ)/obj/compiler/schedule/%: FUZZ_TRACING := -fno-sanitize-coverage=trace-cmp
 
 # An archive, so that a target links only what it uses.
 $(FUZZ)/libweft.a: $$(addprefix $(FUZZ)/obj/,$$(addsuffix .o,$$(filter %.c,$$(LIB_SOURCES))))
@@ -30,7 +33,7 @@ $(addprefix fuzz-,$(FUZZ_TARGETS)): fuzz-%: $(FUZZ)/bin/% $$(FUZZ_NEEDS_$$*)
 	mkdir -p $(FUZZ)/corpus/$* $(FUZZ)/found
 	for seed in $(FUZZ_SEEDS_$*); do \
 	  if [ -f $$seed ]; then install -m644 $$seed $(FUZZ)/corpus/$*/seed-$$(cksum < $$seed | cut -d' ' -f1); fi; done
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=25 -verbosity=0 -print_final_stats=1 -artifact_prefix=$(FUZZ)/found/$*- \
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=25 -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(FUZZ)/found/$*- \
 	  $(FUZZ_FLAGS_$*) $(FUZZ)/corpus/$*
 
 -include $(shell find $(FUZZ)/obj -name '*.d' 2>/dev/null)

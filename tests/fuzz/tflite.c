@@ -9,7 +9,7 @@
 #include "compiler/import/import.h"
 
 // Larger graphs are only imported: under the sanitisers they would be slow, not wrong.
-enum { MOST_WORK = 2 << 20 };
+enum { MOST_WORK = 100000 };
 
 static void require(bool holds, const char *what) {
   if (holds) return;

@@ -82,6 +82,7 @@ weft_status tflite_transpose(const tflite_op *op, tflite_value *x, const int64_t
 weft_status tflite_look_up(const tflite_op *op, tflite_value *x, const uint8_t table[256]) {
   weft_type type = x->type;
   type.dtype = op->declared->type.dtype;
+  WEFT_TRY(op_check_8bit(&type, "output"));
   tflite_value entries;
   WEFT_TRY(tflite_constant(op, (weft_type){type.dtype, 1, {256}}, table, &entries));
   return tflite_emit(op, (graph_node){.op = GRAPH_TABLE, TFLITE_INPUTS(x->index, entries.index)}, type, x);

@@ -329,7 +329,7 @@ static weft_status import_subgraph(importer *im, flat_table subgraph, const impo
   for (int i = 0; i < operators.count; i++) WEFT_TRY(import_operator(im, flat_table_at(operators, i)));
   OP_REQUIRE(outputs.count > 0, "the model has no output");
   for (int i = 0; i < outputs.count && im->refusals.count == 0; i++) {
-    tflite_value value;
+    tflite_value value = {0};
     WEFT_TRY(weft_error_at(find_value(im, flat_integer_at(outputs, i), &value), "output %d", i));
     WEFT_TRY(graph_add_output(im->session.g, value.index));
   }
