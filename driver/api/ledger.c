@@ -51,9 +51,10 @@ static void count_fixed_costs(ledger *l) {
   for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
     for (int n = step->first_node; n < step->first_node + step->node_count; n++) {
       const graph_node *node = &p->graph->nodes[n];
-      weft_cost *cost = &l->entries[node->layer].sample;
-      *(step->on_device ? &cost->macs : &cost->host_macs) += graph_node_macs(p->graph, node);
-      l->layers[node->layer].on_host |= !step->on_device;
+      ledger_entry *entry = &l->entries[node->layer];
+      *(step->on_device ? &entry->sample.macs : &entry->sample.host_macs) += graph_node_macs(p->graph, node);
+      *(step->on_device ? &entry->device_works : &entry->host_works) |= node->op != GRAPH_RESHAPE;
+      entry->host_has_node |= !step->on_device;
     }
     count_instructions(l, step);
   }
@@ -69,10 +70,15 @@ weft_status ledger_init(ledger *l, const program *p, bool timed, pool *memory) {
   l->entries = pool_alloc(memory, count, sizeof *l->entries);
   l->active = pool_alloc(memory, count, sizeof *l->active);
   if (!l->layers || !l->entries || !l->active) return WEFT_NO_MEMORY;
-  for (size_t i = 0; i < count; i++) {
-    l->layers[i] = (weft_layer_report){.name = p->graph->layers[i].name, .op = p->graph->layers[i].op};
-  }
   count_fixed_costs(l);
+  for (size_t i = 0; i < count; i++) {
+    const ledger_entry *entry = &l->entries[i];
+    weft_layer_report *layer = &l->layers[i];
+    layer->name = p->graph->layers[i].name;
+    layer->op = p->graph->layers[i].op;
+    layer->on_host = entry->sample.host_macs || (entry->host_has_node && !entry->device_works);
+    layer->host_helps = entry->host_works && !layer->on_host;
+  }
   ledger_clear(l);
   return WEFT_OK;
 }

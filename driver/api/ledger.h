@@ -11,9 +11,10 @@ typedef struct {
 } ledger_clock;
 
 typedef struct {
-  weft_cost sample;        // of the sample that runs now, or ran last
-  ledger_clock completed;  // at its latest retirement in this step
-  int64_t retirement;      // that retirement's number, from 1; 0 if it has had none in this step
+  bool device_works, host_works, host_has_node;  // a reshape is a node, but no work
+  weft_cost sample;                              // of the sample that runs now, or ran last
+  ledger_clock completed;                        // at its latest retirement in this step
+  int64_t retirement;                            // that retirement's number, from 1; 0 if it has had none in this step
 } ledger_entry;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "compiler/graph/interpret.h"
+#include "driver/api/operator_log.h"
 #include "driver/core/device.h"
 
 static size_t tensor_bytes(const weft_model *m, int tensor) {
@@ -44,6 +45,7 @@ static weft_status load(weft_model *m) {
   WEFT_TRY(weft_device_counters(m->device, &counters));
   WEFT_TRY(ledger_init(&m->ledger, p, counters.timed, &m->memory));
   find_lone_tensors(m);
+  WEFT_TRY(weft_model_log_operators(m, getenv("WEFT_OPERATOR_LOG")));
   if (p->instr_count) WEFT_TRY(weft_device_load(m->device, &p->config, p->code, p->instr_count, &m->code));
   uint32_t constant_bytes = p->region_bytes[PROGRAM_CONSTANT_REGION];
   if (!constant_bytes) return WEFT_OK;
@@ -67,6 +69,7 @@ void weft_model_unload(weft_model *m) {
   if (!m) return;
   for (int r = 0; r < WEFT_REGIONS; r++) weft_device_free(m->device, m->owned[r]);
   weft_device_unload(m->device, m->code);
+  operator_log_close(m);
   pool_free(&m->memory);
   free(m);
 }
@@ -276,6 +279,7 @@ weft_status weft_model_run(weft_model *m, const weft_argument *inputs, int input
   WEFT_TRY(bind_regions(m, outputs));
   WEFT_TRY(run_steps(m));
   WEFT_TRY(give_outputs(m, outputs));
+  WEFT_TRY(operator_log_append(m));
   ledger_end_sample(&m->ledger);
   return WEFT_OK;
 }

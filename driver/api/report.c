@@ -46,7 +46,8 @@ static void print_layer(const weft_config *config, const weft_layer_report *laye
   text_quoted(json, layer->name);
   text_printf(json, ", \"op\": ");
   text_quoted(json, layer->op);
-  text_printf(json, ", \"where\": \"%s\", \"algorithm\": ", layer->on_host ? "host" : "device");
+  text_printf(json, ", \"where\": \"%s\", \"host_helps\": %s, \"algorithm\": ", layer->on_host ? "host" : "device",
+              layer->host_helps ? "true" : "false");
   text_printf(json, layer->algorithm ? "%d, " : "null, ", layer->algorithm);
   print_cost(config, &layer->cost, " ", json);
   text_printf(json, "}");

@@ -32,6 +32,10 @@ WEFT_CHECKED weft_status weft_model_run(weft_model *model, const weft_argument *
                                         const weft_argument *outputs, int output_count,
                                         const weft_wait_options *options);
 
+// From now on each run appends a line for each convolution and matrix product to this file; NULL ends that. A model
+// starts with the file that $WEFT_OPERATOR_LOG names, if any.
+WEFT_CHECKED weft_status weft_model_log_operators(weft_model *model, const char *path);
+
 // What a layer, or the whole program, has cost. `cycles` and `state_cycles` are -1 on a back end without timing.
 typedef struct {
   int64_t cycles;
@@ -44,7 +48,8 @@ typedef struct {
 typedef struct {
   const char *name, *op;
   bool on_host;
-  int algorithm;  // 0 unless it is a convolution or matrix product on the device
+  bool host_helps;  // it is on the device, but the host does a part, such as a transposition
+  int algorithm;    // 0 unless it is a convolution or matrix product on the device
   weft_cost cost;
 } weft_layer_report;
 

@@ -9,14 +9,18 @@
 #include "compiler/support/file.h"
 #include "driver/api/model.h"
 #include "driver/cli/groups.h"
+#include "driver/cli/html.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/table.h"
 
-static const char *report_path;
+static const char *report_path, *html_path, *timeline_path, *log_path;
 static bool quiet;
 
 const cli_option batch_options[] = {
     {"report", 0, "R.json", "Write cycles, MACs, bytes and stalls for each layer", .text = &report_path},
+    {"html", 0, "R.html", "Write them as one page, with a roofline and a timeline", .text = &html_path},
+    {"timeline", 0, "T.json", "Write the first sample's instructions and stalls for Perfetto", .text = &timeline_path},
+    {"operator-log", 0, "FILE", "Append a line for each GEMM and convolution that runs", .text = &log_path},
     {"quiet", 'q', NULL, "Print no table and no progress bar", .flag = &quiet},
     {0}};
 
@@ -40,6 +44,7 @@ typedef struct crew {
   atomic_int_fast64_t next, finished;
   atomic_int_fast64_t first_failure;  // later samples stop, and earlier ones go on, so the error is that of one job
   progress bar;
+  timeline first_sample;  // recorded only if a file needs it
 } crew;
 
 static atomic_bool interrupted;
@@ -66,8 +71,12 @@ static weft_status run_sample(worker *w) {
   }
   weft_wait_options wait = {sizeof wait, cli_cycle_limit(), keep_going, w};
   if (!keep_going(w, 0, 0)) return WEFT_FAIL(WEFT_INTERRUPTED, "interrupted");
+  timeline *recorded = w->sample == 0 && w->crew->first_sample.program ? &w->crew->first_sample : NULL;
+  w->model->observer = recorded ? timeline_record : NULL;
+  w->model->observer_context = recorded;
   WEFT_TRY(
       weft_model_run(w->model, w->arguments, g->input_count, w->arguments + g->input_count, g->output_count, &wait));
+  if (recorded) recorded->cycles = (uint64_t)w->model->ledger.sample.cost.cycles;
   for (int i = 0; b->layers && i < g->layer_count; i++) {
     const stack *s = &b->layers[i];
     const void *value = s->data ? model_value(w->model, g->layers[i].output) : NULL;
@@ -150,12 +159,23 @@ static weft_status open_workers(crew *c) {
     if (!w->arguments) return WEFT_NO_MEMORY;
     WEFT_TRY(cli_open_device(&p->config, &w->device));
     WEFT_TRY(weft_model_load(w->device, p, &w->model));
+    if (log_path) WEFT_TRY(weft_model_log_operators(w->model, log_path));
   }
   return WEFT_OK;
 }
 
-static weft_status write_reports(const weft_model *model) {
+static weft_status prepare_timeline(crew *c) {
+  if (!timeline_path && !html_path) return WEFT_OK;
+  if (weft_model_report(c->workers->model)->cost.cycles >= 0) return timeline_init(&c->first_sample, c->batch->program);
+  return WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs cycles, which the %s back end does not count",
+                   timeline_path ? "timeline" : "html", weft_device_backend(c->workers->device));
+}
+
+static weft_status write_reports(const crew *c) {
+  const weft_model *model = c->workers->model;
   if (!quiet) table_print(model);
+  if (timeline_path) WEFT_TRY(timeline_write(&c->first_sample, c->batch->title, timeline_path));
+  if (html_path) WEFT_TRY(html_write(model, &c->first_sample, c->batch->title, html_path));
   if (!report_path) return WEFT_OK;
   text_buffer json = {0};
   model_report_json(model, &json);
@@ -164,13 +184,16 @@ static weft_status write_reports(const weft_model *model) {
 
 static weft_status run_crew(crew *c) {
   WEFT_TRY(open_workers(c));
+  WEFT_TRY(prepare_timeline(c));
   WEFT_TRY(cli_start_waves(c->workers->device, c->batch->program));
   WEFT_TRY(cli_stop_waves(c->workers->device, run_workers(c)));
-  return write_reports(c->workers->model);
+  return write_reports(c);
 }
 
 weft_status batch_run(batch *b) {
   if (report_path) WEFT_TRY(file_check_writable(report_path));
+  if (html_path) WEFT_TRY(file_check_writable(html_path));
+  if (timeline_path) WEFT_TRY(file_check_writable(timeline_path));
   WEFT_TRY(allocate_results(b));
   crew c = {.batch = b, .count = b->jobs < 1 ? 1 : b->jobs < b->samples ? b->jobs : (int)b->samples};
   c.first_failure = b->samples;
@@ -185,5 +208,6 @@ weft_status batch_run(batch *b) {
     weft_model_unload(w->model);
     weft_device_close(w->device);
   }
+  timeline_free(&c.first_sample);
   return status;
 }

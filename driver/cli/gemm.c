@@ -129,7 +129,10 @@ static weft_status run(int count, char **unused) {
   const int64_t *a = operands[A].type.shape, *b = operands[B].type.shape;
   graph *g;
   program *p = NULL;
-  WEFT_TRY(workload_gemm(a[0], b[0], a[1], paths[BIAS] != NULL, &g));
+  workload product = workload_gemm(a[0], b[0], a[1], paths[BIAS] != NULL);
+  const char *name = pool_format(&cli_memory, "gemm %" PRId64 "x%" PRId64 "x%" PRId64, a[0], b[0], a[1]);
+  if (!name) return WEFT_NO_MEMORY;
+  WEFT_TRY(workload_build(&product, name, &g));
   weft_status status = cli_compile(g, NULL, &p);
   graph_destroy(g);
   if (status == WEFT_OK) status = run_program(p, operands);

@@ -27,6 +27,10 @@ const char *table_name(const char *name) {
   return cli_printable(shortened ? shortened : tail);
 }
 
+const char *table_where(const weft_layer_report *layer) {
+  return layer->on_host ? "host" : layer->host_helps ? "both" : "device";
+}
+
 static void print_cost(const weft_config *config, const weft_cost *cost) {
   char cycles[TABLE_NUMBER_BYTES], macs[TABLE_NUMBER_BYTES], bytes[TABLE_NUMBER_BYTES], share[TABLE_NUMBER_BYTES] = "-";
   if (cost->cycles > 0 && cost->macs) snprintf(share, sizeof share, "%.1f%%", 100 * ledger_utilization(config, cost));
@@ -59,7 +63,7 @@ void table_print(const weft_model *model) {
          "bytes moved", "name");
   for (int i = 0; i < report->layer_count; i++) {
     const weft_layer_report *layer = weft_model_layer_report(model, i);
-    printf("%5d  %-*s  %-6s ", i, op_width, table_name(layer->op), layer->on_host ? "host" : "device");
+    printf("%5d  %-*s  %-6s ", i, op_width, table_name(layer->op), table_where(layer));
     print_cost(&model->program->config, &layer->cost);
     printf("  %s\n", table_name(layer->name));
   }

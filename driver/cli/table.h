@@ -12,6 +12,9 @@ const char *table_number(int64_t value, char text[TABLE_NUMBER_BYTES]);
 // A printable name of TABLE_NAME_WIDTH bytes at most. A longer one keeps its end, which is what tells layers apart.
 const char *table_name(const char *name);
 
+// "device", "host" or "both".
+const char *table_where(const weft_layer_report *layer);
+
 // One row for each layer, then the totals.
 void table_print(const weft_model *model);
 

@@ -1,0 +1,39 @@
+// What each queue did in one sample, and that as a Chrome trace.
+#ifndef DRIVER_CLI_TIMELINE_H
+#define DRIVER_CLI_TIMELINE_H
+
+#include "compiler/program/program.h"
+#include "compiler/support/text.h"
+#include "weft_model.h"
+
+// From `first` up to, and not including, `end`. `what` is a state or a layer.
+typedef struct {
+  uint64_t first, end;
+  int what;
+} timeline_span;
+
+typedef struct {
+  const program *program;
+  uint64_t cycles;
+  timeline_span *instructions;            // by index, from start to retirement; `what` is the layer
+  text_buffer changes[WEFT_QUEUE_COUNT];  // of state: a uint64_t each, of the cycle x WEFT_STATE_COUNT plus the state
+} timeline;
+
+// It lives in cli_memory, but for what timeline_free frees.
+WEFT_CHECKED weft_status timeline_init(timeline *t, const program *p);
+void timeline_free(timeline *t);
+
+// A weft_observer, whose context is the timeline.
+void timeline_record(void *context, const weft_event *event);
+
+typedef void timeline_visitor(void *context, const timeline_span *span);
+
+// Visits a queue's states in order. Each `resolution` cycles count as the state that most of them had.
+void timeline_visit_states(const timeline *t, int queue, uint64_t resolution, timeline_visitor *visit, void *context);
+
+// Visits the layers that have instructions, each from the previous one's completion to its own.
+WEFT_CHECKED weft_status timeline_visit_layers(const timeline *t, timeline_visitor *visit, void *context);
+
+WEFT_CHECKED weft_status timeline_write(const timeline *t, const char *title, const char *path);
+
+#endif
