@@ -64,12 +64,10 @@ static weft_status run(int count, char **operands) {
   if (output) WEFT_TRY(file_check_writable(output));
   array_set inputs;
   graph *g;
-  program *p;
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));
-  WEFT_TRY(cli_read_model(operands[0], inputs.arrays, inputs.count, &g, &p));
-  weft_status status = g ? compile_graph(g) : WEFT_FAIL(WEFT_BAD_INPUT, "%s is a program, not a model", operands[0]);
+  WEFT_TRY(cli_read_graph(operands[0], inputs.arrays, inputs.count, &g));
+  weft_status status = compile_graph(g);
   graph_destroy(g);
-  program_destroy(p);
   return status;
 }
 

@@ -58,6 +58,13 @@ weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, in
   return WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs a model, and %s is already compiled", idle, path);
 }
 
+weft_status cli_read_graph(const char *path, const weft_named_tensor *inputs, int count, graph **g) {
+  program *p;
+  WEFT_TRY(cli_read_model(path, inputs, count, g, &p));
+  program_destroy(p);
+  return *g ? WEFT_OK : WEFT_FAIL(WEFT_BAD_INPUT, "%s is already compiled: give the model that it came from", path);
+}
+
 weft_status cli_find_layer(const graph *g, const char *what, const char *text, int *layer) {
   int64_t index;
   if (lines_number(what, text, 0, g->layer_count - 1, &index) == WEFT_OK) {

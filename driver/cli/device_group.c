@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "driver/cli/groups.h"
 
 enum { NO_SEED = -1 };
@@ -30,6 +33,17 @@ weft_status cli_device_settings(weft_device_options *options) {
                                    .power_on_seed = driver_seed(power_on_seed),
                                    .timing_only = timing_only,
                                    .lockstep = lockstep};
+  return WEFT_OK;
+}
+
+weft_status cli_measuring_settings(weft_device_options *options) {
+  WEFT_TRY(cli_device_settings(options));
+  if (!options->backend) options->backend = getenv("WEFT_BACKEND");
+  if (options->backend && *options->backend) return WEFT_OK;
+  options->backend = "rtl";
+  for (int i = 0; weft_backend_name(i) && !core && !lockstep; i++) {
+    if (strcmp(weft_backend_name(i), "cycle") == 0) options->backend = "cycle";
+  }
   return WEFT_OK;
 }
 

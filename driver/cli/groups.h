@@ -21,6 +21,9 @@ WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
 WEFT_CHECKED weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g,
                                         program **p);
 
+// The same where only a model will do.
+WEFT_CHECKED weft_status cli_read_graph(const char *path, const weft_named_tensor *inputs, int count, graph **g);
+
 // What the options select for a graph. It lives in cli_memory.
 WEFT_CHECKED weft_status cli_selection(const graph *g, const config_file *target, tune_selection *selection,
                                        compile_options *extra);
@@ -43,6 +46,9 @@ extern const cli_option cli_device_options[];
 
 // The options as the driver takes them, but for the configuration. Waves are off unless $WEFT_WAVES asks for them.
 WEFT_CHECKED weft_status cli_device_settings(weft_device_options *options);
+
+// The same for a command that measures many programs: `backend` is set, by default to `cycle`.
+WEFT_CHECKED weft_status cli_measuring_settings(weft_device_options *options);
 
 // --max-cycles, or 0.
 uint64_t cli_cycle_limit(void);

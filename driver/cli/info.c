@@ -18,14 +18,14 @@ static void print_build(const config_file *target) {
          COMPILE_VERSION, CONTAINER_VERSION, weft_rtl_hash());
   print_config(target);
   printf("\nBack ends\n");
-  for (int i = 0; weft_backend_name(i); i++) printf("  %-17s %s\n", weft_backend_name(i), weft_backend_summary(i));
+  for (int i = 0; weft_backend_name(i); i++) printf("  %-19s %s\n", weft_backend_name(i), weft_backend_summary(i));
   printf("\nPasses\n");
   for (const compile_pass_info *pass = compile_passes(); pass->name; pass++) {
-    printf("  %-17s %s\n", pass->name, pass->meaning);
+    printf("  %-19s %s\n", pass->name, pass->meaning);
   }
   printf("\nAlgorithms\n");
   for (const compile_algorithm *known = compile_algorithms; known->id; known++) {
-    printf("  %2d %-14s %s\n", known->id, known->name, known->meaning);
+    printf("  %2d %-16s %s\n", known->id, known->name, known->meaning);
   }
 }
 

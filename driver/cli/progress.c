@@ -19,10 +19,18 @@ void progress_start(progress *bar) {
   bar->next_drawing = bar->started + first_delay;
 }
 
-void progress_show(progress *bar, double fraction) {
-  if (!bar->on_terminal || now() < bar->next_drawing) return;
+static bool begin_drawing(progress *bar) {
+  if (!bar->on_terminal || now() < bar->next_drawing) return false;
   bar->next_drawing = now() + redraw_interval;
-  bar->drawn = true;
+  return bar->drawn = true;
+}
+
+void progress_count(progress *bar, int count, const char *what) {
+  if (begin_drawing(bar)) fprintf(stderr, "\r%d %s%s", count, what, clear_to_end);
+}
+
+void progress_show(progress *bar, double fraction) {
+  if (!begin_drawing(bar)) return;
   if (fraction > 1) fraction = 1;
   fprintf(stderr, "\r[%-*.*s] %3d%%", WIDTH, (int)(fraction * WIDTH), full, (int)(fraction * 100));
   if (fraction > 0.01) fprintf(stderr, "  %.0f s left", (now() - bar->started) * (1 - fraction) / fraction);

@@ -11,6 +11,7 @@ typedef struct {
 
 void progress_start(progress *bar);
 void progress_show(progress *bar, double fraction);
+void progress_count(progress *bar, int count, const char *what);  // for work whose end is not known
 void progress_end(progress *bar);
 
 #endif

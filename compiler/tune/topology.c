@@ -1,0 +1,167 @@
+#include "compiler/tune/topology.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "compiler/support/lines.h"
+
+enum { MAX_CELLS = 64, MAX_LAYERS = 100000, MAX_ALIASES = 4, MAX_EXTENT = 1 << 24 };
+enum {
+  HEIGHT,
+  WIDTH,
+  FILTER_HEIGHT,
+  FILTER_WIDTH,
+  CHANNELS,
+  FILTERS,
+  STRIDE,
+  STRIDE_WIDTH,
+  M,
+  N,
+  K,
+  SPARSITY,
+  NAME,
+  COLUMNS
+};
+
+static const char *const column_names[COLUMNS][MAX_ALIASES] = {[HEIGHT] = {"IFMAP Height", "input height"},
+                                                               [WIDTH] = {"IFMAP Width", "input width"},
+                                                               [FILTER_HEIGHT] = {"Filter Height", "kernel height"},
+                                                               [FILTER_WIDTH] = {"Filter Width", "kernel width"},
+                                                               [CHANNELS] = {"Channels", "channel", "num channels"},
+                                                               [FILTERS] = {"Num Filter", "num filters", "filters"},
+                                                               [STRIDE] = {"Strides", "stride", "stride height"},
+                                                               [STRIDE_WIDTH] = {"Stride Width"},
+                                                               [M] = {"M"},
+                                                               [N] = {"N"},
+                                                               [K] = {"K"},
+                                                               [SPARSITY] = {"Sparsity"},
+                                                               [NAME] = {"Layer name", "layer", "name"}};
+
+typedef struct {
+  pool *memory;
+  topology_layer *layers;
+  int count;
+  bool has_columns;
+  int cell_of[COLUMNS];  // -1 where there is none
+} reader;
+
+static bool is_number(const char *cell) { return isdigit((unsigned char)cell[*cell == '-' || *cell == '+']); }
+
+static void find_named_columns(reader *r, char **cells, int count) {
+  for (int column = 0; column < COLUMNS; column++) {
+    r->cell_of[column] = -1;
+    for (int alias = 0; alias < MAX_ALIASES && column_names[column][alias]; alias++) {
+      for (int i = 0; i < count && r->cell_of[column] < 0; i++) {
+        if (lines_same_name(cells[i], column_names[column][alias])) r->cell_of[column] = i;
+      }
+    }
+  }
+  bool convolution = true;
+  for (int column = HEIGHT; column <= STRIDE; column++) convolution &= r->cell_of[column] >= 0;
+  r->has_columns = convolution || (r->cell_of[M] >= 0 && r->cell_of[N] >= 0 && r->cell_of[K] >= 0);
+  if (!convolution) r->cell_of[HEIGHT] = -1;
+}
+
+// SCALE-Sim itself goes by position and ignores the header, so files with any header, or none, are in use.
+static weft_status take_usual_columns(reader *r, char **cells, int count) {
+  int numbers = 0;
+  while (1 + numbers < count && is_number(cells[1 + numbers]) && !strchr(cells[1 + numbers], ':')) numbers++;
+  if (numbers != 3 && numbers != STRIDE + 1 && numbers != STRIDE_WIDTH + 1) {
+    return WEFT_FAIL(WEFT_BAD_INPUT,
+                     "expected a name and then M, N, K, or a name and then IFMAP Height, IFMAP Width, "
+                     "Filter Height, Filter Width, Channels, Num Filter, Strides; got %d numbers",
+                     numbers);
+  }
+  for (int column = 0; column < COLUMNS; column++) r->cell_of[column] = -1;
+  for (int i = 0; i < numbers; i++) r->cell_of[(numbers == 3 ? M : HEIGHT) + i] = 1 + i;
+  r->cell_of[NAME] = 0;
+  if (1 + numbers < count && strchr(cells[1 + numbers], ':')) r->cell_of[SPARSITY] = 1 + numbers;
+  r->has_columns = true;
+  return WEFT_OK;
+}
+
+static const char *cell_at(const reader *r, char **cells, int count, int column) {
+  return r->cell_of[column] >= 0 && r->cell_of[column] < count ? cells[r->cell_of[column]] : "";
+}
+
+// As in SCALE-Sim, a last window that overhangs the image counts, and "DP" in a name means depthwise.
+static weft_status make_convolution(const char *name, const int64_t *v, workload *w) {
+  int64_t groups = strstr(name, "DP") ? v[CHANNELS] : 1, outputs = groups * v[FILTERS];
+  *w = (workload){.op = GRAPH_CONV, .operand_count = WORKLOAD_BIAS, .groups = (int)groups};
+  w->operands[WORKLOAD_DATA] = (weft_type){WEFT_INT8, 4, {1, v[HEIGHT], v[WIDTH], v[CHANNELS]}};
+  w->operands[WORKLOAD_WEIGHTS] =
+      (weft_type){WEFT_INT8, 4, {outputs, v[FILTER_HEIGHT], v[FILTER_WIDTH], v[CHANNELS] / groups}};
+  w->result = (weft_type){WEFT_INT8, 4, {1, 0, 0, outputs}};
+  for (int axis = 0; axis < 2; axis++) {
+    int64_t size = v[HEIGHT + axis], filter = v[FILTER_HEIGHT + axis], stride = v[STRIDE + axis];
+    if (filter > size) {
+      return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %d, more than %s, %d", column_names[FILTER_HEIGHT + axis][0], (int)filter,
+                       column_names[HEIGHT + axis][0], (int)size);
+    }
+    int64_t steps = (size - filter + stride - 1) / stride;
+    w->window.kernel[axis] = (int32_t)filter;
+    w->window.stride[axis] = (int32_t)stride;
+    w->window.dilation[axis] = 1;
+    w->window.pad_after[axis] = (int32_t)(steps * stride + filter - size);
+    w->result.shape[1 + axis] = steps + 1;
+  }
+  return WEFT_OK;
+}
+
+static weft_status read_workload(const reader *r, char **cells, int count, const char *name, workload *w) {
+  bool convolution = r->cell_of[HEIGHT] >= 0;
+  int64_t values[COLUMNS] = {0};
+  for (int column = convolution ? HEIGHT : M; column <= (convolution ? STRIDE_WIDTH : K); column++) {
+    const char *cell = cell_at(r, cells, count, column);
+    if (column == STRIDE_WIDTH && !*cell) cell = cell_at(r, cells, count, STRIDE);
+    WEFT_TRY(lines_number(column_names[column][0], cell, 1, MAX_EXTENT, &values[column]));
+  }
+  const char *sparsity = cell_at(r, cells, count, SPARSITY);
+  if (*sparsity && strcmp(sparsity, "1:1") != 0) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "Sparsity is %.20s, but the core has only dense arithmetic", sparsity);
+  }
+  if (convolution) {
+    WEFT_TRY(make_convolution(name, values, w));
+  } else {
+    *w = workload_gemm(values[M], values[N], values[K], false);
+    w->result.dtype = WEFT_INT8;
+  }
+  w->constant[WORKLOAD_WEIGHTS] = true;
+  for (int i = 0; i < w->operand_count; i++) WEFT_TRY(weft_type_check(&w->operands[i]));
+  return weft_type_check(&w->result);
+}
+
+static weft_status read_line(void *context, char *line, int number) {
+  reader *r = context;
+  char *cells[MAX_CELLS];
+  int count, numbers = 0, filled = 0;
+  if (line[*line == '"'] == '#') return WEFT_OK;
+  WEFT_TRY(lines_split(line, ",;\t|", cells, MAX_CELLS, &count));
+  for (int i = 0; i < count; i++) {
+    numbers += is_number(cells[i]);
+    filled += *cells[i] != 0;
+  }
+  // A title has one cell, and a header has no number.
+  if (filled == 0 || (filled == 1 && !numbers && !r->has_columns)) return WEFT_OK;
+  if (!numbers && (filled > 3 || !r->has_columns)) {
+    find_named_columns(r, cells, count);
+    return WEFT_OK;
+  }
+  if (!r->has_columns) WEFT_TRY(take_usual_columns(r, cells, count));
+  if (r->count == MAX_LAYERS) return WEFT_FAIL(WEFT_UNSUPPORTED, "more than %d layers", MAX_LAYERS);
+  const char *name = r->cell_of[NAME] < 0 && !is_number(cells[0]) ? cells[0] : cell_at(r, cells, count, NAME);
+  name = *name ? pool_format(r->memory, "%s", name) : pool_format(r->memory, "line %d", number);
+  r->layers = pool_grow(r->memory, r->layers, (size_t)r->count, sizeof *r->layers);
+  if (!name || !r->layers) return WEFT_NO_MEMORY;
+  r->layers[r->count].name = name;
+  return read_workload(r, cells, count, name, &r->layers[r->count++].workload);
+}
+
+weft_status topology_parse(const char *name, const uint8_t *bytes, size_t size, pool *memory, topology_layer **layers,
+                           int *count) {
+  reader r = {.memory = memory};
+  WEFT_TRY(lines_parse(name, bytes, size, read_line, &r));
+  *layers = r.layers;
+  *count = r.count;
+  return r.count ? WEFT_OK : WEFT_FAIL(WEFT_BAD_INPUT, "%s has no row with a layer's sizes", name);
+}

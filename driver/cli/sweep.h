@@ -1,0 +1,33 @@
+// The results of a sweep, as a table and as a plot.
+#ifndef DRIVER_CLI_SWEEP_H
+#define DRIVER_CLI_SWEEP_H
+
+#include "compiler/support/config_file.h"
+#include "weft_model.h"
+
+// One model, or one layer of a topology file, on one configuration.
+typedef struct {
+  weft_cost cost;
+  const char *problem;  // why it cannot run there, or NULL
+} sweep_result;
+
+typedef struct {
+  const char *path;
+  int part_count;  // the layers of a topology file, or 1 for a model
+  const char **part_names;
+  sweep_result *parts;   // part p on configuration c is at p x config_count + c
+  sweep_result *totals;  // by configuration
+} sweep_workload;
+
+typedef struct {
+  int config_count, workload_count;
+  config_file *configs;
+  sweep_workload *workloads;
+} sweep;
+
+// A row for each workload and configuration, or with `by_part` for each part and configuration.
+void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv);
+
+void sweep_print_plot(const sweep *s, text_buffer *svg);
+
+#endif

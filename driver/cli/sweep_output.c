@@ -1,0 +1,111 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "driver/api/ledger.h"
+#include "driver/cli/plot.h"
+#include "driver/cli/sweep.h"
+
+enum { LEGEND_ROW = 18 };
+
+static double sram_kib(const weft_config *config) { return config_sram_bytes(config) / 1024.0; }
+
+// Those of the array and of the vector unit.
+static double multipliers(const weft_config *config) {
+  return config->array_size * (config->array_size + WEFT_VECTOR_BLOCKS);
+}
+
+static void print_row(const config_file *config, const sweep_result *result, text_buffer *csv) {
+  const weft_cost *cost = &result->cost;
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) text_printf(csv, ",%u", weft_config_get(&config->hardware, i));
+  text_printf(csv, ",%d,%.10g,%g,", config->latency, sram_kib(&config->hardware), multipliers(&config->hardware));
+  if (result->problem) {
+    text_printf(csv, ",,,,,");
+    text_csv(csv, result->problem);
+  } else {
+    text_printf(csv, "%" PRId64 ",%" PRId64 ",%.4f,%" PRId64 ",%" PRId64 ",", cost->cycles, cost->macs,
+                ledger_utilization(&config->hardware, cost), cost->bytes_loaded, cost->bytes_stored);
+  }
+  text_printf(csv, "\n");
+}
+
+void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv) {
+  text_printf(csv, by_part ? "workload,layer" : "workload");
+  for (int key = 0; key < CONFIG_KEY_COUNT; key++) text_printf(csv, ",%s", config_key_name(key));
+  text_printf(csv, ",sram_kib,multipliers,cycles,macs,utilization,bytes_loaded,bytes_stored,problem\n");
+  for (const sweep_workload *w = s->workloads; w < s->workloads + s->workload_count; w++) {
+    for (int i = 0; i < (by_part ? w->part_count : 1) * s->config_count; i++) {
+      text_csv(csv, w->path);
+      if (by_part) {
+        text_printf(csv, ",");
+        text_csv(csv, w->part_names[i / s->config_count]);
+      }
+      print_row(&s->configs[i % s->config_count], by_part ? &w->parts[i] : &w->totals[i], csv);
+    }
+  }
+}
+
+typedef double resource(const weft_config *config);
+
+static bool is_plotted(const sweep_result *result) { return !result->problem && result->cost.cycles > 0; }
+
+// Joins the fastest configuration at each amount of the resource.
+static void print_best_line(const sweep *s, const sweep_workload *w, resource *amount, const plot *axes,
+                            text_buffer *svg) {
+  text_printf(svg, "<polyline fill=\"none\" points=\"");
+  for (double passed = 0;;) {
+    double next = INFINITY, fewest = INFINITY;
+    for (int c = 0; c < s->config_count; c++) {
+      double x = amount(&s->configs[c].hardware);
+      if (!is_plotted(&w->totals[c]) || x <= passed || x > next) continue;
+      fewest = fmin(x < next ? INFINITY : fewest, (double)w->totals[c].cost.cycles);
+      next = x;
+    }
+    if (isinf(next)) break;
+    text_printf(svg, "%.1f,%.1f ", plot_x(axes, next), plot_y(axes, fewest));
+    passed = next;
+  }
+  text_printf(svg, "\"/>\n");
+}
+
+static void print_panel(const sweep *s, int column, const char *label, resource *amount, text_buffer *svg) {
+  plot axes = {.x.label = label, .y.label = "cycles"};
+  for (int c = 0; c < s->config_count; c++) {
+    plot_include(&axes.x, amount(&s->configs[c].hardware));
+    for (int i = 0; i < s->workload_count; i++) {
+      if (is_plotted(&s->workloads[i].totals[c])) plot_include(&axes.y, (double)s->workloads[i].totals[c].cost.cycles);
+    }
+  }
+  text_printf(svg, "<g transform=\"translate(%d)\">", column * PLOT_WIDTH);
+  plot_draw_axes(&axes, svg);
+  for (int i = 0; i < s->workload_count; i++) {
+    const sweep_workload *w = &s->workloads[i];
+    text_printf(svg, "<g stroke=\"%s\" fill=\"%s\" fill-opacity=\".5\">", plot_color(i), plot_color(i));
+    print_best_line(s, w, amount, &axes, svg);
+    for (int c = 0; c < s->config_count; c++) {
+      if (!is_plotted(&w->totals[c])) continue;
+      text_printf(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\"><title>%" PRId64 " cycles: ",
+                  plot_x(&axes, amount(&s->configs[c].hardware)), plot_y(&axes, (double)w->totals[c].cost.cycles),
+                  w->totals[c].cost.cycles);
+      config_describe(&s->configs[c].hardware, svg);
+      text_printf(svg, " latency=%d</title></circle>\n", s->configs[c].latency);
+    }
+    text_printf(svg, "</g>");
+  }
+  text_printf(svg, "</g>\n");
+}
+
+void sweep_print_plot(const sweep *s, text_buffer *svg) {
+  text_printf(svg,
+              "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\">"
+              "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+              2 * PLOT_WIDTH, PLOT_HEIGHT + LEGEND_ROW * (s->workload_count + 1));
+  print_panel(s, 0, "SRAM in KiB", sram_kib, svg);
+  print_panel(s, 1, "multipliers", multipliers, svg);
+  for (int i = 0; i < s->workload_count; i++) {
+    text_printf(svg, "<text x=\"70\" y=\"%d\" font-family=\"sans-serif\" font-size=\"13\" fill=\"%s\">&#9679; ",
+                PLOT_HEIGHT + LEGEND_ROW * (i + 1), plot_color(i));
+    text_markup(svg, s->workloads[i].path);
+    text_printf(svg, "</text>\n");
+  }
+  text_printf(svg, "</svg>\n");
+}

@@ -1,0 +1,127 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/support/file.h"
+#include "compiler/tune/log.h"
+#include "driver/check/trial.h"
+#include "driver/cli/groups.h"
+#include "driver/cli/inputs.h"
+#include "driver/cli/progress.h"
+#include "driver/cli/table.h"
+
+static const char *output = "tuning.csv", *reproducer_folder = "weft-tune-failure";
+static cli_list input_files;
+
+static const cli_option options[] = {
+    {"output", 'o', "FILE", "Where to write the winners (default tuning.csv)", .text = &output},
+    {"input", 'i', "NAME=X.npy", "As for `weft compile`", .list = &input_files},
+    {"reproducer", 0, "DIR", "Where a wrong candidate is left (default weft-tune-failure)", .text = &reproducer_folder},
+    {0}};
+
+typedef struct {
+  trial_bench bench;
+  text_buffer file;
+  int64_t untuned_cycles, tuned_cycles;
+  int trials;
+  progress bar;
+} session;
+
+static weft_status measure(void *context, const tune_trial *trial, int64_t *cycles) {
+  session *s = context;
+  progress_count(&s->bar, ++s->trials, "programs measured");
+  return trial_measure(&s->bench, trial, cycles);
+}
+
+static void report_operator(session *s, const tune_operator *op) {
+  char number[TABLE_NUMBER_BYTES];
+  printf("%s, %d layer%s\n", op->fingerprint, op->layer_count, op->layer_count == 1 ? "" : "s");
+  for (int i = 0; i < op->candidate_count; i++) {
+    int id = op->candidates[i];
+    printf("  %2d %-16s %13s cycles alone%s%s\n", id, tune_algorithm_name(id),
+           table_number(op->cycles_alone[i], number), id == op->untuned ? "  untuned" : "",
+           id == op->winner ? "  winner" : "");
+  }
+  if (!op->winner) return;
+  tune_entries_print_row(&s->bench.target, op->fingerprint, op->winner, tune_algorithm_name(op->winner), &s->file);
+}
+
+static weft_status tune_one(session *s, const graph *g) {
+  tune_selection selection;
+  compile_options extra = {0};
+  tune_result result;
+  WEFT_TRY(cli_selection(g, &s->bench.target.config, &selection, &extra));
+  weft_status status = tune_graph(g, &selection, &extra, measure, s, &cli_memory, &result);
+  progress_end(&s->bar);
+  WEFT_TRY(status);
+  for (int i = 0; i < result.count; i++) report_operator(s, &result.operators[i]);
+  s->untuned_cycles += result.untuned_cycles;
+  s->tuned_cycles += result.tuned_cycles;
+  return WEFT_OK;
+}
+
+static weft_status replay(session *s, const workload *workloads, int count) {
+  for (int i = 0; i < count; i++) {
+    graph *g;
+    WEFT_TRY(weft_error_at(workload_build(&workloads[i], "logged", &g), "operator %d of the log", i));
+    weft_status status = tune_one(s, g);
+    graph_destroy(g);
+    WEFT_TRY(status);
+  }
+  return WEFT_OK;
+}
+
+// `*count` stays 0 unless the file is an operator log.
+static weft_status read_log(const char *path, workload **workloads, int *count) {
+  uint8_t *bytes;
+  size_t size;
+  WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
+  weft_status status =
+      log_recognize(bytes, size) ? log_parse(path, bytes, size, &cli_memory, workloads, count) : WEFT_OK;
+  free(bytes);
+  return status;
+}
+
+static weft_status tune_file(session *s, const char *path) {
+  workload *workloads;
+  int count = 0;
+  WEFT_TRY(read_log(path, &workloads, &count));
+  if (count) return replay(s, workloads, count);
+  array_set inputs;
+  graph *g;
+  WEFT_TRY(arrays_read("--input", &input_files, &inputs));
+  WEFT_TRY(cli_read_graph(path, inputs.arrays, inputs.count, &g));
+  weft_status status = tune_one(s, g);
+  graph_destroy(g);
+  return status;
+}
+
+static weft_status run(int count, char **operands) {
+  (void)count;
+  session s = {.bench = {.cycle_limit = cli_cycle_limit(), .reproducer_folder = reproducer_folder}};
+  s.bench.target.rtl_hash = weft_rtl_hash();
+  WEFT_TRY(cli_target(&s.bench.target.config, NULL));
+  WEFT_TRY(cli_measuring_settings(&s.bench.device));
+  if (s.bench.device.timing_only)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "the tuner checks outputs, so it takes no --timing-only");
+  s.bench.can_skip_data = strcmp(s.bench.device.backend, "cycle") == 0;
+  WEFT_TRY(file_check_writable(output));
+  tune_entries_print_header(&s.file);
+  progress_start(&s.bar);
+  weft_status status = tune_file(&s, operands[0]);
+  if (status == WEFT_OK) status = text_save(&s.file, output);
+  text_free(&s.file);
+  WEFT_TRY(status);
+  char before[TABLE_NUMBER_BYTES], after[TABLE_NUMBER_BYTES];
+  printf("%s cycles untuned, %s tuned (%.2f%% fewer) on %s; use it with --tuning %s\n",
+         table_number(s.untuned_cycles, before), table_number(s.tuned_cycles, after),
+         s.untuned_cycles ? 100.0 * (double)(s.untuned_cycles - s.tuned_cycles) / (double)s.untuned_cycles : 0,
+         s.bench.device.backend, output);
+  return WEFT_OK;
+}
+
+CLI_COMMAND(.name = "tune", .operands = "MODEL", .least = 1, .most = 1,
+            .summary = "Measure each layer's algorithms and store the winners",
+            .details =
+                "MODEL may be an operator log, whose operators are then tuned one by one. Every candidate's\n"
+                "output is checked. The default back end is cycle.",
+            .groups = {options, cli_device_options, cli_compile_options}, .run = run)
