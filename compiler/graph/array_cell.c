@@ -70,16 +70,34 @@ array_cell array_convert(weft_dtype from, weft_dtype to, array_cell x) {
   return rounded(to, from == WEFT_UINT64 ? (double)(uint64_t)x.whole : (double)x.whole);
 }
 
-// Cephes' polynomial, with the multiply-adds that XLA's code generator fuses. Subnormal results become 0.
+#define POLYNOMIAL(x, ...) polynomial(x, (const float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}) / sizeof(float))
+
+// From the highest power, with the multiply-adds that XLA's code generator fuses.
+static float polynomial(float x, const float *terms, size_t count) {
+  float sum = terms[0];
+  for (size_t i = 1; i < count; i++) sum = fmaf(sum, x, terms[i]);
+  return sum;
+}
+
+// Eigen's rational approximation.
+static float xla_tanh(float x) {
+  if (!(fabsf(x) >= 0.0004F)) return x;
+  if (fabsf(x) >= 20) return copysignf(1, x);
+  x = copysignf(fminf(fabsf(x), 7.99881172F), x);
+  return x *
+         POLYNOMIAL(x * x, -2.76076837e-16F, 2.00018794e-13F, -8.60467184e-11F, 5.12229725e-08F, 1.48572235e-05F,
+                    0.000637261954F, 0.00489352457F) /
+         POLYNOMIAL(x * x, 1.19825836e-06F, 0.000118534706F, 0.00226843474F, 0.00489352504F);
+}
+
+// Cephes' approximation. Subnormal results become 0.
 static float xla_exp(float x) {
-  static const float terms[] = {1.9875691500e-4F, 1.3981999507e-3F, 8.3334519073e-3F,
-                                4.1665795894e-2F, 1.6666665459e-1F, 0.5F};
   if (isnan(x)) return x;
   x = fminf(fmaxf(x, -87.8F), 88.8F);
   float twos = fminf(floorf(fmaf(x, 1.44269504F, 0.5F)), 127);
   float rest = fmaf(twos, 2.12194440e-4F, fmaf(twos, -0.693359375F, x));
-  float series = 0;
-  for (size_t i = 0; i < sizeof terms / sizeof *terms; i++) series = fmaf(series, rest, terms[i]);
+  float series =
+      POLYNOMIAL(rest, 1.9875691500e-4F, 1.3981999507e-3F, 8.3334519073e-3F, 4.1665795894e-2F, 1.6666665459e-1F, 0.5F);
   float result = ldexpf(fmaf(series, rest * rest, rest) + 1, (int)twos);
   return fpclassify(result) == FP_SUBNORMAL ? 0 : result;
 }
@@ -103,7 +121,9 @@ static double apply_real(array_unary function, weft_dtype dtype, double x) {
     case ARRAY_SIN: return sin(x);
     case ARRAY_COS: return cos(x);
     case ARRAY_ERF: return erf(x);
-    default: return function == ARRAY_EXP_XLA && dtype == WEFT_FLOAT32 ? xla_exp((float)x) : exp(x);
+    case ARRAY_TANH_XLA: return dtype == WEFT_FLOAT32 ? xla_tanh((float)x) : tanh(x);
+    case ARRAY_EXP_XLA: return dtype == WEFT_FLOAT32 ? xla_exp((float)x) : exp(x);
+    default: return exp(x);
   }
 }
 

@@ -22,7 +22,8 @@ typedef enum {
   ARRAY_SIN,
   ARRAY_COS,
   ARRAY_ERF,
-  ARRAY_EXP_XLA,  // exp as XLA computes it on a CPU, which for float32 is not always the nearest value
+  ARRAY_EXP_XLA,   // exp as XLA computes it on a CPU, which for float32 is not always the nearest value
+  ARRAY_TANH_XLA,  // likewise
   ARRAY_UNARY_COUNT,
 } array_unary;
 

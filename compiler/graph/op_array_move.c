@@ -192,3 +192,18 @@ weft_status op_run_gather_slices(const graph *g, const graph_node *node, const v
   }
   return WEFT_OK;
 }
+
+weft_status op_check_reinterpret(const graph *g, const graph_node *node) {
+  WEFT_TRY(op_check_inputs(node, 1, 0));
+  const weft_type *x = op_input(g, node, 0), *y = op_output(g, node);
+  OP_REQUIRE(x->dtype != WEFT_BOOL && y->dtype != WEFT_BOOL, "the bytes of bool cannot be reinterpreted");
+  OP_REQUIRE(weft_type_bytes(x) == weft_type_bytes(y), "the input has %zu bytes and the output %zu", weft_type_bytes(x),
+             weft_type_bytes(y));
+  return WEFT_OK;
+}
+
+weft_status op_run_reinterpret(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
+  size_t bytes = weft_type_bytes(op_output(g, node));
+  if (bytes) memcpy(output, inputs[0], bytes);
+  return WEFT_OK;
+}

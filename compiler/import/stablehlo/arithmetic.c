@@ -113,7 +113,7 @@ const translation arithmetic_translations[] = {
     UNARY("exponential_minus_one", EXPM1),
     UNARY("log", LOG),
     UNARY("log_plus_one", LOG1P),
-    UNARY("tanh", TANH),
+    UNARY("tanh", TANH_XLA),
     UNARY("logistic", LOGISTIC),
     UNARY("sine", SIN),
     UNARY("cosine", COS),

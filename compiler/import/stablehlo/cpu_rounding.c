@@ -19,7 +19,7 @@ static int multiply(builder *b, int x, int y) {
     return multiply(b, y, x);
   const graph_node *inner = builder_made_by_binary(b, x, ARRAY_MULTIPLY);
   if (inner && builder_data(b, inner->inputs[1])) {
-    bool joins_broadcast = builder_elements(b, inner->inputs[1]) == 1 && is_broadcast(b, y) && !is_constant(b, y);
+    bool joins_broadcast = builder_elements(b, inner->inputs[1]) == 1 && is_broadcast(b, y);
     if (joins_broadcast || constants_merge(b, inner->inputs[1], y, builder_elements(b, x)))
       return builder_binary(b, ARRAY_MULTIPLY, inner->inputs[0],
                             builder_binary(b, ARRAY_MULTIPLY, y, inner->inputs[1]));

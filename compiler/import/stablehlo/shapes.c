@@ -16,6 +16,10 @@ static bool has_axis(const vhlo_ints *axes, int64_t axis) {
 
 static int reshape(const operation *o) { return builder_reshape(o->b, operand(o, 0), o->type); }
 
+static int bitcast_convert(const operation *o) {
+  return builder_node(o->b, (graph_node){GRAPH_REINTERPRET, BUILDER_INPUTS(operand(o, 0))}, o->type);
+}
+
 static int transpose(const operation *o) {
   return builder_transpose(o->b, operand(o, 0), attribute_list(o, 0, rank_of(o, 0)).at);
 }
@@ -162,6 +166,7 @@ static int gather(const operation *o) {
 
 const translation shape_translations[] = {
     {"reshape", 1, 1, reshape, 0},
+    {"bitcast_convert", 1, 1, bitcast_convert, 0},
     {"transpose", 1, 1, transpose, 0},
     {"broadcast_in_dim", 1, 1, broadcast_in_dim, 0},
     {"iota", 1, 0, iota, 0},

@@ -7,7 +7,7 @@
 
 #include "compiler/import/stablehlo/translate.h"
 
-enum { MAX_CALL_DEPTH = 64, MAX_STEPS = 1 << 20 };
+enum { MAX_CALL_DEPTH = 256, MAX_STEPS = 1 << 20 };
 enum { FUNCTION_NAME = 3, CALLEE = 0, DECOMPOSITION = 1, CALL_TARGET = 2 };  // places among the attributes
 
 typedef struct {

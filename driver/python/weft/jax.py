@@ -14,9 +14,12 @@ from ._native import Error, PathLike, c_path, check, lib
 from ._structs import weft_report
 from ._waves import start_waves
 
-__all__ = ["Counters", "configure", "counters", "device", "report", "waves"]
+__all__ = ["Counters", "configure", "counters", "device", "report", "save", "waves"]
 
 _COMPILE_OPTIONS = {"algorithm", "denylist_file", "latency", "tuning_file"}
+
+# As in driver/pjrt/executable.c. JAX puts a header of its own before it.
+_MAGIC, _HEADER_BYTES = b"weft pjrt 1\n", 144
 
 _recording = False
 
@@ -84,6 +87,21 @@ def report() -> dict[str, Any]:
         return dict(json.loads(text.value))
     finally:
         ctypes.CDLL(None).free(text)
+
+
+def save(compiled: Any, path: PathLike) -> None:
+    """Writes the result of jax.jit(f).lower(...).compile() as a .weft file, for `weft verify`, `disasm` and `run`."""
+    executable = compiled.runtime_executable()
+    if executable.client.platform != "weft":
+        raise ValueError(f"compiled: it is for {executable.client.platform}; lower it with arguments that are on Weft")
+    serialized = executable.client.serialize_executable(executable)
+    file = serialized[serialized.index(_MAGIC) + _HEADER_BYTES :]
+    program = ctypes.c_void_p()
+    check(lib.weft_program_from_bytes(file, ctypes.c_size_t(len(file)), ctypes.byref(program)))
+    try:
+        check(lib.weft_program_save(program, c_path(path)))
+    finally:
+        lib.weft_program_destroy(program)
 
 
 @contextlib.contextmanager
