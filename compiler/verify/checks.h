@@ -10,7 +10,7 @@ typedef struct {
   uint64_t seed;
   verify_report *report;
   unsigned output_regions;  // of all steps
-  unsigned kinds;  // a bit for each kind of finding in this step
+  unsigned kinds;           // a bit for each kind of finding in this step
 } verifier;
 
 // Each check relies on those above it: on a sound layout, on legal encodings, and on reads of written data in range.

@@ -14,11 +14,6 @@ typedef struct {
   pool memory;
 } comparison;
 
-static weft_status allocate_tensor(comparison *c, int tensor) {
-  c->graph.bytes[tensor] = pool_alloc(&c->memory, weft_type_bytes(&c->graph.graph->tensors[tensor].type), sizeof(term));
-  return c->graph.bytes[tensor] ? WEFT_OK : WEFT_NO_MEMORY;
-}
-
 static weft_status allocate_core(comparison *c) {
   const program *p = c->v->program;
   for (int space = 0; space < VERIFY_SPACES; space++) {
@@ -35,21 +30,17 @@ static weft_status place_inputs(comparison *c) {
     const program_placement *in = &c->v->step->inputs[i];
     size_t bytes = placement_bytes(p, in);
     if (!p->graph->tensors[in->tensor].data && !c->graph.bytes[in->tensor]) {
-      WEFT_TRY(allocate_tensor(c, in->tensor));
-      for (size_t at = 0; at < bytes; at++) c->graph.bytes[in->tensor][at] = term_unknown(&c->terms);
+      WEFT_TRY(symbolic_unknown_tensor(&c->graph, in->tensor, &c->memory));
     }
     term *memory = c->core.spaces[VERIFY_REGION + in->region] + in->offset;
     for (size_t at = 0; at < bytes; at++) memory[at] = symbolic_byte(&c->graph, in->tensor, at);
   }
-  return c->terms.status;
+  return WEFT_OK;
 }
 
 static weft_status run_nodes(comparison *c) {
   const graph_node *nodes = &c->graph.graph->nodes[c->v->step->first_node];
-  for (int i = 0; i < c->v->step->node_count; i++) {
-    WEFT_TRY(allocate_tensor(c, nodes[i].output));
-    WEFT_TRY(symbolic_run_node(&c->graph, &nodes[i]));
-  }
+  for (int i = 0; i < c->v->step->node_count; i++) WEFT_TRY(symbolic_run_node(&c->graph, &nodes[i], &c->memory));
   return WEFT_OK;
 }
 

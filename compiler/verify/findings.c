@@ -6,8 +6,9 @@
 #include "compiler/verify/checks.h"
 
 const char *verify_kind_name(verify_kind kind) {
-  static const char *const names[VERIFY_KIND_COUNT] = {"layout", "encoding", "tokens",   "range",     "unwritten",
-                                                       "output", "race",     "overflow", "constants", "result"};
+  static const char *const names[VERIFY_KIND_COUNT] = {"layout",    "encoding", "tokens", "range",
+                                                       "unwritten", "output",   "race",   "overflow",
+                                                       "constants", "result",   "passes"};
   return names[kind];
 }
 

@@ -16,8 +16,9 @@ static inline term symbolic_byte(const symbolic_graph *s, int tensor, size_t at)
   return s->bytes[tensor] ? s->bytes[tensor][at] : ((const uint8_t *)s->graph->tensors[tensor].data)[at];
 }
 
-// Fills the terms of the node's output, for which there is room. WEFT_UNSUPPORTED if the operator has no such form.
-WEFT_CHECKED weft_status symbolic_run_node(symbolic_graph *s, const graph_node *node);
+// These give a tensor its terms, in `memory`. An operator that has no form on terms is WEFT_UNSUPPORTED.
+WEFT_CHECKED weft_status symbolic_unknown_tensor(symbolic_graph *s, int tensor, pool *memory);
+WEFT_CHECKED weft_status symbolic_run_node(symbolic_graph *s, const graph_node *node, pool *memory);
 
 // The first result of a drain that is none of the graph's terms.
 typedef struct {

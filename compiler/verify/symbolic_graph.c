@@ -304,11 +304,24 @@ static weft_status run(node_run *r) {
     case GRAPH_SLICE:
     case GRAPH_BROADCAST:
     case GRAPH_SPREAD: return run_move(r);
-    default: return WEFT_FAIL(WEFT_UNSUPPORTED, "the verifier cannot follow this operator on the device");
+    default: return WEFT_FAIL(WEFT_UNSUPPORTED, "the verifier cannot follow this operator");
   }
 }
 
-weft_status symbolic_run_node(symbolic_graph *s, const graph_node *node) {
+static weft_status allocate_tensor(symbolic_graph *s, int tensor, pool *memory) {
+  s->bytes[tensor] = pool_alloc(memory, weft_type_bytes(&s->graph->tensors[tensor].type), sizeof(term));
+  return s->bytes[tensor] ? WEFT_OK : WEFT_NO_MEMORY;
+}
+
+weft_status symbolic_unknown_tensor(symbolic_graph *s, int tensor, pool *memory) {
+  WEFT_TRY(allocate_tensor(s, tensor, memory));
+  size_t bytes = weft_type_bytes(&s->graph->tensors[tensor].type);
+  for (size_t at = 0; at < bytes && s->terms->status == WEFT_OK; at++) s->bytes[tensor][at] = term_unknown(s->terms);
+  return s->terms->status;
+}
+
+weft_status symbolic_run_node(symbolic_graph *s, const graph_node *node, pool *memory) {
+  WEFT_TRY(allocate_tensor(s, node->output, memory));
   node_run r = {.s = s,
                 .g = s->graph,
                 .node = node,

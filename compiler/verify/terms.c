@@ -347,13 +347,18 @@ term term_maximum(terms *t, term *bytes, size_t count, bool is_unsigned) {
   for (; at < count && bytes[at] < BYTE_VALUES; at++) {
     if (byte_value(bytes[at], is_unsigned) > floor) floor = byte_value(bytes[at], is_unsigned);
   }
-  if (at == count || floor == lowest + UINT8_MAX) return (uint8_t)floor;
-  if (floor == lowest && bytes[at] == bytes[count - 1]) return bytes[at];
-  uint64_t hash = hash_step(t->seed, (uint64_t)floor << 1 | is_unsigned);
-  for (; at < count; at++) {
-    if (at + 1 == count || bytes[at] != bytes[at + 1]) hash = hash_step(hash, bytes[at]);
+  if (at == count) return (uint8_t)floor;
+  uint64_t hash = hash_step(t->seed, is_unsigned);
+  for (size_t i = at; i < count; i++) {
+    if (i + 1 == count || bytes[i] != bytes[i + 1]) hash = hash_step(hash, bytes[i]);
   }
-  return find_or_add(t, (term_record){.kind = TERM_MAXIMUM, .key = hash});
+  bool several = bytes[at] != bytes[count - 1];
+  term greatest = several ? find_or_add(t, (term_record){.kind = TERM_MAXIMUM, .key = hash}) : bytes[at];
+  if (floor == lowest) return greatest;
+  // As a table, the constant merges with a clamp that follows.
+  uint8_t table[BYTE_VALUES];
+  for (int byte = 0; byte < BYTE_VALUES; byte++) table[byte] = byte_value(byte, is_unsigned) > floor ? byte : floor;
+  return term_look_up(t, greatest, terms_number_table(t, table));
 }
 
 // ---- Explanations

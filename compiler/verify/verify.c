@@ -41,13 +41,21 @@ static weft_status check_step(verifier *v, double *work) {
   return v->kinds & ~(1u << VERIFY_RACE) || report_is_full(v) ? WEFT_OK : check_equivalence(v);
 }
 
-weft_status verify_program(const program *p, uint64_t seed, verify_report *report) {
+static weft_status check_passes(verifier *v, const graph *source) {
+  weft_status status = verify_rewrite(source, v->program->graph, v->seed);
+  if (status != WEFT_MISMATCH) return status;
+  report_finding(v, VERIFY_PASSES, -1, NO_RANGE, "%s; `weft check` names the pass", weft_last_error());
+  return WEFT_OK;
+}
+
+weft_status verify_program(const program *p, const graph *source, uint64_t seed, verify_report *report) {
   *report = (verify_report){0};
   verifier v = {.program = p, .seed = seed, .report = report};
   WEFT_TRY(weft_config_check(&p->config));
   if (has_graph(p)) WEFT_TRY(graph_check(p->graph));
   WEFT_TRY(check_layout(&v));
   bool sound_layout = report->finding_count == 0;
+  if (source) WEFT_TRY(check_passes(&v, source));
   double work = 0;
   for (int i = 0; i < p->step_count && sound_layout && !report_is_full(&v); i++) {
     v.step = &p->steps[i];
@@ -61,7 +69,7 @@ void verify_report_free(verify_report *report) { pool_free(&report->memory); }
 
 weft_status verify_verdict(const program *p) {
   verify_report report;
-  weft_status status = verify_program(p, 0, &report);
+  weft_status status = verify_program(p, NULL, 0, &report);
   verify_report_free(&report);
   return status;
 }

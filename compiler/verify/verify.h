@@ -16,6 +16,7 @@ typedef enum {
   VERIFY_OVERFLOW,
   VERIFY_CONSTANTS,  // a right sum with a wrong bias, rescale or table
   VERIFY_RESULT,     // any other difference from the graph
+  VERIFY_PASSES,     // the program's graph differs from the one that it was compiled from
   VERIFY_KIND_COUNT,
 } verify_kind;
 
@@ -49,12 +50,17 @@ typedef struct {
 } verify_report;
 
 // Returns WEFT_OK, or WEFT_MISMATCH with the first finding as its message. Any other status means no verdict. `seed`
-// picks the random point of the comparison with the graph. Free the report whatever the status.
-WEFT_CHECKED weft_status verify_program(const program *p, uint64_t seed, verify_report *report);
+// picks the random point of the comparison with the graph. `source` is the graph before the passes, or NULL.
+// Free the report whatever the status.
+WEFT_CHECKED weft_status verify_program(const program *p, const graph *source, uint64_t seed, verify_report *report);
 void verify_report_free(verify_report *report);
 
 // The same for callers that want only the status and its message.
 WEFT_CHECKED weft_status verify_verdict(const program *p);
+
+// Whether the passes kept the meaning of `source` for every input. Both graphs have passed graph_check. WEFT_MISMATCH
+// names the first layer and element for which that cannot be shown, and WEFT_UNSUPPORTED a changed host operator.
+WEFT_CHECKED weft_status verify_rewrite(const graph *source, const graph *rewritten, uint64_t seed);
 
 const char *verify_kind_name(verify_kind kind);
 

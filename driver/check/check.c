@@ -25,9 +25,10 @@ static const void *const *sample_inputs(const checker *c, int sample) {
   return &c->inputs[sample * c->source->input_count];
 }
 
-static void say_passed(const checker *c, const char *stage, const char *name) {
+static void say_passed(const checker *c, const char *stage, const char *name, const char *more) {
   char line[PHRASE_BYTES];
-  snprintf(line, sizeof line, "%s %s agrees on %d sample%s", stage, name, c->samples, c->samples == 1 ? "" : "s");
+  snprintf(line, sizeof line, "%s %s agrees on %d sample%s%s", stage, name, c->samples, c->samples == 1 ? "" : "s",
+           more);
   if (c->setup->passed) c->setup->passed(line);
 }
 
@@ -105,9 +106,13 @@ static weft_status compare_graph(const checker *c, const graph *g) {
   return status;
 }
 
+// The samples give a failure its values, and the proof finds what they miss.
 static weft_status after_pass(void *context, const char *pass, const graph *g) {
-  WEFT_TRY(weft_error_at(compare_graph(context, g), "pass %s is wrong", pass));
-  say_passed(context, "pass", pass);
+  checker *c = context;
+  WEFT_TRY(weft_error_at(compare_graph(c, g), "pass %s is wrong", pass));
+  weft_status proof = verify_rewrite(c->source, g, c->setup->seed);
+  if (proof != WEFT_UNSUPPORTED) WEFT_TRY(weft_error_at(proof, "pass %s is wrong", pass));
+  say_passed(c, "pass", pass, proof == WEFT_OK ? ", and for every input" : "");
   return WEFT_OK;
 }
 
@@ -147,7 +152,7 @@ static weft_status run_program(const checker *c, const program *p, bool announce
     pool_free(&memory);
   }
   if (check_found_fault(status)) weft_error_at(status, "the program on %s is wrong", weft_device_backend(device));
-  if (status == WEFT_OK && announce) say_passed(c, "the program on", weft_device_backend(device));
+  if (status == WEFT_OK && announce) say_passed(c, "the program on", weft_device_backend(device), "");
   weft_model_unload(model);
   weft_device_close(device);
   return status;

@@ -2,7 +2,8 @@ LIB_SOURCES += $(filter-out %/vectors.c,$(wildcard driver/check/*.c))
 
 # The command carries the Verilog that `weft vectors` writes out, so the bench is always of the core that it simulates.
 VECTORS_BENCH := driver/check/weft_bench_memory.sv driver/check/weft_bench.sv
-$(BUILD)/bin/weft: $(call objects,driver/check/vectors.c $(GEN)/vectors_sources.c)
+VECTORS_OBJECTS := $(call objects,driver/check/vectors.c $(GEN)/vectors_sources.c)
+$(BUILD)/bin/weft: $(VECTORS_OBJECTS)
 
 $(GEN)/vectors_sources.c: $$(RTL_SOURCES) $(VECTORS_BENCH)
 	{ echo '#include "driver/check/vectors.h"'; echo 'const vectors_source vectors_sources[] = {'; \

@@ -78,10 +78,10 @@ static weft_status shrink(const cli_subject *s, const check_setup *setup, weft_s
 
 // After a failure on the device, the verdict tells a wrong program from a wrong core.
 static weft_status verify_after(const cli_subject *s, weft_status run) {
-  if (run == WEFT_OK) return cli_verify(s->program, s->seed, NULL);
+  if (run == WEFT_OK) return cli_verify(s->program, NULL, s->seed, NULL);
   const char *message = pool_format(&cli_memory, "%s", weft_last_error());
   if (!message) return WEFT_NO_MEMORY;
-  bool verifies = cli_verify(s->program, s->seed, NULL) == WEFT_OK;
+  bool verifies = cli_verify(s->program, NULL, s->seed, NULL) == WEFT_OK;
   return WEFT_FAIL(run, "%s%s", message, verifies ? ". The program verifies, so suspect the core: try --lockstep" : "");
 }
 

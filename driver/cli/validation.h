@@ -5,8 +5,8 @@
 #include "compiler/verify/verify.h"
 #include "driver/cli/cli.h"
 
-// Verifies, and prints the findings or what was proven. `json_path` may be NULL.
-WEFT_CHECKED weft_status cli_verify(const program *p, uint64_t point, const char *json_path);
+// Verifies, and prints the findings or what was proven. `source` and `json_path` may be NULL.
+WEFT_CHECKED weft_status cli_verify(const program *p, const graph *source, uint64_t point, const char *json_path);
 
 // --input and --seed.
 extern const cli_option cli_subject_options[];

@@ -73,9 +73,9 @@ static weft_status write_report(const verify_report *report, const char *path) {
   return text_save(&json, path);
 }
 
-weft_status cli_verify(const program *p, uint64_t point, const char *json_path) {
+weft_status cli_verify(const program *p, const graph *source, uint64_t point, const char *json_path) {
   verify_report report;
-  weft_status status = verify_program(p, point, &report);
+  weft_status status = verify_program(p, source, point, &report);
   int count = report.finding_count;
   for (int i = 0; i < count; i++) puts(cli_printable(report.findings[i].text));
   if (status == WEFT_OK) print_proof(p, &report);
@@ -95,8 +95,11 @@ static weft_status run(int count, char **operands) {
   (void)count;
   if (report_path) WEFT_TRY(file_check_writable(report_path));
   program *p;
-  WEFT_TRY(cli_load_program(operands[0], &p));
-  weft_status status = cli_verify(p, seed, report_path);
+  graph *model;
+  WEFT_TRY(cli_read_model(operands[0], NULL, 0, &model, &p));
+  weft_status status = model ? cli_compile(model, NULL, &p) : WEFT_OK;
+  if (status == WEFT_OK) status = cli_verify(p, model, seed, report_path);
+  graph_destroy(model);
   program_destroy(p);
   return status;
 }

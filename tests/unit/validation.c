@@ -48,6 +48,35 @@ TEST(accepted_mutants_compute_the_graph) {
   CHECK_THAT(accepted > 0 && rejected > accepted, "%d accepted and %d rejected", accepted, rejected);
 }
 
+TEST(the_passes_keep_the_meaning_of_random_networks) {
+  int rewritten = 0;
+  FOR_SEEDS(150) {
+    graph *g = random_graph(8, 5);
+    program *p;
+    CHECK_OK(compile(g, &(compile_options){.config = weft_config_reference()}, &p));
+    CHECK_OK(verify_rewrite(g, p->graph, seed));
+    rewritten += p->graph->node_count != g->node_count || p->graph->tensor_count != g->tensor_count;
+    program_destroy(p);
+    graph_destroy(g);
+  }
+  CHECK(rewritten > 0);
+}
+
+TEST(a_rewrite_that_is_wrong_for_one_byte_is_found) {
+  graph *g = net_create(), *changed;
+  int x = net_input(g, NET_TYPE(WEFT_INT8, 1, 2, 2, 1));
+  net_finish(g, net_transpose(g, net_table(g, x)));
+  CHECK_OK(graph_clone(g, &changed));
+  CHECK_OK(verify_rewrite(g, changed, 0));
+  ((uint8_t *)changed->tensors[changed->nodes[0].inputs[1]].data)[200]++;
+  CHECK_FAILS(verify_rewrite(g, changed, 0), WEFT_MISMATCH, "for the byte 0xc8");
+  ((uint8_t *)changed->tensors[changed->nodes[0].inputs[1]].data)[200]--;
+  changed->nodes[1].ints = (int64_t[]){0, 1, 2, 3};
+  CHECK_FAILS(verify_rewrite(g, changed, 0), WEFT_MISMATCH, "[0, 0, 1, 0] is not the same function");
+  graph_destroy(changed);
+  graph_destroy(g);
+}
+
 TEST(check_finds_a_wrong_constant) {
   graph *g = net_create();
   int x = net_input(g, NET_TYPE(WEFT_INT8, 4, 9));

@@ -111,7 +111,7 @@ static void encode(void) {
 
 static weft_status verify_encoded(void) {
   verify_report_free(&bench.report);
-  return verify_program(bench.p, test_random(), &bench.report);
+  return verify_program(bench.p, NULL, test_random(), &bench.report);
 }
 
 static weft_status verify(void) {

@@ -117,7 +117,7 @@ static weft_status changes_output(const subject *s, bool rejected, bool *changed
 
 static weft_status judge(const subject *s, mutation_group g, const char *name, uint64_t place) {
   verify_report report;
-  weft_status verdict = verify_program(s->p, 0, &report);
+  weft_status verdict = verify_program(s->p, NULL, 0, &report);
   // Past its limits the verifier gives no verdict, which is no acceptance.
   const char *kind = report.finding_count ? verify_kind_name(report.findings[0].kind) : "limit";
   verify_report_free(&report);
