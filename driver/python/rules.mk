@@ -2,6 +2,7 @@
 VENV ?= $(BUILD)/venv
 TESTS += frameworks
 LINTS += lint-types
+BENCHES += bench-calls
 
 $(VENV)/ready: driver/python/requirements.txt
 	tests/need-packages python3-venv
@@ -9,7 +10,7 @@ $(VENV)/ready: driver/python/requirements.txt
 	$(@D)/bin/pip install -q -r $<
 	touch $@
 
-.PHONY: venv frameworks lint-types
+.PHONY: venv frameworks bench-calls lint-types
 # The environment reads the package from the checkout, so that edits and rebuilds show at once.
 venv: packages $(VENV)/ready
 	$(MAKE) $(JOBS) built $(FRAMEWORK_NEEDS)
@@ -20,6 +21,9 @@ venv: packages $(VENV)/ready
 frameworks: built $(VENV)/ready $$(FRAMEWORK_NEEDS)
 	PYTHONPATH='$(CURDIR)/driver/python' $(VENV)/bin/pytest -q -p no:cacheprovider tests/frameworks \
 	  $(if $(TEST),-k '$(TEST)')
+
+bench-calls: built $(VENV)/ready $$(FRAMEWORK_NEEDS)
+	PYTHONPATH='$(CURDIR)/driver/python' $(VENV)/bin/python tests/frameworks/bench_calls.py
 
 lint-types: $(TOOLS)/ready $(VENV)/ready
 	$(TOOLS)/bin/mypy --cache-dir $(BUILD)/mypy --python-executable $(VENV)/bin/python

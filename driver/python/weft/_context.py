@@ -4,6 +4,7 @@ import atexit
 import contextvars
 import ctypes
 import dataclasses
+import functools
 import os
 import threading
 import warnings
@@ -167,6 +168,7 @@ def open_device(ctx: Context) -> Device:
         return _devices.get(ctx) or _devices[ctx.configure()]
 
 
+@functools.lru_cache
 def from_dlpack_device(device_type: int, index: int) -> Context:
     kinds = {number: kind for kind, number in (_OTHER_KINDS | _KINDS).items()}
     return Context(kinds.get(device_type, f"DLPack type {device_type}"), index)

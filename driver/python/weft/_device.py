@@ -1,5 +1,6 @@
 """An open device: its memory, its operator cache and its counters. Users reach one through a Context."""
 
+import concurrent.futures
 import contextlib
 import dataclasses
 import gc
@@ -43,6 +44,14 @@ class ForeignMemory:
 
 def _unload(models: dict[int, c_void_p], key: int) -> None:
     lib.weft_model_unload(models.pop(key, None))
+
+
+def _call(call: Callable[[], int], stops: list[bool]) -> None:
+    """Tries again unless this call was asked to stop: a request that came as the previous one ended may be pending."""
+    status = INTERRUPTED
+    while status == INTERRUPTED and not stops:
+        status = call()
+    check(status)
 
 
 class Device:
@@ -128,39 +137,37 @@ class Device:
             weakref.finalize(owner, _unload, self._models, key).atexit = False
         return self._models[key]
 
-    def simulate(self, function: Callable[..., int], *arguments: object) -> None:
-        """Calls a function of libweft that may take hours, so that Ctrl-C stops it."""
-        failures: list[BaseException] = []
-        stopping, finished = threading.Event(), threading.Event()
+    def simulate(self, call: Callable[[], int], brief: bool = False) -> None:
+        """Makes a call of libweft that may take hours, so that Ctrl-C stops it. A `brief` one is left to end."""
+        main = threading.main_thread()
+        if brief or threading.current_thread() is not main or not main.is_alive():
+            _call(call, [])
+        else:
+            self._call_aside(call)
+
+    def _call_aside(self, call: Callable[[], int]) -> None:
+        """Python handles signals only on its main thread, and only while that is outside C."""
+        stops: list[bool] = []
+        outcome: concurrent.futures.Future[None] = concurrent.futures.Future()
 
         def work() -> None:
             try:
-                # A request to stop that came as the previous call ended may still be pending.
-                status = INTERRUPTED
-                while status == INTERRUPTED and not stopping.is_set():
-                    status = function(*arguments)
-                check(status)
+                _call(call, stops)
+                outcome.set_result(None)
             except BaseException as failure:
-                failures.append(failure)
-            finished.set()
+                outcome.set_exception(failure)
 
-        # Python handles signals only on its main thread, and only while that is outside C.
-        if threading.current_thread() is threading.main_thread() and threading.main_thread().is_alive():
-            worker = threading.Thread(target=work, name="weft")
-            try:
-                worker.start()
-                finished.wait()
-            finally:
-                stopping.set()
-                # The call uses the caller's arrays, so it must end before an exception goes on.
-                while worker.ident is not None and not finished.is_set():
-                    lib.weft_device_interrupt(self.handle)
-                    with contextlib.suppress(KeyboardInterrupt):
-                        finished.wait()
-        else:
-            work()
-        if failures:
-            raise failures.pop()
+        worker = threading.Thread(target=work, name="weft")
+        try:
+            worker.start()
+            outcome.result()
+        finally:
+            stops.append(True)
+            # The call uses the caller's arrays, so it must end before an exception goes on.
+            while worker.ident is not None and not outcome.done():
+                lib.weft_device_interrupt(self.handle)
+                with contextlib.suppress(KeyboardInterrupt):
+                    outcome.exception()
 
     # ---- Counters
 

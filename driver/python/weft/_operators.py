@@ -25,6 +25,8 @@ Activation = Literal["relu", "relu6"] | None
 AxisPair = tuple[Sequence[int], Sequence[int]]
 Padding = int | Sequence[int] | Sequence[Sequence[int]]
 
+# A call on so little data ends within moments.
+_BRIEF_BYTES = 1 << 16
 _ACTIVATIONS = (None, "relu", "relu6")
 _PRECISIONS = ("default", "high", "highest")
 _OPERAND_DTYPES: list[np.dtype[Any]] = [np.dtype("int8"), np.dtype("uint8")]
@@ -78,8 +80,10 @@ def _run(
     inputs = {name: plain(array) for name, array in operands.items() if array is not None}
     written = stand_in(result, list(inputs.values()))
     arguments = [byref(argument(name, inputs[name])) if name in inputs else None for name in operands]
+    arguments.append(byref(argument("out", written)))
+    brief = device.backend != "vpi" and sum(array._view.nbytes for array in (*inputs.values(), written)) < _BRIEF_BYTES
     with device.lock:
-        device.simulate(function, device.ops(), byref(options), *arguments, byref(argument("out", written)))
+        device.simulate(lambda: function(device.ops(), byref(options), *arguments), brief)
         if latest := lib.weft_ops_latest(device.ops()):
             device.count(c_void_p(latest))
     return result if written is result else result.copyfrom(written)
