@@ -17,14 +17,11 @@ typedef struct {
 } sample;
 
 static sample take_sample(const weft_config *config, const job *j, const tiling *t) {
-  sample s = {0};
+  sample s = {.part = tile_largest(j, t)};
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
-    s.part.count[axis] = cut_longest(t->cuts[axis], j->shape.extent[axis]);
     s.fill[axis] = (double)j->shape.extent[axis] / (double)(s.part.count[axis] * t->cuts[axis].pieces);
   }
-  job unpadded = *j;
-  unpadded.shape.window[0].pad = unpadded.shape.window[1].pad = 0;
-  s.input = tile_find_input(&unpadded, t, &s.part);
+  s.input = tile_unpadded_input(j, t, &s.part);
   if (j->input.at.space != SPACE_ACT) s.input_bytes = box_bytes(&s.input.bytes);
   if (job_has_weights(j)) {
     s.weights = tile_weights(config, j, t, &s.part);
@@ -41,7 +38,7 @@ static bool fits(const emitter *e, const job *j, const tiling *t, const sample *
   int64_t channels = count[AXIS_CHANNEL], pixels = count[AXIS_Y] * count[AXIS_X];
   int64_t fold = t->algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, channels) : 1;
   if (s->input_bytes > capacity(&e->act) || s->weight_bytes > capacity(&e->weight)) return false;
-  if (2 * tile_acc_rows(config, &s->part) > weft_acc_rows(config)) return false;
+  if ((t->interleaved ? WEFT_ACC_BANKS : 2) * tile_acc_rows(config, &s->part) > weft_acc_rows(config)) return false;
   if ((j->drain.biased || j->drain.per_channel) && channels > capacity(&e->params)) return false;
   if (j->drain.output == WEFT_OUTPUT_ADD && pixels * channels > capacity(&e->side)) return false;
   for (int axis = 0; axis < 2; axis++) {

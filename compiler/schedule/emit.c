@@ -100,50 +100,67 @@ static void drain_part(emitter *e, const job *j, const tile *part, int64_t acc) 
   }
 }
 
-// `part` is `staged`, or some of its pixels.
-static void emit_part(emitter *e, const job *j, const tiling *t, tile staged, tile part) {
-  int64_t acc = take_accumulators(e, &part);
+// Tiles of the result that are summed together. Each `part` is its `staged`, or some of the pixels of that.
+typedef struct {
+  int count;
+  struct {
+    tile staged, part;
+    int64_t acc;
+  } tiles[WEFT_ACC_BANKS];
+} batch;
+
+static void emit_batch(emitter *e, const job *j, const tiling *t, batch *b) {
   int64_t depths = t->cuts[AXIS_DEPTH].pieces, columns = t->cuts[AXIS_KX].pieces;
-  for (int64_t i = 0; i < t->cuts[AXIS_KY].pieces * columns * depths && e->stream.status == WEFT_OK; i++) {
-    const int64_t pieces[] = {i / depths / columns, i / depths % columns, i % depths};
-    for (int axis = AXIS_KY; axis < AXIS_COUNT; axis++) {
-      tile_take_piece(&part, j, t, axis, pieces[axis - AXIS_KY]);
-      staged.begin[axis] = part.begin[axis];
-      staged.count[axis] = part.count[axis];
+  int64_t parts = t->cuts[AXIS_KY].pieces * columns * depths;
+  for (int64_t i = 0; i < parts && e->stream.status == WEFT_OK; i++) {
+    const int64_t turns[] = {i / depths / columns, i / depths % columns, i % depths};
+    for (int n = 0; n < b->count; n++) {
+      tile *staged = &b->tiles[n].staged, *part = &b->tiles[n].part;
+      for (int axis = AXIS_KY; axis < AXIS_COUNT; axis++) {
+        tile_take_piece(part, j, t, axis, turns[axis - AXIS_KY]);
+        staged->begin[axis] = part->begin[axis];
+        staged->count[axis] = part->count[axis];
+      }
+      compute_part(e, j, t, staged, part, b->tiles[n].acc);
+      if (i == parts - 1) drain_part(e, j, part, b->tiles[n].acc);
     }
-    compute_part(e, j, t, &staged, &part, acc);
   }
-  drain_part(e, j, &part, acc);
+  b->count = 0;
 }
 
-static void emit_tapered(emitter *e, const job *j, const tiling *t, const tile *whole) {
+static void add_tile(emitter *e, const job *j, const tiling *t, batch *b, const tile *staged, const tile *part) {
+  b->tiles[b->count].staged = *staged;
+  b->tiles[b->count].part = *part;
+  b->tiles[b->count++].acc = take_accumulators(e, part);
+  if (!t->interleaved || b->count == WEFT_ACC_BANKS) emit_batch(e, j, t, b);
+}
+
+static void add_halved(emitter *e, const job *j, const tiling *t, batch *b, const tile *whole, int times) {
   tile rest = *whole;
-  for (int i = 0; i < t->taper; i++) {
+  for (int i = 0; i < times; i++) {
     int axis = rest.count[AXIS_Y] > 1 ? AXIS_Y : AXIS_X;
     tile first = rest;
     first.count[axis] = round_up(divide_up(rest.count[axis], 2), t->cuts[axis].granule);
     if (first.count[axis] >= rest.count[axis]) break;
-    emit_part(e, j, t, *whole, first);
+    add_tile(e, j, t, b, whole, &first);
     rest.begin[axis] += first.count[axis];
     rest.count[axis] -= first.count[axis];
   }
-  emit_part(e, j, t, *whole, rest);
+  add_tile(e, j, t, b, whole, &rest);
 }
 
 void job_emit(emitter *e, const job *j, const tiling *t) {
   int64_t columns = t->cuts[AXIS_X].pieces, pixels = t->cuts[AXIS_Y].pieces * columns;
   int64_t channels = t->cuts[AXIS_CHANNEL].pieces;
   bool pixels_outer = algorithm_pixels_outer(t->algorithm);
+  batch b = {0};
   for (int64_t i = 0; i < pixels * channels && e->stream.status == WEFT_OK; i++) {
     int64_t pixel = pixels_outer ? i / channels : i % pixels;
     tile part = {0};
     tile_take_piece(&part, j, t, AXIS_Y, pixel / columns);
     tile_take_piece(&part, j, t, AXIS_X, pixel % columns);
     tile_take_piece(&part, j, t, AXIS_CHANNEL, pixels_outer ? i % channels : i / pixels);
-    if (i + 1 < pixels * channels) {
-      emit_part(e, j, t, part, part);
-    } else {
-      emit_tapered(e, j, t, &part);
-    }
+    add_halved(e, j, t, &b, &part, i + 1 == pixels * channels ? t->taper : 0);
   }
+  if (b.count) emit_batch(e, j, t, &b);
 }

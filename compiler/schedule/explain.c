@@ -82,9 +82,7 @@ static void explain_sram(const scheduler *s, const job *j, const tiling *t, cons
   const emitter *e = &s->emitter;
   text_buffer line = {0};
   text_printf(&line, "    sram:   %" PRId64 " accumulator rows a tile", tile_acc_rows(config, part));
-  job unpadded = *j;
-  unpadded.shape.window[0].pad = unpadded.shape.window[1].pad = 0;
-  tile_input input = tile_find_input(&unpadded, t, part);
+  tile_input input = tile_unpadded_input(j, t, part);
   if (j->input.at.space != SPACE_ACT && box_bytes(&input.bytes)) {
     text_printf(&line, "; act %" PRId64 " bytes%s in the ring %" PRId64 " to %" PRId64, box_bytes(&input.bytes),
                 t->whole_pixels ? " of whole pixels" : "", e->act.begin, e->act.end);
@@ -106,13 +104,14 @@ void explain_job(const scheduler *s, const job *j, const tiling *t, int algorith
   text_buffer line = {0};
   text_printf(&line, "    tiling: %s, algorithm %d (%s)", weft_opcode_find(j->opcode)->name, algorithm,
               compile_algorithms[algorithm - 1].name);
-  tile part = {0};
+  tile part = tile_largest(j, t);
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
-    tile_take_piece(&part, j, t, axis, 0);
     if (j->shape.extent[axis] == 1) continue;
     text_printf(&line, ", %s %" PRId64, axes[axis], j->shape.extent[axis]);
-    if (t->cuts[axis].pieces > 1) text_printf(&line, " by %" PRId64, part.count[axis]);
+    if (t->cuts[axis].pieces > 1)
+      text_printf(&line, " in %" PRId64 " of up to %" PRId64, t->cuts[axis].pieces, part.count[axis]);
   }
+  if (t->interleaved) text_printf(&line, ", interleaved");
   if (t->taper) text_printf(&line, ", last tile in %d parts", t->taper + 1);
   if (j->corrected) text_printf(&line, ", a second pass for the weights' zero points");
   finish(s, &line);

@@ -69,16 +69,19 @@ typedef struct {
   weft_drain_fields drain;
 } job;
 
-// An axis is cut into `pieces` of nearly equal length, at multiples of `granule`.
+// An axis is cut into `pieces`, at multiples of `granule`. The first and the last have as many granules as `ends` says,
+// unless that is 0; the others share the rest evenly.
 typedef struct {
-  int64_t pieces, granule;
+  int64_t pieces, granule, ends[2];
+  bool backwards;  // the pieces are taken from the last, which is the ragged one; not for an axis that is summed over
 } cut;
 
 typedef struct {
   cut cuts[AXIS_COUNT];
   int algorithm;
   bool whole_pixels;
-  int taper;  // how many times the last tile is halved, so that little is left to drain when the computing ends
+  bool interleaved;  // one tile for each accumulator bank takes each piece of the sum before any takes the next
+  int taper;         // how many times the last tile is halved, so that little is left to drain when the computing ends
 } tiling;
 
 // The state of scheduling one device step. Plain data, like the stream in it.

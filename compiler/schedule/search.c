@@ -1,60 +1,54 @@
-// Ranks a grid of tilings by the closed-form estimate, then emits the best few into a copy of the stream to see which
-// really ends first, given what the queues are still doing for the previous operator.
-#include <stdlib.h>
-#include <string.h>
+// Ranks a grid of tilings by the closed-form estimate.
+#include "compiler/schedule/search.h"
 
 #include "compiler/schedule/arithmetic.h"
-#include "compiler/schedule/cost.h"
 #include "compiler/schedule/tile.h"
-
-// Trials of one job stop once they have emitted TRIAL_BUDGET instructions, which keeps compile time in line with size.
-enum { SHORTLIST = 32, TRIAL_BUDGET = 30000, MAX_TAPER = 3 };
 
 typedef struct {
   const emitter *e;
   const job *j;
   algorithm_set allowed;
   tiling tiling;  // the one being put together
-  int count;
-  struct {
-    tiling tiling;
-    cost cost;
-  } best[SHORTLIST + 1];
+  shortlist *list;
 } search;
 
-static void shortlist(search *s) {
+static bool same_grid_point(const tiling *a, const tiling *b) {
+  for (int axis = 0; axis < AXIS_COUNT; axis++) {
+    if (a->cuts[axis].pieces != b->cuts[axis].pieces || a->cuts[axis].granule != b->cuts[axis].granule) return false;
+  }
+  return a->algorithm == b->algorithm && a->whole_pixels == b->whole_pixels;
+}
+
+static void consider(search *s) {
+  shortlist *list = s->list;
   cost estimate;
   if (!cost_estimate(s->e, s->j, &s->tiling, &estimate)) return;
-  if (s->count == SHORTLIST && estimate.cycles >= s->best[SHORTLIST - 1].cost.cycles) return;
-  for (int i = 0; i < s->count; i++) {
-    const tiling *t = &s->best[i].tiling;
-    if (t->algorithm == s->tiling.algorithm && t->whole_pixels == s->tiling.whole_pixels &&
-        memcmp(t->cuts, s->tiling.cuts, sizeof t->cuts) == 0) {
-      return;
-    }
+  if (list->count == SHORTLIST_LENGTH && estimate.cycles >= list->best[list->count - 1].cost.cycles) return;
+  for (int i = 0; i < list->count; i++) {
+    if (same_grid_point(&list->best[i].tiling, &s->tiling)) return;
   }
-  int at = s->count;
-  for (; at > 0 && s->best[at - 1].cost.cycles > estimate.cycles; at--) s->best[at] = s->best[at - 1];
-  s->best[at].tiling = s->tiling;
-  s->best[at].cost = estimate;
-  s->count = (int)least(s->count + 1, SHORTLIST);
+  list->count = (int)least(list->count + 1, SHORTLIST_LENGTH);
+  int at = list->count - 1;
+  for (; at > 0 && list->best[at - 1].cost.cycles > estimate.cycles; at--) list->best[at] = list->best[at - 1];
+  list->best[at].tiling = s->tiling;
+  list->best[at].cost = estimate;
 }
 
 static void try_staging(search *s) {
   const job *j = s->j;
   int axis = j->opcode == WEFT_OP_GEMM ? AXIS_DEPTH : AXIS_CHANNEL;
   s->tiling.whole_pixels = false;
-  shortlist(s);
+  consider(s);
   if (j->input.at.space == SPACE_ACT) return;
   s->tiling.whole_pixels = true;
-  if (j->pixel_bytes > cut_longest(s->tiling.cuts[axis], j->shape.extent[axis])) shortlist(s);
+  if (j->pixel_bytes > cut_longest(&s->tiling.cuts[axis], j->shape.extent[axis])) consider(s);
 }
 
 // Cuts an axis into pieces of at most `granules`, and returns the length of the longest.
 static int64_t set_cut(search *s, int axis, int64_t granule, int64_t granules) {
   int64_t extent = s->j->shape.extent[axis];
-  s->tiling.cuts[axis] = (cut){divide_up(divide_up(extent, granule), granules), granule};
-  return cut_longest(s->tiling.cuts[axis], extent);
+  s->tiling.cuts[axis] = (cut){.pieces = divide_up(divide_up(extent, granule), granules), .granule = granule};
+  return cut_longest(&s->tiling.cuts[axis], extent);
 }
 
 static void try_pixel_shapes(search *s, int64_t pixels, int64_t granule) {
@@ -80,7 +74,7 @@ static void try_pixels(search *s, int64_t channels) {
     if (pixels / 2 >= all) continue;
     try_pixel_shapes(s, most(pixels, granule), granule);
     // Yet smaller tiles would leave the array idle, so they are only for want of any other.
-    if (s->count && s->j->opcode == WEFT_OP_GEMM && pixels <= config->array_size) break;
+    if (s->list->count && s->j->opcode == WEFT_OP_GEMM && pixels <= config->array_size) break;
   }
 }
 
@@ -131,49 +125,10 @@ static void try_kernels(search *s) {
   }
 }
 
-// A hair is added for each instruction, so that of two equally fast schedules the shorter wins.
-static double try_out(const search *s, emitter *copy, const tiling *t, int64_t *budget) {
-  *copy = *s->e;
-  copy->stream.code = NULL;
-  job_emit(copy, s->j, t);
-  int64_t instructions = copy->stream.total - s->e->stream.total;
-  *budget -= instructions;
-  return (double)copy->stream.cycles + (double)instructions / 4;
-}
-
-static void run_trials(const search *s, emitter *copy, tiling *chosen) {
-  int64_t budget = TRIAL_BUDGET;
-  double best = try_out(s, copy, chosen, &budget);
-  for (int i = 0; i < s->count; i++) {
-    if (s->best[i].cost.instructions > (double)budget) continue;
-    tiling t = s->best[i].tiling;
-    for (t.taper = i == 0; t.taper <= MAX_TAPER && budget > 0; t.taper++) {
-      double cycles = try_out(s, copy, &t, &budget);
-      if (cycles < best) {
-        best = cycles;
-        *chosen = t;
-      } else if (t.taper > 0) {
-        break;
-      }
-    }
-  }
-}
-
-weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allowed, tiling *chosen) {
-  search s = {.e = e, .j = j, .allowed = allowed};
+void search_grid(const emitter *e, const job *j, algorithm_set allowed, shortlist *list) {
+  search s = {.e = e, .j = j, .allowed = allowed, .list = list};
+  list->count = 0;
   for (s.tiling.algorithm = 1; allowed >> s.tiling.algorithm; s.tiling.algorithm++) {
     if (allowed >> s.tiling.algorithm & 1) try_kernels(&s);
   }
-  if (s.count == 0) return WEFT_FAIL(WEFT_UNSUPPORTED, "no tiling of the allowed algorithms fits the SRAMs");
-  if (s.best[0].cost.instructions >= 1 << WEFT_INDEX_BITS) {
-    return WEFT_FAIL(WEFT_UNSUPPORTED, "it needs about %.0f instructions, past the limit of %d",
-                     s.best[0].cost.instructions, (1 << WEFT_INDEX_BITS) - 1);
-  }
-  *chosen = s.best[0].tiling;
-  if (2 * s.best[0].cost.instructions > TRIAL_BUDGET) return WEFT_OK;
-  emitter *copy = malloc(sizeof *copy);
-  if (!copy) return WEFT_OUT_OF_MEMORY();
-  run_trials(&s, copy, chosen);
-  free(copy);
-  return WEFT_OK;
 }

@@ -2,17 +2,39 @@
 
 #include "compiler/schedule/arithmetic.h"
 
-// Longer pieces come first.
-static int64_t cut_boundary(cut c, int64_t extent, int64_t piece) {
-  int64_t granules = divide_up(extent, c.granule);
-  return least(extent, (piece * (granules / c.pieces) + least(piece, granules % c.pieces)) * c.granule);
+static int64_t even_pieces(const cut *c) { return c->pieces - (c->ends[0] > 0) - (c->ends[1] > 0); }
+
+static int64_t even_granules(const cut *c, int64_t extent) {
+  return divide_up(extent, c->granule) - c->ends[0] - c->ends[1];
 }
 
-int64_t cut_longest(cut c, int64_t extent) { return cut_boundary(c, extent, 1); }
+bool cut_is_valid(const cut *c, int64_t extent) {
+  return c->ends[0] >= 0 && c->ends[1] >= 0 && even_pieces(c) > 0 && even_granules(c, extent) >= even_pieces(c);
+}
 
-void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t piece) {
-  part->begin[axis] = cut_boundary(t->cuts[axis], j->shape.extent[axis], piece);
-  part->count[axis] = cut_boundary(t->cuts[axis], j->shape.extent[axis], piece + 1) - part->begin[axis];
+int64_t cut_longest(const cut *c, int64_t extent) {
+  int64_t even = divide_up(even_granules(c, extent), even_pieces(c));
+  return least(extent, most(even, most(c->ends[0], c->ends[1])) * c->granule);
+}
+
+// Of the even pieces, the longer come first.
+static int64_t cut_boundary(const cut *c, int64_t extent, int64_t piece) {
+  if (piece == 0 || piece == c->pieces) return piece ? extent : 0;
+  int64_t granules = even_granules(c, extent), pieces = even_pieces(c), before = piece - (c->ends[0] > 0);
+  return (c->ends[0] + before * (granules / pieces) + least(before, granules % pieces)) * c->granule;
+}
+
+void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t turn) {
+  const cut *c = &t->cuts[axis];
+  int64_t piece = c->backwards ? c->pieces - 1 - turn : turn;
+  part->begin[axis] = cut_boundary(c, j->shape.extent[axis], piece);
+  part->count[axis] = cut_boundary(c, j->shape.extent[axis], piece + 1) - part->begin[axis];
+}
+
+tile tile_largest(const job *j, const tiling *t) {
+  tile part = {0};
+  for (int axis = 0; axis < AXIS_COUNT; axis++) part.count[axis] = cut_longest(&t->cuts[axis], j->shape.extent[axis]);
+  return part;
 }
 
 bool algorithm_pixels_outer(int algorithm) {
@@ -60,6 +82,12 @@ tile_input tile_find_input(const job *j, const tiling *t, const tile *part) {
   input.pitch[0] = on_chip ? j->input.stride[0] : count[1] * count[2];
   input.pitch[1] = on_chip ? j->input.stride[1] : count[2];
   return input;
+}
+
+tile_input tile_unpadded_input(const job *j, const tiling *t, const tile *part) {
+  job unpadded = *j;
+  unpadded.shape.window[0].pad = unpadded.shape.window[1].pad = 0;
+  return tile_find_input(&unpadded, t, part);
 }
 
 bool job_has_weights(const job *j) { return j->opcode == WEFT_OP_GEMM || j->opcode == WEFT_OP_DEPTHWISE; }

@@ -8,9 +8,13 @@ typedef struct {
   int64_t begin[AXIS_COUNT], count[AXIS_COUNT];
 } tile;
 
-// The length of a cut's first piece, than which none is longer.
-int64_t cut_longest(cut c, int64_t extent);
-void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t piece);
+// Whether every piece has something in it.
+bool cut_is_valid(const cut *c, int64_t extent);
+int64_t cut_longest(const cut *c, int64_t extent);
+void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t turn);
+
+// The longest piece of each axis, placed at 0.
+tile tile_largest(const job *j, const tiling *t);
 
 bool algorithm_pixels_outer(int algorithm);
 
@@ -28,6 +32,9 @@ typedef struct {
 } tile_input;
 
 tile_input tile_find_input(const job *j, const tiling *t, const tile *part);
+
+// As it would be with no padding before the image. No tile reads more than the largest does so.
+tile_input tile_unpadded_input(const job *j, const tiling *t, const tile *part);
 
 bool job_has_weights(const job *j);
 box tile_weights(const weft_config *config, const job *j, const tiling *t, const tile *part);

@@ -5,13 +5,14 @@
 // Pipeline depths of the core, in cycles.
 enum {
   LOAD_GAP = 1,
-  COMPUTE_GAP = 6,
-  RAW_DRAIN_GAP = 8,
+  COMPUTE_GAP = 3,
+  RAW_DRAIN_GAP = 7,
   BYTE_DRAIN_GAP = 16,
   ADD_DRAIN_GAP = 25,
-  BURST_OVERHEAD = 4,  // beyond the memory's latency, before a burst's slot is free again
-  TOKEN_DELAY = 4,
-  COMPUTE_DEPTH = 10,  // beyond the two crossings of the array
+  BURST_OVERHEAD = 9,  // beyond the memory's latency, before a burst's slot is free again
+  PORT_DEPTH = 4,
+  TOKEN_DELAY = 2,
+  COMPUTE_DEPTH = 7,  // beyond the two crossings of the array
 };
 
 // How many aligned units `runs` runs of `bytes` touch, when they start at `offset` plus multiples of `stride`.
@@ -72,7 +73,7 @@ int64_t timing_busy(const machine *m, const weft_instr *instr) {
 }
 
 int64_t timing_tail(const machine *m, const weft_instr *instr) {
-  int64_t memory = m->latency + BURST_OVERHEAD;
+  int64_t memory = m->latency + PORT_DEPTH;
   switch (instr->header.opcode) {
     case WEFT_OP_LOAD: return TOKEN_DELAY + memory;
     case WEFT_OP_DRAIN:
