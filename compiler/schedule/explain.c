@@ -109,7 +109,7 @@ void explain_job(const scheduler *s, const job *j, const tiling *t, int algorith
     if (j->shape.extent[axis] == 1) continue;
     text_printf(&line, ", %s %" PRId64, axes[axis], j->shape.extent[axis]);
     if (t->cuts[axis].pieces > 1)
-      text_printf(&line, " in %" PRId64 " of up to %" PRId64, t->cuts[axis].pieces, part.count[axis]);
+      text_printf(&line, " (%" PRId64 " pieces of up to %" PRId64 ")", t->cuts[axis].pieces, part.count[axis]);
   }
   if (t->interleaved) text_printf(&line, ", interleaved");
   if (t->taper) text_printf(&line, ", last tile in %d parts", t->taper + 1);

@@ -89,6 +89,7 @@ typedef struct {
   stream stream;
   ring act, weight, side, params, table;
   int next_bank;
+  bool last_operator;  // of the step
 } emitter;
 
 void emitter_start_step(emitter *e, const machine *m, text_buffer *code);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "compiler/schedule/tile.h"
+
 static int64_t device_rule(graph_rule rule) { return rule == GRAPH_RULE_ONNX ? WEFT_RULE_FLOAT : WEFT_RULE_FIXED; }
 
 void lower_set_rescale(job *j, numerics_scale scale, int32_t zero, int32_t low, int32_t high) {
@@ -64,7 +66,7 @@ static job simplified(const job *original) {
   return j;
 }
 
-weft_status lower_run(lowering *l, const job *original) {
+weft_status lower_run(lowering *l, const job *original, int64_t alike) {
   emitter *e = &l->scheduler->emitter;
   job j = simplified(original);
   if (adds_in_place(l)) j.side = (view){j.side.at, {j.output_stride[0], j.output_stride[1], 1}};
@@ -74,6 +76,7 @@ weft_status lower_run(lowering *l, const job *original) {
     if (!l->algorithm) l->algorithm = l->tiling.algorithm;
     explain_job(l->scheduler, &j, &l->tiling, l->algorithm);
   }
+  WEFT_TRY(stream_check_room(&e->stream, (double)alike * tiling_least_instructions(&l->tiling)));
   l->jobs++;
   job_emit(e, &j, &l->tiling);
   return e->stream.status;
@@ -93,7 +96,7 @@ weft_status lower_run_images(lowering *l, const job *first) {
     images = 1;
   }
   for (int64_t image = 0; image < images; image++) {
-    WEFT_TRY(lower_run(l, &j));
+    WEFT_TRY(lower_run(l, &j, images - image - 1));
     j.input.at.offset += input_bytes;
     lower_move_output(l, &j, output_bytes);
   }
@@ -164,6 +167,7 @@ weft_status lower_task(scheduler *s, const task *t) {
   const stream *instructions = &s->emitter.stream;
   int64_t total = instructions->total, cycles = instructions->cycles;
   emitter_start_operator(&s->emitter, l.node->layer, t->staging_begin, t->staging_end);
+  s->emitter.last_operator = t == &s->tasks[s->task_count - 1];
   explain_task(s, t);
   WEFT_TRY(graph_error_at_node(lower_node(&l), s->graph, l.node));
   explain_cost(s, l.jobs, instructions->total - total, instructions->cycles - cycles);

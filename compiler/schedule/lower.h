@@ -32,8 +32,8 @@ void lower_set_rescale(job *j, numerics_scale scale, int32_t zero, int32_t low, 
 // Moves the job's result this many bytes into the task's output. A fused add's other operand moves with it.
 void lower_move_output(const lowering *l, job *j, int64_t bytes);
 
-// Tiles and emits a job.
-WEFT_CHECKED weft_status lower_run(lowering *l, const job *j);
+// Tiles and emits a job. If `alike` more of its shape are known to follow, it refuses now what would be too long then.
+WEFT_CHECKED weft_status lower_run(lowering *l, const job *j, int64_t alike);
 
 // Runs the job on each image of the node's batch.
 WEFT_CHECKED weft_status lower_run_images(lowering *l, const job *j);

@@ -57,7 +57,7 @@ static weft_status run_copy(lowering *l, const job *start, const copy *whole, bo
       j.side.at.offset += rest % c.axes[i].count * c.axes[i].stride[SIDE];
       lower_move_output(l, &j, rest % c.axes[i].count * c.axes[i].stride[OUTPUT]);
     }
-    WEFT_TRY(lower_run(l, &j));
+    WEFT_TRY(lower_run(l, &j, jobs - number - 1));
   }
   return WEFT_OK;
 }

@@ -4,7 +4,7 @@
 #include "compiler/schedule/lower.h"
 #include "compiler/schedule/tile.h"
 
-enum { LOSING_PAD = -256 };
+enum { LOSING_PAD = -256, MAX_RECTANGLES = 1024 };
 
 // Results along one axis whose windows count the same number of taps.
 typedef struct {
@@ -38,14 +38,18 @@ static bool find_rescale(const graph *g, const graph_node *node, int64_t divisor
   return true;
 }
 
-bool average_pool_fits(const graph *g, const graph_node *node) {
+const char *average_pool_obstacle(const graph *g, const graph_node *node) {
   fit_rescale fit;
+  int rectangles = 0;
   for (stretch rows = {0}; next_stretch(g, node, 0, &rows);) {
     for (stretch columns = {0}; next_stretch(g, node, 1, &columns);) {
-      if (!find_rescale(g, node, rows.taps * columns.taps, &fit)) return false;
+      if (++rectangles > MAX_RECTANGLES) return "its windows have too many different divisors";
+      if (find_rescale(g, node, rows.taps * columns.taps, &fit)) continue;
+      if (node->rule == GRAPH_RULE_TFLITE) return "no rescale gives the oracle's average for every sum";
+      return "near a tie ONNX Runtime's float sum depends on the cells, so no rescale of their integer sum is exact";
     }
   }
-  return true;
+  return NULL;
 }
 
 // One job for each rectangle of results that share a divisor.
@@ -90,7 +94,7 @@ static weft_status lower_mean(lowering *l) {
                              : numerics_float_scale(onnx_mean_scale(graph_scale(&node->input_quant[0], 0),
                                                                     graph_scale(&node->output_quant, 0), cells));
   lower_set_rescale(&j, scale, graph_zero(&node->output_quant, 0), node->low, node->high);
-  return lower_run(l, &j);
+  return lower_run(l, &j, 0);
 }
 
 weft_status lower_pool(lowering *l) {

@@ -111,7 +111,7 @@ static weft_status lower_matmul(lowering *l, job *first) {
     j.input.at.offset += op_broadcast_index(&a, &y, batch) * rows * depth;
     j.weights.offset += op_broadcast_index(&b, &y, batch) * channels * depth;
     lower_move_output(l, &j, batch * rows * j.output_stride[1]);
-    WEFT_TRY(lower_run(l, &j));
+    WEFT_TRY(lower_run(l, &j, batches - batch - 1));
   }
   return WEFT_OK;
 }

@@ -39,11 +39,7 @@ static const char *host_reason(const scheduler *s, const graph_node *node, fit_a
   }
   if (is_empty(g, node)) return "it has an empty tensor";
   if (add && !fit_add_tables(g, node, add)) return "no tables give the oracle's sum for all 65,536 pairs";
-  if (node->op == GRAPH_AVERAGE_POOL && !average_pool_fits(g, node)) {
-    return node->rule == GRAPH_RULE_ONNX
-               ? "near a tie ONNX Runtime's float sum depends on the cells, so no rescale of their integer sum is exact"
-               : "no rescale gives the oracle's average for every sum";
-  }
+  if (node->op == GRAPH_AVERAGE_POOL) return average_pool_obstacle(g, node);
   if (node->op == GRAPH_MAX_POOL && (most(node->window.kernel[0], node->window.kernel[1]) > MAX_WINDOW_TAPS ||
                                      window_bytes(node) > weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT))) {
     return "one window is too large for the activation SRAM or for an instruction";

@@ -64,8 +64,8 @@ static inline tensor_state *root_of(const scheduler *s, int tensor) { return &s-
 // The bytes of one channel under a whole window, which a maximum needs on chip at once.
 int64_t window_bytes(const graph_node *node);
 
-// Whether there are exact constants for each divisor of an AVERAGE_POOL.
-bool average_pool_fits(const graph *g, const graph_node *node);
+// Why the device cannot give an AVERAGE_POOL exactly, or NULL if it can.
+const char *average_pool_obstacle(const graph *g, const graph_node *node);
 
 // Where a tensor of the step lies in memory. A constant joins the constant region when it is first asked for.
 place tensor_place(scheduler *s, int tensor);

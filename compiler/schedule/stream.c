@@ -69,11 +69,15 @@ static void estimate(stream *s, int queue, const weft_instr *instr, stream_entry
   s->cycles = most(s->cycles, entry->retires);
 }
 
+weft_status stream_check_room(const stream *s, double instructions) {
+  size_t used = s->code->size / WEFT_INSTR_BYTES, limit = (1U << WEFT_INDEX_BITS) - 1;
+  if ((double)used + instructions <= (double)limit) return WEFT_OK;
+  return WEFT_FAIL(WEFT_UNSUPPORTED, "the program would be past the limit of %zu instructions", limit);
+}
+
 static weft_status append(stream *s, const weft_instr *instr, uint32_t *index) {
   *index = s->code->size / WEFT_INSTR_BYTES;
-  if (*index + 1 >= 1U << WEFT_INDEX_BITS) {
-    return WEFT_FAIL(WEFT_UNSUPPORTED, "the program is past the limit of %u instructions", (1U << WEFT_INDEX_BITS) - 1);
-  }
+  WEFT_TRY(stream_check_room(s, 1));
   uint8_t bytes[WEFT_INSTR_BYTES];
   if (weft_encode(instr, bytes) != WEFT_OK) return weft_error_at(WEFT_INTERNAL, "scheduled an illegal instruction");
   text_append(s->code, bytes, sizeof bytes);

@@ -32,6 +32,9 @@ typedef struct {
 
 void stream_start(stream *s, const machine *m, text_buffer *code);
 
+// Fails if this many more instructions would take the program past its greatest length.
+WEFT_CHECKED weft_status stream_check_room(const stream *s, double instructions);
+
 // Fills in the header, but for the opcode.
 void stream_add(stream *s, weft_instr *instr);
 

@@ -37,6 +37,12 @@ tile tile_largest(const job *j, const tiling *t) {
   return part;
 }
 
+double tiling_least_instructions(const tiling *t) {
+  double tiles = 1, parts = 1;
+  for (int axis = 0; axis < AXIS_COUNT; axis++) *(axis < AXIS_KY ? &tiles : &parts) *= (double)t->cuts[axis].pieces;
+  return tiles * (parts + 1) + 1;
+}
+
 bool algorithm_pixels_outer(int algorithm) {
   return algorithm == ALGORITHM_ARRAY_PIXELS_OUTER || algorithm == ALGORITHM_PACKED_PIXELS_OUTER ||
          algorithm == ALGORITHM_VECTOR_PIXELS_OUTER;

@@ -16,6 +16,9 @@ void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_
 // The longest piece of each axis, placed at 0.
 tile tile_largest(const job *j, const tiling *t);
 
+// One job's computes and drains, and at least one load.
+double tiling_least_instructions(const tiling *t);
+
 bool algorithm_pixels_outer(int algorithm);
 
 // How many neighbouring pixels of this many channels fill the vector unit's lanes exactly; 1 if folding cannot help.

@@ -23,7 +23,11 @@ typedef struct {
   double score;
 } candidate;
 
-// A hair is added for each instruction, so that of two equally fast schedules the shorter wins.
+// Fetches take read beats that the next operator's weights could have had. With none to come, they only break ties.
+static double instruction_price(const emitter *e) {
+  return e->last_operator ? 0.25 : (double)timing_fetch_beats(&e->stream.machine);
+}
+
 static double try_out(trials *s, const tiling *t) {
   cost estimate;
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -35,7 +39,7 @@ static double try_out(trials *s, const tiling *t) {
   job_emit(&s->copy, s->j, t);
   int64_t instructions = s->copy.stream.total - s->e->stream.total;
   s->budget -= instructions + TRIAL_START;
-  return (double)s->copy.stream.cycles + (double)instructions / 4;
+  return (double)s->copy.stream.cycles + (double)instructions * instruction_price(s->e);
 }
 
 static bool improve(trials *s, candidate *best, const tiling *t) {
@@ -124,10 +128,7 @@ weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allo
   shortlist list;
   search_grid(e, j, allowed, &list);
   if (list.count == 0) return WEFT_FAIL(WEFT_UNSUPPORTED, "no tiling of the allowed algorithms fits the SRAMs");
-  if (list.best[0].cost.instructions >= 1 << WEFT_INDEX_BITS) {
-    return WEFT_FAIL(WEFT_UNSUPPORTED, "it needs about %.0f instructions, past the limit of %d",
-                     list.best[0].cost.instructions, (1 << WEFT_INDEX_BITS) - 1);
-  }
+  WEFT_TRY(stream_check_room(&e->stream, list.best[0].cost.instructions));
   trials *s = malloc(sizeof *s);
   if (!s) return WEFT_OUT_OF_MEMORY();
   s->e = e;

@@ -25,7 +25,9 @@ def gemm_row(side):
 def constant_bytes(name):
     with tempfile.NamedTemporaryFile(suffix=".weft") as program:
         measure.run(measure.WEFT, "compile", measure.model_file(name), "-o", program.name)
-        return int(re.search(r"^region 0 bytes=(\d+)", measure.run(measure.WEFT, "disasm", program.name).output, re.M)[1])
+        return int(
+            re.search(r"^region 0 bytes=(\d+)", measure.run(measure.WEFT, "disasm", program.name).output, re.M)[1]
+        )
 
 
 def model_row(name):

@@ -72,7 +72,9 @@ def one_sample(name):
 
 def gemm_limit(m, n, k):
     """Cycles that the array, the reads or the int32 writes need, whichever are most, and the name of that bound."""
-    return max((m * -(-n // ARRAY) * -(-k // ARRAY), "array"), ((m + n) * k / BUS, "reads"), (m * n * 4 / BUS, "writes"))
+    return max(
+        (m * -(-n // ARRAY) * -(-k // ARRAY), "array"), ((m + n) * k / BUS, "reads"), (m * n * 4 / BUS, "writes")
+    )
 
 
 def on_all_cores(function, items):

@@ -156,6 +156,22 @@ TEST(bad_options_are_refused) {
   graph_destroy(g);
 }
 
+TEST(too_long_a_program_is_refused_at_once) {
+  net_product product = {.channels = 2, .runtime_weights = true, .no_bias = true};
+  for (int many_jobs = 0; many_jobs < 2; many_jobs++) {
+    graph *g = net_create();
+    product.window = (graph_window){.kernel = {2, 2}, .pad_after = {1, 1}};
+    product.channels = many_jobs ? 2 : 1 << 14;
+    weft_config config = weft_config_reference();
+    config.weight_kib = 2;
+    weft_type input = many_jobs ? NET_TYPE(WEFT_INT8, 1 << 24, 2, 2, 1) : NET_TYPE(WEFT_INT8, 1, 256, 256, 1 << 14);
+    net_finish(g, net_conv(g, net_input(g, input), product));
+    program *p = NULL;
+    CHECK_FAILS(compile(g, &(compile_options){.config = config}, &p), WEFT_UNSUPPORTED, "instructions");
+    graph_destroy(g);
+  }
+}
+
 TEST(a_fingerprint_names_the_shape) {
   graph *g = residual_block();
   char text[COMPILE_FINGERPRINT_BYTES];
