@@ -87,7 +87,7 @@ static void note_command(sim_bench *bench, uint32_t command) {
     bench->running = false;
   } else if ((command >> WEFT_CONTROL_START & 1) && !bench->running) {
     bench->running = true;
-    bench->cycle = 0;
+    bench->cycle = bench->told = 0;
     for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) bench->state[queue] = WEFT_STATE_IDLE;
     axi_reseed(bench->axi);
   }
@@ -115,9 +115,11 @@ weft_status bench_write(sim_device *device, uint32_t offset, uint32_t value) {
 
 weft_status bench_wait(sim_device *device, uint64_t *cycles, bool *interrupt) {
   sim_bench *bench = device->state;
-  uint64_t most = *cycles < bench->slice ? *cycles : bench->slice, passed = 0;
+  // The run has gone on during register accesses too.
+  uint64_t most = *cycles < bench->slice ? *cycles : bench->slice, passed = bench->cycle - bench->told;
   weft_status status = WEFT_OK;
   for (; status == WEFT_OK && passed < most && !bench->out.interrupt; passed++) status = step(bench);
+  bench->told = bench->cycle;
   *cycles = passed;
   *interrupt = bench->out.interrupt;
   return status;

@@ -53,6 +53,7 @@ typedef struct {
   core_outputs out;
   bool running;    // from the write of `start` to the interrupt or a reset
   uint64_t cycle;  // of this run, as the core's counter has it
+  uint64_t told;   // how many of them bench_wait has reported
   uint8_t state[WEFT_QUEUE_COUNT];
 } sim_bench;
 

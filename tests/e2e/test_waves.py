@@ -1,0 +1,248 @@
+"""Waveforms: their windows, their contents as GTKWave reads them, the ways that writing ends, and the viewer."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from vcd import Waves
+
+SMALL = ("gemm", "--size", "20x18x33")
+LONG = ("gemm", "--size", "1024x1024x1024")
+QUEUES = [f"queues[{q}].queue" for q in range(3)]
+FORMATS = pytest.mark.parametrize("name", ["w.fst", "w.vcd"])
+
+
+def events(waves, pulse, field):
+    """(cycle, value of the field) for each pulse of any queue."""
+    return sorted((c, waves.at(f"{q}.{field}", c)) for q in QUEUES for c in waves.where(f"{q}.{pulse}"))
+
+
+def assert_same_as(part, whole):
+    for name in [*(f"{q}.state_o" for q in QUEUES), "m_axi_rdata", "m_axi_rvalid", "compute.array.sum[3][3]"]:
+        assert [part.at(name, c) for c in part.cycles] == [whole.at(name, c) for c in part.cycles], name
+
+
+@FORMATS
+def test_the_dump_holds_what_the_driver_returned(weft, tmp_path, name):
+    report = weft.report(*SMALL, "--output", "y.npy", "--waves", name, "--mem-stall-seed", 5)
+    waves = Waves(tmp_path / name)
+    memory = waves.written()
+    assert bytes(memory[at] for at in sorted(memory)) == np.load(tmp_path / "y.npy").tobytes()
+    assert waves.cycles == list(range(report["cycles"] + 1))
+    assert waves.where("irq_o") == [report["cycles"]]
+    assert sum(waves.at("macs", cycle) for cycle in waves.where("busy")) == 20 * 18 * 33
+    assert report["cycles"] == weft.report(*SMALL, "--mem-stall-seed", 5)["cycles"]
+
+
+def test_both_formats_hold_the_same(weft, tmp_path):
+    for name in ("w.fst", "w.vcd"):
+        weft(*SMALL, "--waves", name)
+    fst, vcd = Waves(tmp_path / "w.fst"), Waves(tmp_path / "w.vcd")
+    assert fst.full_names == vcd.full_names
+    assert all(fst.changes(name) == vcd.changes(name) for name in vcd.codes)
+
+
+def test_each_cell_shows_its_weight_activation_and_sum(weft, tmp_path):
+    np.save(tmp_path / "a.npy", np.array([[3, -5, 7]], np.int8))
+    np.save(tmp_path / "b.npy", np.array([[1, 1, 1], [-20, 30, 100]], np.int8))
+    weft("gemm", "--a", "a.npy", "--b", "b.npy", "--waves", "w.fst", "--waves-scope", "compute.array")
+    waves = Waves(tmp_path / "w.fst")
+
+    def cell(part, cycle):
+        return waves.at(f"compute.array.{part}[2][1]", cycle, signed=True)
+
+    cycle = next(c for c in waves.cycles if (cell("act", c), cell("weight", c)) == (7, 100))
+    assert cell("sum", cycle + 1) == 3 * -20 + -5 * 30 + 7 * 100
+    assert {name.rpartition(".")[0] for name in waves.codes} == {"", "compute.array"}
+
+
+def test_a_window_of_cycles_runs_through_samples(weft, model, tmp_path):
+    run = ("run", model("hello_world"), "--input", model("hello_world").with_name("input.npy"), "--samples", 3)
+    each = weft.report(*run, "--waves", "all.fst")["cycles"] // 3
+    weft(*run, "--waves", "w.fst", "--waves-cycles", f"{each - 20}:{each + 200}")
+    waves = Waves(tmp_path / "w.fst")
+    assert waves.cycles == list(range(each - 20, each + 201))
+    assert_same_as(waves, Waves(tmp_path / "all.fst"))
+
+
+@pytest.mark.parametrize(
+    ("flag", "field", "wanted"), [("--layer", "layer_o", "1"), ("--waves-instructions", "index_o", "2:4")]
+)
+def test_a_window_spans_its_instructions_once(weft, model, tmp_path, flag, field, wanted):
+    run = ("run", model("hello_world"), "--input", model("hello_world").with_name("input.npy"))
+    weft(*run, "--samples", 1, "--waves", "all.fst")
+    weft(*run, "--samples", 3, "--waves", "w.fst", flag, wanted)
+    whole, waves = Waves(tmp_path / "all.fst"), Waves(tmp_path / "w.fst")
+    values = range(int(wanted[0]), int(wanted[-1]) + 1)
+    first = min(cycle for cycle, value in events(whole, "start_o", field) if value in values)
+    last = max(cycle for cycle, value in events(whole, "retire_o", f"retire_{field}") if value in values)
+    assert waves.cycles == list(range(first, last + 2))
+    assert_same_as(waves, whole)
+
+
+def test_the_environment_asks_for_waves(weft, tmp_path):
+    weft(*SMALL, env={"WEFT_WAVES": "my waves.vcd", "WEFT_WAVES_OPTIONS": "cycles=100:119 scope=drain,load"})
+    waves = Waves(tmp_path / "my waves.vcd")
+    assert waves.cycles == list(range(100, 120))
+    assert {name.split(".")[0] for name in waves.codes if "." in name} == {"drain", "load"}
+    message = weft.refuses(*SMALL, env={"WEFT_WAVES": "w.vcd", "WEFT_WAVES_OPTIONS": "cycle=3"})
+    assert 'WEFT_WAVES_OPTIONS: cycle: unknown wave option "cycle"' in message
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--waves", "w.txt"], "ends in .fst or .vcd"),
+        (["--waves", "missing/w.fst"], "missing/w.fst: No such file or directory"),
+        (["--waves", "w.fst", "--waves-scope", "array"], 'no scope "array"; its units are accumulators, '),
+        (["--waves", "w.fst", "--waves-cycles", "9:3"], "ends before it starts"),
+        (["--waves", "w.fst", "--waves-cycles", "-3"], "expected N, FIRST:LAST"),
+        (["--waves", "w.fst", "--waves-cycles", "900000:"], "the waves are empty: the device ran cycles 1 to"),
+        (["--waves", "w.fst", "--waves-instructions", "900"], "instruction 900 never started"),
+        (["--waves", "w.fst", "--waves-limit", "lots"], "expected a size"),
+        (["--waves", "w.fst", "--waves-limit", "1K"], "size limit of 1024 bytes"),
+        (["--waves", "w.fst", "--layer", "0", "--waves-cycles", "3"], "one window"),
+        (["--waves", "w.fst", "--backend", "func"], "func back end has no waves"),
+    ],
+)
+def test_bad_requests_are_named_and_spoil_no_file(weft, tmp_path, flags, message):
+    (tmp_path / "w.fst").write_text("earlier")
+    assert message in weft.refuses(*SMALL, *flags)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("w.fst", "earlier")]
+
+
+def assert_readable_as_told(path, message, limit):
+    last = int(re.search(r"readable up to cycle (\d+)", message)[1])
+    assert last > 50
+    assert Waves(path).cycles == list(range(last + 1))
+    assert path.stat().st_size <= limit
+
+
+@FORMATS
+def test_a_size_limit_leaves_a_readable_file(weft, tmp_path, name):
+    message = weft.refuses(*LONG, "--waves", name, "--waves-limit", "1M")
+    assert "size limit of 1048576 bytes" in message
+    assert_readable_as_told(tmp_path / name, message, 1 << 20)
+    assert (tmp_path / name).stat().st_size > 0.9 * (1 << 20)
+
+
+@FORMATS
+def test_a_write_that_fails_midway_leaves_a_readable_file(weft, tmp_path, name):
+    limit = 1_500_000
+    done = subprocess.run(
+        [weft.path, *LONG, "--waves", tmp_path / name],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2 and "File too large" in done.stderr
+    assert_readable_as_told(tmp_path / name, done.stderr, limit)
+
+
+@FORMATS
+def test_a_full_disk_is_named(weft, tmp_path, name):
+    (tmp_path / name).symlink_to("/dev/full")
+    assert f"{name}: No space left on device" in weft.refuses(*SMALL, "--waves", name)
+
+
+@FORMATS
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_a_readable_file(weft, tmp_path, name, stop):
+    path = tmp_path / name
+    with subprocess.Popen(
+        [weft.path, *LONG, "--waves", path, "--waves-scope", "queues", "--waves-cycles", ":3000"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 100_000):
+            time.sleep(0.01)
+        process.send_signal(stop)
+        message = process.communicate()[1]
+    if stop == signal.SIGINT:
+        assert process.returncode == 130 and "interrupted" in message
+    assert len(Waves(path).cycles) > 1
+
+
+def test_waves_on_error_show_the_cycles_before_a_timeout(weft, tmp_path):
+    # Long enough that the saved states have been replaced.
+    run = ("gemm", "--size", "512x256x256", "--mem-stall-seed", 3, "--max-cycles", 100_000)
+    message = weft.refuses(*run, "--waves-on-error", "--waves-before", 300, status=1)
+    assert "waves of cycles 99700 to 100000 are in weft-error.fst" in message
+    assert re.search(r"reproduce the failure with: \S*weft gemm --size 512x256x256 --mem-stall-seed 3", message)
+    weft.refuses(*run, "--waves", "live.fst", "--waves-cycles", "99700:100000", status=1)
+    replayed, live = Waves(tmp_path / "weft-error.fst"), Waves(tmp_path / "live.fst")
+    assert replayed.cycles == list(range(99700, 100001))
+    assert all(replayed.changes(name) == live.changes(name) for name in live.codes)
+
+
+def test_waves_on_error_end_with_the_fault(weft, tmp_path):
+    (tmp_path / "bad.s").write_text("load sram=act region=15 bytes=1\n")
+    assert "`region` at instruction 0" in weft.refuses("run", "bad.s", "--waves-on-error", status=1)
+    waves = Waves(tmp_path / "weft-error.fst")
+    assert waves.where("faulted") == waves.cycles[-1:]
+
+
+def test_waves_on_error_write_nothing_without_one(weft, tmp_path):
+    weft(*SMALL, "--waves-on-error")
+    assert not list(tmp_path.iterdir())
+
+
+def test_waves_on_error_end_where_lockstep_differs(weft, build, tmp_path):
+    (tmp_path / "small.cfg").write_text("array_size = 4\n")
+    for name in "ab":
+        np.save(tmp_path / f"{name}.npy", np.full((4, 4), -128, np.int8))
+    planted = {"WEFT_CORE": str(build / "cores/planted.so"), "WEFT_PLUSARGS": "+bug=1"}
+    run = ("gemm", "--a", "a.npy", "--b", "b.npy", "--config", "small.cfg", "--lockstep", "--waves-on-error")
+    found = re.search(
+        r"cycle (\d+): lockstep: instruction (\d+) .* y=0 x=0 c=1,", weft.refuses(*run, status=1, env=planted)
+    )
+    waves = Waves(tmp_path / "weft-error.fst")
+    assert events(waves, "retire_o", "retire_index_o")[-1] == (int(found[1]), int(found[2]))
+    assert waves.cycles[-1] == int(found[1])
+
+
+def signals_in(save_file):
+    return [line.rpartition(" ")[2] for line in save_file.read_text().splitlines() if re.search(r"weft_core\.\w", line)]
+
+
+def test_save_files_name_only_signals_and_filters_that_exist(weft, root, tmp_path):
+    weft(*SMALL, "--waves", "w.fst", "--waves-cycles", "1:2")
+    names = Waves(tmp_path / "w.fst").full_names
+    views = sorted((root / "waves").glob("*.gtkw"))
+    assert [view.stem for view in views] == ["array", "axi", "output", "overview"]
+    for view in views:
+        weft("waves", "w.fst", "--view", view.stem, "--save", "s.gtkw")
+        signals = signals_in(tmp_path / "s.gtkw")
+        assert len(signals) > 20 and not set(signals) - names, view.name
+        filters = re.findall(r"^\^\d+ (.*)$", (tmp_path / "s.gtkw").read_text(), re.MULTILINE)
+        assert filters and all(os.path.getsize(path) for path in filters)
+
+
+def test_the_viewer_shows_mnemonics_and_stall_reasons(weft, tmp_path):
+    """GTKWave itself runs, and a script of its own prints each trace with its value at the marker."""
+    weft(*SMALL, "--waves", "w.fst")
+    cycle = Waves(tmp_path / "w.fst").where("compute.array.open_i")[0]
+    (tmp_path / "dump.tcl").write_text(
+        "for {set i 0} {$i < [gtkwave::getTotalNumTraces]} {incr i} {\n"
+        '  puts "[gtkwave::getTraceNameFromIndex $i]=[gtkwave::getTraceValueAtMarkerFromIndex $i]"\n'
+        "}\ngtkwave::/File/Quit\n"
+    )
+    wrapper = tmp_path / "gtkwave"
+    wrapper.write_text(f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec xvfb-run -a gtkwave --script dump.tcl "$@"\n')
+    wrapper.chmod(0o755)
+    shown = weft("waves", "w.fst", "--at", cycle, env={"PATH": str(tmp_path)}, timeout=120).stdout
+    assert re.search(r"mnemonic=gemm\n.*\nstate=(\?\w+\?)?run", shown), shown
+    assert re.search(r"state=(\?\w+\?)?wait_compute", shown), shown
+
+
+def test_the_viewer_refuses_clearly(weft, tmp_path):
+    assert "cannot read none.fst" in weft.refuses("waves", "none.fst")
+    (tmp_path / "w.fst").touch()
+    assert "expected overview, axi, array or output" in weft.refuses("waves", "w.fst", "--view", "cells")
+    assert "install the package gtkwave" in weft.refuses("waves", "w.fst", env={"PATH": str(tmp_path)})

@@ -1,0 +1,19 @@
+# Plants bugs in a copy of the Verilog. Each must match once, and is live only if planted::bug has its number.
+
+# 1: the multiplier of cell (2, 1) overflows on -128 x -128.
+s/\(sum\[r\]\[c\] = sum\[r-1\]\[c\] + \)/\1(planted::bug == 1 \&\& r == 2 \&\& c == 1 \&\& act[r][c] == -128 \&\& weight[r][c] == -128 ? -32768 : 0) + /
+
+# 2: padding is 0, whatever the instruction says.
+s/\(lane < used_i\) ? pad_i/\1 \&\& planted::bug != 2 ? pad_i/
+
+# 3: the accumulators' adder loses the carry out of bit 15.
+s/\(left\[32\*c+:32\] + right\[32\*c+:32\]\)/\1 - (planted::bug == 3 ? (32'(left[32*c+:16]) + 32'(right[32*c+:16])) \& 32'h10000 : 0)/
+
+# 4: the fixed rule's first rounding takes negative ties away from zero.
+s/(\(negative_3\) ? 63'h3fffffff/(\1 \&\& planted::bug != 4 ? 63'h3fffffff/
+
+# 5: each plane of a load after the first lands a byte late.
+s/\(next_plane_address = plane_address_q\) +/\1 + 32'(planted::bug == 5) +/
+
+# 6: a drain issues chunks that its FIFO has no room for.
+s/\(wire has_room =\) in_flight_q/\1 planted::bug == 6 || in_flight_q/
