@@ -1,0 +1,243 @@
+"""TFLite models through `weft run`, against TensorFlow's reference kernels."""
+
+import os
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tflite_network import Network, Operator, Tensor, options, oracle, write
+from tflite_random import SAME, VALID, Generator, random_network
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
+
+SEEDS = [int(os.environ["SEED"])] if os.environ.get("SEED") else range(1, int(os.environ.get("NETWORKS", "40")) + 1)
+ON_DEVICE = {
+    *("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL", "ADD", "MAX_POOL_2D", "AVERAGE_POOL_2D"),
+    *("MEAN", "PAD", "PADV2", "CONCATENATION", "RELU", "RELU6", "RELU_N1_TO_1", "LEAKY_RELU", "LOGISTIC", "TANH"),
+    "HARD_SWISH",
+}
+
+
+def compare(weft, model, inputs, *flags):
+    """Runs the model on its named inputs, checks every output against the oracle, and returns the report."""
+    (weft.folder / "model.tflite").write_bytes(model)
+    expected = oracle(model, list(inputs.values()))
+    arguments = []
+    for i, (name, value) in enumerate(inputs.items()):
+        np.save(weft.folder / f"in{i}.npy", value)
+        arguments += ["--input", f"{name}=in{i}.npy"]
+    for i, name in enumerate(expected):
+        arguments += ["--output", f"{name}=out{i}.npy"]
+    report = weft.report("run", "model.tflite", *arguments, *flags)
+    for i, (name, value) in enumerate(expected.items()):
+        np.testing.assert_array_equal(np.load(weft.folder / f"out{i}.npy"), value, name, strict=True)
+    assert report["host_macs"] == 0
+    return report
+
+
+def belongs_on_device(operator):
+    by_table = operator.code in ("MUL", "PRELU") and any(t.constant and t.value.size == 1 for t in operator.inputs)
+    return (operator.code in ON_DEVICE or by_table) and operator.outputs[0].quant
+
+
+def needs_a_transpose(operator):
+    apart = operator.code == "MEAN" and list(operator.inputs[1].value) == [1, 3]
+    return apart or getattr(operator.options, "adjX", False)
+
+
+def check(weft, net, backend="func"):
+    report = compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", backend)
+    for operator, layer in zip(net.operators, report["layers"], strict=True):
+        assert (layer["name"], layer["op"]) == (operator.outputs[0].name, operator.code)
+        if belongs_on_device(operator):
+            assert layer["where"] == "device", layer
+            assert not layer["host_helps"] or needs_a_transpose(operator), layer
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_network(weft, seed):
+    check(weft, random_network(seed), "rtl" if seed % 4 == 0 else "func")
+    weft("verify", "model.tflite")
+
+
+def start(shape, zero=-128, dtype=np.int8):
+    make = Generator(1, dtype)
+    return make, make.net.input(make.values(shape), (0.05, zero))
+
+
+def conv(make, x, outputs, kernel, stride=(1, 1)):
+    settings = options("Conv2D", padding=SAME, strideH=stride[0], strideW=stride[1])
+    return make.product("CONV_2D", x, (outputs, *kernel, x.shape[3]), 0, settings)
+
+
+@pytest.mark.parametrize(
+    ("shape", "kernel", "stride"),
+    [
+        pytest.param((1, 6, 6, 4), (3, 3), (1, 1), id="padding is the zero point"),
+        pytest.param((1, 3, 300, 16), (3, 3), (1, 1), id="a row longer than a burst"),
+        pytest.param((1, 9, 9, 5), (1, 3), (2, 1), id="a stride for each axis"),
+        pytest.param((1, 20, 20, 1), (7, 7), (2, 2), id="one channel"),
+        pytest.param((1, 20, 20, 3), (7, 7), (2, 2), id="three channels"),
+    ],
+)
+def test_convolution_pitfalls(weft, shape, kernel, stride):
+    make, x = start(shape)
+    conv(make, x, 18, kernel, stride)
+    check(weft, make.net, "rtl")
+
+
+def test_seventeen_channels(weft):
+    make, x = start((1, 7, 7, 17))
+    make.product("DEPTHWISE_CONV_2D", x, (1, 5, 5, 17), 3, options("DepthwiseConv2D", strideH=1, strideW=1))
+    whole = options("Pool2D", padding=VALID, strideH=1, strideW=1, filterHeight=7, filterWidth=7)
+    make.net.add("AVERAGE_POOL_2D", [x], whole)
+    make.net.add("MEAN", [x, [1, 2]], options("Reducer"), quant=(0.03, -128))
+    check(weft, make.net, "rtl")
+
+
+def test_long_lived_tensors_in_a_deep_chain(weft):
+    make, x = start((1, 6, 6, 8), zero=3)
+    skip = x = make.binary("ADD", x, x)
+    for depth in range(1, 21):
+        x = conv(make, x, 8, (3, 3))
+        if depth % 3 == 0:
+            skip = x = make.binary("ADD", x, skip)
+    assert len(np.unique(x.value)) > 20
+    check(weft, make.net, "rtl")
+    layers = {f"op{i:02}_{op.code}": op.outputs[0].value for i, op in enumerate(make.net.operators)}
+    np.savez(weft.folder / "layers.npz", **layers)
+    weft("run", "model.tflite", "--input", "in0.npy", "--expect", "layers.npz")
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_every_input_of_many_tables(weft, dtype):
+    make = Generator(2, dtype)
+    for spread in np.geomspace(0.02, 50, 6):
+        x = make.net.input(np.arange(256).astype(dtype).reshape(1, 1, 16, 16), make.quant(spread))
+        for _ in range(12):
+            make.activation(x)
+        make.softmax(x)
+    check(weft, make.net)
+
+
+@pytest.mark.parametrize("code", ["FULLY_CONNECTED", "CONV_2D"])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_the_precision_of_the_scale(weft, code, dtype):
+    """Some kernels multiply the operands' scales in float32. The biases sit on ties, where that shows."""
+    net, zero = Network(), 0 if dtype == np.int8 else 128
+    scales = np.float32([0.0123, 0.00457, 701.3])
+    ties = np.round((np.arange(-100, 100) + 0.5) * scales[2] / (np.float64(scales[0]) * scales[1]))
+    bias = np.add.outer(ties, [-9, -2, 2, 9]).astype(np.int32).ravel()
+    shape = (1, 1) if code == "FULLY_CONNECTED" else (1, 1, 1, 1)
+    x = net.input(np.full(shape, zero, dtype), (scales[0], zero))
+    weights = net.constant(np.ones((len(bias), *shape[1:]), dtype), (scales[1], zero))
+    settings = options("FullyConnected") if code == "FULLY_CONNECTED" else options("Conv2D", strideH=1, strideW=1)
+    net.add(code, [x, weights, net.constant(bias, (scales[0] * scales[1], 0))], settings, quant=(scales[2], zero))
+    check(weft, net)
+
+
+def test_host_operators(weft):
+    make, x = start((2, 4, 6, 4))
+    net = make.net
+    rows = net.add_many("UNPACK", [x], 4, options("Unpack", num=4, axis=1))
+    net.add("PACK", rows[::-1], options("Pack", valuesCount=4, axis=-1))
+    net.add_many("SPLIT_V", [x, [1, -1, 2], 2], 3, options("SplitV", numSplits=3))
+    net.add("ARG_MAX", [x, -1], options("ArgMax", outputType=4), dtype=np.int64)
+    net.add("ARG_MIN", [x, 1], options("ArgMin", outputType=2), dtype=np.int32)
+    net.add("REDUCE_MIN", [x, [0, 2]], options("Reducer"))
+    net.add("MAXIMUM", [net.constant(make.values(()), x.quant), x])
+    net.add("MINIMUM", [x, net.constant(make.values((4,)), x.quant)])
+    masks = options("StridedSlice", newAxisMask=1, ellipsisMask=2)
+    net.add("STRIDED_SLICE", [x, [0, 0, 3], [0, 0, 0], [1, 1, -2]], masks)
+    batches = net.add("SPACE_TO_BATCH_ND", [x, [2, 3], [[1, 1], [3, 0]]])
+    net.add("BATCH_TO_SPACE_ND", [batches, [3, 2], [[2, 1], [0, 1]]])
+    real = net.add("CAST", [x], dtype=np.float32)
+    for code in ("MEAN", "SUM", "REDUCE_MAX"):
+        net.add(code, [real, [1, -1]], options("Reducer", keepDims=True))
+    net.add("BROADCAST_TO", [net.add("SQRT", [net.add("ABS", [real])]), [2, *x.shape]])
+    check(weft, net)
+
+
+def convert(function, shape, edges=None):
+    """What today's converter makes of a function. Without `edges` the model stays in float."""
+    traced = tf.function(function, autograph=False)
+    concrete = traced.get_concrete_function(tf.TensorSpec((None, *shape[1:]), name="x"))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete], traced)
+    converter._experimental_use_buffer_offset = edges == tf.uint8  # weights after the flatbuffer, as in large models
+    if edges:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: ([weights(*shape) * 4] for _ in range(4))
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = edges
+    return converter.convert()
+
+
+def weights(*shape):
+    return np.random.default_rng(shape).normal(0, 0.25, shape).astype(np.float32)
+
+
+def image_classifier(x):
+    x = tf.nn.relu6(tf.nn.conv2d(x, weights(3, 3, 3, 8), 2, "SAME") + weights(8))
+    y = tf.nn.depthwise_conv2d(x, weights(3, 3, 8, 1), [1] * 4, "SAME", dilations=[2, 2])
+    y = y * tf.nn.relu6(y + 3) * (1 / 6)
+    x = tf.concat([x + y * tf.sigmoid(tf.reduce_mean(y, [1, 2], keepdims=True)), tf.tanh(x)], -1)
+    x = tf.nn.max_pool2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 2, 2, "VALID")
+    return tf.nn.softmax(tf.reshape(x, [tf.shape(x)[0], 256]) @ weights(256, 10) * 0.1)
+
+
+def sequence_model(x):
+    x = tf.nn.leaky_relu(tf.nn.conv1d(x, weights(3, 5, 12), 1, "SAME", dilations=2))
+    scores = tf.nn.softmax(tf.matmul(x, x, transpose_b=True))
+    return tf.reduce_mean(tf.tensordot(scores @ x, weights(12, 7), 1), 1)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "edges"),
+    [
+        (image_classifier, (1, 12, 12, 3), tf.float32),
+        (image_classifier, (1, 12, 12, 3), tf.uint8),
+        (sequence_model, (1, 20, 5), tf.int8),
+    ],
+)
+def test_converter_output(weft, function, shape, edges):
+    value = weights(*shape) * 4 if edges == tf.float32 else Generator(3).values(shape, edges.as_numpy_dtype)
+    assert compare(weft, convert(function, shape, edges), {"x": value})["macs"] > 0
+
+
+def refusal(weft, model):
+    (weft.folder / "model.tflite").write_bytes(model)
+    message = weft.refuses("compile", "model.tflite", "-o", "model.weft")
+    assert [path.name for path in weft.folder.iterdir()] == ["model.tflite"]
+    return message
+
+
+def test_a_float_model_is_told_how_to_quantise(weft):
+    message = refusal(weft, convert(image_classifier, (1, 12, 12, 3)))
+    assert "CONV_2D: works on float32" in message
+    assert "representative_dataset" in message
+
+
+def test_all_unsupported_operators_are_listed_at_once(weft):
+    codes = ["L2_NORMALIZATION", "RELU", "MyOwnOp", "L2_NORMALIZATION", "CUMSUM"]
+    tensors = [Tensor(f"t{i}", np.zeros((1, 4), np.int8), (0.5, 0)) for i in range(len(codes) + 1)]
+    operators = [Operator(code, [tensors[i]], [tensors[i + 1]], None) for i, code in enumerate(codes)]
+    message = refusal(weft, write(tensors[:1], operators, tensors[-1:]))
+    assert "4 nodes are not supported" in message
+    assert "L2_NORMALIZATION: unsupported operator: 't1', 't4'" in message
+    assert "CUSTOM MyOwnOp: unsupported operator: 't3'" in message
+    assert "CUMSUM: unsupported operator: 't5'" in message
+    assert "quantis" not in message
+
+
+def test_a_huge_tensor_is_refused(weft):
+    make, x = start((1, 4))
+    padded = Tensor("padded", x.value, x.quant)
+    operator = Operator("PAD", [x, make.net.constant([[0, 2**30], [0, 2**30]])], [padded], None)
+    assert "past the limit of 2 GiB: 'padded'" in refusal(weft, write([x], [operator], [padded]))
+
+
+def test_a_table_with_a_wide_output_is_refused(weft):
+    make, x = start((1, 4))
+    wide = Tensor("wide", x.value.astype(np.int32), x.quant)
+    operator = Operator("MAXIMUM", [x, make.net.constant(make.values(()), x.quant)], [wide], None)
+    assert "'wide' (MAXIMUM): output: expected int8 or uint8" in refusal(weft, write([x], [operator], [wide]))
