@@ -22,6 +22,11 @@ module weft_array #(
   (* mem2reg *) logic signed [8:0] act[0:N-1][0:N-1], weight[0:N-1][0:N-1], shadow[0:N-1][0:N-1];
   (* mem2reg *) logic signed [31:0] sum[0:N-1][0:N-1];
 
+  // Wires, not registers: the activation at each cell's left edge. The spare columns make the size a power of two.
+  /* verilator tracing_off */
+  (* mem2reg *) logic signed [8:0] from_left[0:N-1][0:2*N-1];
+  /* verilator tracing_on */
+
   // [delay][lane]. Each lane is tapped at its own delay, and synthesis drops what lies past that.
   (* mem2reg *) logic [8:0] act_skew[0:N-1][0:N-1], weight_skew[0:N-1][0:N-1];
   (* mem2reg *) logic [31:0] deskew[0:N-1][0:N-1];
@@ -56,9 +61,10 @@ module weft_array #(
 
   task automatic pass_acts_right;
     for (int unsigned r = 0; r < N; r = r + 1) begin
-      for (int unsigned c = N - 1; c > 0; c = c - 1) act[r][c] = act[r][c-1];
-      act[r][0] = act_skew[r][r];
+      from_left[r][0] = act_skew[r][r];
+      for (int unsigned c = 0; c < N; c = c + 1) from_left[r][c+1] = act[r][c];
     end
+    for (int unsigned r = 0; r < N; r = r + 1) for (int unsigned c = 0; c < N; c = c + 1) act[r][c] = from_left[r][c];
   endtask
 
   task automatic swap_and_load_weights;

@@ -35,7 +35,11 @@ module weft_combiner #(
 
   function automatic [WIDTH-1:0] overlaid(input [WIDTH-1:0] below, input [WIDTH-1:0] above,
                                           input [BUS_BYTES-1:0] lanes);
-    for (int unsigned i = 0; i < BUS_BYTES; i = i + 1) overlaid[8*i+:8] = lanes[i] ? above[8*i+:8] : below[8*i+:8];
+    logic [WIDTH-1:0] mask;
+    for (int unsigned i = 0; i < BUS_BYTES; i = i + 4) begin
+      mask[8*i+:32] = {{8{lanes[i+3]}}, {8{lanes[i+2]}}, {8{lanes[i+1]}}, {8{lanes[i]}}};
+    end
+    overlaid = (above & mask) | (below & ~mask);
   endfunction
 
   // The chunk, turned to its byte lanes: `low` in its first beat and `high` in the next.

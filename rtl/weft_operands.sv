@@ -22,14 +22,10 @@ module weft_operands #(
     else operand = lane < used_i ? pad_i : 9'd0;
   endfunction
 
-  function automatic [9*N-1:0] block(input [7:0] first_lane, input [8*N-1:0] stored);
-    block = '0;
-    for (int unsigned i = 0; i < N; i = i + 1) block[9*i+:9] = operand(first_lane + 8'(i), stored[8*i+:8]);
-  endfunction
-
   for (genvar b = 0; b < weft_pkg::VECTOR_BLOCKS; b = b + 1) begin : blocks
-    always_ff @(posedge clk_i) begin
-      if (valid_i && (b == 0 || used_i > 8'(b * N))) operands_o[9*N*b+:9*N] <= block(8'(b * N), bytes_i[8*N*b+:8*N]);
+    wire moves = valid_i && (b == 0 || used_i > 8'(b * N));
+    for (genvar lane = b * N; lane < (b + 1) * N; lane = lane + 1) begin : lanes
+      always_ff @(posedge clk_i) if (moves) operands_o[9*lane+:9] <= operand(8'(lane), bytes_i[8*lane+:8]);
     end
   end
 endmodule

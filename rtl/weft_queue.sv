@@ -63,7 +63,7 @@ module weft_queue #(
 
     always_ff @(posedge clk_i) begin
       if (clear_i) count_q <= '0;
-      else count_q <= count_q + TOKEN_BITS'(given_i[peer]) - TOKEN_BITS'(taken[peer]);
+      else if (start || given_i != 0) count_q <= count_q + TOKEN_BITS'(given_i[peer]) - TOKEN_BITS'(taken[peer]);
     end
 
     `WEFT_ASSERT(no_token_overflow, !(given_i[peer] && &count_q))
