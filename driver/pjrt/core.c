@@ -3,12 +3,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "compiler/tune/entries.h"
 #include "driver/pjrt/plugin.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
-  char *backend, *tuning_file, *denylist_file;
+  char *backend, *tuning_file, *denylist_file, *operator_log;
   uint64_t latency, stall_seed;
   weft_pin pin;
   weft_device *device;
@@ -83,9 +84,12 @@ weft_status core_allocate(core_tenant *tenant, size_t bytes) {
 weft_status core_load(core_tenant *tenant, const weft_program *program) {
   weft_device *device;
   WEFT_TRY(core_device(&device));
-  if (!tenant->model) WEFT_TRY(weft_model_load(device, program, &tenant->model));
+  if (tenant->model) return WEFT_OK;
+  WEFT_TRY(weft_model_load(device, program, &tenant->model));
   enlist(tenant);
-  return WEFT_OK;
+  weft_status status = core.operator_log ? weft_model_log_operators(tenant->model, core.operator_log) : WEFT_OK;
+  if (status != WEFT_OK) core_release(tenant);
+  return status;
 }
 
 static void set_latest(const weft_model *model) {
@@ -193,15 +197,20 @@ static weft_status set_option(const char *key, const char *value) {
   if (strcmp(key, "stall_seed") == 0) return set_timing(key, value, UINT64_MAX, &core.stall_seed);
   if (strcmp(key, "tuning_file") == 0) return set_text(&core.tuning_file, value);
   if (strcmp(key, "denylist_file") == 0) return set_text(&core.denylist_file, value);
-  if (strcmp(key, "algorithm") != 0)
-    return WEFT_FAIL(WEFT_BAD_INPUT,
-                     "there is no option '%s'; there are backend, latency, stall_seed, tuning_file, denylist_file and "
-                     "algorithm",
-                     key);
-  uint64_t algorithm;
-  WEFT_TRY(parse_number(key, value, INT32_MAX, &algorithm));
-  core.pin.algorithm = (int)algorithm;
-  return WEFT_OK;
+  if (strcmp(key, "operator_log") == 0) {
+    for (core_tenant *tenant = core.tenants; tenant; tenant = tenant->next) unload(tenant);
+    return set_text(&core.operator_log, value);
+  }
+  if (strcmp(key, "algorithm") == 0) {
+    int algorithm = 0;
+    if (value && strcmp(value, "0") != 0) WEFT_TRY(tune_algorithm_parse(value, &algorithm));
+    core.pin.algorithm = algorithm;
+    return WEFT_OK;
+  }
+  return WEFT_FAIL(WEFT_BAD_INPUT,
+                   "there is no option '%s'; there are backend, latency, stall_seed, operator_log, tuning_file, "
+                   "denylist_file and algorithm",
+                   key);
 }
 
 weft_status weft_pjrt_set(const char *key, const char *value) {

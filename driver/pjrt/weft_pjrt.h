@@ -14,6 +14,7 @@ const void *weft_pjrt_api(void);
 
 // Sets an option from text, or to its default if `value` is NULL. The keys are also a client's create options.
 //   "backend", "latency", "stall_seed": as in weft_device_options. Buffers and executables stay valid.
+//   "operator_log": as weft_model_log_operators, for every executable.
 //   "tuning_file", "denylist_file", "algorithm" (pins every product): for what is compiled from now on.
 WEFT_CHECKED weft_status weft_pjrt_set(const char *key, const char *value);
 

@@ -137,6 +137,39 @@ def test_arrays_and_functions_follow_the_core_to_another_back_end(configure):
     np.testing.assert_array_equal(function(x, w), PRODUCT)
 
 
+def test_the_log_feeds_the_tuner_and_its_file_the_compiler(configure, tmp_path):
+    def algorithm():
+        np.testing.assert_array_equal(on_weft(matmul, X, W), PRODUCT)
+        return weft.jax.report()["layers"][0]["algorithm"]
+
+    configure(operator_log=tmp_path / "log")
+    usual = algorithm()
+    configure(operator_log=None)
+    (record,) = map(json.loads, (tmp_path / "log").read_text().splitlines())
+    assert (record["algorithm"], record["cycles"]) == (usual, weft.jax.counters().cycles)
+    assert record["input"]["shape"] == list(X.shape) and record["result"]["address"]
+    command = [PREFIX / "bin" / "weft", "tune", "log", "--backend", "rtl", "-o", "tuned"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    configure(tuning_file=tmp_path / "tuned")
+    algorithm()
+    assert weft.jax.counters().cycles <= record["cycles"]
+
+    def table(name, *algorithms):
+        rows = "".join(f"{record['fingerprint']},*,*,*,{algorithm},\n" for algorithm in algorithms)
+        (tmp_path / name).write_text(f"version,1\nfingerprint,config,rtl,compiler,algorithm,note\n{rows}")
+        return tmp_path / name
+
+    configure(tuning_file=None, denylist_file=table("barred", usual))
+    assert (other := algorithm()) != usual
+    configure(denylist_file=None, tuning_file=table("chosen", other))
+    assert algorithm() == other
+    configure(algorithm=usual)
+    assert algorithm() == usual
+    configure(algorithm=None, tuning_file=None, denylist_file=table("all", *range(1, 9)))
+    with pytest.raises(jax.errors.JaxRuntimeError, match="barred"):
+        algorithm()
+
+
 def test_waves(tmp_path):
     with weft.jax.waves(tmp_path / "matmul.vcd", cycles=(0, 20)):
         on_weft(matmul, X, W)

@@ -30,7 +30,7 @@ def device() -> Any:
 
 
 def configure(**options: int | PathLike | None) -> None:
-    """Sets backend, latency, stall_seed, tuning_file, denylist_file or algorithm; None gives one its default back.
+    """Sets backend, latency, stall_seed, operator_log, tuning_file, denylist_file or algorithm. None is the default.
 
     Arrays and compiled functions follow the core to a new back end. Options that change a schedule clear JAX's caches.
     """
