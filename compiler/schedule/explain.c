@@ -26,6 +26,11 @@ void explain_step(const scheduler *s) {
   text_buffer line = {0};
   text_printf(&line, "step %d, on the %s", s->program->step_count - 1, s->step->on_device ? "device" : "host");
   finish(s, &line);
+}
+
+void explain_nodes_without_tasks(const scheduler *s) {
+  if (!wanted(s)) return;
+  text_buffer line = {0};
   for (int n = s->step->first_node; n < s->step->first_node + s->step->node_count; n++) {
     const graph_node *node = &s->graph->nodes[n];
     if (s->step->on_device && (node->op != GRAPH_RESHAPE || s->tensors[node->output].root == node->output)) continue;

@@ -47,7 +47,6 @@ static weft_status start_step(scheduler *s, int first) {
 static weft_status schedule_device_step(scheduler *s) {
   WEFT_TRY(form_tasks(s));
   WEFT_TRY(plan_storage(s));
-  explain_step(s);
   emitter_start_step(&s->emitter, &s->machine, &s->code);
   s->step->first_instr = s->code.size / WEFT_INSTR_BYTES;
   for (int i = 0; i < s->task_count; i++) WEFT_TRY(lower_task(s, &s->tasks[i]));
@@ -71,11 +70,9 @@ static weft_status schedule_steps(scheduler *s) {
   WEFT_TRY(place_nodes(s));
   for (int first = 0; first < s->graph->node_count; first += s->step->node_count) {
     WEFT_TRY(start_step(s, first));
-    if (s->step->on_device) {
-      WEFT_TRY(schedule_device_step(s));
-    } else {
-      explain_step(s);
-    }
+    explain_step(s);
+    if (s->step->on_device) WEFT_TRY(schedule_device_step(s));
+    explain_nodes_without_tasks(s);
   }
   explain_vanished_layers(s);
   return finish_program(s);

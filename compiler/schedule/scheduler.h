@@ -75,6 +75,7 @@ void explain_step(const scheduler *s);
 void explain_task(const scheduler *s, const task *t);
 void explain_job(const scheduler *s, const job *j, const tiling *t, int algorithm);
 void explain_cost(const scheduler *s, int64_t jobs, int64_t instructions, int64_t cycles);
+void explain_nodes_without_tasks(const scheduler *s);
 void explain_vanished_layers(scheduler *s);
 
 #endif
