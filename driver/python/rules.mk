@@ -3,6 +3,7 @@ VENV ?= $(BUILD)/venv
 TESTS += frameworks
 LINTS += lint-types
 BENCHES += bench-calls
+TEST_PACKAGES += libonnx-testdata
 
 $(VENV)/ready: driver/python/requirements.txt
 	tests/need-packages python3-venv

@@ -25,3 +25,9 @@ $(BUILD)/lib/weft/weft.vpi: $(patsubst %.c,$(BUILD)/obj/vpi/%.o,$(VPI_SOURCES) $
 $(BUILD)/lib/weft/weft_core.sv: $$(RTL_SOURCES)
 	@mkdir -p $(@D)
 	for file in $^; do echo "\`line 1 \"$$(basename $$file)\" 0" && cat $$file || exit 1; done > $@
+
+# Every conformance case under 5,000 cycles, at each tested array size. `make unit` runs a share of them on Icarus.
+SIGNOFFS += icarus-conformance
+.PHONY: icarus-conformance
+icarus-conformance:
+	WEFT_TEST_ICARUS=1 $(MAKE) unit TEST=conformance

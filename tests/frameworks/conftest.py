@@ -1,6 +1,7 @@
 """Fixtures for the tests of the weft package, alone and with TVM and JAX."""
 
 import itertools
+import re
 import runpy
 import sys
 
@@ -49,5 +50,20 @@ def example(monkeypatch):
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
         runpy.run_path(str(ROOT / "docs/examples" / name), run_name="__main__")
+
+    return run
+
+
+@pytest.fixture
+def manual(tmp_path, monkeypatch, shared):  # noqa: F811
+    """Runs the Python blocks of a page under docs/ in order, in a folder that looks like the checkout."""
+
+    def run(page):
+        (tmp_path / "checkout/build").mkdir(parents=True)
+        (tmp_path / "shared").symlink_to(shared("models").parent)
+        monkeypatch.chdir(tmp_path / "checkout")
+        blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+        assert blocks
+        exec("\n".join(blocks), {})
 
     return run

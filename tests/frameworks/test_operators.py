@@ -33,6 +33,10 @@ def test_examples(example, model, tmp_path, capsys):
     assert " device " in capsys.readouterr().out
 
 
+def test_the_manual(manual):
+    manual("python.md")
+
+
 def test_dense_takes_any_mix_of_host_and_device_arrays(func, random):
     operands = random(3, 17), random(5, 17), random(5, dtype="int32")
     expected = product(operands[0], operands[1].T) + operands[2]
@@ -204,6 +208,16 @@ def test_a_compiled_model_gives_the_oracles_result(func, model, name, tmp_path):
     assert_array_equal(result, expected[:1])
     del compiled, result
     assert func.counters().allocated_bytes == 0
+
+
+def test_scales_that_are_inputs_are_fixed_at_compile_time(func, random):
+    scales = {f"{name}_scale": np.float32([scale]) for name, scale in (("a", 1), ("b", 1), ("y", 1024))}
+    zeros = {f"{name}_zero_point": np.uint8([0]) for name in "aby"}
+    compiled = weft.compile(
+        "/usr/share/libonnx-testdata/data/node/test_qlinearmatmul_2D/model.onnx", inputs=scales | zeros
+    )
+    a, b = random(2, 4, dtype="uint8"), random(4, 3, dtype="uint8")
+    assert_array_equal(compiled(a, b=b), np.rint(product(a, b) / 1024))
 
 
 def test_a_model_refuses_wrong_inputs(func, model, tmp_path):

@@ -25,6 +25,10 @@ def test_extern_example(example, kind):
     assert ctx.counters().macs == 4 * 24 * 10 and ctx.counters().cycles > 0
 
 
+def test_the_manual(manual):
+    manual("tvm.md")
+
+
 def test_relax_example(example):
     example("tvm_relax.py")
     macs = 2 * (12 * 12 * 16 * 27 + 2 * 2 * 32 * 144 + 10 * 128)

@@ -1,6 +1,7 @@
 """What any installation of Weft must do, with no help from a checkout."""
 
 import os
+import re
 import subprocess
 
 
@@ -14,7 +15,7 @@ def run(*command, cwd, **variables):
 
 
 def check_command(command, prefix, model, folder):
-    """Runs a model with waves on both simulators, and opens the waves in a viewer that only notes its arguments."""
+    """Runs a model with waves on both simulators, and opens the waves in a viewer that only prints its set-up."""
     arrays = ["--input", model.with_name("input.npy"), "--expect", model.with_name("expected.npy"), "--samples", 1]
     for backend in ("rtl", "vpi"):
         waves = folder / f"{backend}.fst"
@@ -24,11 +25,12 @@ def check_command(command, prefix, model, folder):
 
     viewer = folder / "viewer" / "gtkwave"
     viewer.parent.mkdir()
-    viewer.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    viewer.write_text('#!/bin/sh\nfor word; do case $word in *.gtkw) cat "$word";; esac; done\n')
     viewer.chmod(0o755)
-    given = run(command, "waves", "rtl.fst", cwd=folder, PATH=f"{viewer.parent}:{os.environ['PATH']}", DISPLAY=":0")
-    (setup,) = (word.split("=")[-1] for word in given.splitlines() if word.endswith(".gtkw"))
-    assert os.path.isfile(setup) and setup.startswith(str(prefix))
+    setup = run(command, "waves", "rtl.fst", cwd=folder, PATH=f"{viewer.parent}:{os.environ['PATH']}")
+    filters = re.findall(r"^\^\S+ (.+)", setup, re.MULTILINE)
+    assert "weft_core.clk_i" in setup and filters
+    assert all(path.startswith(str(prefix)) and os.path.isfile(path) for path in filters)
 
 
 def check_library(prefix, examples, folder):

@@ -1,5 +1,5 @@
 // The vpi back end: it agrees with rtl, shows unknown values, and survives whatever its simulator does.
-#include <errno.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,7 +79,22 @@ static const weft_config SMALL = {4, 8, 2, 2, 1, 1, 256};
 
 static product open_small(void) { return open_product((weft_device_options){.config = &SMALL, .latency = 2}); }
 
-static bool has_children(void) { return waitpid(-1, NULL, WNOHANG) != -1 || errno != ECHILD; }
+// Ended ones that nobody has waited for count too. Other suites keep devices open, so tests compare two counts.
+static int count_children(void) {
+  glob_t processes;
+  CHECK(glob("/proc/[0-9]*/status", 0, NULL, &processes) == 0);
+  int count = 0;
+  char line[256], wanted[32];
+  snprintf(wanted, sizeof wanted, "PPid:\t%d\n", getpid());
+  for (size_t i = 0; i < processes.gl_pathc; i++) {
+    FILE *status = fopen(processes.gl_pathv[i], "r");
+    if (!status) continue;
+    while (fgets(line, sizeof line, status)) count += strcmp(line, wanted) == 0;
+    fclose(status);
+  }
+  globfree(&processes);
+  return count;
+}
 
 static char *text_of(const char *path) {
   uint8_t *bytes;
@@ -123,6 +138,7 @@ static void hash_event(void *hash, const weft_event *event) {
 }
 
 TEST(bytes_counters_and_events_equal_those_of_rtl) {
+  int children = count_children();
   product sides[] = {open_product((weft_device_options){.backend = "rtl"}), open_product((weft_device_options){0})};
   for (uint64_t stall_seed = 0; stall_seed < 2; stall_seed++) {
     uint64_t events[2] = {0};
@@ -137,8 +153,9 @@ TEST(bytes_counters_and_events_equal_those_of_rtl) {
                  sizeof sides[0].counters.state_cycles) == 0);
     CHECK(events[0] != 0 && events[1] == events[0]);
   }
+  CHECK_EQUAL(count_children(), children + 1);
   for (int i = 0; i < 2; i++) weft_device_close(sides[i].device);
-  CHECK(!has_children());
+  CHECK_EQUAL(count_children(), children);
 }
 
 TEST(takes_any_configuration) {
@@ -186,6 +203,7 @@ TEST(runs_a_netlist_and_reports_its_floating_port) {
 }
 
 TEST(refuses_bad_netlists) {
+  int children = count_children();
   static const char EMPTY[] = "module weft_core(input clk_i); endmodule\n";
   const char *empty = test_temporary("empty.v");
   CHECK_OK(file_write(empty, EMPTY, strlen(EMPTY)));
@@ -193,7 +211,7 @@ TEST(refuses_bad_netlists) {
   CHECK_FAILS(try_open(test_temporary("absent.v"), NULL), WEFT_BAD_INPUT, "absent.v");
   CHECK_FAILS(try_open(netlist_with("not Verilog"), NULL), WEFT_IO, "syntax error");
   CHECK_FAILS(try_open(netlist_with(""), &SMALL), WEFT_BAD_INPUT, "the netlist has bus_bytes 16");
-  CHECK(!has_children());
+  CHECK_EQUAL(count_children(), children);
 }
 
 TEST(reports_a_failed_assertion) {
@@ -212,24 +230,27 @@ TEST(a_missing_simulator_is_an_error) {
 }
 
 TEST(a_simulator_that_ends_is_an_error) {
+  int children = count_children();
   CHECK_FAILS(try_open(netlist_with("always @(posedge rst_ni) $fatal(1, \"farewell\");"), NULL), WEFT_IO, "farewell");
-  CHECK(!has_children());
+  CHECK_EQUAL(count_children(), children);
 }
 
 static const char ENDLESS_LOOP[] = "reg spin = 0; always @(posedge m_axi_arvalid) forever spin = !spin;";
 
 TEST(a_simulator_that_is_stuck_is_stopped) {
+  int children = count_children();
   setenv("WEFT_VPI_TIMEOUT", "2", 1);
   product p = open_product((weft_device_options){.netlist = netlist_with(ENDLESS_LOOP)});
   unsetenv("WEFT_VPI_TIMEOUT");
   CHECK_FAILS(run(&p), WEFT_IO, "vvp did not answer in 2 s");
-  CHECK(!has_children());
+  CHECK_EQUAL(count_children(), children);
   CHECK_FAILS(weft_device_recover(p.device), WEFT_IO, "vvp did not answer");
   weft_device_close(p.device);
 }
 
 // The orphan falls to this process, whose wait would never end if it stayed.
 TEST(a_stuck_simulator_ends_when_its_program_is_killed) {
+  int children = count_children();
   const char *netlist = netlist_with(ENDLESS_LOOP);
   CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
   pid_t program = fork();
@@ -240,7 +261,8 @@ TEST(a_stuck_simulator_ends_when_its_program_is_killed) {
   }
   int status;
   CHECK(waitpid(program, &status, 0) == program && WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM);
-  CHECK(wait(&status) > 0 && !has_children());
+  CHECK(wait(&status) > 0);
+  CHECK_EQUAL(count_children(), children);
   CHECK(prctl(PR_SET_CHILD_SUBREAPER, 0) == 0);
 }
 

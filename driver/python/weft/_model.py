@@ -4,6 +4,7 @@ import ctypes
 import dataclasses
 import json
 import weakref
+from collections.abc import Mapping
 from ctypes import byref, c_void_p
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 
 from ._arguments import argument, home, place, plain, shape_of
 from ._array import NDArray, borrow, empty, expect
-from ._context import Context, ContextLike, open_device, simulated
+from ._context import HOST, Context, ContextLike, open_device, simulated
 from ._native import PathLike, c_path, check, lib
-from ._structs import DTYPES, weft_argument, weft_compile_options, weft_port
+from ._structs import DTYPES, weft_argument, weft_compile_options, weft_named_tensor, weft_port
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,10 +75,13 @@ def _sample_arguments(ports: tuple[Port, ...], stacks: list[NDArray], sample: in
 class Model:
     """A compiled model. Call it with its inputs, in order or by name, to get its output or a tuple of them."""
 
-    def __init__(self, path: PathLike, ctx: Context) -> None:
+    def __init__(self, path: PathLike, ctx: Context, inputs: Mapping[str, Any]) -> None:
         device = open_device(ctx)
         options = weft_compile_options.from_buffer_copy(device.compiling)
         options.config = lib.weft_device_config(device.handle)
+        offered = {name: borrow(name, value).copyto(HOST) for name, value in inputs.items()}
+        tensors = [weft_named_tensor(name.encode(), argument(name, array).tensor) for name, array in offered.items()]
+        options.inputs, options.input_count = (weft_named_tensor * len(tensors))(*tensors), len(tensors)
         self._program = _Program(path, options)
         self._latest = self.ctx = ctx
         self.inputs = self._program.ports("input")
@@ -135,6 +139,9 @@ class Model:
         check(lib.weft_program_save(self._program.handle, c_path(path)))
 
 
-def compile(model: PathLike, ctx: ContextLike | None = None) -> Model:
-    """Compiles a .tflite or .onnx file for the configuration of `ctx`, or loads a .weft file."""
-    return Model(model, simulated(ctx))
+def compile(model: PathLike, ctx: ContextLike | None = None, *, inputs: Mapping[str, Any] | None = None) -> Model:
+    """Compiles a .tflite or .onnx file for the configuration of `ctx`, or loads a .weft file.
+
+    `inputs` gives sample inputs by name, for a model that leaves shapes open or takes its scales as inputs.
+    """
+    return Model(model, simulated(ctx), inputs or {})

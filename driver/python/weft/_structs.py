@@ -44,6 +44,10 @@ class weft_tensor(Structure):
     _fields_ = [("type", weft_type), ("data", c_void_p)]
 
 
+class weft_named_tensor(Structure):
+    _fields_ = [("name", c_char_p), ("tensor", weft_tensor)]
+
+
 class weft_argument(Structure):
     _fields_ = [("tensor", weft_tensor), ("address", c_uint32)]
 
@@ -85,7 +89,7 @@ class weft_compile_options(_Options):
         ("tuning_file", c_char_p),
         ("denylist_file", c_char_p),
         ("pins", c_void_p),
-        ("inputs", c_void_p),
+        ("inputs", POINTER(weft_named_tensor)),
         ("pin_count", c_int),
         ("input_count", c_int),
         ("memory_latency", c_int),
