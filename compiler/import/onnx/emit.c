@@ -43,6 +43,13 @@ static bool take_fold_budget(onnx_importer *im, const graph_node *node) {
   return true;
 }
 
+// The one transpose of an input to NHWC is charged to its quantiser, which is on the host too.
+static int layer_of(const onnx_importer *im, const graph_node *node) {
+  const graph_node *producer = node->op == GRAPH_TRANSPOSE ? onnx_recent_producer(im, node->inputs[0]) : NULL;
+  if (producer && producer->op == GRAPH_QUANTIZE) return producer->layer;
+  return im->node ? im->node->layer : 0;
+}
+
 weft_status onnx_emit(onnx_importer *im, graph_node node, const weft_type *type, int *tensor) {
   int earlier = node.op == GRAPH_TRANSPOSE ? find_transpose(im->g, &node) : GRAPH_NONE;
   if (earlier != GRAPH_NONE) {
@@ -54,7 +61,7 @@ weft_status onnx_emit(onnx_importer *im, graph_node node, const weft_type *type,
     node.low = op_lowest(type->dtype);
     node.high = op_highest(type->dtype);
   }
-  node.layer = im->node ? im->node->layer : 0;
+  node.layer = layer_of(im, &node);
   WEFT_TRY(graph_add_tensor(im->g, current_name(im), type, NULL, &node.output));
   WEFT_TRY(graph_check_node(im->g, &node));
   *tensor = node.output;

@@ -1,0 +1,232 @@
+"""Small graphs for the operators and fusions that the random networks lack, against ONNX Runtime.
+
+As a script, this writes them into a folder as seeds for the fuzzer.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+from onnx_oracle import Graph, check_model
+
+F = np.float32
+FIRST, SECOND, THIRD = (F(0.043), np.uint8(117)), (F(0.031), np.uint8(90)), (F(0.067), np.uint8(140))
+CASES = []
+
+
+def case(build):
+    CASES.append(build)
+    return build
+
+
+def data(*shape, dtype=np.uint8):
+    arrays = np.random.default_rng(shape)
+    if dtype == F:
+        return arrays.normal(0, 2, shape).astype(F)
+    return arrays.integers(0, 256, shape).astype(dtype)
+
+
+def real(g, x, quant=FIRST, **attributes):
+    return g.node("DequantizeLinear", x, *quant, **attributes)
+
+
+def stored(g, x, quant=SECOND, **attributes):
+    return g.node("QuantizeLinear", x, *quant, **attributes)
+
+
+def weights(g, *shape):
+    return real(g, data(*shape), (F(0.003), np.uint8(125)))
+
+
+def image(g):
+    """Bytes [2, 6, 4, 5] that lie in NHWC order inside Weft."""
+    return stored(g, g.node("Conv", real(g, g.input(data(2, 3, 4, 5))), weights(g, 6, 3, 1, 1)), FIRST)
+
+
+def all_bytes(g):
+    return g.input(np.arange(256, dtype=np.uint8).reshape(16, 16))
+
+
+@case
+def add_rounds_as_the_runtime_on_every_pair(g):
+    a = g.input(np.arange(256, dtype=np.uint8).reshape(256, 1))
+    b = g.node("Transpose", a)
+    wide_a, wide_b = (g.node("Expand", x, [256, 256]) for x in (a, b))
+    # With scales in simple ratios, many sums lie next to a tie, where the order of the roundings decides.
+    quants = [((F(0.03), FIRST[1]), (F(0.01 * i), SECOND[1]), (F(0.06), THIRD[1])) for i in (1, 5, 7)]
+    pairs = [(wide_a, wide_b), (a, wide_b), (wide_b, a)]
+    return [g.node("QLinearAdd", x, *p, y, *q, *r) for p, q, r in quants for x, y in pairs]
+
+
+@case
+def float_activations(g):
+    x = g.input(data(6, 37, dtype=F))
+    simple = ("Sigmoid", "Tanh", "Relu", "LeakyRelu", "HardSigmoid", "HardSwish", "Neg", "Abs", "Sign", "Floor", "Ceil")
+    results = [g.node(op, x) for op in (*simple, "Round", "Softmax", "Identity", "Dropout")]
+    return [*results, g.node("Sqrt", g.node("Abs", x)), g.node("Clip", x, None, F(1)), g.node("Softmax", x, axis=0)]
+
+
+@case
+def float_arithmetic(g):
+    x, row = real(g, image(g)), data(5, dtype=F)
+    results = [g.node(op, x, row) for op in ("Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "PRelu")]
+    tests = [g.node(op, x, F(0)) for op in ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")]
+    logic = g.node("Or", g.node("And", tests[2], g.node("Not", tests[0])), g.node("Less", x, row))
+    gain, offset, mean, variance = np.abs(data(4, 6, dtype=F))
+    normal = g.node("BatchNormalization", x, gain, offset, mean, variance)
+    return [*results, *tests, normal, g.node("Where", logic, x, row), g.node("Cast", x, to=TensorProto.INT8)]
+
+
+@case
+def a_chain_on_bytes_becomes_a_table(g):
+    x = g.node("Div", g.node("Cast", all_bytes(g), to=TensorProto.FLOAT), F(255))
+    x = g.node("Mul", g.node("Sub", x, F(0.45)), F(4.4))
+    return [stored(g, g.node("Mul", x, g.node("Tanh", x))), g.node("Clip", all_bytes(g), np.uint8(9), np.uint8(99))]
+
+
+@case
+def reductions(g):
+    x = real(g, image(g), (F(0.25), FIRST[1]))  # sums of these are exact in any order
+    means = g.node("ReduceMean", x, axes=[2], keepdims=0), g.node("ReduceSum", x, [1, -1])
+    extremes = g.node("ReduceMax", x, axes=[2, 3]), g.node("ReduceMin", x, keepdims=0), g.node("GlobalMaxPool", x)
+    places = g.node("ArgMax", x, axis=1, keepdims=0), g.node("ArgMin", x, axis=-1, select_last_index=1)
+    pools = [g.node("AveragePool", x, kernel_shape=[2, 2], pads=[1, 0, 0, 1], count_include_pad=i) for i in (0, 1)]
+    falling = g.node("MaxPool", g.node("Neg", x), kernel_shape=[3, 2], strides=[2, 2], ceil_mode=1)
+    return [*means, *extremes, *places, *pools, falling, g.node("ReduceProd", g.node("Shape", x))]
+
+
+@case
+def picking_from_an_image(g):
+    x = image(g)
+    slices = g.node("Slice", x, [1, -1], [5, -99], [1, 3], [2, -2]), g.node("Slice", x, [1], [2**62])
+    gathers = g.node("Gather", x, [[0, -1], [2, 2]], axis=1), g.node("Gather", x, np.int32(1), axis=-1)
+    splits = *g.node("Split", x, [1, 5], axis=1, outputs=2), *g.node("Split", x, axis=2, outputs=2)
+    return [*slices, *gathers, *splits]
+
+
+@case
+def padding(g):
+    x, cells = real(g, image(g)), [0, 1, 2, 0, 0, 0, 1, 3]
+    modes = [g.node("Pad", x, cells, mode=mode) for mode in ("constant", "edge", "reflect")]
+    return [*modes, g.node("Pad", x, cells, F(0.1234)), g.node("Pad", x, [0, 0, -1, 1, 0, -2, 0, 0])]
+
+
+@case
+def resizing(g):
+    x = image(g)
+    modes = ("half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel")
+    roundings = ("round_prefer_floor", "floor", "round_prefer_ceil", "ceil")
+    return [
+        g.node("Resize", x, None, *size, coordinate_transformation_mode=mode, nearest_mode=rounding)
+        for size in ([F([1, 1, 2, 2])], [None, [2, 6, 7, 3]])
+        for mode, rounding in zip(modes, roundings, strict=True)
+    ]
+
+
+@case
+def reshaping_an_image(g):
+    x = image(g)
+    shuffled = g.node("Transpose", g.node("Reshape", x, [2, 2, 3, 4, 5]), perm=[0, 2, 1, 3, 4])
+    taller = g.node("Squeeze", g.node("Unsqueeze", x, [0, 3]), [0])
+    fill = g.node("ConstantOfShape", g.node("Shape", x, start=2), value=helper.make_tensor("", 1, [1], [1.5]))
+    flat = g.node("Flatten", x, axis=2)
+    products = [g.node("MatMulInteger", a, data(20, 3), FIRST[1], FIRST[1]) for a in (flat, g.node("Reshape", x, [-1, 20]))]
+    return [g.node("Reshape", shuffled, [2, 6, 4, 5]), taller, g.node("Mul", real(g, x), fill), *products]
+
+
+@case
+def vectors_and_batches_of_matrices(g):
+    vector, batch = g.input(data(7)), g.input(data(2, 1, 7, 7))
+    pairs = (vector, data(7, 3)), (batch, data(7)), (vector, vector), (batch, data(3, 7, 2)), (data(4, 7), batch)
+    return [g.node("MatMulInteger", a, b, FIRST[1], SECOND[1]) for a, b in pairs]
+
+
+@case
+def gemm_forms(g):
+    x, bias = real(g, g.input(data(4, 9))), np.int32([700, -900, 40])
+    biased = real(g, bias, (FIRST[0] * F(0.003),))
+    gemms = g.node("Gemm", x, weights(g, 4, 3), biased, transA=1), g.node("Gemm", x, weights(g, 9, 3), alpha=0.5)
+    to_float = g.node("Gemm", x, weights(g, 3, 9), biased, transB=1), g.node("MatMul", x, weights(g, 9, 2))
+    return [*(stored(g, y) for y in gemms), *to_float]
+
+
+@case
+def weights_quantised_in_the_graph(g):
+    g.opset = 13
+    quant = F([0.02, 0.03, 0.05]), np.uint8([128, 120, 131])
+    fake = real(g, stored(g, data(3, 9, dtype=F), quant, axis=0), quant, axis=0)
+    y = g.node("MatMul", real(g, g.input(data(4, 9))), g.node("Transpose", fake))
+    scale = g.node("Constant", value=helper.make_tensor("", TensorProto.FLOAT, [], [0.4]))
+    return [stored(g, y, (scale, FIRST[1]))]
+
+
+@case
+def quantisers_move_across_pools_and_reshapes(g):
+    x = g.node("MaxPool", real(g, image(g)), kernel_shape=[2, 2])
+    x = g.node("Conv", g.node("Pad", x, [0, 0, 1, 1, 0, 0, 1, 1]), weights(g, 4, 6, 3, 3))
+    x = g.node("MaxPool", g.node("Clip", x, F(0), F(6)), kernel_shape=[2, 2])
+    return [stored(g, g.node("Reshape", x, [2, -1]), (F(6 / 256), np.uint8(0)))]
+
+
+@case
+def two_pairs_in_a_row_merge(g):
+    x = real(g, stored(g, g.input(data(300, dtype=F)), FIRST), FIRST)
+    return [real(g, stored(g, x, SECOND), SECOND)]
+
+
+@case
+def other_quantised_types(g):
+    g.opset = 21
+    x, along = g.input(data(3, 40, dtype=F)), (F([0.02, 0.03, 0.05]), np.int8([0, 5, -7]))
+    wide = F(0.001), np.int16(300)
+    return [real(g, stored(g, x, along, axis=0), along, axis=0), real(g, stored(g, x, wide), wide)]
+
+
+@case
+def contributed_operators(g):
+    x, y = g.input(data(2, 5, 4, 3)), g.input(data(2, 5, 4, 3)[::-1])
+    chosen = g.node("QLinearWhere", data(4, 3) > 99, x, *FIRST, y, *SECOND, *THIRD)
+    mean = g.node("QLinearGlobalAveragePool", x, *FIRST, *SECOND, channels_last=1)
+    pool = g.node("QLinearAveragePool", x, *FIRST, *SECOND, kernel_shape=[3, 3], channels_last=1)
+    shares = [g.node("QLinearSoftmax", x, *FIRST, F(1 / 255), np.uint8(0), axis=1, opset=opset) for opset in (11, 13)]
+    return [chosen, mean, pool, *shares]
+
+
+@case
+def attributes_of_old_opsets(g):
+    g.opset = 10
+    x = real(g, g.input(data(1, 3, 4)))
+    x = g.node("Pad", g.node("Clip", x, min=-1.0, max=2.0), pads=[0, 0, 1, 0, 1, 0], value=0.5)
+    return [g.node("Softmax", g.node("Squeeze", g.node("Unsqueeze", x, axes=[1]), axes=[0]))]
+
+
+def built(build):
+    g = Graph()
+    return g.model(*build(g)), g.feeds
+
+
+@pytest.mark.parametrize("build", CASES, ids=lambda build: build.__name__)
+def test_operators(weft, build):
+    assert check_model(weft, *built(build))["host_macs"] == 0
+
+
+def test_tables_run_on_the_device(weft):
+    report = check_model(weft, *built(a_chain_on_bytes_becomes_a_table), backend="rtl")
+    assert {layer["where"] for layer in report["layers"]} == {"device"}
+
+
+def test_the_manual_lists_every_operator(root):
+    known = set(re.findall(r'\{"(\w+)", onnx_import', (root / "compiler/import/onnx/operators.c").read_text()))
+    assert "QLinearConv" in known
+    assert known <= set(re.findall(r"`(\w+)`", (root / "docs/onnx.md").read_text()))
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for each in CASES:
+        onnx.save(built(each)[0], folder / f"{each.__name__}.onnx")
