@@ -159,7 +159,7 @@ def weights_quantised_in_the_graph(g):
     g.opset = 13
     quant = F([0.02, 0.03, 0.05]), np.uint8([128, 120, 131])
     fake = real(g, stored(g, data(3, 9, dtype=F), quant, axis=0), quant, axis=0)
-    y = g.node("MatMul", real(g, g.input(data(4, 9))), g.node("Transpose", fake))
+    y = g.node("MatMul", real(g, g.input(data(4, 9))), g.node("Transpose", fake, perm=[1, 0]))
     scale = g.node("Constant", value=helper.make_tensor("", TensorProto.FLOAT, [], [0.4]))
     return [stored(g, y, (scale, FIRST[1]))]
 
