@@ -175,7 +175,9 @@ class Network(Graph):
         attributes, sizes = self.window(x, dilated=False, pool=True)
         quant = x.quant if self.chance(0.3) else None
         padding = self.random.randint(0, 1)
-        return self.apply("AveragePool", [x], (*x.shape[:2], *sizes), quant=quant, count_include_pad=padding, **attributes)
+        return self.apply(
+            "AveragePool", [x], (*x.shape[:2], *sizes), quant=quant, count_include_pad=padding, **attributes
+        )
 
     def global_pool(self, x):
         return self.apply("GlobalAveragePool", [x], (*x.shape[:2], *[1] * len(x.shape[2:])))

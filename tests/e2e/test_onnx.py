@@ -120,6 +120,7 @@ def test_open_dimensions_come_from_the_input(weft):
     flat = g.node("Reshape", x, g.node("Concat", batch, [-1], axis=0))
     y = g.node("MatMulInteger", flat, random_bytes(112, 5), ZERO, ZERO)
     assert check_model(weft, g.model(y), g.feeds)["macs"] == 3 * (112 * 18 + 112 * 5)
+    assert "open dimensions of 'x0' were taken as 1" in refusal(weft, g.model(y))
 
 
 def test_several_inputs_and_outputs_out_of_order(weft):
@@ -228,7 +229,9 @@ def test_a_broken_graph_is_refused(weft, edges, message):
 def field(number, payload):
     """A length-prefixed protobuf field, with the length padded to four bytes."""
     size = len(payload)
-    return bytes([number << 3 | 2, size & 127 | 128, size >> 7 & 127 | 128, size >> 14 & 127 | 128, size >> 21]) + payload
+    return (
+        bytes([number << 3 | 2, size & 127 | 128, size >> 7 & 127 | 128, size >> 14 & 127 | 128, size >> 21]) + payload
+    )
 
 
 def test_deep_nesting_is_refused(weft):

@@ -134,7 +134,9 @@ def reshaping_an_image(g):
     taller = g.node("Squeeze", g.node("Unsqueeze", x, [0, 3]), [0])
     fill = g.node("ConstantOfShape", g.node("Shape", x, start=2), value=helper.make_tensor("", 1, [1], [1.5]))
     flat = g.node("Flatten", x, axis=2)
-    products = [g.node("MatMulInteger", a, data(20, 3), FIRST[1], FIRST[1]) for a in (flat, g.node("Reshape", x, [-1, 20]))]
+    products = [
+        g.node("MatMulInteger", a, data(20, 3), FIRST[1], FIRST[1]) for a in (flat, g.node("Reshape", x, [-1, 20]))
+    ]
     return [g.node("Reshape", shuffled, [2, 6, 4, 5]), taller, g.node("Mul", real(g, x), fill), *products]
 
 

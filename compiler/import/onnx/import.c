@@ -145,6 +145,9 @@ weft_status import_onnx(const void *bytes, size_t size, const import_options *op
   WEFT_TRY(onnx_parse(bytes, size, &model));
   onnx_importer im = {.g = g, .options = options, .fold_budget = FIRST_FOLD_BUDGET, .last_public = GRAPH_NONE};
   weft_status status = import_graph(&im, model);
+  if (status == WEFT_BAD_INPUT && im.guessed)
+    weft_set_error("%s; the open dimensions of '%s' were taken as 1, since no --input gave them", weft_last_error(),
+                   im.guessed);
   pool_free(&im.memory);
   onnx__model_proto__free_unpacked(model, NULL);
   return status;

@@ -86,6 +86,7 @@ struct onnx_importer {
   onnx_node **order;
   const onnx_node *node;  // being imported
   int64_t fold_budget;    // bytes of constants that may still be computed
+  const char *guessed;    // an input with an open dimension past axis 0 that was taken as 1
   int last_public;        // the latest tensor that is an input or output of the graph
 };
 

@@ -40,17 +40,20 @@ static const char *dimension_name(const Onnx__TensorShapeProto__Dimension *dimen
   return dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dimension->dim_param : "";
 }
 
-static int64_t dimension_size(const dimensions *known, const onnx_name *name, int axis) {
+static int64_t dimension_size(onnx_importer *im, const dimensions *known, const onnx_name *name, int axis) {
   const Onnx__TensorShapeProto *shape = declared_shape(name);
   const Onnx__TensorShapeProto__Dimension *dimension = shape->dim[axis];
   if (dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dimension->dim_value >= 0)
     return dimension->dim_value;
   for (int i = 0; i < known->count; i++)
     if (strcmp(known->items[i].name, dimension_name(dimension)) == 0) return known->items[i].size;
-  return axis > 0 && name->offer && (size_t)name->offer->type.rank == shape->n_dim ? name->offer->type.shape[axis] : 1;
+  if (axis == 0) return 1;
+  if (name->offer && (size_t)name->offer->type.rank == shape->n_dim) return name->offer->type.shape[axis];
+  im->guessed = name->text;
+  return 1;
 }
 
-static weft_status declared_type(const dimensions *known, onnx_name *name, weft_type *type) {
+static weft_status declared_type(onnx_importer *im, const dimensions *known, onnx_name *name, weft_type *type) {
   const Onnx__TypeProto *proto = name->input->type;
   ONNX_SUPPORTS(proto && proto->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE, "it is not a tensor");
   const Onnx__TensorShapeProto *shape = declared_shape(name);
@@ -58,7 +61,7 @@ static weft_status declared_type(const dimensions *known, onnx_name *name, weft_
   ONNX_SUPPORTS(!shape || shape->n_dim <= WEFT_MAX_RANK, "it has more than %d axes", WEFT_MAX_RANK);
   *type = shape ? (weft_type){.rank = (int)shape->n_dim} : name->offer->type;
   type->dtype = WEFT_FLOAT32;
-  for (int i = 0; shape && i < type->rank; i++) type->shape[i] = dimension_size(known, name, i);
+  for (int i = 0; shape && i < type->rank; i++) type->shape[i] = dimension_size(im, known, name, i);
   name->half = proto->tensor_type->elem_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
   return name->half ? WEFT_OK : onnx_dtype(proto->tensor_type->elem_type, &type->dtype);
 }
@@ -68,7 +71,7 @@ static weft_status load_input(onnx_importer *im, const dimensions *known, onnx_n
   if (!bound && name->is_parameter) bound = name->offer;
   if (name->initializer && !bound) return WEFT_OK;
   weft_type type;
-  WEFT_TRY(declared_type(known, name, &type));
+  WEFT_TRY(declared_type(im, known, name, &type));
   if (bound) {
     OP_REQUIRE(bound->type.dtype == type.dtype, "expected %s, got %s", weft_dtype_name(type.dtype),
                weft_dtype_name(bound->type.dtype));
