@@ -89,6 +89,19 @@ def a_chain_on_bytes_becomes_a_table(g):
 
 
 @case
+def library_functions_by_table(g):
+    x = real(g, all_bytes(g))
+    positive = g.node("Add", g.node("Abs", x), F(0.3))
+    results = [g.node(op, positive) for op in ("Exp", "Log", "Erf", "Reciprocal")]
+    return [stored(g, y) for y in (*results, g.node("Pow", x, np.int64(2)))]
+
+
+@case
+def a_spatial_mean_in_float(g):
+    return [stored(g, g.node("ReduceMean", real(g, image(g)), axes=[2, 3]), FIRST)]
+
+
+@case
 def reductions(g):
     x = real(g, image(g), (F(0.25), FIRST[1]))  # sums of these are exact in any order
     means = g.node("ReduceMean", x, axes=[2], keepdims=0), g.node("ReduceSum", x, [1, -1])

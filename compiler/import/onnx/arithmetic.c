@@ -21,6 +21,26 @@ weft_status onnx_import_binary(onnx_importer *im) {
   return define_result(im, x);
 }
 
+weft_status onnx_import_power(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0), exponent = *onnx_input(im->node, 1);
+  ONNX_SUPPORTS(x.type.dtype == WEFT_FLOAT32, "the base must be float32");
+  WEFT_TRY(onnx_convert(im, &exponent, WEFT_FLOAT32));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_POWER, exponent));
+  return define_result(im, x);
+}
+
+static weft_status invert(onnx_importer *im, onnx_value *x) {
+  onnx_value divisor = *x;
+  WEFT_TRY(onnx_scalar(im, divisor.type.dtype, 1, x));
+  return onnx_binary(im, x, ARRAY_DIVIDE, divisor);
+}
+
+weft_status onnx_import_reciprocal(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0);
+  WEFT_TRY(invert(im, &x));
+  return define_result(im, x);
+}
+
 // ONNX Runtime swaps the operands of an add when the first is constant along the innermost run of elements, and that
 // moves a rounding. Its images are NHWC by then, as they are here.
 static bool swaps_operands(const onnx_value *a, const onnx_value *b) {
@@ -140,7 +160,7 @@ weft_status onnx_import_activation(onnx_importer *im) {
 weft_status onnx_import_batch_normalization(onnx_importer *im) {
   enum { GAIN, OFFSET, MEAN, VARIANCE, PARAMETERS };
   ONNX_SUPPORTS(!onnx_int(im->node, "training_mode", 0), "training mode is not supported");
-  onnx_value x = *onnx_input(im->node, 0), p[PARAMETERS], factor;
+  onnx_value x = *onnx_input(im->node, 0), p[PARAMETERS];
   OP_REQUIRE(x.type.rank >= 2, "the input has no channels");
   for (size_t i = 0; i < PARAMETERS; i++) {
     p[i] = *onnx_input(im->node, i + 1);
@@ -148,8 +168,8 @@ weft_status onnx_import_batch_normalization(onnx_importer *im) {
   }
   WEFT_TRY(onnx_binary_with(im, &p[VARIANCE], ARRAY_ADD, onnx_float(im->node, "epsilon", 1e-5F)));
   WEFT_TRY(onnx_unary(im, &p[VARIANCE], ARRAY_SQRT));
-  WEFT_TRY(onnx_scalar(im, x.type.dtype, 1, &factor));
-  WEFT_TRY(onnx_binary(im, &factor, ARRAY_DIVIDE, p[VARIANCE]));
+  onnx_value factor = p[VARIANCE];
+  WEFT_TRY(invert(im, &factor));
   WEFT_TRY(onnx_binary(im, &factor, ARRAY_MULTIPLY, p[GAIN]));
   WEFT_TRY(onnx_binary(im, &p[MEAN], ARRAY_MULTIPLY, factor));
   WEFT_TRY(onnx_binary(im, &p[OFFSET], ARRAY_SUBTRACT, p[MEAN]));

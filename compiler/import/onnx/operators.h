@@ -15,7 +15,8 @@ onnx_import onnx_import_float_product, onnx_import_qlinear_product, onnx_import_
 onnx_import onnx_import_max_pool, onnx_import_average_pool;
 // arithmetic.c
 onnx_import onnx_import_unary, onnx_import_binary, onnx_import_fusable_binary, onnx_import_compare, onnx_import_where,
-    onnx_import_cast, onnx_import_activation, onnx_import_batch_normalization;
+    onnx_import_power, onnx_import_reciprocal, onnx_import_cast, onnx_import_activation,
+    onnx_import_batch_normalization;
 // reduce.c
 onnx_import onnx_import_softmax, onnx_import_reduce, onnx_import_argmax;
 // shape.c
