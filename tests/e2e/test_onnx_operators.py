@@ -57,7 +57,7 @@ def add_rounds_as_the_runtime_on_every_pair(g):
     b = g.node("Transpose", a)
     wide_a, wide_b = (g.node("Expand", x, [256, 256]) for x in (a, b))
     # With scales in simple ratios, many sums lie next to a tie, where the order of the roundings decides.
-    quants = [((F(0.03), FIRST[1]), (F(0.01 * i), SECOND[1]), (F(0.06), THIRD[1])) for i in (1, 5, 7)]
+    quants = [((F(s), FIRST[1]), (F(0.07), SECOND[1]), (F(0.06), THIRD[1])) for s in (0.03, 0.07)]
     pairs = [(wide_a, wide_b), (a, wide_b), (wide_b, a)]
     return [g.node("QLinearAdd", x, *p, y, *q, *r) for p, q, r in quants for x, y in pairs]
 

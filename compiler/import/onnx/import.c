@@ -3,7 +3,7 @@
 
 #include "compiler/import/onnx/quantize.h"
 
-enum { FIRST_FOLD_BUDGET = 1 << 26, OLDEST_OPSET = 10 };
+enum { FIRST_FOLD_BUDGET = 1 << 24, OLDEST_OPSET = 10 };
 
 static const char quantize_advice[] =
     "This is a float model, and Weft runs 8-bit ones. Quantise it with ONNX Runtime first:\n"
