@@ -124,7 +124,7 @@ static void share_parameters(onnx_node *quantizer, onnx_quant *merged) {
 static weft_status merge_pairs_from(onnx_importer *im, onnx_node *first) {
   const onnx_node *between = onnx_sole_consumer(first->outputs[0]);
   onnx_node *second = between ? onnx_sole_consumer(between->outputs[0]) : NULL;
-  if (!onnx_is(second, "QuantizeLinear")) return WEFT_OK;
+  if (!second || !onnx_is(second, "QuantizeLinear")) return WEFT_OK;
   onnx_quant a, b;
   WEFT_TRY(read_pair(im, first, &a));
   WEFT_TRY(read_pair(im, second, &b));
