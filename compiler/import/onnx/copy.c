@@ -180,8 +180,8 @@ static weft_status resample(onnx_importer *im, onnx_value *x, int axis, int64_t 
 static int64_t padded_source(const onnx_node *node, int64_t at, int64_t size, int64_t new_size, double before) {
   (void)new_size;
   at -= (int64_t)before;
-  if (onnx_string_is(node, "mode", "", "edge") || size <= 1) return at;
   int64_t period = onnx_string_is(node, "mode", "", "wrap") ? size : 2 * (size - 1);
+  if (onnx_string_is(node, "mode", "", "edge") || period == 0) return at;
   at = (at % period + period) % period;
   return at < size ? at : period - at;
 }
