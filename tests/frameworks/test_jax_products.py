@@ -134,6 +134,13 @@ def test_ways_to_write_a_product(name):
     assert weft.jax.counters().counted_macs == 37 * 50 * 21
 
 
+@pytest.mark.parametrize("spatial", [0, 5])
+def test_the_fewest_and_most_spatial_axes(spatial):
+    x, w = random(RNG, (2, 3, *[3] * spatial)), random(RNG, (4, 3, *[2] * spatial))
+    equals_cpu(lambda x, w: lax.conv(x, w, [1] * spatial, "VALID", preferred_element_type=jnp.int32), x, w)
+    assert weft.jax.counters().macs == 2 * 4 * 3 * 4**spatial
+
+
 def test_empty_products():
     assert not on_weft(matmul, X[:, :0], W[:0]).any()
     equals_cpu(matmul, X[:0], W)
