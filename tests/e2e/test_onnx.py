@@ -241,6 +241,17 @@ def test_deep_nesting_is_refused(weft):
     assert "nest more than 64 deep" in refusal(weft, b"\x08\x08" + field(7, graph))
 
 
+@pytest.mark.parametrize(
+    ("scale", "attributes", "message"), [(2e6, 0, "becomes too long"), (2, 65, "more than 64 attributes")]
+)
+def test_a_small_file_cannot_ask_for_long_work(weft, scale, attributes, message):
+    g = Graph()
+    y = g.node(
+        "Resize", g.input(random_bytes(1, 4)), None, np.float32([1, scale]), **{f"a{i}": 0 for i in range(attributes)}
+    )
+    assert message in refusal(weft, g.model(y))
+
+
 def test_a_truncated_file_is_refused(weft, model):
     assert "truncated" in refusal(weft, model("mnist_onnx").read_bytes()[:5000])
 

@@ -234,11 +234,13 @@ static weft_status read_pads(onnx_importer *im, int rank, int64_t *cells) {
   WEFT_TRY(onnx_ints(im, "axes", 3, &axes));
   size_t count = axes.given ? axes.count : (size_t)rank;
   OP_REQUIRE(pads.count == 2 * count, "expected %zu pads, got %zu", 2 * count, pads.count);
-  for (size_t i = 0; i < pads.count; i++) {
-    int axis;
-    WEFT_TRY(onnx_axis(axes.given ? axes.items[i % count] : (int64_t)(i % count), rank, &axis));
+  for (size_t i = 0; i < pads.count; i++)
     OP_REQUIRE(pads.items[i] > INT32_MIN && pads.items[i] < INT32_MAX, "a pad is out of range");
-    cells[i < count ? axis : rank + axis] = pads.items[i];
+  for (size_t i = 0; i < count; i++) {
+    int axis;
+    WEFT_TRY(onnx_axis(axes.given ? axes.items[i] : (int64_t)i, rank, &axis));
+    cells[axis] = pads.items[i];
+    cells[rank + axis] = pads.items[count + i];
   }
   return WEFT_OK;
 }

@@ -4,6 +4,9 @@
 
 #include "compiler/import/onnx/importer.h"
 
+// Attributes are searched one by one, and Resize does so for each position.
+enum { MAX_ATTRIBUTES = 64 };
+
 // An entry of the graph that defines a name.
 typedef struct {
   const char *text;
@@ -66,6 +69,8 @@ static weft_status collect_names(onnx_importer *im, const Onnx__GraphProto *prot
 
 static weft_status connect(onnx_importer *im, onnx_node *node) {
   const Onnx__NodeProto *proto = node->proto;
+  ONNX_SUPPORTS(!node->op || proto->n_attribute <= MAX_ATTRIBUTES, "node '%s' has more than %d attributes",
+                onnx_node_name(node), MAX_ATTRIBUTES);
   node->inputs = pool_alloc(&im->memory, proto->n_input + 1, sizeof(onnx_name *));
   node->outputs = pool_alloc(&im->memory, proto->n_output + 1, sizeof(onnx_name *));
   if (!node->inputs || !node->outputs) return WEFT_NO_MEMORY;
