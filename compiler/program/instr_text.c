@@ -62,7 +62,7 @@ static weft_status parse_choice(const char *name, const weft_value_info *choices
 
 static weft_status parse_tokens(const char *name, char *text, int64_t *queues) {
   *queues = 0;
-  for (const char *word; (word = strsep(&text, ",+|"));) {
+  for (const char *word; (word = strsep(&text, ",+| \t"));) {
     int64_t queue;
     if (!*word || strcasecmp(word, "none") == 0) continue;
     WEFT_TRY(parse_choice(name, weft_queue_values, word, &queue));

@@ -14,9 +14,19 @@ static words_setting *find(words *w, const char *key) {
   return NULL;
 }
 
+static bool starts_with_plain_word(const char *text) {
+  text += strspn(text, spaces);
+  size_t length = strcspn(text, " \t=");
+  return length && text[length + strspn(text + length, spaces)] != '=';
+}
+
 // `*at` is at the '=' after `key`, and moves past the value.
 static weft_status add_setting(words *w, char *key, size_t key_length, char **at) {
   char *value = *at + 1 + strspn(*at + 1, spaces), *end = value + strcspn(value, spaces);
+  while (end > value && end[-1] == ',' && starts_with_plain_word(end)) {  // a list, as in `take=load, compute`
+    end += strspn(end, spaces);
+    end += strcspn(end, spaces);
+  }
   *at = end + (*end != 0);
   *end = 0;
   if (end > value && end[-1] == ',') end[-1] = 0;

@@ -51,6 +51,8 @@ static weft_status read_setting(reader *r, char *setting, int number) {
 // A semicolon ends a setting that has its own '=' or ':'. In a spreadsheet's rows it separates key and value instead.
 static weft_status read_line(void *context, char *line, int number) {
   line[strcspn(line, "#")] = 0;
+  char *space = strrchr(line = lines_trim(line), ' ');
+  if (space && !strpbrk(line, "=:,;\t")) *space = '=';
   if (!strpbrk(line, "=:")) return read_setting(context, line, number);
   for (char *setting; (setting = strsep(&line, ";,"));) WEFT_TRY(read_setting(context, setting, number));
   return WEFT_OK;

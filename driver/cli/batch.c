@@ -76,7 +76,7 @@ static weft_status run_sample(worker *w) {
   w->model->observer_context = recorded;
   WEFT_TRY(
       weft_model_run(w->model, w->arguments, g->input_count, w->arguments + g->input_count, g->output_count, &wait));
-  if (recorded) recorded->cycles = (uint64_t)w->model->ledger.sample.cost.cycles;
+  if (recorded) timeline_finish(recorded, &w->model->ledger);
   for (int i = 0; b->layers && i < g->layer_count; i++) {
     const stack *s = &b->layers[i];
     const void *value = s->data ? model_value(w->model, g->layers[i].output) : NULL;

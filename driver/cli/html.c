@@ -133,7 +133,7 @@ static void print_layers(page *p) {
   text_printf(
       &p->html,
       "<h2>Layers</h2><p>A layer's cycles run from the previous layer's completion to its own. A fused layer has "
-      "none.</p>"
+      "none. Layers overlap, so one that starts early may pass 100%% and lie above the roofline.</p>"
       "<div class=\"wide\"><table id=\"layers\"><tr><th><th class=\"text\">name<th class=\"text\">op<th "
       "class=\"text\">where"
       "<th>cycles<th>utilisation<th>MACs<th>bytes moved<th class=\"text\">cycles, by the compute queue's state");
@@ -218,7 +218,7 @@ static void print_timeline(page *p) {
   text_printf(&p->html,
               "<div class=\"row\">cycle</div></div><div class=\"wide\"><div id=\"timeline\" "
               "style=\"overflow:hidden\"><div class=\"row layers\">");
-  p->html.failed |= timeline_visit_layers(p->timeline, print_layer_span, p) != WEFT_OK;
+  timeline_visit_layers(p->timeline, print_layer_span, p);
   text_printf(&p->html, "</div>");
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) print_queue_row(p, q);
   for (int step = 0; cycles / tick > 12; step++) tick = step % 3 == 1 ? tick * 5 / 2 : tick * 2;  // 1, 2, 5, 10, ...

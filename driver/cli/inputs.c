@@ -73,34 +73,46 @@ weft_status arrays_find_port(const graph *g, const int *tensors, int count, cons
   return WEFT_BAD_INPUT;
 }
 
-static bool is_bound_constant(const graph *g, const weft_named_tensor *array) {
+// Whether the importer has made the array a constant.
+static bool is_bound(const graph *g, const weft_named_tensor *array) {
+  size_t bytes = weft_type_bytes(&array->tensor.type);
   for (const graph_tensor *tensor = g->tensors; tensor < g->tensors + g->tensor_count; tensor++) {
-    size_t bytes = weft_type_bytes(&tensor->type);
-    if (tensor->data && strcmp(tensor->name, array->name) == 0 && tensor->type.dtype == array->tensor.type.dtype &&
-        bytes == weft_type_bytes(&array->tensor.type) && memcmp(tensor->data, array->tensor.data, bytes) == 0) {
-      return true;
-    }
+    if (!tensor->data || (array->name && strcmp(tensor->name, array->name) != 0)) continue;
+    if (tensor->type.dtype != array->tensor.type.dtype || weft_type_bytes(&tensor->type) != bytes) continue;
+    if (memcmp(tensor->data, array->tensor.data, bytes) == 0) return true;
   }
   return false;
 }
 
-static weft_status assign_inputs(const graph *g, const array_set *set, const weft_tensor **assigned) {
-  bool by_position = set->sole_archive_entry && g->input_count == 1;
-  for (int i = 0, port; i < set->count && !by_position; i++) {
+// Gives the open inputs the unnamed arrays in order, and returns how many of those there are.
+static int assign_in_order(const graph *g, const array_set *set, bool skip_bound, const weft_tensor **assigned) {
+  int count = 0;
+  for (int i = 0, port = 0; i < set->count; i++) {
     const weft_named_tensor *array = &set->arrays[i];
-    if (!array->name || is_bound_constant(g, array)) continue;
+    if (array->name || (skip_bound && is_bound(g, array))) continue;
+    count++;
+    while (port < g->input_count && assigned[port]) port++;
+    if (port < g->input_count) assigned[port] = &array->tensor;
+  }
+  return count;
+}
+
+static weft_status assign_inputs(const graph *g, const array_set *set, const weft_tensor **assigned) {
+  if (set->sole_archive_entry && g->input_count == 1) {
+    *assigned = &set->arrays->tensor;
+    return WEFT_OK;
+  }
+  int open = g->input_count, unnamed = 0;
+  for (int i = 0, port; i < set->count; i++) {
+    const weft_named_tensor *array = &set->arrays[i];
+    unnamed += !array->name;
+    if (!array->name || is_bound(g, array)) continue;
     WEFT_TRY(weft_error_at(arrays_find_port(g, g->inputs, g->input_count, array->name, &port), "%s", set->flag));
     if (assigned[port]) return WEFT_FAIL(WEFT_BAD_INPUT, "%s: \"%s\" is given twice", set->flag, array->name);
     assigned[port] = &array->tensor;
+    open--;
   }
-  int open = 0, unnamed = 0;
-  for (int port = 0; port < g->input_count; port++) open += !assigned[port];
-  for (int i = 0, port = 0; i < set->count; i++) {
-    if ((set->arrays[i].name && !by_position) || ++unnamed > open) continue;
-    while (assigned[port]) port++;
-    assigned[port] = &set->arrays[i].tensor;
-  }
-  if (unnamed == open) return WEFT_OK;
+  if (assign_in_order(g, set, unnamed > open, assigned) == open) return WEFT_OK;
   weft_set_error("%s: too %s arrays; give %s for the model's %d input%s:", set->flag, unnamed < open ? "few" : "many",
                  g->input_count == 1 ? "one" : "NAME=FILE", g->input_count, g->input_count == 1 ? "" : "s");
   arrays_list_ports(g, g->inputs, g->input_count);

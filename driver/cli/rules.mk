@@ -9,3 +9,10 @@ $(CLI_OBJECTS): CFLAGS += -Wno-missing-field-initializers
 $(BUILD)/bin/weft: $(CLI_OBJECTS) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+TEST_PACKAGES += chromium
+SIGNOFFS += all-samples
+
+.PHONY: all-samples
+all-samples: built $$(TOOLS)/ready
+	WEFT_ALL_SAMPLES=1 $(TOOLS)/bin/pytest -q -p no:cacheprovider tests/e2e/test_models.py -k test_on_func

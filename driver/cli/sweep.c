@@ -6,7 +6,7 @@
 #include "compiler/support/file.h"
 #include "compiler/support/lines.h"
 #include "compiler/tune/topology.h"
-#include "driver/check/trial.h"
+#include "driver/check/measure.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/progress.h"
 
@@ -91,7 +91,7 @@ static weft_status read_workload(const char *path, int config_count, sweep_workl
 }
 
 // A configuration that is too small for a graph is a result like any other. Anything else ends the sweep.
-static weft_status run_point(sweeper *s, const trial_data *data, const config_file *config, sweep_result *result) {
+static weft_status run_point(sweeper *s, const measure_data *data, const config_file *config, sweep_result *result) {
   tune_selection selection;
   compile_options extra = {0};
   program *p;
@@ -104,7 +104,7 @@ static weft_status run_point(sweeper *s, const trial_data *data, const config_fi
   WEFT_TRY(status);
   weft_report report;
   s->device.latency = (uint32_t)config->latency;
-  status = trial_run(data, p, &s->device, cli_cycle_limit(), &report);
+  status = measure_program(data, p, &s->device, cli_cycle_limit(), &report);
   if (status == WEFT_OK) result->cost = report.cost;
   program_destroy(p);
   return status;
@@ -120,8 +120,8 @@ static weft_status at_config(weft_status status, const config_file *config) {
 
 static weft_status run_grid(sweeper *s, const graph *g, sweep_result *results) {
   pool memory = {0};
-  trial_data data;
-  weft_status status = trial_prepare(g, !s->device.timing_only, &memory, &data);
+  measure_data data;
+  weft_status status = measure_prepare(g, !s->device.timing_only, &memory, &data);
   for (int c = 0; c < s->results.config_count && status == WEFT_OK; c++) {
     progress_show(&s->bar, (double)s->done++ / (double)s->total);
     status = at_config(run_point(s, &data, &s->results.configs[c], &results[c]), &s->results.configs[c]);

@@ -12,7 +12,8 @@ enum { MAX_STALL_SLICES = 200000 };
 
 weft_status timeline_init(timeline *t, const program *p) {
   *t = (timeline){.program = p, .instructions = pool_alloc(&cli_memory, p->instr_count, sizeof *t->instructions)};
-  return t->instructions ? WEFT_OK : WEFT_NO_MEMORY;
+  t->layers = pool_alloc(&cli_memory, (size_t)p->graph->layer_count, sizeof *t->layers);
+  return t->instructions && t->layers ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
 void timeline_free(timeline *t) {
@@ -83,21 +84,23 @@ static int by_end(const void *a, const void *b) {
   return first->end != second->end ? (first->end < second->end ? -1 : 1) : first->what - second->what;
 }
 
-weft_status timeline_visit_layers(const timeline *t, timeline_visitor *visit, void *context) {
+void timeline_finish(timeline *t, const ledger *l) {
   int count = t->program->graph->layer_count;
-  timeline_span *layers = pool_alloc(&cli_memory, (size_t)count, sizeof *layers);
-  if (!layers) return WEFT_NO_MEMORY;
+  for (int i = 0; i < count; i++) t->layers[i].what = i;
   for (const timeline_span *span = t->instructions; span < t->instructions + t->program->instr_count; span++) {
-    if (span->end > layers[span->what].end) layers[span->what] = *span;
+    if (span->end > t->layers[span->what].end) t->layers[span->what].end = span->end;
   }
-  qsort(layers, (size_t)count, sizeof *layers, by_end);
-  for (int i = 0; i < count; i++) {
-    if (!layers[i].end) continue;
-    layers[i].first = i ? layers[i - 1].end : 0;
-    if (i == count - 1) layers[i].end = t->cycles;
-    visit(context, &layers[i]);
+  qsort(t->layers, (size_t)count, sizeof *t->layers, by_end);
+  for (timeline_span *layer = t->layers; layer < t->layers + count; layer++) {
+    layer->first = t->cycles;
+    layer->end = t->cycles += (uint64_t)l->entries[layer->what].sample.cycles;
   }
-  return WEFT_OK;
+}
+
+void timeline_visit_layers(const timeline *t, timeline_visitor *visit, void *context) {
+  for (const timeline_span *layer = t->layers; layer < t->layers + t->program->graph->layer_count; layer++) {
+    if (layer->end > layer->first) visit(context, layer);
+  }
 }
 
 // ---- The Chrome trace format
@@ -177,7 +180,7 @@ weft_status timeline_write(const timeline *t, const char *title, const char *pat
   text_quoted(&out.json, title);
   text_printf(&out.json, "}}");
   name_track(&out, LAYER_TRACK, "layers", "");
-  weft_status status = timeline_visit_layers(t, print_layer, &out);
+  timeline_visit_layers(t, print_layer, &out);
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) {
     name_track(&out, instruction_track(q), weft_queue_values[q].name, "");
     print_instructions(&out, q);
@@ -185,6 +188,5 @@ weft_status timeline_write(const timeline *t, const char *title, const char *pat
     timeline_visit_states(t, q, resolution, print_stall, &out);
   }
   text_printf(&out.json, "\n]}\n");
-  out.json.failed |= status != WEFT_OK;
   return text_save(&out.json, path);
 }

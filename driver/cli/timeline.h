@@ -2,9 +2,8 @@
 #ifndef DRIVER_CLI_TIMELINE_H
 #define DRIVER_CLI_TIMELINE_H
 
-#include "compiler/program/program.h"
 #include "compiler/support/text.h"
-#include "weft_model.h"
+#include "driver/api/ledger.h"
 
 // From `first` up to, and not including, `end`. `what` is a state or a layer.
 typedef struct {
@@ -15,6 +14,7 @@ typedef struct {
 typedef struct {
   const program *program;
   uint64_t cycles;
+  timeline_span *layers;                  // in order of completion; one with no instructions is empty
   timeline_span *instructions;            // by index, from start to retirement; `what` is the layer
   text_buffer changes[WEFT_QUEUE_COUNT];  // of state: a uint64_t each, of the cycle x WEFT_STATE_COUNT plus the state
 } timeline;
@@ -26,13 +26,16 @@ void timeline_free(timeline *t);
 // A weft_observer, whose context is the timeline.
 void timeline_record(void *context, const weft_event *event);
 
+// Takes the cycles of the sample that has just been recorded.
+void timeline_finish(timeline *t, const ledger *l);
+
 typedef void timeline_visitor(void *context, const timeline_span *span);
 
 // Visits a queue's states in order. Each `resolution` cycles count as the state that most of them had.
 void timeline_visit_states(const timeline *t, int queue, uint64_t resolution, timeline_visitor *visit, void *context);
 
 // Visits the layers that have instructions, each from the previous one's completion to its own.
-WEFT_CHECKED weft_status timeline_visit_layers(const timeline *t, timeline_visitor *visit, void *context);
+void timeline_visit_layers(const timeline *t, timeline_visitor *visit, void *context);
 
 WEFT_CHECKED weft_status timeline_write(const timeline *t, const char *title, const char *path);
 

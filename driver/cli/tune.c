@@ -3,7 +3,7 @@
 
 #include "compiler/support/file.h"
 #include "compiler/tune/log.h"
-#include "driver/check/trial.h"
+#include "driver/check/measure.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
 #include "driver/cli/progress.h"
@@ -19,7 +19,7 @@ static const cli_option options[] = {
     {0}};
 
 typedef struct {
-  trial_bench bench;
+  measure_bench bench;
   text_buffer file;
   int64_t untuned_cycles, tuned_cycles;
   int trials;
@@ -29,7 +29,7 @@ typedef struct {
 static weft_status measure(void *context, const tune_trial *trial, int64_t *cycles) {
   session *s = context;
   progress_count(&s->bar, ++s->trials, "programs measured");
-  return trial_measure(&s->bench, trial, cycles);
+  return measure_trial(&s->bench, trial, cycles);
 }
 
 static void report_operator(session *s, const tune_operator *op) {

@@ -78,3 +78,9 @@ def shared():
 def model(shared):
     """model("kws") is the path of that shared model, whichever its format; its arrays lie beside it."""
     return lambda name: next(shared(f"models/{name}").glob("model.*"))
+
+
+@pytest.fixture(scope="session")
+def on_inputs(model):
+    """on_inputs("kws") is the arguments of `weft run` for that shared model and its inputs."""
+    return lambda name: (model(name), "--input", model(name).with_name("input.npy"))

@@ -1,4 +1,4 @@
-#include "driver/check/trial.h"
+#include "driver/check/measure.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,8 +9,8 @@
 
 enum { SEED = 2 };
 
-weft_status trial_prepare(const graph *g, bool check, pool *memory, trial_data *data) {
-  *data = (trial_data){.graph = g, .inputs = pool_alloc(memory, (size_t)g->input_count, sizeof *data->inputs)};
+weft_status measure_prepare(const graph *g, bool check, pool *memory, measure_data *data) {
+  *data = (measure_data){.graph = g, .inputs = pool_alloc(memory, (size_t)g->input_count, sizeof *data->inputs)};
   if (!data->inputs) return WEFT_NO_MEMORY;
   WEFT_TRY(case_random_inputs(g, SEED, memory, data->inputs));
   return check ? interpret_graph(g, data->inputs, memory, &data->values) : WEFT_OK;
@@ -24,7 +24,7 @@ static weft_status compare(const graph_tensor *tensor, const uint8_t *got, const
                    at / weft_dtype_bytes(tensor->type.dtype));
 }
 
-static weft_status run_model(const trial_data *data, weft_model *model, uint64_t cycle_limit, pool *memory) {
+static weft_status run_model(const measure_data *data, weft_model *model, uint64_t cycle_limit, pool *memory) {
   const graph *g = data->graph;
   weft_argument *inputs = pool_alloc(memory, (size_t)g->input_count + g->output_count, sizeof *inputs);
   if (!inputs) return WEFT_NO_MEMORY;
@@ -45,8 +45,8 @@ static weft_status run_model(const trial_data *data, weft_model *model, uint64_t
   return WEFT_OK;
 }
 
-weft_status trial_run(const trial_data *data, const program *p, const weft_device_options *device_options,
-                      uint64_t cycle_limit, weft_report *report) {
+weft_status measure_program(const measure_data *data, const program *p, const weft_device_options *device_options,
+                            uint64_t cycle_limit, weft_report *report) {
   weft_device_options options = *device_options;
   options.config = &p->config;
   weft_device *device;
@@ -74,7 +74,7 @@ static void print_path(const char *flag, const char *folder, const char *name, t
   text_printf(text, "/%s", name);
 }
 
-static void describe_reproducer(const trial_bench *bench, const graph *g, text_buffer *message) {
+static void describe_reproducer(const measure_bench *bench, const graph *g, text_buffer *message) {
   const weft_device_options *device = &bench->device;
   text_printf(message, "\nTo reproduce it:\n  weft run");
   print_path("", bench->reproducer_folder, "program.weft", message);
@@ -89,7 +89,7 @@ static void describe_reproducer(const trial_bench *bench, const graph *g, text_b
   text_shell(message, device->core);
 }
 
-static weft_status write_denylist(const trial_bench *bench, const tune_trial *trial, pool *memory,
+static weft_status write_denylist(const measure_bench *bench, const tune_trial *trial, pool *memory,
                                   text_buffer *message) {
   const char *path = pool_format(memory, "%s/denylist.csv", bench->reproducer_folder);
   if (!path) return WEFT_NO_MEMORY;
@@ -105,7 +105,7 @@ static weft_status write_denylist(const trial_bench *bench, const tune_trial *tr
   return text_save(&file, path);
 }
 
-static weft_status write_reproducer(const trial_bench *bench, const tune_trial *trial, const trial_data *data,
+static weft_status write_reproducer(const measure_bench *bench, const tune_trial *trial, const measure_data *data,
                                     pool *memory, text_buffer *message) {
   const char *path = pool_format(memory, "%s/program.weft", bench->reproducer_folder);
   if (!path) return WEFT_NO_MEMORY;
@@ -116,7 +116,8 @@ static weft_status write_reproducer(const trial_bench *bench, const tune_trial *
   return trial->algorithm ? write_denylist(bench, trial, memory, message) : WEFT_OK;
 }
 
-static void explain_failure(const trial_bench *bench, const tune_trial *trial, const trial_data *data, pool *memory) {
+static void explain_failure(const measure_bench *bench, const tune_trial *trial, const measure_data *data,
+                            pool *memory) {
   text_buffer message = {0};
   if (trial->algorithm) {
     text_printf(&message, "algorithm %d (%s) is wrong for %s", trial->algorithm, tune_algorithm_name(trial->algorithm),
@@ -132,16 +133,16 @@ static void explain_failure(const trial_bench *bench, const tune_trial *trial, c
   text_free(&message);
 }
 
-weft_status trial_measure(void *context, const tune_trial *trial, int64_t *cycles) {
-  const trial_bench *bench = context;
+weft_status measure_trial(void *context, const tune_trial *trial, int64_t *cycles) {
+  const measure_bench *bench = context;
   weft_device_options device = bench->device;
   bool check = trial->check || !bench->can_skip_data;
   device.timing_only = !check;
   pool memory = {0};
-  trial_data data;
+  measure_data data;
   weft_report report = {0};
-  weft_status status = trial_prepare(trial->graph, check, &memory, &data);
-  if (status == WEFT_OK) status = trial_run(&data, trial->program, &device, bench->cycle_limit, &report);
+  weft_status status = measure_prepare(trial->graph, check, &memory, &data);
+  if (status == WEFT_OK) status = measure_program(&data, trial->program, &device, bench->cycle_limit, &report);
   if (status == WEFT_MISMATCH || status == WEFT_FAULT) explain_failure(bench, trial, &data, &memory);
   *cycles = report.cost.cycles;
   pool_free(&memory);

@@ -1,6 +1,6 @@
 // Runs a program once on seeded inputs, for the tuner and for sweeps.
-#ifndef DRIVER_CHECK_TRIAL_H
-#define DRIVER_CHECK_TRIAL_H
+#ifndef DRIVER_CHECK_MEASURE_H
+#define DRIVER_CHECK_MEASURE_H
 
 #include "compiler/tune/tuner.h"
 #include "weft_model.h"
@@ -10,25 +10,25 @@ typedef struct {
   const graph *graph;
   const void **inputs;
   const void *const *values;  // by tensor; NULL if outputs are not to be checked
-} trial_data;
+} measure_data;
 
-WEFT_CHECKED weft_status trial_prepare(const graph *g, bool check, pool *memory, trial_data *data);
+WEFT_CHECKED weft_status measure_prepare(const graph *g, bool check, pool *memory, measure_data *data);
 
 // Opens a device like `device` for the program's configuration. A wrong output is WEFT_MISMATCH.
-WEFT_CHECKED weft_status trial_run(const trial_data *data, const program *p, const weft_device_options *device,
-                                   uint64_t cycle_limit, weft_report *report);
+WEFT_CHECKED weft_status measure_program(const measure_data *data, const program *p, const weft_device_options *device,
+                                         uint64_t cycle_limit, weft_report *report);
 
-// The context of trial_measure.
+// The context of measure_trial.
 typedef struct {
   weft_device_options device;
   uint64_t cycle_limit;
   bool can_skip_data;  // the back end has `timing_only`
   tune_target target;
   const char *reproducer_folder;
-} trial_bench;
+} measure_bench;
 
 // A tune_measure. After a wrong output or a fault it leaves the graph, the program, the inputs, the expected outputs
 // and a denylist entry in the reproducer folder, and its message says so.
-WEFT_CHECKED weft_status trial_measure(void *context, const tune_trial *trial, int64_t *cycles);
+WEFT_CHECKED weft_status measure_trial(void *context, const tune_trial *trial, int64_t *cycles);
 
 #endif

@@ -1,0 +1,153 @@
+"""Program files, `weft asm` and `weft disasm`."""
+
+import subprocess
+import zlib
+
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("name", ["hello_world", "kws", "resnet8", "mnist_onnx", "conv_onnx_u8u8"])
+def test_round_trip_gives_the_same_bytes_and_the_same_run(weft, on_inputs, name):
+    path, *inputs = on_inputs(name)
+    weft("compile", path, "-o", "first.weft")
+    weft("compile", path, "-o", "again.weft")
+    (weft.folder / "p.s").write_text(weft("disasm", "first.weft").stdout)
+    weft("asm", "p.s", "-o", "assembled.weft")
+    assert len({file.read_bytes() for file in weft.folder.glob("*.weft")}) == 1
+    options = (*inputs, "--samples", 1, "--expect", path.with_name("expected.npy"))
+    assert weft.report("run", "assembled.weft", *options)["layers"] == weft.report("run", path, *options)["layers"]
+
+
+@pytest.fixture
+def example(weft, root):
+    """The manual's hand-written program, with inputs and NumPy's result beside it."""
+    random = np.random.default_rng(3)
+    a, b = (random.integers(-128, 128, (rows, 32), np.int8) for rows in (8, 4))
+    np.savez(weft.folder / "x.npz", a=a, b=b)
+    np.save(weft.folder / "e.npy", a.astype(np.int32) @ b.T + np.int32([1000, 2000, 3000, 4000]))
+    return (root / "docs/examples/matmul.s").read_text()
+
+
+CHECKED = ("--input", "x.npz", "--expect", "e.npy")
+
+
+def assemble(weft, text, encoding="utf-8", **options):
+    (weft.folder / "p.s").write_bytes(text.encode(encoding))
+    return weft("asm", "p.s", "-o", "p.weft", **options)
+
+
+def test_a_hand_written_program_runs_verifies_and_round_trips(weft, example):
+    assemble(weft, example)
+    assert weft.report("run", "p.weft", *CHECKED)["macs"] == 8 * 4 * 32
+    weft("run", "p.s", *CHECKED, "--backend", "func")
+    weft("verify", "p.weft")
+    first = (weft.folder / "p.weft").read_bytes()
+    assemble(weft, weft("disasm", "p.weft").stdout)
+    assert (weft.folder / "p.weft").read_bytes() == first
+
+
+def test_text_as_people_save_it(weft, example):
+    assemble(weft, example)
+    clean = (weft.folder / "p.weft").read_bytes()
+    for text, encoding in [
+        (example.replace("\n", "\r\n"), "utf-8-sig"),
+        (example.replace("\n", "\r").rstrip(), "utf-16"),
+        (example.replace("=", " = ").replace("  ", "\t"), "utf-8"),
+        (example.replace("gemm ", "GEMM ").replace("sram=act", "SRAM=Act,").replace("=256", "=0x100"), "utf-8"),
+        (example.replace("load,compute", "load, compute").replace("#", ";"), "utf-8"),
+    ]:
+        assemble(weft, text, encoding)
+        assert (weft.folder / "p.weft").read_bytes() == clean
+
+
+def test_layers_divide_a_hand_written_report(weft, example):
+    assemble(
+        weft, example.replace("load  sram=bias", "layer fetch\nload sram=bias").replace("gemm ", "layer use\ngemm ")
+    )
+    layers = weft.report("run", "p.weft", *CHECKED)["layers"]
+    assert [(x["name"], x["bytes_loaded"], x["bytes_stored"]) for x in layers] == [("fetch", 400, 0), ("use", 0, 128)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("gemm ", "gem ", 'p.s:10: unknown instruction or directive "gem"'),
+        ("depth=32", "deep=32", 'p.s:10: gemm has no field "deep"'),
+        ("depth=32", "depth=0", "p.s:10: gemm: depth is 0, outside 1 to 65535"),
+        ("depth=32", "depth=32 depth=4", "depth is given twice"),
+        ("depth=32", "depth 32", 'unexpected "depth 32"'),
+        ("sram=act", "sram=acts", "expected one of act, weight"),
+        ("region=a ", "region=c ", 'p.s:8: region: no input or output above is named "c"'),
+        ("take=load ", "take=compute ", "own queue"),
+        ("int8  8x32", "int7 8x32", "p.s:2: expected a dtype"),
+        ("int32 1000", "int8 1000", "int8: expected -128 to 127, got 1000"),
+        ("input  a", "config array_size=12\ninput a", "array_size is 12, not a power of two"),
+        ("input  a", "weft 2\ninput a", "version"),
+        ("input  a", "region 2 bytes=9\ninput a", 'tensor "a" ends at byte 256 of region 2, which has 9'),
+        ("data int32", "data offset=2000000000 int32", "gaps"),
+    ],
+)
+def test_mistakes_are_named_by_line(weft, example, old, new, message):
+    assert old in example
+    assert message in assemble(weft, example.replace(old, new), status=2).stderr
+    assert not (weft.folder / "p.weft").exists()
+
+
+def test_a_fault_names_instruction_and_layer(weft, example):
+    assemble(weft, example.replace("x_stride=16", "x_stride=32"))
+    message = weft.refuses("run", "p.weft", *CHECKED, "--output", "y.npy", status=1)
+    assert "instruction 4" in message and '"program"' in message and not (weft.folder / "y.npy").exists()
+
+
+def test_an_illegal_instruction_survives_as_raw(weft, example):
+    assemble(weft, example + "raw " + "0" * 128)
+    assert "raw 0000" in weft("disasm", "p.weft").stdout
+    assert "illegal" in weft.refuses("run", "p.weft", *CHECKED, status=1)
+
+
+def test_a_program_for_another_configuration_is_refused(weft, example):
+    assemble(weft, "config array_size=8 act_kib=7\n" + example)
+    weft("run", "p.weft", *CHECKED, "--backend", "func")
+    assert "array_size" in weft.refuses("run", "p.weft", *CHECKED, "--backend", "rtl")
+    (weft.folder / "c.cfg").write_text("array_size = 16")
+    assert "its array_size is 8" in weft.refuses("run", "p.weft", *CHECKED, "--backend", "func", "--config", "c.cfg")
+
+
+def sealed(data):
+    return data[:-4] + zlib.crc32(data[:-4]).to_bytes(4, "little")
+
+
+@pytest.mark.parametrize(
+    ("message", "damage"),
+    [
+        ("truncated", lambda data: data[:-5]),
+        ("truncated", lambda data: data[:100]),
+        ("not a .weft program file", lambda data: b""),
+        ("checksum", lambda data: data[:-9] + b"\xff" + data[-8:]),
+        ("has version 2", lambda data: data[:7] + b"\2" + data[8:]),
+        ("instruction set version 9", lambda data: sealed(data[:9] + b"\x09" + data[10:])),
+        ("instruction 3 differs", lambda data: sealed(data.replace(b"depth=32", b"depth=31"))),
+        ("another configuration", lambda data: sealed(data.replace(b"acc_kib=64", b"acc_kib=32"))),
+    ],
+)
+def test_a_damaged_file_is_refused(weft, example, message, damage):
+    assemble(weft, example)
+    (weft.folder / "p.weft").write_bytes(damage((weft.folder / "p.weft").read_bytes()))
+    assert message in weft.refuses("run", "p.weft", *CHECKED)
+
+
+def test_another_tool_can_write_the_file_from_its_schema(weft, example, root):
+    def protoc(mode, data):
+        command = ["protoc-c", f"--{mode}=program_file.Program", "program.proto"]
+        return subprocess.run(
+            command, cwd=root / "compiler/program", input=data, capture_output=True, check=True
+        ).stdout
+
+    assemble(weft, example)
+    text = protoc("decode", (weft.folder / "p.weft").read_bytes())
+    assert b'producer: "weft' in text
+    (weft.folder / "q.weft").write_bytes(
+        sealed(protoc("encode", text.replace(b'producer: "weft', b'producer: "other')))
+    )
+    weft("run", "q.weft", *CHECKED)

@@ -1,0 +1,142 @@
+"""--timeline, --html and `weft diff`."""
+
+import json
+import re
+import subprocess
+from collections import Counter, defaultdict
+from html.parser import HTMLParser
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+AWKWARD_NAME = '<b>&"x'
+
+
+@pytest.fixture
+def awkward(weft, on_inputs):
+    """The arguments that run one sample of a model whose first layer has the awkward name."""
+    path, *inputs = on_inputs("kws")
+    name = weft.report("run", path, *inputs, "--samples", 1, "--backend", "func")["layers"][0]["name"].encode()
+    renamed = path.read_bytes().replace(
+        len(name).to_bytes(4, "little") + name,
+        len(AWKWARD_NAME).to_bytes(4, "little") + AWKWARD_NAME.encode().ljust(len(name), b"\0"),
+    )
+    (weft.folder / "m.tflite").write_bytes(renamed)
+    return "run", "m.tflite", *inputs, "--samples", 1
+
+
+def tracks(path):
+    events = json.loads(path.read_text())["traceEvents"]
+    names = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+    slices = defaultdict(list)
+    for event in events:
+        if event["ph"] == "X":
+            slices[names[event["tid"]]].append(event)
+    return slices
+
+
+def test_the_timeline_agrees_with_the_cores_counters(weft, awkward):
+    report = weft.report(*awkward, "--timeline", "t.json")
+    slices = tracks(weft.folder / "t.json")
+    for track in slices.values():
+        assert all(0 <= a["dur"] <= b["ts"] - a["ts"] for a, b in pairwise(track))
+    layers = [(layer["name"], layer["cycles"]) for layer in report["layers"] if layer["cycles"]]
+    assert [(event["name"], event["dur"]) for event in slices["layers"]] == layers and layers[0][0] == AWKWARD_NAME
+    for queue, states in report["states"].items():
+        stalls = Counter()
+        for event in slices[f"{queue} stalls"]:
+            stalls[event["name"]] += event["dur"]
+        assert stalls == Counter({state: n for state, n in states.items() if state not in ("idle", "run")})
+    listing = re.findall(r"^  (\w.*)  # (\d+)$", weft("disasm", "m.tflite", "--brief").stdout, re.MULTILINE)
+    shown = [event["args"] for queue in report["states"] for event in slices[queue]]
+    assert sorted((x["index"], x["text"]) for x in shown) == [(int(index), text) for text, index in listing]
+
+
+def test_the_timeline_runs_on_across_host_steps(weft):
+    (weft.folder / "m.graph").write_text(
+        """graph 1
+        tensor %0 "x" int8 (4, 4)
+        tensor %1 "p" int8 (4, 4)
+        tensor %2 "t" int8 (4, 4)
+        tensor %3 "y" int32 (4, 4)
+        layer 0 "first" "MATMUL" %1
+        layer 1 "turn" "TRANSPOSE" %2
+        layer 2 "second" "MATMUL" %3
+        inputs (%0)
+        node %1 = matmul (%0, %0) layer 0 low -128 high 127
+        node %2 = transpose (%1) layer 1 ints (1, 0)
+        node %3 = matmul (%2, %0) layer 2
+        outputs (%3)
+        end""".replace("        ", "")
+    )
+    np.save(weft.folder / "x.npy", np.ones((4, 4), np.int8))
+    report = weft.report("run", "m.graph", "--input", "x.npy", "--timeline", "t.json")
+    first, second = tracks(weft.folder / "t.json")["layers"]
+    assert [layer["where"] for layer in report["layers"]] == ["device", "host", "device"]
+    assert (first["dur"], second["ts"] + second["dur"]) == (report["layers"][0]["cycles"], report["cycles"])
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.texts = Counter(), [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags[tag] += 1
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_the_page_works_in_a_browser(weft, awkward):
+    report = weft.report(*awkward, "--html", "r.html")
+    path = weft.folder / "r.html"
+    assert not [name for name, _ in Page(path.read_text()).attributes if name in ("src", "href")]
+    probe = """<script>
+        const width = () => document.querySelector('#timeline svg').getBoundingClientRect().width, before = width();
+        zoom.value = 2;
+        zoom.dispatchEvent(new Event('input'));
+        document.body.append(`zoomed ${before > 300 && Math.round(width() / before)} times`);
+    </script></body>"""
+    path.write_text(path.read_text().replace("</body>", probe))
+    browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    browser += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={weft.folder / 'profile'}"]
+    dom = subprocess.run([*browser, "--dump-dom", path.as_uri()], capture_output=True, text=True, timeout=300).stdout
+    page = Page(dom)
+    assert AWKWARD_NAME in page.texts and ("title", AWKWARD_NAME) in page.attributes and not page.tags["b"]
+    assert any(text.strip() == "zoomed 4 times" for text in page.texts)
+    assert all(f"{cost['cycles']:,}" in page.texts for cost in [report, *report["layers"]])
+    assert page.tags["circle"] == sum(layer["macs"] > 0 for layer in report["layers"])
+
+
+def test_diff_ranks_layers_by_their_change(weft, on_inputs):
+    before = weft.report("run", *on_inputs("kws"), "--samples", 2)
+    after = weft.report("run", *on_inputs("kws"), "--samples", 1)
+
+    def rows(*options):
+        for name, report in ("a.json", before), ("b.json", after):
+            (weft.folder / name).write_text(json.dumps(report))
+        return [line.split() for line in weft("diff", "a.json", "b.json", *options).stdout.splitlines()[1:-2]]
+
+    assert rows() == []
+    after["layers"][2]["cycles"] += 50
+    after["layers"][2]["bytes_stored"] += 9000
+    after["layers"][5]["cycles"] -= 700
+    after["layers"][5]["states"]["compute"]["wait_load"] -= 600
+    first, second = rows()
+    assert (first[0], first[3], *first[6:9]) == ("5", "-700", "-600", "compute", "wait_load")
+    assert (second[0], second[3], second[5]) == ("2", "+50", "+9,000")
+    assert [row[0] for row in rows("--by", "bytes", "--top", 1)] == ["2"]
+    del after["layers"][0]
+    assert rows()[0][:3] == ["0", f"{before['layers'][0]['cycles'] // 2:,}", "absent"] and len(rows()) == 3
+
+
+def test_diff_refuses_other_files(weft):
+    weft.report("gemm", "--size", "1x1x1", "--backend", "func")
+    assert "no cycle counts" in weft.refuses("diff", "report.json", "report.json")
+    for text, message in ("[]", "not from `weft run --report`"), ("{\n,", "a.json:2: not JSON"):
+        (weft.folder / "a.json").write_text(text)
+        assert message in weft.refuses("diff", "a.json", "a.json")

@@ -1,0 +1,209 @@
+"""Configuration files, algorithms, denylists, the operator log, `weft tune` and `weft sweep`."""
+
+import csv
+import io
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+FUNC = ("--backend", "func")
+
+
+def write(weft, name, text, encoding="utf-8"):
+    (weft.folder / name).write_bytes(text.encode(encoding))
+    return name
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("array_size = 8\nact_kib = 64\nlatency = 9\n", "utf-8"),
+        ("# small\r\n\r\n  Array-Size=8 \r\nACT_KIB : 0x40 # less\r\nlatency\t=\t9", "utf-8-sig"),
+        ("array size = 8; act_kib = 64; latency = 9;", "utf-16"),
+        ('Key;Value\r"array_size";8\r;\ract_kib;64.0;;\rlatency;9\r', "utf-8"),
+        ("array_size 8\nact_kib   64\nlatency,9\n", "utf-8"),
+    ],
+)
+def test_configuration_as_people_save_it(weft, text, encoding):
+    info = weft("info", "--config", write(weft, "c.cfg", text, encoding)).stdout
+    values = dict(re.findall(r"(\w+) += (\d+)", info))
+    assert [values[key] for key in ("array_size", "act_kib", "latency", "weight_kib")] == ["8", "64", "9", "96"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("arraysize2 = 8", 'unknown key "arraysize2"; the keys are array_size'),
+        ("array_size = 12", "array_size is 12, not a power of two"),
+        ("array_size = 64", "array_size is 64, outside 4 to 32"),
+        ("act_kib = 1.5", 'act_kib: expected a whole number, got "1.5"'),
+        ("act_kib = 2,048", "expected `key = value`"),
+        ("act_kib", "expected `key = value`"),
+        ("latency = 2", "latency is already set on line 1"),
+    ],
+)
+def test_a_bad_configuration_gets_file_line_and_cause(weft, line, message):
+    assert f"c.cfg:3: {message}" in weft.refuses("info", "--config", write(weft, "c.cfg", f"latency=1\n\n{line}\n"))
+
+
+@pytest.fixture
+def kws(on_inputs):
+    arguments = on_inputs("kws")
+    return "run", *arguments, "--samples", 1, "--expect", arguments[0].with_name("expected.npy")
+
+
+def algorithms(report):
+    return [layer["algorithm"] for layer in report["layers"]]
+
+
+def test_a_model_runs_on_another_configuration(weft, root, kws):
+    assert weft.report(*kws, *FUNC, "--config", root / "docs/examples/small.cfg")["config"]["array_size"] == 8
+
+
+def test_pins(weft, kws):
+    usual = weft.report(*kws)
+    pinned = weft.report(*kws, "--algorithm", "0=1", "--algorithm", f"{usual['layers'][1]['name']}=merged-groups")
+    assert algorithms(pinned)[:2] == [1, 8] and pinned["cycles"] > usual["cycles"]
+    assert algorithms(weft.report(*kws, *FUNC, "--algorithm", 8))[1:9:2] == [8] * 4
+    assert algorithms(weft.report(*kws, *FUNC, env={"WEFT_ALGORITHM": "8"}))[1:9:2] == [8] * 4
+    for pin, message in [
+        ("0=5", "cannot schedule this layer; its candidates are 1, 2"),
+        ("0=99", "the algorithms are 1 (array-channels)"),
+        ("12=1", "no convolution or matrix product"),
+        ("13=1", "expected a layer from 0 to 12"),
+    ]:
+        assert message in weft.refuses(*kws, "--algorithm", pin)
+
+
+def test_a_denylist_bars_only_where_all_its_keys_match(weft, kws):
+    usual = weft.report(*kws, *FUNC)
+    chosen, rtl = algorithms(usual)[0], usual["rtl_hash"]
+    fingerprint = re.search(r"conv-\S+", weft("info", kws[1]).stdout)[0]
+    version = re.search(r"compiler (\d+)", weft("info").stdout)[1]
+
+    def bars(text, encoding="utf-8"):
+        return algorithms(weft.report(*kws, *FUNC, "--denylist", write(weft, "d.csv", text, encoding)))[0] != chosen
+
+    assert bars(f"{fingerprint},array_size=16 act_kib=208,{rtl[:8]},{version},{chosen},erratum 7\n")
+    assert bars(f"\r\n Algorithm ; RTL ; Fingerprint ;\r\n;;\r\n{chosen}; {rtl.upper()}; CONV-*\r\n", "utf-8-sig")
+    assert bars(f'# why\nversion\t1\n"*"\t"array_size = 16, latency = 64"\t*\t\t{chosen}', "utf-16")
+    for row in "matmul-*,*,*,*", "*,array_size=8,*,*", f"*,*,{rtl[1:9]},*", f"*,*,*,{int(version) + 1}":
+        assert not bars(f"{row},{chosen}\n")
+
+
+def test_a_denylist_goes_before_everything(weft, kws):
+    deny = write(weft, "d.csv", "fingerprint,algorithm\n*,1\n")
+    assert "barred by d.csv:2" in weft.refuses(*kws, "--denylist", deny, "--algorithm", "0=1")
+    assert 1 not in algorithms(weft.report(*kws, *FUNC, "--tuning", deny, env={"WEFT_DENYLIST": deny}))
+    weft("compile", kws[1], "--algorithm", "0=1", "-o", "p.weft")
+    assert "barred by d.csv:2" in weft.refuses("run", "p.weft", *kws[2:], "--denylist", deny)
+    write(weft, "d.csv", "fingerprint,algorithm\n*,1\n*,2\n")
+    assert re.search(r"all algorithms for \S+ are barred by d.csv", weft.refuses(*kws, "--denylist", deny))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fingerprint,algorithm,confg\n", 'd.csv:1: unknown column "confg"'),
+        ("\n*,arraysize2=8,*,*,1\n", 'd.csv:2: unknown key "arraysize2"'),
+        ("*,array_size=12,*,*,1\n", "d.csv:1: array_size is 12"),
+        ("*,*,v2,*,1\n", "d.csv:1: rtl: expected * or at least 6 digits"),
+        ("*,*,*,*,99\n", 'd.csv:1: unknown algorithm "99"'),
+        ("*,1\n", "d.csv:1: no algorithm in this row"),
+        ("version,2\n", "d.csv:1: version"),
+    ],
+)
+def test_a_bad_denylist_gets_file_line_and_cause(weft, text, message):
+    assert message in weft.refuses("gemm", "--size", "1x1x1", "--denylist", write(weft, "d.csv", text))
+
+
+def tuned_cycles(output):
+    return [int(n.replace(",", "")) for n in re.search(r"([\d,]+) cycles untuned, ([\d,]+) tuned", output).groups()]
+
+
+def test_a_tuned_model_is_never_slower(weft, kws):
+    untuned, tuned = tuned_cycles(weft("tune", kws[1], "--backend", "rtl", "-o", "t.csv").stdout)
+    assert weft.report(*kws, "--tuning", "t.csv")["cycles"] == tuned <= untuned == weft.report(*kws)["cycles"]
+    text = (weft.folder / "t.csv").read_text()
+    write(weft, "t.csv", re.sub(r",\d+,packed-\w+", ",1", text))
+    assert algorithms(weft.report(*kws, *FUNC, env={"WEFT_TUNING": "t.csv"}))[0] == 1
+    assert (
+        "no entry of t.csv is for this configuration"
+        in weft(*kws, *FUNC, "--tuning", "t.csv", "--mem-latency", 9).stderr
+    )
+
+
+def test_the_log_records_each_operator_and_replays_without_the_model(weft, on_inputs):
+    report = weft.report("run", *on_inputs("mnist_onnx"), "--samples", 2, "--operator-log", "ops.log")
+    weft("gemm", "--size", "5x6x7", *FUNC, env={"WEFT_OPERATOR_LOG": "ops.log"})
+    *records, product = map(json.loads, (weft.folder / "ops.log").read_text().splitlines())
+    layers = [layer for layer in report["layers"] if layer["macs"]]
+    assert [(x["name"], x["algorithm"], 2 * x["cycles"]) for x in records] == 2 * [
+        (x["name"], x["algorithm"], x["cycles"]) for x in layers
+    ]
+    tensors = [product[key] for key in ("input", "weights", "result")]
+    assert [x["shape"] for x in tensors] == [[5, 7], [6, 7], [5, 6]] and product["cycles"] is None
+    assert len({x["address"] for x in tensors} - {None}) == 3
+    weft("tune", "ops.log", "-o", "t.csv")
+    rows = csv.DictReader((weft.folder / "t.csv").read_text().splitlines()[1:])
+    assert [row["fingerprint"] for row in rows] == [x["fingerprint"] for x in [*records[: len(layers)], product]]
+    write(weft, "ops.log", json.dumps(product) + '\n{"fingerprint": "x"}')
+    assert "ops.log:2: not a record" in weft.refuses("tune", "ops.log")
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_a_sweep_agrees_with_single_runs(weft, root, kws):
+    topology = root / "docs/examples/topology.csv"
+    weft("sweep", kws[1], topology, "--backend", "rtl", "--vary", "latency=1,200", "-o", "s.csv", "--layers", "l.csv")
+    rows, layers = (table((weft.folder / name).read_text()) for name in ("s.csv", "l.csv"))
+    assert [int(row["cycles"]) for row in rows[:2]] == [
+        weft.report(*kws, "--mem-latency", n)["cycles"] for n in (1, 200)
+    ]
+    assert (rows[0]["sram_kib"], rows[0]["multipliers"]) == ("404", "320")
+    slow = [row for row in layers[2:] if row["latency"] == "200"]
+    assert [int(row["macs"]) for row in slow] == [16 * 16 * 16 * 27, 14 * 14 * 16 * 9, 14 * 14 * 32 * 16]
+    assert sum(int(row["cycles"]) for row in slow) == int(rows[3]["cycles"])
+    assert len(ElementTree.parse(weft.folder / "s.svg").findall(".//{*}circle")) == 2 * len(rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Layer,M,N,K,\r\nfirst,3,5,7,\r\n,,,,\r\nsecond,2,2,2,\r\n", "utf-8-sig"),
+        ("My network\n\n k ; LAYER NAME ; n ; m\n7;first;5;3\n2.0;second;2;2", "utf-8"),
+        ('"first"\t3\t5\t7\rsecond\t2\t2\t2\r', "utf-16"),
+        ("Op,Rows,Columns,Depth,Sparsity\nfirst,3,5,7,1:1,\nsecond,2,2,2,1:1,\n", "utf-8"),
+    ],
+)
+def test_topologies_as_people_save_them(weft, text, encoding):
+    weft("sweep", write(weft, "t.csv", text, encoding), "--layers", "l.csv")
+    rows = table((weft.folder / "l.csv").read_text())
+    assert [(x["layer"], x["macs"], x["bytes_stored"]) for x in rows] == [("first", "105", "15"), ("second", "8", "4")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Layer,M,N,K\na,1,2,3\nb,1,two,3\n", 't.csv:3: N: expected a whole number, got "two"'),
+        ("Layer,M,N,K\na,1,0,3\n", "t.csv:2: N: expected 1 to"),
+        ("Layer,M,N,K\na,1,2\n", "t.csv:2: K: expected a whole number"),
+        ("a,4,4,5,3,1,1,1\n", "t.csv:1: Filter Height is 5, more than IFMAP Height, 4"),
+        ("a,1,2,3,4,5\n", "t.csv:1: expected a name and then M, N, K"),
+        ("a,1,2,3,2:4\n", "t.csv:1: Sparsity is 2:4"),
+        ("Layer,M,N,K\n", "t.csv has no row"),
+    ],
+)
+def test_a_bad_topology_gets_file_line_and_cause(weft, text, message):
+    assert message in weft.refuses("sweep", write(weft, "t.csv", text))
+
+
+def test_a_bad_grid_is_refused(weft, root):
+    arguments = ("sweep", root / "docs/examples/topology.csv")
+    assert "--vary: array_size is 12" in weft.refuses(*arguments, "--vary", "array_size=8,12")
+    assert "--vary: unknown key" in weft.refuses(*arguments, "--vary", "size=8")
+    assert "counts no cycles" in weft.refuses(*arguments, *FUNC)
