@@ -17,8 +17,13 @@ enum { SLICE = 16 };
 typedef struct {
   sim_bench bench;
   child vvp;
+  weft_config config;
+  char *netlist;
   int timeout;
+  bool owes_start;         // vvp has ended, and the driver has since asked for a reset
+  double earlier_seconds;  // of the processes before this one
   link_reply reply;
+  bool lost_waves;
   bool dumping, keeping;  // keeping: only the cycles before the first failure are written
   waves_window window;
   uint64_t sampled;  // the latest cycle in the waves, or -1
@@ -62,7 +67,7 @@ static weft_status clock_core(void *simulator, const core_inputs *in, core_outpu
   weft_status status = receive(core, core->timeout);
   *out = core->reply.outputs;
   double seconds = child_cpu_seconds(&core->vvp);
-  if (seconds >= 0) core->bench.device->other_seconds = seconds;
+  if (seconds >= 0) core->bench.device->other_seconds = core->earlier_seconds + seconds;
   // An assertion is nearer to the cause than an unknown output is.
   WEFT_TRY(check_log(core, in->reset));
   return status;
@@ -91,6 +96,39 @@ static weft_status check_netlist(sim_device *device, const weft_config *asked) {
   return WEFT_OK;
 }
 
+static weft_status start_simulator(vpi_core *core) {
+  WEFT_TRY(icarus_start(&core->vvp, &core->config, core->netlist, core->timeout * START_FACTOR));
+  return receive(core, core->timeout * START_FACTOR);
+}
+
+// The memory is on this side, so a new process is as good as a reset. It starts only if the device is used again.
+static weft_status reset_core(sim_device *device) {
+  vpi_core *core = device->state;
+  core->owes_start = !core->vvp.pid;
+  return core->owes_start ? WEFT_OK : bench_reset(device);
+}
+
+static weft_status revive(sim_device *device) {
+  vpi_core *core = device->state;
+  if (!core->owes_start) return WEFT_OK;
+  core->owes_start = false;
+  core->earlier_seconds = device->other_seconds;
+  core->lost_waves |= core->dumping;
+  core->dumping = false;
+  uint32_t bus_bytes = core->reply.bus_bytes;
+  weft_status status = start_simulator(core);
+  if (status == WEFT_OK && core->reply.bus_bytes != bus_bytes) status = WEFT_FAIL(WEFT_IO, "the netlist has changed");
+  if (status != WEFT_OK) child_stop(&core->vvp);
+  core->reply.bus_bytes = bus_bytes;
+  return status == WEFT_OK ? bench_reset(device) : status;
+}
+
+// A run starts with a write, so nothing else needs to revive the simulator.
+static weft_status write_register(sim_device *device, uint32_t offset, uint32_t value) {
+  WEFT_TRY(revive(device));
+  return bench_write(device, offset, value);
+}
+
 static weft_status open_core(sim_device *device, const weft_device_options *options) {
   vpi_core *core = calloc(1, sizeof *core);
   if (!core) return WEFT_OUT_OF_MEMORY();
@@ -100,9 +138,9 @@ static weft_status open_core(sim_device *device, const weft_device_options *opti
 
   const char *netlist = options->netlist ? options->netlist : getenv("WEFT_NETLIST");
   if (netlist && !*netlist && !options->netlist) netlist = NULL;
-  weft_config config = options->config ? *options->config : weft_config_built();
-  WEFT_TRY(icarus_start(&core->vvp, &config, netlist, core->timeout * START_FACTOR));
-  WEFT_TRY(receive(core, core->timeout * START_FACTOR));
+  if (netlist && !(core->netlist = strdup(netlist))) return WEFT_OUT_OF_MEMORY();
+  core->config = options->config ? *options->config : weft_config_built();
+  WEFT_TRY(start_simulator(core));
   WEFT_TRY(bench_open(&core->bench, core->reply.bus_bytes));
   return netlist && options->config ? check_netlist(device, options->config) : WEFT_OK;
 }
@@ -118,6 +156,7 @@ static weft_status start_waves(sim_device *device, const weft_waves_options *opt
       snprintf(waves.scope, sizeof waves.scope, "%s", options->scope ? options->scope : "") >= LINK_TEXT_BYTES) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "waves: the path or the scope is longer than %d bytes", LINK_TEXT_BYTES - 1);
   }
+  WEFT_TRY(revive(device));
   WEFT_TRY(command(core, LINK_START_WAVES, &waves));
   snprintf(core->waves_path, sizeof core->waves_path, "%s", options->path);
   core->window = (waves_window){.kind = options->window, .first = options->first, .last = options->last};
@@ -129,6 +168,9 @@ static weft_status start_waves(sim_device *device, const weft_waves_options *opt
 
 static weft_status stop_waves(sim_device *device) {
   vpi_core *core = device->state;
+  bool lost = core->lost_waves;
+  core->lost_waves = false;
+  if (lost) return WEFT_FAIL(WEFT_IO, "the waves in %s end before vvp died", core->waves_path);
   if (!core->dumping) return WEFT_OK;
   core->dumping = false;
   WEFT_TRY(command(core, LINK_STOP_WAVES, NULL));
@@ -154,6 +196,7 @@ static void close_core(sim_device *device) {
   if (core->dumping) (void)command(core, LINK_STOP_WAVES, NULL);
   child_stop(&core->vvp);
   bench_close(&core->bench);
+  free(core->netlist);
   free(core);
 }
 
@@ -164,9 +207,9 @@ static const sim_backend vpi_backend = {
     .open = open_core,
     .close = close_core,
     .read = bench_read,
-    .write = bench_write,
+    .write = write_register,
     .wait = bench_wait,
-    .reset = bench_reset,
+    .reset = reset_core,
     .start_waves = start_waves,
     .stop_waves = stop_waves,
     .failed = write_kept_waves,

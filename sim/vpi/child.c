@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -17,12 +18,40 @@
 
 #include "sim/vpi/protocol.h"
 
+static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
+static child *running;
+
+static void set_running(child *c, bool runs) {
+  pthread_mutex_lock(&running_lock);
+  child **link = &running;
+  while (*link && *link != c) link = &(*link)->next;
+  *link = runs ? c : c->next;
+  pthread_mutex_unlock(&running_lock);
+}
+
+// A program may exit with devices open. Their simulators get a moment to complete their waves, and are then reaped.
+__attribute__((destructor)) static void end_running(void) {
+  enum { STEPS = 1000, STEP_MILLISECONDS = 5 };
+  if (pthread_mutex_trylock(&running_lock) != 0) return;
+  for (const child *c = running; c; c = c->next) {
+    if (c->parent != getpid()) continue;
+    shutdown(c->socket, SHUT_RDWR);
+    for (int step = 0; step < 2 * STEPS && waitpid(c->pid, NULL, WNOHANG) == 0; step++) {
+      if (step == STEPS) kill(-c->pid, SIGKILL);
+      poll(NULL, 0, STEP_MILLISECONDS);
+    }
+  }
+  pthread_mutex_unlock(&running_lock);
+}
+
 int child_clear_descriptor(int descriptor) {
   if (descriptor < 0 || descriptor > LINK_IMAGE) return descriptor;
   int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, LINK_IMAGE + 1);
   close(descriptor);
   return moved;
 }
+
+static weft_status has_ended(const child *c) { return WEFT_FAIL(WEFT_IO, "%s", c->ending); }
 
 // The child leads its own process group: Ctrl-C is for the parent to handle, and one signal ends all that it started.
 static int spawn(child *c, const char *const *arguments, int socket, int image) {
@@ -58,12 +87,16 @@ weft_status child_start(child *c, const char *const *arguments, int image) {
   int theirs = child_clear_descriptor(ends[1]);
   if (!error) error = c->socket < 0 || c->log < 0 || theirs < 0 ? EMFILE : spawn(c, arguments, theirs, image);
   close(theirs);
-  if (!error) return WEFT_OK;
+  if (!error) {
+    set_running(c, true);
+    return WEFT_OK;
+  }
   close(c->socket);
   close(c->log);
   c->pid = 0;
-  return WEFT_FAIL(WEFT_IO, "cannot run %s: %s%s", c->name, strerror(error),
-                   error == ENOENT ? "; the vpi back end needs Icarus Verilog (package iverilog) on the PATH" : "");
+  snprintf(c->ending, sizeof c->ending, "cannot run %s: %s%s", c->name, strerror(error),
+           error == ENOENT ? "; the vpi back end needs Icarus Verilog (package iverilog) on the PATH" : "");
+  return has_ended(c);
 }
 
 bool child_take_log(child *c, char text[CHILD_LOG_BYTES]) {
@@ -81,6 +114,7 @@ bool child_take_log(child *c, char text[CHILD_LOG_BYTES]) {
 // or 0 if the program lets the system reap its children.
 static int end(child *c, char log[CHILD_LOG_BYTES]) {
   int status = 0;
+  set_running(c, false);
   if (getpid() == c->parent) {
     kill(-c->pid, SIGKILL);
     while (waitpid(c->pid, &status, 0) < 0 && errno == EINTR) continue;
@@ -94,10 +128,10 @@ static int end(child *c, char log[CHILD_LOG_BYTES]) {
 
 void child_stop(child *c) {
   char log[CHILD_LOG_BYTES];
-  if (c->pid) end(c, log);
+  if (!c->pid) return;
+  end(c, log);
+  snprintf(c->ending, sizeof c->ending, "%s was stopped", c->name);
 }
-
-static weft_status has_ended(const child *c) { return WEFT_FAIL(WEFT_IO, "%s", c->ending); }
 
 // `waited` is how long it has been silent, or 0 if it has closed its socket. Returns whether it ended well.
 static bool bury(child *c, int waited) {

@@ -1,4 +1,4 @@
-// A child process that cannot hang its parent, or outlive child_stop.
+// A child process that cannot hang its parent, or outlive child_stop or the parent's exit.
 #ifndef SIM_VPI_CHILD_H
 #define SIM_VPI_CHILD_H
 
@@ -10,8 +10,9 @@
 
 enum { CHILD_LOG_BYTES = 1024 };
 
-// A zeroed value is a child that never started.
-typedef struct {
+// A zeroed value is a child that never started. One that runs must not move.
+typedef struct child {
+  struct child *next;
   const char *name;
   pid_t pid, parent;
   int socket, log;

@@ -1,7 +1,10 @@
 """Contexts, arrays and DLPack."""
 
+import copy
 import ctypes
 import gc
+import os
+import re
 import subprocess
 import sys
 
@@ -28,6 +31,16 @@ def test_structs_agree_with_the_c_headers(build, tmp_path):
 def test_the_package_imports_only_numpy():
     code = "import sys, weft; assert not {'tvm', 'tvm_ffi', 'jax'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_program_that_exits_leaves_no_simulator():
+    code = (
+        "import os, subprocess, weft; held = weft.empty(1, ctx=weft.vpi(0).configure(config={'array_size': 4}));"
+        "print(subprocess.getoutput(f'grep -l \"^PPid:.{os.getpid()}$\" /proc/[0-9]*/status'))"
+    )
+    statuses = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
+    children = re.findall(r"^/proc/\d+", statuses, re.MULTILINE)
+    assert children and not any(map(os.path.exists, children))
 
 
 def test_contexts_compare_by_name():
@@ -64,7 +77,7 @@ def test_array_and_asnumpy_copy(func):
     for ctx in (weft.cpu(), func):
         values = np.arange(4)
         held = weft.array(values, ctx=ctx)
-        values[0] = held.asnumpy()[1] = 9
+        values[0] = held.asnumpy()[1] = copy.deepcopy(held)[2] = 9
         assert held.asnumpy().tolist() == [0, 1, 2, 3]
 
 

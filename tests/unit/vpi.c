@@ -79,22 +79,33 @@ static const weft_config SMALL = {4, 8, 2, 2, 1, 1, 256};
 
 static product open_small(void) { return open_product((weft_device_options){.config = &SMALL, .latency = 2}); }
 
-// Ended ones that nobody has waited for count too. Other suites keep devices open, so tests compare two counts.
-static int count_children(void) {
+typedef struct {
+  int count;
+  long pid_sum;
+} census;
+
+// Ended ones that nobody has waited for count too. Other suites keep devices open, so tests compare two of these.
+static census find_children(void) {
   glob_t processes;
   CHECK(glob("/proc/[0-9]*/status", 0, NULL, &processes) == 0);
-  int count = 0;
+  census found = {0};
   char line[256], wanted[32];
   snprintf(wanted, sizeof wanted, "PPid:\t%d\n", getpid());
   for (size_t i = 0; i < processes.gl_pathc; i++) {
     FILE *status = fopen(processes.gl_pathv[i], "r");
     if (!status) continue;
-    while (fgets(line, sizeof line, status)) count += strcmp(line, wanted) == 0;
+    while (fgets(line, sizeof line, status)) {
+      if (strcmp(line, wanted) != 0) continue;
+      found.count++;
+      found.pid_sum += strtol(processes.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+    }
     fclose(status);
   }
   globfree(&processes);
-  return count;
+  return found;
 }
+
+static int count_children(void) { return find_children().count; }
 
 static char *text_of(const char *path) {
   uint8_t *bytes;
@@ -235,6 +246,24 @@ TEST(a_simulator_that_ends_is_an_error) {
   CHECK_EQUAL(count_children(), children);
 }
 
+static bool kill_simulator(void *context, uint32_t retired, uint32_t count) {
+  (void)retired, (void)count;
+  kill(*(pid_t *)context, SIGKILL);
+  return true;
+}
+
+TEST(a_killed_simulator_fails_one_run_and_is_replaced) {
+  census before = find_children();
+  product p = open_small();
+  census after = find_children();
+  CHECK_EQUAL(after.count, before.count + 1);
+  pid_t vvp = (pid_t)(after.pid_sum - before.pid_sum);
+  weft_wait_options options = {.size = sizeof options, .progress = kill_simulator, .progress_context = &vvp};
+  CHECK_FAILS(weft_device_run(p.device, &p.job, &options, NULL), WEFT_IO, "vvp died on signal 9");
+  check_run(&p);
+  weft_device_close(p.device);
+}
+
 static const char ENDLESS_LOOP[] = "reg spin = 0; always @(posedge m_axi_arvalid) forever spin = !spin;";
 
 TEST(a_simulator_that_is_stuck_is_stopped) {
@@ -244,7 +273,6 @@ TEST(a_simulator_that_is_stuck_is_stopped) {
   unsetenv("WEFT_VPI_TIMEOUT");
   CHECK_FAILS(run(&p), WEFT_IO, "vvp did not answer in 2 s");
   CHECK_EQUAL(count_children(), children);
-  CHECK_FAILS(weft_device_recover(p.device), WEFT_IO, "vvp did not answer");
   weft_device_close(p.device);
 }
 

@@ -44,6 +44,9 @@ class NDArray:
     def __repr__(self) -> str:
         return f"<weft.NDArray {self.dtype} {self.shape} on {self.ctx}>\n{self._view}"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return array, (self.asnumpy(), None, self.ctx)
+
     def __len__(self) -> int:
         return len(self._view)
 
@@ -83,11 +86,9 @@ class NDArray:
         return output("target", target, [self.dtype], self.shape).copyfrom(self)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
-        if self.ctx != HOST:
-            if copy is False:
-                raise ValueError(f"an array on {self.ctx} reaches NumPy only as a copy; use asnumpy()")
-            copy = True
-        return np.array(self._view, dtype=dtype, copy=copy)
+        if self.ctx != HOST and copy is False:
+            raise ValueError(f"an array on {self.ctx} reaches NumPy only as a copy; use asnumpy()")
+        return np.array(self._view, dtype) if copy or self.ctx != HOST else np.asarray(self._view, dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.ctx.dlpack_device_type(), self.ctx.index

@@ -105,7 +105,8 @@ class Device:
         address = c_uint32()
         with self.lock:
             self._check_open()
-            check(lib.weft_device_allocate(self.handle, c_size_t(size), byref(address)))
+            # An empty array counts too, so that the device cannot close under it.
+            check(lib.weft_device_allocate(self.handle, c_size_t(max(size, 1)), byref(address)))
         memory = ForeignMemory({"shape": shape, "typestr": dtype.str, "data": (self._mapping + address.value, False)})
         weakref.finalize(memory, lib.weft_device_free, self.handle, address).atexit = False
         return np.asarray(memory)

@@ -61,4 +61,4 @@ def waves(path: PathLike, ctx: ContextLike | None = None, **options: Any) -> Ite
     finally:
         with device.lock:
             status = lib.weft_device_stop_waves(device.handle) if device.handle else 0
-    check(status)
+    check(lib.weft_error_at(status, b"%s", repr(where).encode()))
