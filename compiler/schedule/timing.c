@@ -9,7 +9,9 @@ enum {
   RAW_DRAIN_GAP = 7,
   BYTE_DRAIN_GAP = 16,
   ADD_DRAIN_GAP = 25,
-  BURST_OVERHEAD = 9,  // beyond the memory's latency, before a burst's slot is free again
+  // Beyond the memory's latency, before a burst's slot is free again. Reads also queue behind each other and fetches.
+  READ_SLOT_OVERHEAD = 9,
+  WRITE_SLOT_OVERHEAD = 3,
   PORT_DEPTH = 4,
   TOKEN_DELAY = 2,
   COMPUTE_DEPTH = 7,  // beyond the two crossings of the array
@@ -21,16 +23,18 @@ static int64_t units_touched(int64_t runs, int64_t bytes, int64_t offset, int64_
   return runs * (offset % step + bytes - 1 + unit - (offset % step + bytes - 1) % step) / unit;
 }
 
-static int64_t transfer_cycles(const machine *m, int64_t runs, int64_t bytes, int64_t offset, int64_t stride) {
+static int64_t transfer_cycles(const machine *m, int64_t runs, int64_t bytes, int64_t offset, int64_t stride,
+                               int64_t overhead) {
   int64_t bus = m->config.bus_bytes;
   int64_t beats = units_touched(runs, bytes, offset, stride, bus);
   int64_t bursts = units_touched(runs, bytes, offset, stride, bus * WEFT_BURST_BEATS);
-  return most(beats, (bursts * (m->latency + BURST_OVERHEAD) + beats) / WEFT_BURSTS_IN_FLIGHT);
+  return most(beats, (bursts * (m->latency + overhead) + beats) / WEFT_BURSTS_IN_FLIGHT);
 }
 
 static int64_t load_busy(const machine *m, const weft_load_fields *load) {
   int64_t stride = (load->rows > 1 ? load->row_stride : 0) | (load->planes > 1 ? load->plane_stride : 0);
-  return transfer_cycles(m, load->rows * load->planes, load->bytes, load->offset, stride) + LOAD_GAP;
+  return transfer_cycles(m, load->rows * load->planes, load->bytes, load->offset, stride, READ_SLOT_OVERHEAD) +
+         LOAD_GAP;
 }
 
 static int64_t compute_busy(const machine *m, int64_t opcode, const weft_compute_fields *compute) {
@@ -46,22 +50,20 @@ static int64_t drain_busy(const machine *m, const weft_drain_fields *drain) {
   int64_t size = drain->output == WEFT_OUTPUT_INT32 ? 4 : 1;
   int64_t runs = drain->height * drain->width, bytes = drain->channels * size;
   int64_t cycles = runs * divide_up(drain->channels, least(m->config.array_size, m->config.bus_bytes / size));
-  if (drain->target == WEFT_TARGET_MEMORY) {
-    int64_t stride = (drain->width > 1 ? drain->x_stride : 0) | (drain->height > 1 ? drain->y_stride : 0);
-    if (drain->width == 1 || drain->x_stride == bytes) {
-      bytes *= drain->width;
-      runs = drain->height;
-      stride = runs > 1 ? drain->y_stride : 0;
-    }
-    if (runs > 1 && drain->y_stride == bytes) {
-      bytes *= runs;
-      runs = 1;
-      stride = 0;
-    }
-    cycles = most(cycles, transfer_cycles(m, runs, bytes, drain->offset, stride));
+  cycles += size == 4 ? RAW_DRAIN_GAP : drain->output == WEFT_OUTPUT_ADD ? ADD_DRAIN_GAP : BYTE_DRAIN_GAP;
+  if (drain->target == WEFT_TARGET_ACT) return cycles;
+  int64_t stride = (drain->width > 1 ? drain->x_stride : 0) | (drain->height > 1 ? drain->y_stride : 0);
+  if (drain->width == 1 || drain->x_stride == bytes) {
+    bytes *= drain->width;
+    runs = drain->height;
+    stride = runs > 1 ? drain->y_stride : 0;
   }
-  if (drain->output == WEFT_OUTPUT_INT32) return cycles + RAW_DRAIN_GAP;
-  return cycles + (drain->output == WEFT_OUTPUT_ADD ? ADD_DRAIN_GAP : BYTE_DRAIN_GAP);
+  if (runs > 1 && drain->y_stride == bytes) {
+    bytes *= runs;
+    runs = 1;
+    stride = 0;
+  }
+  return most(cycles, transfer_cycles(m, runs, bytes, drain->offset, stride, WRITE_SLOT_OVERHEAD));
 }
 
 int64_t timing_busy(const machine *m, const weft_instr *instr) {

@@ -39,7 +39,8 @@ static void compare(const graph *g, const weft_argument *inputs, const weft_argu
     const uint8_t *got = outputs[i].tensor.data, *want = values[g->outputs[i]];
     size_t size = weft_type_bytes(&outputs[i].tensor.type), at = 0;
     while (at < size && got[at] == want[at]) at++;
-    CHECK_THAT(at == size, "byte %zu of %s is %d, expected %d", at, g->tensors[g->outputs[i]].name, got[at], want[at]);
+    CHECK_THAT(at == size, "byte %zu of %s is %d, expected %d", at, g->tensors[g->outputs[i]].name,
+               at < size ? got[at] : 0, at < size ? want[at] : 0);
   }
 }
 
