@@ -17,9 +17,13 @@ $(BUILD)/tools/ready: tests/requirements.txt
 	$(@D)/bin/pip install -q -r $<
 	touch $@
 
-$(BUILD)/tests/unit: $$(call objects,$$(sort tests/unit/main.c $$(UNITS))) $$(LIB)
+$(GEN)/units.txt: always
 	@mkdir -p $(@D)
-	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@
+	echo $(UNITS) $(UPDATE)
+
+$(BUILD)/tests/unit: $$(call objects,$$(sort tests/unit/main.c $$(UNITS))) $$(LIB) $(GEN)/units.txt
+	@mkdir -p $(@D)
+	$(CXX) $(LDFLAGS) $(filter-out %.txt,$^) $(LDLIBS) -lcunit -o $@
 
 unit: $(BUILD)/tests/unit $$(UNIT_NEEDS)
 	$<
@@ -54,3 +58,10 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $$(HEADERS)
 lint-python: $(TOOLS)/ready
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check .
+
+# One at a time, so that no measurement shares the machine with another.
+.PHONY: bench
+bench: test-packages
+	$(MAKE) $(JOBS) built
+	for target in $(BENCHES); do $(MAKE) $$target || failed="$$failed $$target"; done; \
+	  [ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }

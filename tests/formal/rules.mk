@@ -1,0 +1,7 @@
+# Proofs of the FIFO, the tokens and the AXI rules. These are the quick ones; sign-off runs them all.
+TEST_PACKAGES += yosys z3
+TESTS += proofs
+
+.PHONY: proofs
+proofs: $(GEN)/weft_pkg.sv $$(TOOLS)/ready
+	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and dispatch)'
