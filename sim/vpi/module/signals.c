@@ -30,7 +30,7 @@ static weft_status add(signal_list *list, entry_kind kind, const char *name, vpi
 static vpiHandle next_of(vpiHandle iterator) { return iterator ? vpi_scan(iterator) : NULL; }
 
 #define FOR_EACH(item, type, parent) \
-  for (vpiHandle each = vpi_iterate(type, parent), item = next_of(each); item; (item) = next_of(each))
+  for (vpiHandle each = vpi_iterate(type, parent), (item) = next_of(each); item; (item) = next_of(each))
 
 // Icarus flattens an array's dimensions. The only arrays with two are those of the cells, which are square.
 static int row_length(vpiHandle scope, int words) {
