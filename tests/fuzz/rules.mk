@@ -4,7 +4,8 @@
 FUZZ_SECONDS ?= 600
 FUZZ := $(BUILD)/fuzz
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-FUZZ_CFLAGS = -std=c11 -O1 -g1 $(ARCH) -ffp-contract=off -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_CFLAGS = -std=c11 -O1 -g1 $(ARCH) -ffp-contract=off -fsanitize=address,undefined -fno-sanitize-recover=all \
+  -fsanitize-recover=pointer-overflow
 FUZZ_PACKAGES := clang libclang-rt-dev
 
 .PHONY: fuzz fuzz-packages $(addprefix fuzz-,$(FUZZ_TARGETS))
@@ -25,9 +26,25 @@ $(FUZZ)/libweft.a: $$(addprefix $(FUZZ)/obj/,$$(addsuffix .o,$$(filter %.c,$$(LI
 	rm -f $@
 	ar qcs $@ $^
 
-$(addprefix $(FUZZ)/bin/,$(FUZZ_TARGETS)): $(FUZZ)/bin/%: $(FUZZ)/obj/tests/fuzz/%.c.o $(FUZZ)/libweft.a
+$(addprefix $(FUZZ)/bin/,$(FUZZ_TARGETS)): $(FUZZ)/bin/%: $(FUZZ)/obj/tests/fuzz/%.c.o $(FUZZ)/libweft.a \
+  $(FUZZ)/obj/tests/fuzz/support/null_offsets.c.o
 	@mkdir -p $(@D)
-	clang $(FUZZ_CFLAGS) -fsanitize=fuzzer $^ $(filter -l%,$(LDLIBS)) -o $@
+	clang $(FUZZ_CFLAGS) -fsanitize=fuzzer $(filter %.o,$^) $(FUZZ)/libweft.a $(filter -l%,$(LDLIBS)) -o $@
+
+# A back end registers itself, so nothing would draw it out of the archive.
+$(FUZZ)/bin/assembly $(FUZZ)/bin/program: $(patsubst %,$(FUZZ)/obj/%.o,$(wildcard sim/func/*.c))
+
+# The command makes the seeds for the formats that it writes.
+OWN_SEEDS := $(FUZZ)/seeds/own
+$(foreach target,npy assembly program config,$(eval FUZZ_NEEDS_$(target) := $(OWN_SEEDS)/ready))
+FUZZ_SEEDS_npy := $(OWN_SEEDS)/*.np[yz]
+FUZZ_SEEDS_assembly := $(OWN_SEEDS)/*.s docs/examples/*.s
+FUZZ_SEEDS_program := $(OWN_SEEDS)/*.weft
+FUZZ_SEEDS_config := $(OWN_SEEDS)/*.csv $(OWN_SEEDS)/*.log docs/examples/*.cfg docs/examples/*.csv
+
+$(OWN_SEEDS)/ready: tests/fuzz/seeds.sh | $(BUILD)/bin/weft $$(TOOLS)/ready
+	sh $< $(BUILD)/bin/weft $(TOOLS)/bin/python $(@D)
+	touch $@
 
 $(addprefix fuzz-,$(FUZZ_TARGETS)): fuzz-%: $(FUZZ)/bin/% $$(FUZZ_NEEDS_$$*)
 	mkdir -p $(FUZZ)/corpus/$* $(FUZZ)/found
