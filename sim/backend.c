@@ -69,7 +69,7 @@ weft_status sim_open(sim_device *device, const weft_device_options *options) {
   WEFT_TRY(find_backend(options->backend, &backend));
   WEFT_TRY(check_options(backend, options));
   WEFT_TRY(sim_memory_create(&device->memory, options->memory_bytes ? options->memory_bytes : DEFAULT_MEMORY_BYTES));
-  weft_status status = sim_set_timing(device, options->latency, options->stall_seed);
+  weft_status status = sim_set_timing(device, options->memory_latency, options->stall_seed);
   if (status == WEFT_OK) {
     device->backend = backend;
     status = backend->open(device, options);

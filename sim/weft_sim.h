@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-enum { WEFT_REFERENCE_LATENCY = 64, WEFT_LATENCY_LIMIT = 100000, WEFT_ON_ERROR_LIMIT = 100000 };
+enum { WEFT_REFERENCE_LATENCY = 64, WEFT_LATENCY_LIMIT = 100000, WEFT_WAVES_ON_ERROR_LIMIT = 100000 };
 
 typedef enum {
   WEFT_WINDOW_ALL,
@@ -43,7 +43,7 @@ typedef struct {
   const char *core;           // Verilated cores, as paths joined by ':'; NULL for $WEFT_CORE. The first with the wanted
                               // configuration runs, and the core inside the library comes last.
   uint64_t memory_bytes;      // external memory, committed as it is touched; 0 for 2 GiB, at most 4 GiB
-  uint32_t latency;           // of external memory, in cycles; 0 for WEFT_REFERENCE_LATENCY
+  uint32_t memory_latency;    // in cycles; 0 for WEFT_REFERENCE_LATENCY
   uint64_t stall_seed;        // not 0: random stalls on all five AXI channels
   uint64_t power_on_seed;     // not 0: registers and SRAMs start with random contents
   bool timing_only;           // count cycles and move no data (`cycle` only)
@@ -70,6 +70,9 @@ typedef void weft_observer(void *context, const weft_event *event);
 // The back ends in this build, by name, from 0 until NULL.
 const char *weft_backend_name(int index);
 const char *weft_backend_summary(int index);
+
+// Of the library that is running, such as "0.1.0".
+const char *weft_version(void);
 
 // The configuration of the Verilated core inside the library, and the SHA-256 of its Verilog in hexadecimal.
 weft_config weft_config_built(void);

@@ -46,7 +46,7 @@ static weft_status load(weft_model *m) {
   WEFT_TRY(ledger_init(&m->ledger, p, counters.timed, &m->memory));
   find_lone_tensors(m);
   WEFT_TRY(weft_model_log_operators(m, getenv("WEFT_OPERATOR_LOG")));
-  if (p->instr_count) WEFT_TRY(weft_device_load(m->device, &p->config, p->code, p->instr_count, &m->code));
+  if (p->instr_count) WEFT_TRY(weft_device_load_code(m->device, &p->config, p->code, p->instr_count, &m->code));
   uint32_t constant_bytes = p->region_bytes[PROGRAM_CONSTANT_REGION];
   if (!constant_bytes) return WEFT_OK;
   WEFT_TRY(weft_device_allocate(m->device, constant_bytes, &m->owned[PROGRAM_CONSTANT_REGION]));
@@ -68,7 +68,7 @@ weft_status weft_model_load(weft_device *device, const weft_program *p, weft_mod
 void weft_model_unload(weft_model *m) {
   if (!m) return;
   for (int r = 0; r < WEFT_REGIONS; r++) weft_device_free(m->device, m->owned[r]);
-  weft_device_unload(m->device, m->code);
+  weft_device_unload_code(m->device, m->code);
   operator_log_close(m);
   pool_free(&m->memory);
   free(m);

@@ -74,7 +74,7 @@ static weft_status open_reference(bench *b) {
   WEFT_TRY(weft_device_open(&options, &b->device));
   WEFT_TRY(weft_device_allocate(b->device, b->image_bytes, &b->image));
   WEFT_TRY(weft_device_write(b->device, b->image, b->before, b->image_bytes));
-  return weft_device_load(b->device, &b->p->config, b->p->code, b->p->instr_count, &b->code);
+  return weft_device_load_code(b->device, &b->p->config, b->p->code, b->p->instr_count, &b->code);
 }
 
 static size_t map_tensor(bench *b, const bench_run *run, const program_placement *at, const char *role) {

@@ -28,7 +28,7 @@ weft_status cli_device_settings(weft_device_options *options) {
   *options = (weft_device_options){.size = sizeof *options,
                                    .backend = backend,
                                    .core = core,
-                                   .latency = (uint32_t)target.latency,
+                                   .memory_latency = (uint32_t)target.latency,
                                    .stall_seed = driver_seed(stall_seed),
                                    .power_on_seed = driver_seed(power_on_seed),
                                    .timing_only = timing_only,

@@ -103,7 +103,7 @@ static weft_status run_point(sweeper *s, const measure_data *data, const config_
   }
   WEFT_TRY(status);
   weft_report report;
-  s->device.latency = (uint32_t)config->latency;
+  s->device.memory_latency = (uint32_t)config->latency;
   status = measure_program(data, p, &s->device, cli_cycle_limit(), &report);
   if (status == WEFT_OK) result->cost = report.cost;
   program_destroy(p);

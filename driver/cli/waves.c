@@ -11,7 +11,7 @@
 #include "compiler/support/text.h"
 #include "driver/cli/cli.h"
 #include "sim/installed.h"
-#include "sim/window.h"
+#include "sim/waves/window.h"
 
 // At this zoom GTKWave has room for a number in each cycle, and a window shows about twice so many cycles.
 #define CLOSE_ZOOM "-4.9"

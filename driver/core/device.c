@@ -103,8 +103,8 @@ static weft_status set_timing(weft_device *device, uint32_t latency, uint64_t st
   return sim_set_timing(&device->sim, latency, stall_seed);
 }
 
-weft_status weft_device_set_timing(weft_device *device, uint32_t latency, uint64_t stall_seed) {
-  return WITH_DEVICE(device, set_timing(device, latency, stall_seed));
+weft_status weft_device_set_timing(weft_device *device, uint32_t memory_latency, uint64_t stall_seed) {
+  return WITH_DEVICE(device, set_timing(device, memory_latency, stall_seed));
 }
 
 static weft_status inject_errors(sim_memory *memory, uint64_t address, uint64_t bytes) {

@@ -120,8 +120,8 @@ static weft_status load(weft_device *device, const weft_config *config, const vo
   return WEFT_OK;
 }
 
-weft_status weft_device_load(weft_device *device, const weft_config *config, const void *instructions, uint32_t count,
-                             weft_code **loaded) {
+weft_status weft_device_load_code(weft_device *device, const weft_config *config, const void *instructions,
+                                  uint32_t count, weft_code **loaded) {
   REQUIRE(config);
   REQUIRE(loaded);
   if (count) REQUIRE(instructions);
@@ -148,7 +148,7 @@ static weft_status unload(weft_device *device, weft_code *code) {
   return WEFT_OK;
 }
 
-weft_status weft_device_unload(weft_device *device, weft_code *code) {
+weft_status weft_device_unload_code(weft_device *device, weft_code *code) {
   return code ? WITH_DEVICE(device, unload(device, code)) : WEFT_OK;
 }
 

@@ -20,8 +20,8 @@ static weft_status check_options(const weft_waves_options *options) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "waves: the window ends at %" PRIu64 ", before its start at %" PRIu64,
                      options->last, options->first);
   }
-  if (options->on_error_cycles > WEFT_ON_ERROR_LIMIT) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: at most %d cycles can be kept for an error", WEFT_ON_ERROR_LIMIT);
+  if (options->on_error_cycles > WEFT_WAVES_ON_ERROR_LIMIT) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: at most %d cycles can be kept for an error", WEFT_WAVES_ON_ERROR_LIMIT);
   }
   if (options->on_error_cycles && options->window != WEFT_WINDOW_ALL) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "waves on error show the cycles before the error, and take no other window");

@@ -46,10 +46,10 @@ WEFT_CHECKED weft_status weft_device_map(weft_device *device, weft_address addre
 
 // Copies `count` encoded instructions to the device. Refuses them if `config`, which they were made for, is not the
 // device's. It does not check them: the core does, as it runs.
-WEFT_CHECKED weft_status weft_device_load(weft_device *device, const weft_config *config, const void *instructions,
-                                          uint32_t count, weft_code **loaded);
+WEFT_CHECKED weft_status weft_device_load_code(weft_device *device, const weft_config *config, const void *instructions,
+                                               uint32_t count, weft_code **loaded);
 // Ignores NULL. Refuses the code of the unfinished run.
-weft_status weft_device_unload(weft_device *device, weft_code *code);
+weft_status weft_device_unload_code(weft_device *device, weft_code *code);
 // Where the core fetches it from, as waves show.
 weft_address weft_code_address(const weft_code *code);
 
@@ -123,7 +123,7 @@ WEFT_CHECKED weft_status weft_device_fault(weft_device *device, weft_fault *faul
 // ---- Simulation
 
 // As the options of the same names. Only between runs.
-WEFT_CHECKED weft_status weft_device_set_timing(weft_device *device, uint32_t latency, uint64_t stall_seed);
+WEFT_CHECKED weft_status weft_device_set_timing(weft_device *device, uint32_t memory_latency, uint64_t stall_seed);
 
 // From now on memory answers with an error in every 64-byte line that this range touches. 0 bytes ends that.
 WEFT_CHECKED weft_status weft_device_inject_errors(weft_device *device, weft_address address, uint32_t bytes);

@@ -27,7 +27,7 @@ weft_status core_unlock(weft_status status) {
 }
 
 static weft_status open_device(const char *backend, weft_device **device) {
-  weft_device_options options = {sizeof options, backend, .latency = (uint32_t)core.latency,
+  weft_device_options options = {sizeof options, backend, .memory_latency = (uint32_t)core.latency,
                                  .stall_seed = core.stall_seed};
   return weft_device_open(&options, device);
 }

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sim/waves/window.h"
 #include "sim/waves/writer.h"
-#include "sim/window.h"
 
 enum { LEAST_SAVE_EDGES = 1 << 15 };
 

@@ -6,7 +6,7 @@
 
 #include "sim/vpi/icarus.h"
 #include "sim/vpi/protocol.h"
-#include "sim/window.h"
+#include "sim/waves/window.h"
 
 // The seconds that one cycle may take. Compiling and loading a design may each take START_FACTOR times as long.
 enum { DEFAULT_TIMEOUT = 30, MOST_TIMEOUT = 1000000, START_FACTOR = 20 };

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "sim/waves/fst.h"
-#include "sim/window.h"
+#include "sim/waves/window.h"
 
 // Batches start small, so that a nearly full disk still gets some cycles, and double up to what compresses well.
 enum { FIRST_BATCH_BYTES = 32 << 10, LARGEST_BATCH_BYTES = 16 << 20 };

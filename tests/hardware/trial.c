@@ -117,7 +117,7 @@ static weft_status load_code(const trial *t, weft_device *device, weft_code **co
     WEFT_TRY(weft_error_at(weft_encode(&t->instrs[i], bytes + i * WEFT_INSTR_BYTES), "instruction %u", i));
   }
   if (t->flipped_bit) bytes[(t->flipped_bit - 1) / 8] ^= 1 << (t->flipped_bit - 1) % 8;
-  return weft_device_load(device, &t->config, bytes, t->count, code);
+  return weft_device_load_code(device, &t->config, bytes, t->count, code);
 }
 
 static weft_status run_loaded(const trial *t, weft_device *device, const weft_code *code, weft_address image,
@@ -153,7 +153,7 @@ weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcom
   WEFT_TRY(weft_device_allocate(device, t->image_bytes + PAGE, &block));
   weft_status status = load_code(t, device, &code);
   if (status == WEFT_OK) status = run_loaded(t, device, code, (block + PAGE - 1) / PAGE * PAGE, outcome);
-  weft_device_unload(device, code);
+  weft_device_unload_code(device, code);
   weft_device_free(device, block);
   return status;
 }

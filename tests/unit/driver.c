@@ -24,7 +24,7 @@ static weft_job load_job(weft_device *device, uint32_t count, int64_t rows, int6
     CHECK_OK(weft_encode(&load, bytes[i]));
   }
   weft_code *code;
-  CHECK_OK(weft_device_load(device, weft_device_config(device), bytes, count, &code));
+  CHECK_OK(weft_device_load_code(device, weft_device_config(device), bytes, count, &code));
   weft_job job = {.size = sizeof job, .code = code, .count = count, .regions[0].bytes = 1};
   CHECK_OK(weft_device_allocate(device, 1, &job.regions[0].base));
   return job;
@@ -44,7 +44,7 @@ TEST(bad_options_are_named) {
       {{.backend = "rtl", .core = "missing.so"}, "cannot load the core ./missing.so"},
       {{.backend = "func", .lockstep = true}, "lockstep needs the rtl back end"},
       {{.backend = "rtl", .timing_only = true}, "needs the cycle back end"},
-      {{.backend = "func", .latency = WEFT_LATENCY_LIMIT + 1}, "over the limit"},
+      {{.backend = "func", .memory_latency = WEFT_LATENCY_LIMIT + 1}, "over the limit"},
       {{.backend = "func", .memory_bytes = UINT64_C(1) << 33}, "up to 4 GiB"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -135,7 +135,7 @@ TEST(code_for_another_configuration_is_refused) {
     weft_config other = *weft_device_config(device);
     other.array_size = other.array_size == 8 ? 16 : 8;
     weft_code *code;
-    CHECK_FAILS(weft_device_load(device, &other, NULL, 0, &code), WEFT_BAD_INPUT,
+    CHECK_FAILS(weft_device_load_code(device, &other, NULL, 0, &code), WEFT_BAD_INPUT,
                 "another configuration: its array_size");
     weft_device_close(device);
   }
@@ -170,7 +170,7 @@ TEST(an_unfinished_run_keeps_its_things_and_can_go_on) {
     CHECK_FAILS(weft_device_submit(device, &job), WEFT_BAD_INPUT, "a run is unfinished");
     CHECK_FAILS(weft_device_set_timing(device, 1, 0), WEFT_BAD_INPUT, "a run is unfinished");
     CHECK_FAILS(weft_device_free(device, job.regions[0].base), WEFT_BAD_INPUT, "region 0 of the unfinished run");
-    CHECK_FAILS(weft_device_unload(device, (weft_code *)job.code), WEFT_BAD_INPUT, "unfinished run");
+    CHECK_FAILS(weft_device_unload_code(device, (weft_code *)job.code), WEFT_BAD_INPUT, "unfinished run");
     weft_device_interrupt(device);
     CHECK_FAILS(weft_device_wait(device, NULL), WEFT_INTERRUPTED, "interrupted");
     CHECK_OK(weft_device_wait(device, NULL));

@@ -36,7 +36,7 @@ static void run_with(const char *plusargs, const weft_waves_options *waves) {
                                  .backend = "rtl",
                                  .core = rig_core("planted"),
                                  .lockstep = true,
-                                 .latency = 200,
+                                 .memory_latency = 200,
                                  .waves = waves};
   weft_device *device;
   setenv("WEFT_PLUSARGS", plusargs, true);

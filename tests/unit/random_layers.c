@@ -59,7 +59,7 @@ TEST(networks_on_every_back_end_under_stalls) {
   FOR_SEEDS(seeds(24)) {
     graph *g = random_graph(6, 20);
     weft_device_options device = {.stall_seed = seed % 3 ? seed : 0, .power_on_seed = seed};
-    device.latency = (uint32_t)test_between(1, 200);
+    device.memory_latency = (uint32_t)test_between(1, 200);
     for (int i = 0; (device.backend = graph_backend(i)); i++) graph_run(g, (graph_trial){.device = device});
     graph_destroy(g);
   }

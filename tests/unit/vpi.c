@@ -43,7 +43,7 @@ static void load_product(product *p) {
   uint8_t bytes[STEPS][WEFT_INSTR_BYTES];
   for (int i = 0; i < STEPS; i++) CHECK_OK(weft_encode(&steps[i], bytes[i]));
   weft_code *code;
-  CHECK_OK(weft_device_load(p->device, weft_device_config(p->device), bytes, STEPS, &code));
+  CHECK_OK(weft_device_load_code(p->device, weft_device_config(p->device), bytes, STEPS, &code));
   p->job = (weft_job){.size = sizeof p->job, .code = code, .count = STEPS};
   p->job.regions[0].bytes = sizeof p->operands;
   p->job.regions[1] = (weft_region){.bytes = sizeof p->sums, .writable = true};
@@ -77,7 +77,7 @@ static void check_run(product *p) {
 // The smallest core compiles and runs fastest.
 static const weft_config SMALL = {4, 8, 2, 2, 1, 1, 256};
 
-static product open_small(void) { return open_product((weft_device_options){.config = &SMALL, .latency = 2}); }
+static product open_small(void) { return open_product((weft_device_options){.config = &SMALL, .memory_latency = 2}); }
 
 typedef struct {
   int count;
@@ -171,7 +171,7 @@ TEST(bytes_counters_and_events_equal_those_of_rtl) {
 
 TEST(takes_any_configuration) {
   weft_config wide = {8, 64, 3, 5, 2, 1, 512};
-  product p = open_product((weft_device_options){.config = &wide, .latency = 2});
+  product p = open_product((weft_device_options){.config = &wide, .memory_latency = 2});
   CHECK_OK(weft_config_match(&wide, weft_device_config(p.device)));
   check_run(&p);
   weft_device_close(p.device);
@@ -203,7 +203,8 @@ TEST(an_unwritten_sram_reaches_the_port_as_x) {
 }
 
 TEST(runs_a_netlist_and_reports_its_floating_port) {
-  product p = open_product((weft_device_options){.netlist = netlist_with("assign m_axi_arid = 1'b0;"), .latency = 2});
+  product p =
+      open_product((weft_device_options){.netlist = netlist_with("assign m_axi_arid = 1'b0;"), .memory_latency = 2});
   CHECK_EQUAL(weft_device_config(p.device)->array_size, 4);
   check_run(&p);
   weft_device_close(p.device);

@@ -86,7 +86,7 @@ class Context:
             core=None if core is None else _joined(core),
             netlist=None if netlist is None else _joined(netlist),
             memory_bytes=integer("memory_bytes", memory_bytes, 64),
-            latency=integer("latency", latency),
+            memory_latency=integer("latency", latency),
             stall_seed=integer("stall_seed", stall_seed, 64),
             power_on_seed=integer("power_on_seed", power_on_seed, 64),
             lockstep=lockstep,

@@ -72,7 +72,7 @@ class weft_device_options(_Options):
         ("config", POINTER(weft_config)),
         ("core", c_char_p),
         ("memory_bytes", c_uint64),
-        ("latency", c_uint32),
+        ("memory_latency", c_uint32),
         ("stall_seed", c_uint64),
         ("power_on_seed", c_uint64),
         ("timing_only", c_bool),

@@ -10,7 +10,7 @@
 
 #include "sim/vpi/module/pins.h"
 #include "sim/vpi/module/recorder.h"
-#include "sim/window.h"
+#include "sim/waves/window.h"
 
 // In the design's finest unit of time. Long, so that any delays in a netlist's cells have settled.
 enum { HALF_CYCLE = 1 << 24 };

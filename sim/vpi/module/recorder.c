@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "sim/vpi/module/signals.h"
+#include "sim/waves/window.h"
 #include "sim/waves/writer.h"
-#include "sim/window.h"
 
 // What changed at one time: for each such signal, its entry's index and then its bits.
 typedef struct frame {

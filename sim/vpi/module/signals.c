@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/window.h"
+#include "sim/waves/window.h"
 
 enum { NAME_BYTES = 4096, MOST_ARRAY_WORDS = 1024 };
 

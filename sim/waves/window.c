@@ -1,4 +1,4 @@
-#include "sim/window.h"
+#include "sim/waves/window.h"
 
 #include <inttypes.h>
 #include <string.h>

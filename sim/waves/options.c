@@ -58,8 +58,8 @@ static weft_status set_limit(weft_waves_options *options, const char *text) {
 static weft_status set_on_error(weft_waves_options *options, const char *text) {
   const char *at = text;
   uint64_t cycles = DEFAULT_ON_ERROR_CYCLES;
-  if (*text && (!read_number(&at, &cycles) || *at || cycles == 0 || cycles > WEFT_ON_ERROR_LIMIT)) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "expected 1 to %d cycles, got \"%s\"", WEFT_ON_ERROR_LIMIT, text);
+  if (*text && (!read_number(&at, &cycles) || *at || cycles == 0 || cycles > WEFT_WAVES_ON_ERROR_LIMIT)) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "expected 1 to %d cycles, got \"%s\"", WEFT_WAVES_ON_ERROR_LIMIT, text);
   }
   options->on_error_cycles = (uint32_t)cycles;
   return WEFT_OK;

@@ -1,6 +1,6 @@
 // Decides which cycles go into the waves, for any back end that writes them.
-#ifndef SIM_WINDOW_H
-#define SIM_WINDOW_H
+#ifndef SIM_WAVES_WINDOW_H
+#define SIM_WAVES_WINDOW_H
 
 #include "sim/bench.h"
 
