@@ -60,6 +60,11 @@ typedef struct {
   const double *reals;
 } graph_node;
 
+// The members of a graph_node's initialiser that list its inputs and its `ints`.
+#define GRAPH_INPUTS(...) .inputs = (int[]){__VA_ARGS__}, .input_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int)
+#define GRAPH_INTS(...) \
+  .ints = (int64_t[]){__VA_ARGS__}, .int_count = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
+
 // One operator of the source file, in the file's order. Reports have a row for each.
 typedef struct {
   const char *name, *op;

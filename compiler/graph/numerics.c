@@ -84,12 +84,18 @@ int32_t numerics_tflite_average(int64_t sum, int64_t count) {
   return (int32_t)((sum > 0 ? sum + count / 2 : sum - count / 2) / count);
 }
 
-numerics_scale numerics_tflite_mean_scale(const graph_node *node, int64_t count) {
-  numerics_scale scale =
-      numerics_fixed_scale((double)graph_scale(&node->input_quant[0], 0) / graph_scale(&node->output_quant, 0));
+numerics_scale numerics_mean_scale(const graph_node *node, int64_t count) {
+  float input = graph_scale(&node->input_quant[0], 0), output = graph_scale(&node->output_quant, 0);
+  if (node->rule == GRAPH_RULE_ONNX) return numerics_float_scale(input / (output * (float)count));
+  numerics_scale scale = numerics_fixed_scale((double)input / output);
   // The count's power of two goes into the shift, as far as that can fall, and the rest into the multiplier.
   int bits = numerics_clamp(63 - __builtin_clzll((uint64_t)count), 0, 31 + (scale.shift < 1 ? scale.shift : 1));
   scale.multiplier = (int32_t)(((int64_t)scale.multiplier << bits) / count);
   scale.shift -= bits;
   return scale;
+}
+
+float numerics_multiply_scale(const graph_node *node) {
+  return graph_scale(&node->input_quant[0], 0) * graph_scale(&node->input_quant[1], 0) /
+         graph_scale(&node->output_quant, 0);
 }

@@ -48,9 +48,13 @@ numerics_scale numerics_tflite_add_scale(const graph_node *node);
 // TFLite's AVERAGE_POOL before the clamp, from the sum of `count` stored values. It ignores the quants.
 int32_t numerics_tflite_average(int64_t sum, int64_t count);
 
-// TFLite's MEAN over `count` cells is
+// A MEAN over `count` cells is
 //   numerics_requantize(sum of (x - input zero), this scale, output zero, low, high).
-// The multiplier may be under 2^30.
-numerics_scale numerics_tflite_mean_scale(const graph_node *node, int64_t count);
+// TFLite's multiplier may be under 2^30.
+numerics_scale numerics_mean_scale(const graph_node *node, int64_t count);
+
+// A MULTIPLY works on the product of (a - zero) and (b - zero). TFLite requantises that by this scale, and ONNX Runtime
+// hands both to onnx_multiply.
+float numerics_multiply_scale(const graph_node *node);
 
 #endif

@@ -1,5 +1,6 @@
 #include "compiler/graph/numerics_onnx.h"
 
+#include <float.h>
 #include <math.h>
 #include <stddef.h>
 
@@ -19,11 +20,9 @@ int32_t onnx_add(const onnx_add_terms *terms, int32_t a, int32_t b) {
   return onnx_round(fmaf((float)a, terms->a_ratio, onnx_add_inner(terms, b)));
 }
 
-int32_t onnx_multiply(int32_t product, float a_scale, float b_scale, float y_scale, int32_t y_zero) {
-  return onnx_round((float)product * (a_scale * b_scale / y_scale) + (float)y_zero);
+int32_t onnx_multiply(int32_t product, float scale, int32_t y_zero) {
+  return onnx_round((float)product * scale + (float)y_zero);
 }
-
-float onnx_mean_scale(float x_scale, float y_scale, int64_t count) { return x_scale / (y_scale * (float)count); }
 
 float onnx_average_add(float sum, int32_t x, float x_scale, int32_t x_zero) {
   return sum + x_scale * (float)(x - x_zero);
@@ -31,6 +30,15 @@ float onnx_average_add(float sum, int32_t x, float x_scale, int32_t x_zero) {
 
 int32_t onnx_average(float sum, int64_t count, float y_scale, int32_t y_zero) {
   return onnx_round(sum / (float)count / y_scale + (float)y_zero);
+}
+
+// Each cell's real value and each partial sum is rounded, unless the scale is so short that all are exact.
+double onnx_sum_drift(float x_scale, int32_t reach, int64_t cells) {
+  int exponent;
+  uint32_t significand = (uint32_t)ldexpf(frexpf(x_scale, &exponent), FLT_MANT_DIG);
+  double n = (double)cells;
+  if (!significand || n * reach * (significand >> __builtin_ctz(significand)) < 1 << FLT_MANT_DIG) return 0;
+  return reach * n * (n + 1) / 2 * FLT_EPSILON / 2 * (1 + 4 * n * FLT_EPSILON);
 }
 
 static float polynomial(const float *coefficients, size_t count, float x) {

@@ -20,18 +20,19 @@ onnx_add_terms onnx_add_prepare(float a_scale, int32_t a_zero, float b_scale, in
 float onnx_add_inner(const onnx_add_terms *terms, int32_t b);  // the inner fma, rounded to float32
 int32_t onnx_add(const onnx_add_terms *terms, int32_t a, int32_t b);
 
-// QLinearMul. `product` is (a - a_zero) x (b - b_zero).
-int32_t onnx_multiply(int32_t product, float a_scale, float b_scale, float y_scale, int32_t y_zero);
+// QLinearMul. `product` is (a - a_zero) x (b - b_zero). Here too the zero point is added before rounding.
+int32_t onnx_multiply(int32_t product, float scale, int32_t y_zero);
 
-// QLinearGlobalAveragePool rescales the sum of (x - x_zero) as a convolution does, by this scale.
-// A QLinearAveragePool whose one window is the whole image does the same, and is imported as GRAPH_MEAN.
-float onnx_mean_scale(float x_scale, float y_scale, int64_t count);
-
-// Any other QLinearAveragePool starts `sum` at 0, passes the window's cells inside the image to onnx_average_add row
+// A QLinearAveragePool whose one window is the whole image is imported as GRAPH_MEAN.
+// Any other starts `sum` at 0, passes the window's cells inside the image to onnx_average_add row
 // by row, and ends with onnx_average. Each step rounds, so near a tie the result depends on the cells themselves and
 // not only on their integer sum. With padding counted, `count` is the kernel's area even where ceil_mode overhangs.
 float onnx_average_add(float sum, int32_t x, float x_scale, int32_t x_zero);
 int32_t onnx_average(float sum, int64_t count, float y_scale, int32_t y_zero);
+
+// How far a float32 sum of dequantised cells can lie from the true one, in any order of adding and in steps of the
+// input. No cell is more than `reach` steps from its zero point.
+double onnx_sum_drift(float x_scale, int32_t reach, int64_t cells);
 
 // The rational approximations behind Sigmoid, QLinearSigmoid and Tanh.
 float onnx_sigmoid(float x);

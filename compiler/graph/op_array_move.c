@@ -157,6 +157,37 @@ weft_status op_run_spread(const graph *g, const graph_node *node, const void *co
   return WEFT_OK;
 }
 
+weft_status op_check_gather(const graph *g, const graph_node *node) {
+  WEFT_TRY(op_check_inputs(node, 2, 0));
+  const weft_type *x = op_input(g, node, 0), *indices = op_input(g, node, 1);
+  OP_REQUIRE(node->int_count == 1 && node->ints[0] >= 0 && node->ints[0] < x->rank, "expected one axis of the input");
+  OP_REQUIRE(op_is_8bit(indices->dtype) || indices->dtype == WEFT_INT32 || indices->dtype == WEFT_INT64,
+             "indices cannot be %s", weft_dtype_name(indices->dtype));
+  OP_REQUIRE(x->rank - 1 + indices->rank <= WEFT_MAX_RANK, "the output has more than %d axes", WEFT_MAX_RANK);
+  weft_type expected = *x;
+  expected.rank = (int)node->ints[0];
+  for (int i = 0; i < indices->rank; i++) expected.shape[expected.rank++] = indices->shape[i];
+  for (int i = (int)node->ints[0] + 1; i < x->rank; i++) expected.shape[expected.rank++] = x->shape[i];
+  return op_check_output(g, node, &expected);
+}
+
+weft_status op_run_gather(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
+  const weft_type *x = op_input(g, node, 0), *indices = op_input(g, node, 1);
+  int axis = (int)node->ints[0];
+  int64_t blocks = op_volume(x, 0, axis), size = x->shape[axis], count = weft_type_elements(indices);
+  size_t run = op_volume(x, axis + 1, x->rank) * weft_dtype_bytes(x->dtype);
+  char *to = output;
+  for (int64_t block = 0; block < blocks; block++) {
+    for (int64_t i = 0; i < count; i++, to += run) {
+      int64_t index = array_load(indices->dtype, inputs[1], i).whole;
+      OP_REQUIRE(index >= -size && index < size, "index %lld is outside an axis of %lld", (long long)index,
+                 (long long)size);
+      memcpy(to, (const char *)inputs[0] + (block * size + (index < 0 ? index + size : index)) * run, run);
+    }
+  }
+  return WEFT_OK;
+}
+
 static weft_type slice_type(const graph *g, const graph_node *node) {
   weft_type slice = *op_input(g, node, 0);
   for (int axis = 0; axis < slice.rank; axis++) slice.shape[axis] = node->ints[node->int_count - slice.rank + axis];

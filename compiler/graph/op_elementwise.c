@@ -62,27 +62,26 @@ weft_status op_run_add(const graph *g, const graph_node *node, const void *const
   return WEFT_OK;
 }
 
-static numerics_scale multiply_scale(const graph_node *node) {
-  return numerics_fixed_scale(graph_scale(&node->input_quant[0], 0) * graph_scale(&node->input_quant[1], 0) /
-                              graph_scale(&node->output_quant, 0));
-}
-
 weft_status op_check_multiply(const graph *g, const graph_node *node) {
   WEFT_TRY(check_binary(g, node));
-  OP_REQUIRE(multiply_scale(node).shift <= NUMERICS_MAX_SHIFT, "the output's scale is too small");
+  OP_REQUIRE(numerics_fixed_scale(numerics_multiply_scale(node)).shift <= NUMERICS_MAX_SHIFT,
+             "the output's scale is too small");
   return WEFT_OK;
 }
 
 weft_status op_run_multiply(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
-  numerics_scale scale = multiply_scale(node);
+  float scale = numerics_multiply_scale(node);
+  numerics_scale fixed = numerics_fixed_scale(scale);
+  int32_t zero = graph_zero(&node->output_quant, 0);
   int64_t elements = weft_type_elements(op_output(g, node));
   for (int64_t at = 0; at < elements; at++) {
     int32_t product = 1;
     for (int i = 0; i < 2; i++) {
       product *= load_operand(g, node, inputs, i, at, elements) - graph_zero(&node->input_quant[i], 0);
     }
-    ((uint8_t *)output)[at] =
-        (uint8_t)numerics_requantize(product, scale, graph_zero(&node->output_quant, 0), node->low, node->high);
+    ((uint8_t *)output)[at] = node->rule == GRAPH_RULE_ONNX
+                                  ? numerics_clamp(onnx_multiply(product, scale, zero), node->low, node->high)
+                                  : numerics_requantize(product, fixed, zero, node->low, node->high);
   }
   return WEFT_OK;
 }

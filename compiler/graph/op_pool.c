@@ -80,12 +80,6 @@ weft_status op_run_average_pool(const graph *g, const graph_node *node, const vo
   return op_run_max_pool(g, node, inputs, output);
 }
 
-static numerics_scale mean_scale(const graph_node *node, int64_t cells) {
-  if (node->rule == GRAPH_RULE_TFLITE) return numerics_tflite_mean_scale(node, cells);
-  return numerics_float_scale(
-      onnx_mean_scale(graph_scale(&node->input_quant[0], 0), graph_scale(&node->output_quant, 0), cells));
-}
-
 weft_status op_check_mean(const graph *g, const graph_node *node) {
   WEFT_TRY(op_check_inputs(node, 1, 0));
   WEFT_TRY(op_check_quantized_input(g, node, 0));
@@ -97,7 +91,7 @@ weft_status op_check_mean(const graph *g, const graph_node *node) {
              (long long)cells);
   OP_REQUIRE(weft_type_elements(op_output(g, node)) == x->shape[0] * x->shape[3],
              "the output needs one element for each image and channel");
-  OP_REQUIRE(graph_scale(&node->output_quant, 0) > 0 && mean_scale(node, cells).shift <= NUMERICS_MAX_SHIFT,
+  OP_REQUIRE(graph_scale(&node->output_quant, 0) > 0 && numerics_mean_scale(node, cells).shift <= NUMERICS_MAX_SHIFT,
              "the output's scale is too small");
   return WEFT_OK;
 }
@@ -105,7 +99,7 @@ weft_status op_check_mean(const graph *g, const graph_node *node) {
 weft_status op_run_mean(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
   const weft_type *x = op_input(g, node, 0);
   int64_t cells = op_volume(x, 1, 3), channels = x->shape[3];
-  numerics_scale scale = mean_scale(node, cells);
+  numerics_scale scale = numerics_mean_scale(node, cells);
   for (int64_t at = 0; at < x->shape[0] * channels; at++) {
     int64_t first = at / channels * cells * channels + at % channels;
     int32_t sum = 0;

@@ -1,8 +1,7 @@
 // Conversion between real and quantised values.
+#include "compiler/graph/array_cell.h"
 #include "compiler/graph/numerics.h"
 #include "compiler/graph/operator.h"
-
-static bool is_16bit(weft_dtype dtype) { return dtype == WEFT_INT16 || dtype == WEFT_UINT16; }
 
 static weft_status check_conversion(const graph_node *node, const graph_quant *quant, const weft_type *stored,
                                     const weft_type *real) {
@@ -28,14 +27,14 @@ static int64_t channel_of(const graph_quant *quant, int64_t at, int64_t run) {
 weft_status op_check_quantize(const graph *g, const graph_node *node) {
   WEFT_TRY(op_check_inputs(node, 1, 0));
   weft_dtype dtype = op_output(g, node)->dtype;
-  OP_REQUIRE(op_is_8bit(dtype) || is_16bit(dtype), "cannot quantise to %s", weft_dtype_name(dtype));
+  OP_REQUIRE(op_is_8bit(dtype) || op_is_16bit(dtype), "cannot quantise to %s", weft_dtype_name(dtype));
   return check_conversion(node, &node->output_quant, op_output(g, node), op_input(g, node, 0));
 }
 
 weft_status op_run_quantize(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
   const weft_type *y = op_output(g, node);
   const graph_quant *quant = &node->output_quant;
-  bool wide = is_16bit(y->dtype);
+  bool wide = op_is_16bit(y->dtype);
   int32_t low = y->dtype == WEFT_INT16 ? INT16_MIN : op_lowest(y->dtype), high = low + (wide ? UINT16_MAX : UINT8_MAX);
   int64_t elements = weft_type_elements(y), run = run_length(node, quant, y);
   for (int64_t at = 0; at < elements; at++) {
@@ -54,18 +53,9 @@ weft_status op_run_quantize(const graph *g, const graph_node *node, const void *
 weft_status op_check_dequantize(const graph *g, const graph_node *node) {
   WEFT_TRY(op_check_inputs(node, 1, 0));
   weft_dtype dtype = op_input(g, node, 0)->dtype;
-  OP_REQUIRE(op_is_8bit(dtype) || is_16bit(dtype) || dtype == WEFT_INT32, "cannot dequantise %s",
+  OP_REQUIRE(op_is_8bit(dtype) || op_is_16bit(dtype) || dtype == WEFT_INT32, "cannot dequantise %s",
              weft_dtype_name(dtype));
   return check_conversion(node, &node->input_quant[0], op_input(g, node, 0), op_output(g, node));
-}
-
-static int64_t load_stored(weft_dtype dtype, const void *data, int64_t at) {
-  switch (dtype) {
-    case WEFT_INT16: return ((const int16_t *)data)[at];
-    case WEFT_UINT16: return ((const uint16_t *)data)[at];
-    case WEFT_INT32: return ((const int32_t *)data)[at];
-    default: return op_load8(dtype, data, at);
-  }
 }
 
 weft_status op_run_dequantize(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
@@ -75,7 +65,7 @@ weft_status op_run_dequantize(const graph *g, const graph_node *node, const void
   for (int64_t at = 0; at < elements; at++) {
     int64_t c = channel_of(quant, at, run);
     ((float *)output)[at] =
-        (float)(load_stored(x->dtype, inputs[0], at) - graph_zero(quant, c)) * graph_scale(quant, c);
+        (float)(array_load(x->dtype, inputs[0], at).whole - graph_zero(quant, c)) * graph_scale(quant, c);
   }
   return WEFT_OK;
 }

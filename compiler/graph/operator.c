@@ -8,6 +8,12 @@ int64_t op_volume(const weft_type *type, int first, int end) {
   return volume;
 }
 
+weft_status op_axis(int64_t given, int rank, int *axis) {
+  OP_REQUIRE(given >= -rank && given < rank, "there is no axis %lld in rank %d", (long long)given, rank);
+  *axis = (int)(given < 0 ? given + rank : given);
+  return WEFT_OK;
+}
+
 weft_status op_check_inputs(const graph_node *node, int required, int optional) {
   for (int i = 0; i < required; i++) OP_REQUIRE(op_has_input(node, i), "input %d is missing", i);
   OP_REQUIRE(node->input_count - required <= optional, "expected at most %d inputs, got %d", required + optional,

@@ -24,6 +24,11 @@
     if (!(condition)) return WEFT_FAIL(WEFT_BAD_INPUT, __VA_ARGS__); \
   } while (0)
 
+#define OP_SUPPORTS(condition, ...)                                    \
+  do {                                                                 \
+    if (!(condition)) return WEFT_FAIL(WEFT_UNSUPPORTED, __VA_ARGS__); \
+  } while (0)
+
 static inline bool op_has_input(const graph_node *node, int i) {
   return i < node->input_count && node->inputs[i] != GRAPH_NONE;
 }
@@ -37,6 +42,7 @@ static inline const weft_type *op_output(const graph *g, const graph_node *node)
 }
 
 static inline bool op_is_8bit(weft_dtype dtype) { return dtype == WEFT_INT8 || dtype == WEFT_UINT8; }
+static inline bool op_is_16bit(weft_dtype dtype) { return dtype == WEFT_INT16 || dtype == WEFT_UINT16; }
 
 // The range, and element `at`, of an 8-bit type.
 static inline int32_t op_lowest(weft_dtype dtype) { return dtype == WEFT_INT8 ? INT8_MIN : 0; }
@@ -47,6 +53,9 @@ static inline int32_t op_load8(weft_dtype dtype, const void *data, int64_t at) {
 
 // The product of the extents from axis `first` up to, but not including, `end`.
 int64_t op_volume(const weft_type *type, int first, int end);
+
+// Counts a negative axis from the end.
+WEFT_CHECKED weft_status op_axis(int64_t given, int rank, int *axis);
 
 // The first `required` inputs are present, and at most `optional` follow.
 WEFT_CHECKED weft_status op_check_inputs(const graph_node *node, int required, int optional);

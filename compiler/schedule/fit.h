@@ -15,8 +15,11 @@ typedef struct {
   fit_rescale rescale;
 } fit_add;
 
-// Both return false if they find none.
+// These return false if they find none.
 bool fit_add_tables(const graph *g, const graph_node *node, fit_add *fit);
+
+// For the product of a MULTIPLY's operands, each less its zero point.
+bool fit_multiply(const graph_node *node, fit_rescale *fit);
 
 // For the windows of an AVERAGE_POOL with this divisor. The sum is of the stored values minus fit_average_zero.
 bool fit_average(const graph *g, const graph_node *node, int64_t divisor, fit_rescale *fit);

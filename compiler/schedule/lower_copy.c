@@ -1,8 +1,9 @@
-// Operators that move bytes, perhaps through a table or an add: each is a 1x1 `sum` over some strided arrays.
+// Operators that work element by element. Each is a 1x1 `sum` over some strided arrays, perhaps through a table or an
+// add, except that a multiply is a 1x1 `depthwise` with one operand as the weights.
 #include "compiler/schedule/lower.h"
 
-enum { INPUT, SIDE, OUTPUT, OPERANDS };
-enum { JOB_RANK = 3 };
+enum { INPUT, WEIGHTS, SIDE, OUTPUT, OPERANDS };
+enum { JOB_RANK = 3, MAX_MULTIPLY_JOBS = 4096 };
 
 // Outermost axis first.
 typedef struct {
@@ -27,37 +28,59 @@ static copy collapsed(const copy *c) {
   }
   // A drain's channels are neighbours in memory.
   if (result.rank == 0 || result.axes[result.rank - 1].stride[OUTPUT] != 1) {
-    result.axes[result.rank++] = (struct copy_axis){1, {1, 1, 1}};
+    result.axes[result.rank++] = (struct copy_axis){1, {1, 1, 1, 1}};
   }
   return result;
 }
 
+// The axes that one job walks, and those that take a job for each index.
+typedef struct {
+  struct copy_axis walked[JOB_RANK];
+  int loop_count;
+  struct copy_axis loops[WEFT_MAX_RANK];  // innermost first
+  int64_t jobs;
+} copy_plan;
+
+// All the pixels of a job share its weights, so only its channels can move along them.
+static copy_plan plan_copy(const copy *whole) {
+  copy c = collapsed(whole);
+  copy_plan plan = {.walked = {{.count = 1}, {.count = 1}, c.axes[c.rank - 1]}, .jobs = 1};
+  for (int i = c.rank - 2, axis = AXIS_X; i >= 0; i--) {
+    if (axis >= AXIS_Y && c.axes[i].stride[WEIGHTS] == 0) {
+      plan.walked[axis--] = c.axes[i];
+    } else {
+      plan.loops[plan.loop_count++] = c.axes[i];
+      plan.jobs *= c.axes[i].count;
+    }
+  }
+  return plan;
+}
+
 // With `fills`, every input is padding.
 static weft_status run_copy(lowering *l, const job *start, const copy *whole, bool fills) {
-  copy c = collapsed(whole);
+  copy_plan plan = plan_copy(whole);
   job first = *start;
-  int64_t jobs = 1;
-  for (int i = 0; i < c.rank; i++) {
-    int axis = i + JOB_RANK - c.rank;
-    if (axis < 0) {
-      jobs *= c.axes[i].count;
-      continue;
-    }
-    first.shape.extent[axis] = c.axes[i].count;
-    first.input.stride[axis] = c.axes[i].stride[INPUT];
-    first.side.stride[axis] = c.axes[i].stride[SIDE];
-    if (axis != AXIS_CHANNEL) first.output_stride[axis] = c.axes[i].stride[OUTPUT];
+  for (int axis = 0; axis < JOB_RANK; axis++) {
+    const struct copy_axis *walked = &plan.walked[axis];
+    first.shape.extent[axis] = walked->count;
+    first.input.stride[axis] = walked->stride[INPUT];
+    first.weight_stride[axis] = walked->stride[WEIGHTS];
+    first.side.stride[axis] = walked->stride[SIDE];
+    if (axis == AXIS_CHANNEL) continue;
+    first.output_stride[axis] = walked->stride[OUTPUT];
+    first.shape.window[axis].size = fills ? 0 : walked->count;
   }
-  for (int axis = 0; axis < 2; axis++) first.shape.window[axis].size = fills ? 0 : first.shape.extent[axis];
-  for (int64_t number = 0; number < jobs; number++) {
+  for (int64_t number = 0; number < plan.jobs; number++) {
     job j = first;
     int64_t rest = number;
-    for (int i = c.rank - JOB_RANK - 1; i >= 0; rest /= c.axes[i--].count) {
-      j.input.at.offset += rest % c.axes[i].count * c.axes[i].stride[INPUT];
-      j.side.at.offset += rest % c.axes[i].count * c.axes[i].stride[SIDE];
-      lower_move_output(l, &j, rest % c.axes[i].count * c.axes[i].stride[OUTPUT]);
+    for (const struct copy_axis *loop = plan.loops; loop < plan.loops + plan.loop_count; rest /= loop++->count) {
+      int64_t index = rest % loop->count;
+      j.input.at.offset += index * loop->stride[INPUT];
+      j.weights.offset += index * loop->stride[WEIGHTS];
+      j.side.at.offset += index * loop->stride[SIDE];
+      lower_move_output(l, &j, index * loop->stride[OUTPUT]);
     }
-    WEFT_TRY(lower_run(l, &j, jobs - number - 1));
+    WEFT_TRY(lower_run(l, &j, plan.jobs - number - 1));
   }
   return WEFT_OK;
 }
@@ -121,12 +144,46 @@ static weft_status lower_pad(lowering *l) {
   return run_copy(l, &j, &c, false);
 }
 
+static copy multiply_copy(const scheduler *s, const graph_node *node) {
+  int operand = main_operand(s, node);
+  const weft_type *y = op_output(s->graph, node);
+  copy c = copy_of(y, op_input(s->graph, node, operand), y);
+  set_strides(&c, WEIGHTS, op_input(s->graph, node, 1 - operand));
+  return c;
+}
+
+const char *multiply_obstacle(const scheduler *s, const graph_node *node) {
+  fit_rescale fit;
+  if (!fit_multiply(node, &fit)) return "no rescale rounds every product as ONNX Runtime does";
+  copy c = multiply_copy(s, node);
+  return plan_copy(&c).jobs > MAX_MULTIPLY_JOBS ? "its broadcast would cut it into too many short jobs" : NULL;
+}
+
+static weft_status lower_multiply(lowering *l) {
+  const graph_node *node = l->node;
+  int operand = main_operand(l->scheduler, node);
+  fit_rescale fit;
+  if (!fit_multiply(node, &fit)) {
+    return WEFT_FAIL(WEFT_INTERNAL, "a multiply that was placed on the device has no rescale");
+  }
+  job j = l->base;
+  j.opcode = WEFT_OP_DEPTHWISE;
+  j.compute.act_zero = graph_zero(&node->input_quant[operand], 0);
+  j.compute.weight_zero = graph_zero(&node->input_quant[1 - operand], 0);
+  j.compute.weight_unsigned = op_input(l->graph, node, 1 - operand)->dtype == WEFT_UINT8;
+  j.weights = tensor_place(l->scheduler, node->inputs[1 - operand]);
+  lower_set_rescale(&j, fit.scale, fit.zero, node->low, node->high);
+  copy c = multiply_copy(l->scheduler, node);
+  return run_copy(l, &j, &c, false);
+}
+
 weft_status lower_copy(lowering *l) {
+  if (l->node->op == GRAPH_MULTIPLY) return lower_multiply(l);
   if (l->node->op == GRAPH_CONCAT) return lower_concat(l);
   if (l->node->op == GRAPH_PAD) return lower_pad(l);
   const weft_type *y = op_output(l->graph, l->node);
   if (l->task->side == GRAPH_NONE || l->task->tail != l->task->node) {
-    copy bytes = {1, {{(int64_t)weft_type_bytes(y), {1, 0, 1}}}};
+    copy bytes = {1, {{(int64_t)weft_type_bytes(y), {[INPUT] = 1, [OUTPUT] = 1}}}};
     return run_copy(l, &l->base, &bytes, false);
   }
   copy c = copy_of(y, &l->graph->tensors[l->task->input].type, y);

@@ -1,5 +1,4 @@
 // Pools and means, on the vector unit.
-#include "compiler/graph/numerics_onnx.h"
 #include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/lower.h"
 #include "compiler/schedule/tile.h"
@@ -89,11 +88,7 @@ static weft_status lower_mean(lowering *l) {
   j.shape.extent[AXIS_CHANNEL] = j.pixel_bytes = j.input.stride[1] = j.output_stride[0] = channels;
   j.input.stride[0] = cells * channels;
   j.compute.act_zero = graph_zero(&node->input_quant[0], 0);
-  numerics_scale scale = node->rule == GRAPH_RULE_TFLITE
-                             ? numerics_tflite_mean_scale(node, cells)
-                             : numerics_float_scale(onnx_mean_scale(graph_scale(&node->input_quant[0], 0),
-                                                                    graph_scale(&node->output_quant, 0), cells));
-  lower_set_rescale(&j, scale, graph_zero(&node->output_quant, 0), node->low, node->high);
+  lower_set_rescale(&j, numerics_mean_scale(node, cells), graph_zero(&node->output_quant, 0), node->low, node->high);
   return lower_run(l, &j, 0);
 }
 

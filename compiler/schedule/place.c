@@ -13,6 +13,7 @@ bool schedule_has_operator(const graph *g, const graph_node *node) {
     case GRAPH_MATMUL:
     case GRAPH_ADD:
     case GRAPH_SUBTRACT:
+    case GRAPH_MULTIPLY:
     case GRAPH_MAX_POOL:
     case GRAPH_AVERAGE_POOL:
     case GRAPH_MEAN:
@@ -39,6 +40,7 @@ static const char *host_reason(const scheduler *s, const graph_node *node, fit_a
   }
   if (is_empty(g, node)) return "it has an empty tensor";
   if (add && !fit_add_tables(g, node, add)) return "no tables give the oracle's sum for all 65,536 pairs";
+  if (node->op == GRAPH_MULTIPLY) return multiply_obstacle(s, node);
   if (node->op == GRAPH_AVERAGE_POOL) return average_pool_obstacle(g, node);
   if (node->op == GRAPH_MAX_POOL && (most(node->window.kernel[0], node->window.kernel[1]) > MAX_WINDOW_TAPS ||
                                      window_bytes(node) > weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT))) {

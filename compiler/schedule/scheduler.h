@@ -64,7 +64,11 @@ static inline tensor_state *root_of(const scheduler *s, int tensor) { return &s-
 // The bytes of one channel under a whole window, which a maximum needs on chip at once.
 int64_t window_bytes(const graph_node *node);
 
-// Why the device cannot give an AVERAGE_POOL exactly, or NULL if it can.
+// The operand of an add or multiply that the window walk reads: one that is not broadcast, and of two the later made.
+int main_operand(const scheduler *s, const graph_node *node);
+
+// Why the node is not for the device, or NULL if it is.
+const char *multiply_obstacle(const scheduler *s, const graph_node *node);
 const char *average_pool_obstacle(const graph *g, const graph_node *node);
 
 // Where a tensor of the step lies in memory. A constant joins the constant region when it is first asked for.

@@ -48,8 +48,8 @@ static bool reads_from_chip(const scheduler *s, const task *reader, int tensor) 
     return window_bytes(node) * op_volume(x, 2, 4) < 1 << 22;
   }
   // Broadcasting is done by loads.
-  return reader->side == GRAPH_NONE || reader->tail != reader->node ||
-         tensor_bytes(s, tensor) == tensor_bytes(s, reader->output);
+  bool may_broadcast = node->op == GRAPH_MULTIPLY || (reader->side != GRAPH_NONE && reader->tail == reader->node);
+  return !may_broadcast || tensor_bytes(s, tensor) == tensor_bytes(s, reader->output);
 }
 
 // The part of the activation SRAM that a task's staged input needs at least.

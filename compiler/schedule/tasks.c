@@ -54,8 +54,7 @@ static bool is_whole(const scheduler *s, const graph_node *node, int operand) {
   return weft_type_elements(op_input(s->graph, node, operand)) == weft_type_elements(op_output(s->graph, node));
 }
 
-// The operand of an add that goes through the accumulators: one that is not broadcast, and of two the later made.
-static int main_operand(const scheduler *s, const graph_node *node) {
+int main_operand(const scheduler *s, const graph_node *node) {
   if (is_whole(s, node, 0) != is_whole(s, node, 1)) return is_whole(s, node, 1);
   return s->tensors[node->inputs[1]].producer > s->tensors[node->inputs[0]].producer;
 }
@@ -64,6 +63,7 @@ static task lone_task(const scheduler *s, int n) {
   const graph_node *node = &s->graph->nodes[n];
   task t = {.node = n, .tail = GRAPH_NONE, .input = node->inputs[0], .side = GRAPH_NONE, .output = node->output};
   if (node->op == GRAPH_CONCAT) t.input = GRAPH_NONE;
+  if (node->op == GRAPH_MULTIPLY) t.input = node->inputs[main_operand(s, node)];
   if (node->op == GRAPH_TABLE || s->nodes[n].add) t.tail = n;
   if (s->nodes[n].add) {
     int operand = main_operand(s, node);

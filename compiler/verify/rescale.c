@@ -54,14 +54,18 @@ int32_t rescale_apply(const rescale *f, int32_t value) {
       return numerics_requantize(value, scale, f->zero, f->low, f->high);
     }
     case RESCALE_TFLITE_AVERAGE: return clamped(f, numerics_tflite_average(value, f->divisor));
+    case RESCALE_ONNX_MULTIPLY: return clamped(f, onnx_multiply(value, f->input_scale, f->zero));
     default: return onnx_average_of(f, value);
   }
 }
 
-// Where f(x + offset) never falls. The fixed rule's left shift wraps outside of this.
+// Where f(x + offset) never falls. The fixed rule's left shift wraps outside of this, and so does the runtime's
+// conversion to int32. A product of two bytes goes no further than 255 x 255.
 static interval rising_range(const rescale *f, int64_t offset) {
   if (f->formula == RESCALE_ONNX_AVERAGE) return (interval){1, 0};
   int64_t end = INT64_C(1) << (f->in_float || f->shift < 0 ? 31 : 31 - f->shift);
+  if (f->formula == RESCALE_ONNX_MULTIPLY)
+    end = (int64_t)fmin(UINT8_MAX * UINT8_MAX + 1, 0x1p30 / fabsf(f->input_scale));
   return (interval){-end - offset, end - 1 - offset};
 }
 

@@ -10,6 +10,7 @@ typedef enum {
   RESCALE_ORACLE,          // numerics_requantize
   RESCALE_TFLITE_AVERAGE,  // of the sum of stored values
   RESCALE_ONNX_AVERAGE,    // of the sum of stored values less their zero point
+  RESCALE_ONNX_MULTIPLY,   // of the product of two operands, by `input_scale`
 } rescale_formula;
 
 // It has no padding, and members that a formula does not read are 0, so it can be a key.

@@ -1,7 +1,6 @@
 // The graph's operators on terms, as compiler/graph/ops.def defines them.
 #include "compiler/graph/interpret.h"
 #include "compiler/graph/numerics.h"
-#include "compiler/graph/numerics_onnx.h"
 #include "compiler/graph/operator.h"
 #include "compiler/verify/symbolic.h"
 
@@ -206,9 +205,7 @@ static weft_status run_pool(node_run *r) {
 static void run_mean(const node_run *r) {
   const graph_node *node = r->node;
   int64_t cells = op_volume(r->x, 1, 3), channels = r->x->shape[3];
-  float onnx_scale = onnx_mean_scale(graph_scale(&node->input_quant[0], 0), graph_scale(&node->output_quant, 0), cells);
-  uint32_t function = oracle_rescale(
-      r, node->rule == GRAPH_RULE_ONNX ? numerics_float_scale(onnx_scale) : numerics_tflite_mean_scale(node, cells));
+  uint32_t function = oracle_rescale(r, numerics_mean_scale(node, cells));
   reading how = input_reading(r, 0, 0);
   for (int64_t at = 0; at < r->x->shape[0] * channels; at++) {
     sum total = sum_constant(0);
@@ -216,6 +213,37 @@ static void run_mean(const node_run *r) {
       total = sum_add(total, term_operand(r->t, input_byte(r, 0, cell * channels + at % channels), how));
     }
     r->output[at] = term_rescale(r->t, total, function);
+  }
+}
+
+// ---- Element-wise operators
+
+static term broadcast_byte(const node_run *r, int input, int64_t at, int64_t elements) {
+  const weft_type *type = op_input(r->g, r->node, input);
+  return input_byte(r, input, weft_type_elements(type) == elements ? at : op_broadcast_index(type, r->y, at));
+}
+
+static void run_multiply(const node_run *r) {
+  const graph_node *node = r->node;
+  rescale onnx = {.formula = RESCALE_ONNX_MULTIPLY,
+                  .zero = graph_zero(&node->output_quant, 0),
+                  .low = node->low,
+                  .high = node->high,
+                  .input_scale = numerics_multiply_scale(node)};
+  uint32_t function = node->rule == GRAPH_RULE_ONNX ? terms_number_rescale(r->t, &onnx)
+                                                    : oracle_rescale(r, numerics_fixed_scale(onnx.input_scale));
+  for (int64_t at = 0, elements = weft_type_elements(r->y); at < elements; at++) {
+    sum factors[2];
+    for (int i = 0; i < 2; i++)
+      factors[i] = term_operand(r->t, broadcast_byte(r, i, at, elements), input_reading(r, i, 0));
+    r->output[at] = term_rescale(r->t, sum_multiply(factors[0], factors[1]), function);
+  }
+}
+
+static void run_table(const node_run *r) {
+  uint32_t table = terms_number_table(r->t, r->g->tensors[r->node->inputs[1]].data);
+  for (int64_t at = 0, elements = weft_type_elements(r->y); at < elements; at++) {
+    r->output[at] = term_look_up(r->t, input_byte(r, 0, at), table);
   }
 }
 
@@ -249,12 +277,9 @@ static weft_status run_pairwise(node_run *r) {
   for (int i = 0; i < 3; i++) types[i] = (weft_type){shapes[i]->dtype, 1, {BYTE_PAIRS}};
   WEFT_TRY(interpret_alone(r, types, (void *[]){bytes[0], bytes[1], bytes[2]}));
   uint32_t table = terms_number_pair_table(r->t, bytes[2]);
-  int64_t elements = weft_type_elements(r->y);
-  bool whole[2] = {weft_type_elements(shapes[0]) == elements, weft_type_elements(shapes[1]) == elements};
-  for (int64_t at = 0; at < elements; at++) {
-    term operands[2];
-    for (int i = 0; i < 2; i++) operands[i] = input_byte(r, i, whole[i] ? at : op_broadcast_index(shapes[i], r->y, at));
-    r->output[at] = term_look_up_pair(r->t, operands[0], operands[1], table);
+  for (int64_t at = 0, elements = weft_type_elements(r->y); at < elements; at++) {
+    r->output[at] =
+        term_look_up_pair(r->t, broadcast_byte(r, 0, at, elements), broadcast_byte(r, 1, at, elements), table);
   }
   return WEFT_OK;
 }
@@ -279,13 +304,6 @@ static weft_status run_move(node_run *r) {
   return WEFT_OK;
 }
 
-static void run_table(const node_run *r) {
-  uint32_t table = terms_number_table(r->t, r->g->tensors[r->node->inputs[1]].data);
-  for (int64_t at = 0, elements = weft_type_elements(r->y); at < elements; at++) {
-    r->output[at] = term_look_up(r->t, input_byte(r, 0, at), table);
-  }
-}
-
 static weft_status run(node_run *r) {
   switch (r->node->op) {
     case GRAPH_CONV:
@@ -294,9 +312,9 @@ static weft_status run(node_run *r) {
     case GRAPH_AVERAGE_POOL: return run_pool(r);
     case GRAPH_MEAN: run_mean(r); return WEFT_OK;
     case GRAPH_TABLE: run_table(r); return WEFT_OK;
+    case GRAPH_MULTIPLY: run_multiply(r); return WEFT_OK;
     case GRAPH_ADD:
-    case GRAPH_SUBTRACT:
-    case GRAPH_MULTIPLY: return run_pairwise(r);
+    case GRAPH_SUBTRACT: return run_pairwise(r);
     case GRAPH_RESHAPE:
     case GRAPH_PAD:
     case GRAPH_CONCAT:

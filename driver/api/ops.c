@@ -185,7 +185,7 @@ static weft_status copy_relaid(weft_device *device, const relayout *plan, const 
     memcpy(values[0], source->tensor.data, bytes);
   graph g = {.tensor_count = 2,
              .tensors = (graph_tensor[]){{.type = plan->stored_source}, {.type = plan->stored_result}}};
-  graph_node node = {GRAPH_TRANSPOSE, BUILDER_INPUTS(0), .output = 1, .int_count = plan->stored_source.rank,
+  graph_node node = {GRAPH_TRANSPOSE, GRAPH_INPUTS(0), .output = 1, .int_count = plan->stored_source.rank,
                      .ints = plan->order};
   WEFT_TRY(interpret_node(&g, &node, values));
   if (result->address) return weft_error_at(weft_device_write(device, result->address, values[1], bytes), "result");

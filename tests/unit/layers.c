@@ -130,6 +130,15 @@ TEST(global_pools_run_on_the_device) {
   run_everywhere(net_finish(g, net_mean(g, GRAPH_RULE_TFLITE, x)));
 }
 
+TEST(multiplies_broadcast_along_any_axes) {
+  const weft_type image = NET_TYPE(WEFT_INT8, 2, 3, 4, 17);
+  const weft_type others[] = {image, NET_TYPE(WEFT_UINT8, 2, 1, 1, 17), NET_TYPE(WEFT_INT8, 3, 4, 1)};
+  graph *g = net_create();
+  int x = net_input(g, image);
+  for (int i = 0; i < 3; i++) x = net_add(g, GRAPH_MULTIPLY, GRAPH_RULE_TFLITE, net_input(g, others[i]), x);
+  run_everywhere(net_finish(g, net_add(g, GRAPH_MULTIPLY, GRAPH_RULE_TFLITE, x, x)));
+}
+
 TEST(buffers_live_until_their_last_reader) {
   graph *g = net_create();
   net_product conv = {.channels = 12, .window = same_3x3, .no_bias = true};

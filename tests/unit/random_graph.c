@@ -132,7 +132,8 @@ int net_add(graph *g, graph_op op, graph_rule rule, int a, int b) {
   graph_node node = {.op = op, .rule = rule, .input_count = 2, .inputs = (int[]){a, b}};
   node.input_quant[0] = random_quant(g, left.dtype, 1, 0.02, 64);
   node.input_quant[1] = random_quant(g, right.dtype, 1, one_in(4) ? 0.001 : 0.02, 64);
-  node.output_quant = random_quant(g, output.dtype, 1, 0.03, 32);
+  double products = 100.0 * node.input_quant[0].scales[0] * node.input_quant[1].scales[0];
+  node.output_quant = random_quant(g, output.dtype, 1, op == GRAPH_MULTIPLY ? products : 0.03, 32);
   set_clamp(&node, output.dtype);
   return add_node(g, &node, output);
 }
@@ -281,7 +282,7 @@ static int random_add(graph *g, int x) {
   }
   int operands[] = {x, random_partner(g, type, -1)}, first = one_in(2);
   graph_rule rule = random_rule();
-  graph_op op = rule == GRAPH_RULE_TFLITE && one_in(4) ? GRAPH_SUBTRACT : GRAPH_ADD;
+  graph_op op = one_in(3) ? GRAPH_MULTIPLY : rule == GRAPH_RULE_TFLITE && one_in(4) ? GRAPH_SUBTRACT : GRAPH_ADD;
   return net_add(g, op, rule, operands[first], operands[1 - first]);
 }
 

@@ -119,7 +119,7 @@ int builder_reshape(builder *b, int x, weft_type shape) {
   int source = builder_unbroadcast(b, x);
   if (source != x && builder_elements(b, source) == 1 && weft_type_elements(&shape) == builder_elements(b, x))
     return builder_broadcast(b, builder_reshape(b, source, (weft_type){0}), shape);
-  return builder_node(b, (graph_node){GRAPH_RESHAPE, BUILDER_INPUTS(x)}, shape);
+  return builder_node(b, (graph_node){GRAPH_RESHAPE, GRAPH_INPUTS(x)}, shape);
 }
 
 // The same elements at a higher rank, with axes of length 1 in front.
@@ -135,7 +135,7 @@ int builder_broadcast(builder *b, int x, weft_type shape) {
   if (builder_type(b, x).rank > shape.rank) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "a broadcast cannot drop axes");
   if (has_type(b, x, &shape)) return x;
   x = raise_rank(b, builder_unbroadcast(b, x), shape.rank);
-  return has_type(b, x, &shape) ? x : builder_node(b, (graph_node){GRAPH_BROADCAST, BUILDER_INPUTS(x)}, shape);
+  return has_type(b, x, &shape) ? x : builder_node(b, (graph_node){GRAPH_BROADCAST, GRAPH_INPUTS(x)}, shape);
 }
 
 // Looks through a transpose that made x: returns its input, with the two orders merged.
@@ -170,7 +170,7 @@ int builder_transpose(builder *b, int x, const int64_t *order) {
   int64_t merged[WEFT_MAX_RANK];
   int source = merge_transposes(b, x, order, merged);
   if (builder_transpose_is_free(b, x, order)) return builder_reshape(b, source, result);
-  return builder_node(b, (graph_node){GRAPH_TRANSPOSE, BUILDER_INPUTS(source), .int_count = type.rank, .ints = merged},
+  return builder_node(b, (graph_node){GRAPH_TRANSPOSE, GRAPH_INPUTS(source), .int_count = type.rank, .ints = merged},
                       result);
 }
 
@@ -181,7 +181,7 @@ int builder_slice_axis(builder *b, int x, int axis, int64_t first, int64_t step,
   for (int i = 0; i < type.rank; i++) ints[type.rank + i] = i == axis ? step : 1;
   ints[axis] = first;
   type.shape[axis] = count;
-  return builder_node(b, (graph_node){GRAPH_SLICE, BUILDER_INPUTS(x), .int_count = 2 * type.rank, .ints = ints}, type);
+  return builder_node(b, (graph_node){GRAPH_SLICE, GRAPH_INPUTS(x), .int_count = 2 * type.rank, .ints = ints}, type);
 }
 
 int builder_spread_axis(builder *b, int x, int fill, int axis, int64_t before, int64_t after, int64_t between) {
@@ -190,7 +190,7 @@ int builder_spread_axis(builder *b, int x, int fill, int axis, int64_t before, i
   int64_t ints[3 * WEFT_MAX_RANK] = {0};
   ints[axis] = before, ints[type.rank + axis] = after, ints[2 * type.rank + axis] = between;
   type.shape[axis] += before + after + (type.shape[axis] ? (type.shape[axis] - 1) * between : 0);
-  return builder_node(b, (graph_node){GRAPH_SPREAD, BUILDER_INPUTS(x, fill), .int_count = 3 * type.rank, .ints = ints},
+  return builder_node(b, (graph_node){GRAPH_SPREAD, GRAPH_INPUTS(x, fill), .int_count = 3 * type.rank, .ints = ints},
                       type);
 }
 

@@ -57,8 +57,6 @@ int builder_scalar(builder *b, weft_dtype dtype, double value);
 
 // Adds a node, whose output is set here, as it is.
 int builder_node(builder *b, graph_node node, weft_type type);
-#define BUILDER_INPUTS(...) \
-  .input_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int), .inputs = (int[]) { __VA_ARGS__ }
 
 // These ignore the dtype of `shape`.
 int builder_reshape(builder *b, int x, weft_type shape);

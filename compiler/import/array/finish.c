@@ -65,7 +65,7 @@ static weft_status copy_outputs(copier *c, bool *taken) {
     WEFT_TRY(copy_needed(c, t));
     int output = c->copies[t];
     if (c->b->notes[t].producer == GRAPH_NONE || taken[t]) {
-      graph_node copy = {GRAPH_RESHAPE, BUILDER_INPUTS(c->copies[t])};
+      graph_node copy = {GRAPH_RESHAPE, GRAPH_INPUTS(c->copies[t])};
       WEFT_TRY(add_layer_node(c->g, copy, "result", &draft->tensors[t].type, &output));
     }
     taken[t] = true;

@@ -23,7 +23,7 @@ weft_status onnx_import_binary(onnx_importer *im) {
 
 weft_status onnx_import_power(onnx_importer *im) {
   onnx_value x = *onnx_input(im->node, 0), exponent = *onnx_input(im->node, 1);
-  ONNX_SUPPORTS(x.type.dtype == WEFT_FLOAT32, "the base must be float32");
+  OP_SUPPORTS(x.type.dtype == WEFT_FLOAT32, "the base must be float32");
   WEFT_TRY(onnx_convert(im, &exponent, WEFT_FLOAT32));
   WEFT_TRY(onnx_binary(im, &x, ARRAY_POWER, exponent));
   return define_result(im, x);
@@ -67,7 +67,7 @@ weft_status onnx_import_fusable_binary(onnx_importer *im) {
     return onnx_import_binary(im);
   }
   bool add = im->node->op->variant == ARRAY_ADD, swap = add && swaps_operands(&pair[0], &pair[1]);
-  graph_node node = {.op = add ? GRAPH_ADD : GRAPH_ONNX_MULTIPLY,
+  graph_node node = {.op = add ? GRAPH_ADD : GRAPH_MULTIPLY,
                      .input_quant = {pair[swap].dequantize.values, pair[!swap].dequantize.values},
                      .output_quant = quant.values};
   onnx_value bytes[] = {onnx_stored(im, pair[swap]), onnx_stored(im, pair[!swap])};
@@ -78,7 +78,7 @@ weft_status onnx_import_fusable_binary(onnx_importer *im) {
 weft_status onnx_import_compare(onnx_importer *im) {
   onnx_value pair[] = {*onnx_input(im->node, 0), *onnx_input(im->node, 1)}, result;
   WEFT_TRY(
-      onnx_map(im, (graph_node){.op = GRAPH_COMPARE, ONNX_INT(im->node->op->variant)}, WEFT_BOOL, pair, 2, &result));
+      onnx_map(im, (graph_node){.op = GRAPH_COMPARE, GRAPH_INTS(im->node->op->variant)}, WEFT_BOOL, pair, 2, &result));
   return onnx_define(im, 0, result);
 }
 
@@ -159,7 +159,7 @@ weft_status onnx_import_activation(onnx_importer *im) {
 
 weft_status onnx_import_batch_normalization(onnx_importer *im) {
   enum { GAIN, OFFSET, MEAN, VARIANCE, PARAMETERS };
-  ONNX_SUPPORTS(!onnx_int(im->node, "training_mode", 0), "training mode is not supported");
+  OP_SUPPORTS(!onnx_int(im->node, "training_mode", 0), "training mode is not supported");
   onnx_value x = *onnx_input(im->node, 0), p[PARAMETERS];
   OP_REQUIRE(x.type.rank >= 2, "the input has no channels");
   for (size_t i = 0; i < PARAMETERS; i++) {

@@ -17,7 +17,7 @@ static weft_status concatenate(onnx_importer *im, onnx_value *parts, size_t coun
   if (!inputs) return WEFT_NO_MEMORY;
   weft_type type = parts[0].type;
   OP_REQUIRE(onnx_attribute(im->node, "axis"), "the axis is missing");
-  WEFT_TRY(onnx_axis(onnx_int(im->node, "axis", 0), type.rank, &axis));
+  WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), type.rank, &axis));
   for (size_t i = 1; i < count; i++) {
     OP_REQUIRE(parts[i].type.rank == type.rank, "the inputs differ in rank");
     type.shape[axis] += parts[i].type.shape[axis];
@@ -28,14 +28,14 @@ static weft_status concatenate(onnx_importer *im, onnx_value *parts, size_t coun
     inputs[i] = parts[i].tensor;
   }
   graph_node node = {
-      .op = GRAPH_CONCAT, .inputs = inputs, .input_count = (int)count, ONNX_INT(onnx_stored_axis(parts, axis))};
+      .op = GRAPH_CONCAT, .inputs = inputs, .input_count = (int)count, GRAPH_INTS(onnx_stored_axis(parts, axis))};
   return onnx_move(im, node, type, parts);
 }
 
 // Where the result is quantised, each part is quantised first, which for 8-bit parts is a table or nothing.
 weft_status onnx_import_concat(onnx_importer *im) {
   size_t given = im->node->proto->n_input, count = onnx_is_qlinear(im) ? given / 3 : given;
-  ONNX_SUPPORTS(count <= GRAPH_MAX_ITEMS, "more than %d inputs", GRAPH_MAX_ITEMS);
+  OP_SUPPORTS(count <= GRAPH_MAX_ITEMS, "more than %d inputs", GRAPH_MAX_ITEMS);
   onnx_value *parts = pool_alloc(&im->memory, count, sizeof *parts);
   if (!parts) return WEFT_NO_MEMORY;
   onnx_quant quant;
@@ -65,7 +65,7 @@ static weft_status take_range(onnx_importer *im, onnx_value *x, const range *tak
     ints[i] = taken->first[x->axes[i]];
     ints[rank + i] = taken->step[x->axes[i]];
   }
-  graph_node node = {.op = GRAPH_SLICE, ONNX_INPUTS(x->tensor), .ints = ints, .int_count = 2 * rank};
+  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(x->tensor), .ints = ints, .int_count = 2 * rank};
   return onnx_move(im, node, taken->type, x);
 }
 
@@ -102,7 +102,7 @@ weft_status onnx_import_slice(onnx_importer *im) {
   range taken = whole(&x);
   for (size_t i = 0; i < starts.count; i++) {
     int axis;
-    WEFT_TRY(onnx_axis(axes.given ? axes.items[i] : (int64_t)i, x.type.rank, &axis));
+    WEFT_TRY(op_axis(axes.given ? axes.items[i] : (int64_t)i, x.type.rank, &axis));
     OP_REQUIRE(!steps.given || steps.items[i] != 0, "a step is 0");
     narrow_axis(&taken, axis, starts.items[i], ends.items[i], steps.given ? steps.items[i] : 1);
   }
@@ -117,7 +117,7 @@ weft_status onnx_import_split(onnx_importer *im) {
   size_t count = im->node->proto->n_output;
   WEFT_TRY(settled_input(im, &x));
   WEFT_TRY(onnx_ints(im, "split", 1, &sizes));
-  WEFT_TRY(onnx_axis(onnx_int(im->node, "axis", 0), x.type.rank, &axis));
+  WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), x.type.rank, &axis));
   OP_REQUIRE(count > 0 && (!sizes.count || sizes.count == count), "%zu sizes for %zu outputs", sizes.count, count);
   int64_t size = x.type.shape[axis], even = (size + (int64_t)count - 1) / (int64_t)count;
   range taken = whole(&x);
@@ -140,14 +140,14 @@ weft_status onnx_import_gather(onnx_importer *im) {
   WEFT_TRY(settled_input(im, &x));
   WEFT_TRY(onnx_arrange(im, &x, NULL));
   WEFT_TRY(onnx_dense(im, *onnx_input(im->node, 1), &indices));
-  WEFT_TRY(onnx_axis(onnx_int(im->node, "axis", 0), x.type.rank, &axis));
+  WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), x.type.rank, &axis));
   weft_type picks = onnx_tensor_type(im, indices), type = x.type;
-  ONNX_SUPPORTS(type.rank - 1 + picks.rank <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
+  OP_SUPPORTS(type.rank - 1 + picks.rank <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
   type.rank = axis;
   for (int i = 0; i < picks.rank; i++) type.shape[type.rank++] = picks.shape[i];
   for (int i = axis + 1; i < x.type.rank; i++) type.shape[type.rank++] = x.type.shape[i];
   WEFT_TRY(
-      onnx_move(im, (graph_node){.op = GRAPH_ONNX_GATHER, ONNX_INPUTS(x.tensor, indices), ONNX_INT(axis)}, type, &x));
+      onnx_move(im, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(x.tensor, indices), GRAPH_INTS(axis)}, type, &x));
   return onnx_define(im, 0, x);
 }
 
@@ -158,7 +158,7 @@ static weft_status resample(onnx_importer *im, onnx_value *x, int axis, int64_t 
                             double detail) {
   int64_t size = x->type.shape[axis];
   OP_REQUIRE(size > 0 && new_size > 0, "axis %d is empty", axis);
-  ONNX_SUPPORTS(new_size <= MAX_INDICES && new_size * 8 <= im->fold_budget, "axis %d becomes too long", axis);
+  OP_SUPPORTS(new_size <= MAX_INDICES && new_size * 8 <= im->fold_budget, "axis %d becomes too long", axis);
   im->fold_budget -= new_size * 8;
   int32_t *picks = pool_alloc(&im->memory, new_size, sizeof *picks);
   if (!picks) return WEFT_NO_MEMORY;
@@ -173,7 +173,7 @@ static weft_status resample(onnx_importer *im, onnx_value *x, int axis, int64_t 
   weft_type type = x->type;
   type.shape[axis] = new_size;
   graph_node node = {
-      .op = GRAPH_ONNX_GATHER, ONNX_INPUTS(x->tensor, indices.tensor), ONNX_INT(onnx_stored_axis(x, axis))};
+      .op = GRAPH_GATHER, GRAPH_INPUTS(x->tensor, indices.tensor), GRAPH_INTS(onnx_stored_axis(x, axis))};
   return onnx_move(im, node, type, x);
 }
 
@@ -221,7 +221,7 @@ static weft_status pad_constant(onnx_importer *im, onnx_value *x, const int64_t 
     type.shape[axis] += cells[axis] + cells[rank + axis];
   }
   graph_node node = {.op = simple ? GRAPH_PAD : GRAPH_SPREAD,
-                     ONNX_INPUTS(x->tensor, filler.tensor),
+                     GRAPH_INPUTS(x->tensor, filler.tensor),
                      .ints = ints,
                      .int_count = (simple ? 2 : 3) * rank};
   return onnx_move(im, node, type, x);
@@ -238,7 +238,7 @@ static weft_status read_pads(onnx_importer *im, int rank, int64_t *cells) {
     OP_REQUIRE(pads.items[i] > INT32_MIN && pads.items[i] < INT32_MAX, "a pad is out of range");
   for (size_t i = 0; i < count; i++) {
     int axis;
-    WEFT_TRY(onnx_axis(axes.given ? axes.items[i] : (int64_t)i, rank, &axis));
+    WEFT_TRY(op_axis(axes.given ? axes.items[i] : (int64_t)i, rank, &axis));
     cells[axis] = pads.items[i];
     cells[rank + axis] = pads.items[count + i];
   }
@@ -260,7 +260,7 @@ weft_status onnx_import_pad(onnx_importer *im) {
   OP_REQUIRE(mode_is(im->node, "edge") || mode_is(im->node, "reflect") || mode_is(im->node, "wrap"), "unknown mode");
   WEFT_TRY(onnx_hide_dequantize(im, &x));
   for (int i = 0; i < rank; i++) {
-    ONNX_SUPPORTS(cells[i] >= 0 && cells[rank + i] >= 0, "negative pads need the mode \"constant\"");
+    OP_SUPPORTS(cells[i] >= 0 && cells[rank + i] >= 0, "negative pads need the mode \"constant\"");
     WEFT_TRY(resample(im, &x, i, x.type.shape[i] + cells[i] + cells[rank + i], padded_source, (double)cells[i]));
   }
   return onnx_define(im, 0, x);
@@ -289,12 +289,11 @@ static int64_t nearest_source(const onnx_node *node, int64_t at, int64_t size, i
 
 weft_status onnx_import_resize(onnx_importer *im) {
   const onnx_node *node = im->node;
-  ONNX_SUPPORTS(im->opset >= 11 && onnx_string_is(node, "mode", "nearest", "nearest") &&
-                    !onnx_attribute(node, "axes") &&
-                    onnx_string_is(node, "keep_aspect_ratio_policy", "stretch", "stretch") &&
-                    (coordinates_are(node, "half_pixel") || coordinates_are(node, "pytorch_half_pixel") ||
-                     coordinates_are(node, "asymmetric") || coordinates_are(node, "align_corners")),
-                "only nearest-neighbour resizing of whole axes is supported, from opset 11");
+  OP_SUPPORTS(im->opset >= 11 && onnx_string_is(node, "mode", "nearest", "nearest") && !onnx_attribute(node, "axes") &&
+                  onnx_string_is(node, "keep_aspect_ratio_policy", "stretch", "stretch") &&
+                  (coordinates_are(node, "half_pixel") || coordinates_are(node, "pytorch_half_pixel") ||
+                   coordinates_are(node, "asymmetric") || coordinates_are(node, "align_corners")),
+              "only nearest-neighbour resizing of whole axes is supported, from opset 11");
   onnx_value x;
   onnx_list sizes;
   weft_tensor scales = {0};

@@ -37,7 +37,7 @@ void onnx_earn_fold_budget(onnx_importer *im, const weft_type *constant) {
 static bool take_fold_budget(onnx_importer *im, const graph_node *node) {
   if (node->op == GRAPH_MAX_POOL || node->op == GRAPH_AVERAGE_POOL || node->op == GRAPH_REDUCE_WINDOW) return false;
   int64_t cost = (int64_t)weft_type_bytes(op_output(im->g, node)) + graph_node_macs(im->g, node) / MACS_PER_BYTE;
-  if (node->op != GRAPH_ONNX_GATHER && node->op != GRAPH_SLICE) cost += weft_type_elements(op_input(im->g, node, 0));
+  if (node->op != GRAPH_GATHER && node->op != GRAPH_SLICE) cost += weft_type_elements(op_input(im->g, node, 0));
   if (cost > im->fold_budget) return false;
   im->fold_budget -= cost;
   return true;

@@ -14,7 +14,7 @@ static weft_status export_value(onnx_importer *im, onnx_name *name) {
   graph *g = im->g;
   WEFT_TRY(onnx_dense(im, name->value, &name->exported));
   if (name->exported <= im->last_public || g->tensors[name->exported].data) {
-    graph_node copy = {.op = GRAPH_RESHAPE, ONNX_INPUTS(name->exported)};
+    graph_node copy = {.op = GRAPH_RESHAPE, GRAPH_INPUTS(name->exported)};
     if (im->node) copy.layer = im->node->layer;
     if (!im->node) WEFT_TRY(graph_add_layer(g, name->text, "Identity", &copy.layer));
     WEFT_TRY(graph_add_tensor(g, name->text, &name->value.type, NULL, &copy.output));
@@ -52,22 +52,22 @@ weft_status onnx_define(onnx_importer *im, size_t i, onnx_value value) {
 
 static weft_status import_node(onnx_importer *im, const onnx_node *node) {
   const Onnx__NodeProto *proto = node->proto;
-  ONNX_SUPPORTS(node->op, "no such operator in Weft");
+  OP_SUPPORTS(node->op, "no such operator in Weft");
   for (size_t i = 0; node->op->required >> i; i++)
     OP_REQUIRE(!(node->op->required >> i & 1) || onnx_input(node, i), "input %zu is missing", i);
   for (size_t i = 0; i < proto->n_input; i++) {
     const onnx_name *name = node->inputs[i];
     if (!name) continue;
-    ONNX_SUPPORTS(!name->refusal, "%s", name->refusal);
-    ONNX_SUPPORTS(!name->half || onnx_is(node, "QLinearMatMul"), "float16 is not supported");
+    OP_SUPPORTS(!name->refusal, "%s", name->refusal);
+    OP_SUPPORTS(!name->half || onnx_is(node, "QLinearMatMul"), "float16 is not supported");
     if (!name->defined) return WEFT_OK;  // what it comes from was refused
   }
   im->node = node;
   WEFT_TRY(node->op->import(im));
   for (size_t i = 0; i < proto->n_output; i++) {
     const onnx_name *name = node->outputs[i];
-    ONNX_SUPPORTS(!name || name->defined || (!name->is_output && !name->consumer_count && i > 0),
-                  "output %zu is not supported", i);
+    OP_SUPPORTS(!name || name->defined || (!name->is_output && !name->consumer_count && i > 0),
+                "output %zu is not supported", i);
   }
   return WEFT_OK;
 }
@@ -119,9 +119,9 @@ static weft_status read_opset(onnx_importer *im, const Onnx__ModelProto *model) 
     if (!*domain || strcmp(domain, "ai.onnx") == 0) im->opset = model->opset_import[i]->version;
   }
   if (im->opset == 0) im->opset = OLDEST_OPSET;
-  ONNX_SUPPORTS(im->opset >= OLDEST_OPSET,
-                "opset %lld has no quantised operators: convert the model to opset %d or later.\n%s",
-                (long long)im->opset, OLDEST_OPSET, quantize_advice);
+  OP_SUPPORTS(im->opset >= OLDEST_OPSET,
+              "opset %lld has no quantised operators: convert the model to opset %d or later.\n%s",
+              (long long)im->opset, OLDEST_OPSET, quantize_advice);
   return WEFT_OK;
 }
 
@@ -133,7 +133,7 @@ static weft_status import_graph(onnx_importer *im, const Onnx__ModelProto *model
   WEFT_TRY(import_all_nodes(im));
   for (size_t i = 0; i < proto->n_output; i++) {
     onnx_name *name = onnx_find_name(im, onnx_text(proto->output[i]->name));
-    ONNX_SUPPORTS(name->defined && !name->half, "the output '%s' is not supported", name->text);
+    OP_SUPPORTS(name->defined && !name->half, "the output '%s' is not supported", name->text);
     if (!name->producer) WEFT_TRY(export_value(im, name));
     WEFT_TRY(graph_add_output(im->g, name->exported));
   }

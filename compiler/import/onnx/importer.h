@@ -7,11 +7,6 @@
 #include "compiler/import/import.h"
 #include "compiler/import/onnx/file.h"
 
-#define ONNX_SUPPORTS(condition, ...)                                  \
-  do {                                                                 \
-    if (!(condition)) return WEFT_FAIL(WEFT_UNSUPPORTED, __VA_ARGS__); \
-  } while (0)
-
 typedef struct {
   graph_quant values;
   weft_dtype dtype;  // of the stored values
@@ -119,8 +114,7 @@ typedef struct {
 // Integers that older opsets keep in an attribute and newer ones in a constant input.
 WEFT_CHECKED weft_status onnx_ints(onnx_importer *im, const char *attribute, size_t input, onnx_list *list);
 
-// A negative axis counts from the end.
-WEFT_CHECKED weft_status onnx_axis(int64_t given, int rank, int *axis);
+// A bit for each axis. A negative one counts from the end.
 WEFT_CHECKED weft_status onnx_axis_set(const onnx_list *axes, int rank, unsigned *set);
 
 // Makes tensors of the graph's inputs and initialisers.

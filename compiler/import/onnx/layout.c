@@ -41,7 +41,7 @@ static weft_status reshape_tensor(onnx_importer *im, int *tensor, weft_type type
   weft_type now = onnx_tensor_type(im, *tensor);
   type.dtype = now.dtype;
   if (weft_type_equal(&now, &type)) return WEFT_OK;
-  return onnx_emit(im, (graph_node){.op = GRAPH_RESHAPE, ONNX_INPUTS(*tensor)}, &type, tensor);
+  return onnx_emit(im, (graph_node){.op = GRAPH_RESHAPE, GRAPH_INPUTS(*tensor)}, &type, tensor);
 }
 
 static weft_status reorder(onnx_importer *im, onnx_value *value, const int *axes) {
@@ -52,7 +52,7 @@ static weft_status reorder(onnx_importer *im, onnx_value *value, const int *axes
   weft_type type = permute(&now, order, now.dtype);
   memmove(value->axes, axes, now.rank * sizeof *axes);
   if (!moves_elements(&now, order)) return reshape_tensor(im, &value->tensor, type);
-  graph_node node = {.op = GRAPH_TRANSPOSE, ONNX_INPUTS(value->tensor), .ints = wide, .int_count = now.rank};
+  graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(value->tensor), .ints = wide, .int_count = now.rank};
   return onnx_emit(im, node, &type, &value->tensor);
 }
 
@@ -160,7 +160,7 @@ static const int *image_axes(int rank) {
 weft_status onnx_to_image(onnx_importer *im, onnx_value value, int *tensor) {
   const int64_t *shape = value.type.shape;
   int rank = value.type.rank;
-  ONNX_SUPPORTS(rank == 3 || rank == 4, "only 1 or 2 spatial axes are supported, not %d", rank - 2);
+  OP_SUPPORTS(rank == 3 || rank == 4, "only 1 or 2 spatial axes are supported, not %d", rank - 2);
   WEFT_TRY(onnx_arrange(im, &value, image_axes(rank)));
   *tensor = value.tensor;
   return rank == 4 ? WEFT_OK : reshape_tensor(im, tensor, (weft_type){.rank = 4, {shape[0], 1, shape[2], shape[1]}});

@@ -49,7 +49,7 @@ static weft_status add_definition(onnx_importer *im, const definition *entry) {
 static weft_status collect_names(onnx_importer *im, const Onnx__GraphProto *proto) {
   size_t most = proto->n_initializer + proto->n_input, count = 0;
   for (size_t i = 0; i < proto->n_node; i++) most += proto->node[i]->n_output;
-  ONNX_SUPPORTS(most <= GRAPH_MAX_ITEMS, "the graph is past the limit of %d values", GRAPH_MAX_ITEMS);
+  OP_SUPPORTS(most <= GRAPH_MAX_ITEMS, "the graph is past the limit of %d values", GRAPH_MAX_ITEMS);
   definition *entries = pool_alloc(&im->memory, most, sizeof *entries);
   im->names = pool_alloc(&im->memory, most, sizeof *im->names);
   if (!entries || !im->names) return WEFT_NO_MEMORY;
@@ -69,8 +69,8 @@ static weft_status collect_names(onnx_importer *im, const Onnx__GraphProto *prot
 
 static weft_status connect(onnx_importer *im, onnx_node *node) {
   const Onnx__NodeProto *proto = node->proto;
-  ONNX_SUPPORTS(!node->op || proto->n_attribute <= MAX_ATTRIBUTES, "node '%s' has more than %d attributes",
-                onnx_node_name(node), MAX_ATTRIBUTES);
+  OP_SUPPORTS(!node->op || proto->n_attribute <= MAX_ATTRIBUTES, "node '%s' has more than %d attributes",
+              onnx_node_name(node), MAX_ATTRIBUTES);
   node->inputs = pool_alloc(&im->memory, proto->n_input + 1, sizeof(onnx_name *));
   node->outputs = pool_alloc(&im->memory, proto->n_output + 1, sizeof(onnx_name *));
   if (!node->inputs || !node->outputs) return WEFT_NO_MEMORY;
@@ -120,8 +120,8 @@ static weft_status sort_nodes(onnx_importer *im) {
 }
 
 weft_status onnx_link(onnx_importer *im, const Onnx__GraphProto *proto) {
-  ONNX_SUPPORTS(proto->n_node <= GRAPH_MAX_ITEMS, "the graph is past the limit of %d nodes", GRAPH_MAX_ITEMS);
-  ONNX_SUPPORTS(proto->n_sparse_initializer == 0, "sparse initialisers are not supported");
+  OP_SUPPORTS(proto->n_node <= GRAPH_MAX_ITEMS, "the graph is past the limit of %d nodes", GRAPH_MAX_ITEMS);
+  OP_SUPPORTS(proto->n_sparse_initializer == 0, "sparse initialisers are not supported");
   im->node_count = (int)proto->n_node;
   im->nodes = pool_alloc(&im->memory, proto->n_node, sizeof *im->nodes);
   im->order = pool_alloc(&im->memory, proto->n_node, sizeof(onnx_node *));

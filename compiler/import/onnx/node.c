@@ -12,8 +12,8 @@ weft_status onnx_constant_input(onnx_importer *im, const onnx_node *node, size_t
   const onnx_name *name = node->inputs[i];
   int tensor = name->value.tensor;
   if (name->defined && onnx_is_constant(im, &name->value)) WEFT_TRY(onnx_dense(im, name->value, &tensor));
-  ONNX_SUPPORTS(name->defined && im->g->tensors[tensor].data, "'%s' must be a constant%s", name->text,
-                name->input ? ": give that input's value with --input NAME=FILE" : "");
+  OP_SUPPORTS(name->defined && im->g->tensors[tensor].data, "'%s' must be a constant%s", name->text,
+              name->input ? ": give that input's value with --input NAME=FILE" : "");
   *constant = (weft_tensor){im->g->tensors[tensor].type, (void *)im->g->tensors[tensor].data};
   return WEFT_OK;
 }
@@ -57,17 +57,11 @@ weft_status onnx_ints(onnx_importer *im, const char *attribute, size_t input, on
   return WEFT_OK;
 }
 
-weft_status onnx_axis(int64_t given, int rank, int *axis) {
-  OP_REQUIRE(given >= -rank && given < rank, "there is no axis %lld in rank %d", (long long)given, rank);
-  *axis = (int)(given < 0 ? given + rank : given);
-  return WEFT_OK;
-}
-
 weft_status onnx_axis_set(const onnx_list *axes, int rank, unsigned *set) {
   *set = 0;
   for (size_t i = 0; i < axes->count; i++) {
     int axis;
-    WEFT_TRY(onnx_axis(axes->items[i], rank, &axis));
+    WEFT_TRY(op_axis(axes->items[i], rank, &axis));
     OP_REQUIRE(!(*set >> axis & 1), "axis %d is given twice", axis);
     *set |= 1U << axis;
   }

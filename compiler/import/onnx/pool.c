@@ -27,7 +27,7 @@ static weft_status pad_axis(const onnx_node *node, int64_t size, int64_t span, i
     int64_t needed = ((size + stride - 1) / stride - 1) * stride + span - size;
     *before = (needed + lower) / 2;
     *after = needed > 0 ? needed - *before : 0;
-    ONNX_SUPPORTS(*before >= 0, "auto_pad with a stride this far past the kernel crops the image; give explicit pads");
+    OP_SUPPORTS(*before >= 0, "auto_pad with a stride this far past the kernel crops the image; give explicit pads");
   } else if (onnx_string_is(node, "auto_pad", "NOTSET", "VALID")) {
     *before = *after = 0;
   } else {
@@ -78,8 +78,8 @@ static weft_status start_pool(onnx_importer *im, const onnx_value *x, pooling *p
   WEFT_TRY(onnx_read_window(im, &x->type, kernel, &p->window));
   bool pads_itself = !onnx_string_is(im->node, "auto_pad", "NOTSET", "NOTSET") &&
                      !onnx_string_is(im->node, "auto_pad", "NOTSET", "VALID");
-  ONNX_SUPPORTS(!pads_itself || (p->window.dilation[0] == 1 && p->window.dilation[1] == 1),
-                "ONNX Runtime departs from the standard for auto_pad with dilations; give explicit pads");
+  OP_SUPPORTS(!pads_itself || (p->window.dilation[0] == 1 && p->window.dilation[1] == 1),
+              "ONNX Runtime departs from the standard for auto_pad with dilations; give explicit pads");
   return op_window_output(&p->window, &im->g->tensors[p->image].type, &p->result);
 }
 
@@ -98,7 +98,7 @@ static weft_status reduce_windows(onnx_importer *im, const pooling *p, array_bin
   }
   onnx_value first;
   WEFT_TRY(onnx_scalar(im, p->result.dtype, start, &first));
-  graph_node node = {.op = GRAPH_REDUCE_WINDOW, ONNX_INPUTS(p->image, first.tensor), .ints = ints, .int_count = 21};
+  graph_node node = {.op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(p->image, first.tensor), .ints = ints, .int_count = 21};
   return onnx_emit(im, node, &p->result, image);
 }
 
@@ -124,7 +124,7 @@ weft_status onnx_import_max_pool(onnx_importer *im) {
   int image;
   WEFT_TRY(start_pool(im, &x, &p));
   if (op_is_8bit(p.result.dtype)) {
-    graph_node node = {.op = GRAPH_MAX_POOL, ONNX_INPUTS(p.image), .window = p.window};
+    graph_node node = {.op = GRAPH_MAX_POOL, GRAPH_INPUTS(p.image), .window = p.window};
     WEFT_TRY(onnx_emit(im, node, &p.result, &image));
   } else {
     WEFT_TRY(reduce_windows(im, &p, ARRAY_MAXIMUM, -INFINITY, &image));
@@ -145,8 +145,8 @@ static weft_status average_bytes(onnx_importer *im, onnx_value *x, const onnx_qu
   *x = onnx_stored(im, *x);
   pooling p;
   WEFT_TRY(start_pool(im, x, &p));
-  ONNX_SUPPORTS(p.window.dilation[0] == 1 && p.window.dilation[1] == 1, "dilations are not supported");
-  graph_node node = {.op = GRAPH_MEAN, ONNX_INPUTS(p.image), .input_quant = {input}, .output_quant = quant->values};
+  OP_SUPPORTS(p.window.dilation[0] == 1 && p.window.dilation[1] == 1, "dilations are not supported");
+  graph_node node = {.op = GRAPH_MEAN, GRAPH_INPUTS(p.image), .input_quant = {input}, .output_quant = quant->values};
   int64_t counts_padding = onnx_int(im->node, "count_include_pad", 0) != 0;
   if (!covers_image(im, &p)) {
     node.op = GRAPH_AVERAGE_POOL;
@@ -170,10 +170,10 @@ static weft_status average_floats(onnx_importer *im, onnx_value *x) {
   pooling p;
   WEFT_TRY(start_pool(im, x, &p));
   bool counts_padding = onnx_int(im->node, "count_include_pad", 0);
-  ONNX_SUPPORTS(p.window.dilation[0] == 1 && p.window.dilation[1] == 1, "dilations are not supported");
-  ONNX_SUPPORTS(!counts_padding || !onnx_int(im->node, "ceil_mode", 0), "count_include_pad with ceil_mode in float");
+  OP_SUPPORTS(p.window.dilation[0] == 1 && p.window.dilation[1] == 1, "dilations are not supported");
+  OP_SUPPORTS(!counts_padding || !onnx_int(im->node, "ceil_mode", 0), "count_include_pad with ceil_mode in float");
   weft_type image = onnx_tensor_type(im, p.image), grid = {WEFT_FLOAT32, 3, {p.result.shape[1], p.result.shape[2], 1}};
-  ONNX_SUPPORTS(grid.shape[0] * grid.shape[1] <= im->fold_budget / 8, "the image is too large to average in float");
+  OP_SUPPORTS(grid.shape[0] * grid.shape[1] <= im->fold_budget / 8, "the image is too large to average in float");
   im->fold_budget -= grid.shape[0] * grid.shape[1] * 8;
   float *counts = pool_alloc(&im->memory, grid.shape[0] * grid.shape[1], sizeof *counts);
   if (!counts) return WEFT_NO_MEMORY;

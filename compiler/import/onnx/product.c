@@ -126,9 +126,9 @@ static weft_status multiply(onnx_importer *im, const product *p, onnx_value *res
 
 static weft_status compute(onnx_importer *im, const product *p, onnx_value *result) {
   const onnx_quant *weights = &p->weights.dequantize;
-  ONNX_SUPPORTS(p->x.dequantize.values.count == 1, "the input must have one scale and zero point");
-  ONNX_SUPPORTS(weights->values.count == 1 || weights->axis == channel_axis(im, &p->weights),
-                "the weights' scales must lie along the output channels");
+  OP_SUPPORTS(p->x.dequantize.values.count == 1, "the input must have one scale and zero point");
+  OP_SUPPORTS(weights->values.count == 1 || weights->axis == channel_axis(im, &p->weights),
+              "the weights' scales must lie along the output channels");
   return im->node->op->variant == ONNX_CONV ? convolve(im, p, result) : multiply(im, p, result);
 }
 
@@ -142,17 +142,17 @@ static weft_status sum_scales(onnx_importer *im, const product *p, onnx_value *s
 static weft_status set_bias(onnx_importer *im, product *p, onnx_value bias) {
   OP_REQUIRE(p->weights.type.rank > 0, "the weights are a scalar");
   weft_type row = {bias.type.dtype, 1, {p->weights.type.shape[channel_axis(im, &p->weights)]}};
-  ONNX_SUPPORTS(op_volume(&bias.type, 0, bias.type.rank - 1) == 1, "the bias must be the same for every row");
+  OP_SUPPORTS(op_volume(&bias.type, 0, bias.type.rank - 1) == 1, "the bias must be the same for every row");
   WEFT_TRY(onnx_reshape(im, &bias, (weft_type){.rank = 1, {weft_type_elements(&bias.type)}}));
   WEFT_TRY(onnx_dense(im, bias, &p->bias));
   if (weft_type_equal(&bias.type, &row)) return WEFT_OK;
-  return onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, ONNX_INPUTS(p->bias)}, &row, &p->bias);
+  return onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(p->bias)}, &row, &p->bias);
 }
 
 // Gemm's alpha joins the input's scale, and so it scales the bias too, as in ONNX Runtime.
 static weft_status finish(onnx_importer *im, product p) {
   float scale = onnx_float(im->node, "alpha", 1) * p.x.dequantize.values.scales[0];
-  ONNX_SUPPORTS(scale >= 0, "alpha must be positive");
+  OP_SUPPORTS(scale >= 0, "alpha must be positive");
   p.x.dequantize.values.scales = &scale;
   onnx_value result, scales;
   WEFT_TRY(compute(im, &p, &result));
@@ -165,12 +165,12 @@ static weft_status finish(onnx_importer *im, product p) {
 
 // The runtime takes an int32 bias as it is, whatever its scale, and rounds a float one to the scale of the sums.
 static weft_status fuse_bias(onnx_importer *im, product *p, onnx_value bias) {
-  ONNX_SUPPORTS(onnx_float(im->node, "beta", 1) == 1, "beta is not 1, so %s", runs_in_float);
+  OP_SUPPORTS(onnx_float(im->node, "beta", 1) == 1, "beta is not 1, so %s", runs_in_float);
   if (bias.dequantize.values.count && bias.dequantize.dtype == WEFT_INT32)
     return set_bias(im, p, onnx_stored(im, bias));
-  ONNX_SUPPORTS(!bias.dequantize.values.count && onnx_is_constant(im, &bias) && bias.type.rank == 1 &&
-                    bias.type.dtype == WEFT_FLOAT32 && p->result.values.count,
-                "the bias is not dequantised from int32, so %s", runs_in_float);
+  OP_SUPPORTS(!bias.dequantize.values.count && onnx_is_constant(im, &bias) && bias.type.rank == 1 &&
+                  bias.type.dtype == WEFT_FLOAT32 && p->result.values.count,
+              "the bias is not dequantised from int32, so %s", runs_in_float);
   onnx_value scales;
   WEFT_TRY(sum_scales(im, p, &scales));
   WEFT_TRY(onnx_binary(im, &bias, ARRAY_DIVIDE, scales));
@@ -192,13 +192,13 @@ static bool fuses_without_quantizer(const onnx_importer *im) {
 weft_status onnx_import_float_product(onnx_importer *im) {
   product p = {*onnx_input(im->node, 0), *onnx_input(im->node, 1), .bias = GRAPH_NONE};
   const onnx_quant *x = &p.x.dequantize, *weights = &p.weights.dequantize;
-  ONNX_SUPPORTS(onnx_is_dequantized(&p.x, x->dtype) && weights->values.count && op_is_8bit(weights->dtype),
-                "it is not quantised: its input and weights must come from DequantizeLinear of 8-bit data");
-  ONNX_SUPPORTS(x->dtype == WEFT_UINT8 || weights->dtype == WEFT_INT8, "its input is int8 and its weights uint8, so %s",
-                runs_in_float);
+  OP_SUPPORTS(onnx_is_dequantized(&p.x, x->dtype) && weights->values.count && op_is_8bit(weights->dtype),
+              "it is not quantised: its input and weights must come from DequantizeLinear of 8-bit data");
+  OP_SUPPORTS(x->dtype == WEFT_UINT8 || weights->dtype == WEFT_INT8, "its input is int8 and its weights uint8, so %s",
+              runs_in_float);
   WEFT_TRY(onnx_find_quantizer(im, &p.result));
-  ONNX_SUPPORTS(p.result.values.count ? p.result.dtype == x->dtype : fuses_without_quantizer(im),
-                "its result does not go straight to a QuantizeLinear of its input's type, so %s", runs_in_float);
+  OP_SUPPORTS(p.result.values.count ? p.result.dtype == x->dtype : fuses_without_quantizer(im),
+              "its result does not go straight to a QuantizeLinear of its input's type, so %s", runs_in_float);
   if (onnx_input(im->node, 2)) WEFT_TRY(fuse_bias(im, &p, *onnx_input(im->node, 2)));
   return finish(im, p);
 }
@@ -213,7 +213,7 @@ static weft_status import_qlinear(onnx_importer *im, size_t bias_at, size_t scal
 }
 
 weft_status onnx_import_qlinear_product(onnx_importer *im) {
-  ONNX_SUPPORTS(!onnx_int(im->node, "channels_last", 0), "channels_last is not supported");
+  OP_SUPPORTS(!onnx_int(im->node, "channels_last", 0), "channels_last is not supported");
   return import_qlinear(im, 8, 6);
 }
 
@@ -222,14 +222,14 @@ weft_status onnx_import_qgemm(onnx_importer *im) { return import_qlinear(im, 6, 
 // DynamicQuantizeLinear gives a zero point that is known only as the model runs. The sums are then taken without it,
 // and it is multiplied by those of an input of ones, which are constant.
 static weft_status subtract_zero_point(onnx_importer *im, product p, onnx_value zero, onnx_value *sums) {
-  ONNX_SUPPORTS(weft_type_elements(&zero.type) == 1, "the input must have one zero point");
+  OP_SUPPORTS(weft_type_elements(&zero.type) == 1, "the input must have one zero point");
   onnx_value one, weight_sums;
   weft_type type = onnx_stored(im, p.x).type;
   // Every row of a matrix, and every image of a batch, has the same sums.
   int shared = im->node->op->variant == ONNX_CONV ? 1 : type.rank - 1;
   for (int i = 0; i < shared; i++) type.shape[i] = 1;
   WEFT_TRY(onnx_scalar(im, type.dtype, 1, &one));
-  WEFT_TRY(onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, ONNX_INPUTS(one.tensor)}, &type, &one.tensor));
+  WEFT_TRY(onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(one.tensor)}, &type, &one.tensor));
   onnx_quant unit = p.x.dequantize;
   p.x = onnx_plain(im, one.tensor);
   WEFT_TRY(onnx_dequantize(im, &p.x, &unit));

@@ -1,24 +1,14 @@
 #include "compiler/import/onnx/quantize.h"
 
+#include "compiler/graph/array_cell.h"
 #include "compiler/import/onnx/operators.h"
-
-static bool is_16bit(weft_dtype dtype) { return dtype == WEFT_INT16 || dtype == WEFT_UINT16; }
-
-static int32_t load_zero(const weft_tensor *zeros, int64_t at) {
-  switch (zeros->type.dtype) {
-    case WEFT_INT16: return ((const int16_t *)zeros->data)[at];
-    case WEFT_UINT16: return ((const uint16_t *)zeros->data)[at];
-    case WEFT_INT32: return ((const int32_t *)zeros->data)[at];
-    default: return op_load8(zeros->type.dtype, zeros->data, at);
-  }
-}
 
 static weft_status read_parameter(onnx_importer *im, const onnx_node *node, size_t at, weft_tensor *constant) {
   WEFT_TRY(onnx_constant_input(im, node, at, constant));
   const weft_type *type = &constant->type;
   OP_REQUIRE(weft_type_elements(type) > 0, "'%s' is empty", node->inputs[at]->text);
-  ONNX_SUPPORTS(op_volume(type, 0, type->rank - 1) == 1 && weft_type_elements(type) <= GRAPH_MAX_ITEMS,
-                "scales and zero points must be scalars or vectors");
+  OP_SUPPORTS(op_volume(type, 0, type->rank - 1) == 1 && weft_type_elements(type) <= GRAPH_MAX_ITEMS,
+              "scales and zero points must be scalars or vectors");
   return WEFT_OK;
 }
 
@@ -28,16 +18,16 @@ static weft_status join(onnx_importer *im, const weft_tensor *scales, const weft
   int count = (int)(scale_count > zero_count ? scale_count : zero_count);
   OP_REQUIRE(scale_count == zero_count || scale_count == 1 || zero_count == 1, "%lld scales but %lld zero points",
              (long long)scale_count, (long long)zero_count);
-  ONNX_SUPPORTS(scales->type.dtype == WEFT_FLOAT32, "scales must be float32");
+  OP_SUPPORTS(scales->type.dtype == WEFT_FLOAT32, "scales must be float32");
   weft_dtype dtype = zeros->type.dtype;
-  OP_REQUIRE(op_is_8bit(dtype) || is_16bit(dtype) || dtype == WEFT_INT32, "%s is not a quantised type",
+  OP_REQUIRE(op_is_8bit(dtype) || op_is_16bit(dtype) || dtype == WEFT_INT32, "%s is not a quantised type",
              weft_dtype_name(dtype));
   float *all_scales = pool_alloc(&im->memory, count, sizeof *all_scales);
   int32_t *all_zeros = pool_alloc(&im->memory, count, sizeof *all_zeros);
   if (!all_scales || !all_zeros) return WEFT_NO_MEMORY;
   for (int i = 0; i < count; i++) {
     all_scales[i] = ((const float *)scales->data)[i % scale_count];
-    all_zeros[i] = load_zero(zeros, i % zero_count);
+    all_zeros[i] = (int32_t)array_load(dtype, zeros->data, i % zero_count).whole;
   }
   *quant = (onnx_quant){.values = {count, all_scales, all_zeros}, .dtype = dtype};
   return op_check_quant(&quant->values, dtype, count, "quantisation");
@@ -49,7 +39,7 @@ weft_status onnx_read_quant(onnx_importer *im, const onnx_node *node, size_t sca
     *quant = *node->merged;
     return WEFT_OK;
   }
-  ONNX_SUPPORTS(onnx_int(node, "block_size", 0) == 0, "blocked quantisation is not supported");
+  OP_SUPPORTS(onnx_int(node, "block_size", 0) == 0, "blocked quantisation is not supported");
   if (onnx_is(node, "QuantizeLinear") && onnx_int(node, "output_dtype", 0))
     WEFT_TRY(onnx_dtype(onnx_int(node, "output_dtype", 0), &dtype));
   weft_tensor scales, zeros = {{.dtype = dtype}, &(int64_t){0}};
@@ -66,7 +56,7 @@ weft_status onnx_read_zeros(onnx_importer *im, size_t at, weft_dtype dtype, onnx
 
 static weft_status place_axis(onnx_quant *quant, const weft_type *type) {
   if (quant->values.count == 1) return WEFT_OK;
-  WEFT_TRY(onnx_axis(quant->axis, type->rank, &quant->axis));
+  WEFT_TRY(op_axis(quant->axis, type->rank, &quant->axis));
   OP_REQUIRE(type->shape[quant->axis] == quant->values.count, "%d scales for an axis of %lld", quant->values.count,
              (long long)type->shape[quant->axis]);
   return WEFT_OK;
@@ -87,8 +77,8 @@ weft_status onnx_dequantize(onnx_importer *im, onnx_value *value, const onnx_qua
 }
 
 weft_status onnx_quantize(onnx_importer *im, onnx_value *value, const onnx_quant *quant) {
-  ONNX_SUPPORTS(value->type.dtype == WEFT_FLOAT32 && quant->dtype != WEFT_INT32, "it quantises %s to %s",
-                weft_dtype_name(value->type.dtype), weft_dtype_name(quant->dtype));
+  OP_SUPPORTS(value->type.dtype == WEFT_FLOAT32 && quant->dtype != WEFT_INT32, "it quantises %s to %s",
+              weft_dtype_name(value->type.dtype), weft_dtype_name(quant->dtype));
   graph_node node = {.op = GRAPH_QUANTIZE, .output_quant = quant->values};
   if (quant->values.count == 1) return onnx_map(im, node, quant->dtype, value, 1, value);
   onnx_quant placed = *quant;
@@ -97,7 +87,8 @@ weft_status onnx_quantize(onnx_importer *im, onnx_value *value, const onnx_quant
   WEFT_TRY(onnx_dense(im, *value, &tensor));
   weft_type type = value->type;
   type.dtype = quant->dtype;
-  node = (graph_node){.op = GRAPH_QUANTIZE, ONNX_INPUTS(tensor), ONNX_INT(placed.axis), .output_quant = quant->values};
+  node =
+      (graph_node){.op = GRAPH_QUANTIZE, GRAPH_INPUTS(tensor), GRAPH_INTS(placed.axis), .output_quant = quant->values};
   WEFT_TRY(onnx_emit(im, node, &type, &tensor));
   *value = onnx_plain(im, tensor);
   return WEFT_OK;
@@ -151,7 +142,7 @@ weft_status onnx_import_quantize(onnx_importer *im) {
 
 weft_status onnx_import_dequantize(onnx_importer *im) {
   int64_t result = onnx_int(im->node, "output_dtype", 0);
-  ONNX_SUPPORTS(result == 0 || result == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, "the output must be float32");
+  OP_SUPPORTS(result == 0 || result == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, "the output must be float32");
   onnx_value value;
   WEFT_TRY(onnx_quantized_input(im, 0, axis_attribute(im->node), &value));
   return onnx_define(im, 0, value);

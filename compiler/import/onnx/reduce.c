@@ -7,7 +7,7 @@ static weft_status softmax_along(onnx_importer *im, graph_node node, onnx_value 
   bool one_axis = (onnx_is_qlinear(im) ? onnx_int(im->node, "opset", 1) : im->opset) >= 13;
   weft_type whole = x->type;
   int axis, order[WEFT_MAX_RANK];
-  WEFT_TRY(onnx_axis(onnx_int(im->node, "axis", one_axis ? -1 : 1), whole.rank, &axis));
+  WEFT_TRY(op_axis(onnx_int(im->node, "axis", one_axis ? -1 : 1), whole.rank, &axis));
   if (!one_axis) {
     weft_type rows = {.rank = 2, {op_volume(&whole, 0, axis), op_volume(&whole, axis, whole.rank)}};
     WEFT_TRY(onnx_reshape(im, x, rows));
@@ -45,7 +45,7 @@ weft_status onnx_reduce(onnx_importer *im, onnx_value *value, array_binary funct
   WEFT_TRY(onnx_settle(im, value));
   WEFT_TRY(onnx_evaluate(im, value));
   int64_t ints[1 + WEFT_MAX_RANK] = {function};
-  graph_node node = {.op = GRAPH_REDUCE, ONNX_INPUTS(value->tensor), .ints = ints, .int_count = 1};
+  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(value->tensor), .ints = ints, .int_count = 1};
   weft_type type = value->type;
   for (int i = 0; i < type.rank; i++) {
     if (!(set >> value->axes[i] & 1)) continue;
@@ -81,11 +81,11 @@ weft_status onnx_import_argmax(onnx_importer *im) {
   int axis, tensor;
   WEFT_TRY(onnx_dense(im, *onnx_input(im->node, 0), &tensor));
   weft_type type = onnx_tensor_type(im, tensor);
-  WEFT_TRY(onnx_axis(onnx_int(im->node, "axis", 0), type.rank, &axis));
+  WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), type.rank, &axis));
   type.dtype = WEFT_INT64;
   type.shape[axis] = 1;
   int64_t ints[] = {axis, im->node->op->variant, onnx_int(im->node, "select_last_index", 0) != 0};
-  graph_node node = {.op = GRAPH_ARGMAX, ONNX_INPUTS(tensor), .ints = ints, .int_count = 3};
+  graph_node node = {.op = GRAPH_ARGMAX, GRAPH_INPUTS(tensor), .ints = ints, .int_count = 3};
   WEFT_TRY(onnx_emit(im, node, &type, &tensor));
   return define_reduced(im, onnx_plain(im, tensor), 1U << axis);
 }

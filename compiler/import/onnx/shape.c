@@ -26,7 +26,7 @@ static weft_status constant_value(onnx_importer *im, onnx_value *value) {
   found = onnx_attribute(im->node, "value_floats");
   if (found) return onnx_constant(im, &(weft_type){WEFT_FLOAT32, 1, {(int64_t)found->n_floats}}, found->floats, value);
   found = onnx_attribute(im->node, "value_ints");
-  ONNX_SUPPORTS(found, "strings and sparse tensors are not supported");
+  OP_SUPPORTS(found, "strings and sparse tensors are not supported");
   return onnx_constant(im, &(weft_type){WEFT_INT64, 1, {(int64_t)found->n_ints}}, found->ints, value);
 }
 
@@ -39,7 +39,7 @@ weft_status onnx_import_constant(onnx_importer *im) {
 static weft_status read_shape(onnx_importer *im, size_t input, weft_type *type) {
   onnx_list shape;
   WEFT_TRY(onnx_ints(im, "shape", input, &shape));
-  ONNX_SUPPORTS(shape.count <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
+  OP_SUPPORTS(shape.count <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
   *type = (weft_type){.rank = (int)shape.count};
   for (int i = 0; i < type->rank; i++) type->shape[i] = shape.items[i];
   return WEFT_OK;
@@ -51,7 +51,7 @@ static weft_status define_broadcast(onnx_importer *im, onnx_value value, size_t 
   WEFT_TRY(read_shape(im, shape_at, &type));
   WEFT_TRY(op_broadcast(&value.type, &type, &type));
   WEFT_TRY(onnx_dense(im, value, &tensor));
-  WEFT_TRY(onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, ONNX_INPUTS(tensor)}, &type, &tensor));
+  WEFT_TRY(onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(tensor)}, &type, &tensor));
   return onnx_define(im, 0, onnx_plain(im, tensor));
 }
 
@@ -83,8 +83,8 @@ weft_status onnx_import_shape(onnx_importer *im) {
 weft_status onnx_import_identity(onnx_importer *im) {
   weft_tensor training = {.data = &(bool){false}};
   if (onnx_input(im->node, 2)) WEFT_TRY(onnx_constant_input(im, im->node, 2, &training));
-  ONNX_SUPPORTS(weft_type_elements(&training.type) == 1 && !*(const char *)training.data,
-                "training mode is not supported");
+  OP_SUPPORTS(weft_type_elements(&training.type) == 1 && !*(const char *)training.data,
+              "training mode is not supported");
   return onnx_define(im, 0, *onnx_input(im->node, 0));
 }
 
@@ -115,7 +115,7 @@ weft_status onnx_import_reshape(onnx_importer *im) {
 weft_status onnx_import_flatten(onnx_importer *im) {
   const weft_type *from = &onnx_input(im->node, 0)->type;
   int axis = from->rank;
-  if (onnx_int(im->node, "axis", 1) != axis) WEFT_TRY(onnx_axis(onnx_int(im->node, "axis", 1), from->rank, &axis));
+  if (onnx_int(im->node, "axis", 1) != axis) WEFT_TRY(op_axis(onnx_int(im->node, "axis", 1), from->rank, &axis));
   return define_reshaped(im, (weft_type){.rank = 2, {op_volume(from, 0, axis), op_volume(from, axis, from->rank)}});
 }
 
@@ -136,7 +136,7 @@ weft_status onnx_import_unsqueeze(onnx_importer *im) {
   onnx_list axes;
   unsigned set;
   WEFT_TRY(onnx_ints(im, "axes", 1, &axes));
-  ONNX_SUPPORTS(from->rank + axes.count <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
+  OP_SUPPORTS(from->rank + axes.count <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
   weft_type type = {.rank = from->rank + (int)axes.count};
   WEFT_TRY(onnx_axis_set(&axes, type.rank, &set));
   for (int i = 0, old = 0; i < type.rank; i++) type.shape[i] = set >> i & 1 ? 1 : from->shape[old++];
@@ -151,7 +151,7 @@ weft_status onnx_import_transpose(onnx_importer *im) {
   WEFT_TRY(onnx_ints(im, "perm", SIZE_MAX, &given));
   WEFT_TRY(onnx_axis_set(&given, rank, &set));
   OP_REQUIRE(!given.given || given.count == (size_t)rank, "perm has %zu axes for rank %d", given.count, rank);
-  for (int i = 0; i < rank; i++) WEFT_TRY(onnx_axis(given.given ? given.items[i] : rank - 1 - i, rank, &order[i]));
+  for (int i = 0; i < rank; i++) WEFT_TRY(op_axis(given.given ? given.items[i] : rank - 1 - i, rank, &order[i]));
   WEFT_TRY(onnx_transpose(im, &x, order));
   return onnx_define(im, 0, x);
 }

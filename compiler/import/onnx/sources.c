@@ -55,10 +55,10 @@ static int64_t dimension_size(onnx_importer *im, const dimensions *known, const 
 
 static weft_status declared_type(onnx_importer *im, const dimensions *known, onnx_name *name, weft_type *type) {
   const Onnx__TypeProto *proto = name->input->type;
-  ONNX_SUPPORTS(proto && proto->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE, "it is not a tensor");
+  OP_SUPPORTS(proto && proto->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE, "it is not a tensor");
   const Onnx__TensorShapeProto *shape = declared_shape(name);
-  ONNX_SUPPORTS(shape || name->offer, "the model does not give its shape");
-  ONNX_SUPPORTS(!shape || shape->n_dim <= WEFT_MAX_RANK, "it has more than %d axes", WEFT_MAX_RANK);
+  OP_SUPPORTS(shape || name->offer, "the model does not give its shape");
+  OP_SUPPORTS(!shape || shape->n_dim <= WEFT_MAX_RANK, "it has more than %d axes", WEFT_MAX_RANK);
   *type = shape ? (weft_type){.rank = (int)shape->n_dim} : name->offer->type;
   type->dtype = WEFT_FLOAT32;
   for (int i = 0; shape && i < type->rank; i++) type->shape[i] = dimension_size(im, known, name, i);

@@ -4,10 +4,6 @@
 
 #include "compiler/import/onnx/importer.h"
 
-// Members of a graph_node initialiser.
-#define ONNX_INPUTS(...) .inputs = (int[]){__VA_ARGS__}, .input_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int)
-#define ONNX_INT(value) .ints = (int64_t[]){value}, .int_count = 1
-
 // Adds a node to the current layer, or computes it now if its inputs are constants. The rule, and the clamp of a
 // quantised operator, are filled in here.
 WEFT_CHECKED weft_status onnx_emit(onnx_importer *im, graph_node node, const weft_type *type, int *tensor);

@@ -87,6 +87,6 @@ int cpu_partial_sums(builder *b, int x, int start, const int64_t *axes, int coun
     window[0] = window[1] = size, window[2] = 1, window[3] = padding / 2, window[4] = padding - padding / 2;
   }
   if (!is_long) return x;
-  graph_node node = {GRAPH_REDUCE_WINDOW, BUILDER_INPUTS(x, start), .int_count = 1 + 5 * type.rank, .ints = ints};
+  graph_node node = {GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(x, start), .int_count = 1 + 5 * type.rank, .ints = ints};
   return cpu_partial_sums(b, builder_node(b, node, type), start, axes, count);
 }

@@ -77,7 +77,7 @@ static int reduce_by(const operation *o, int x, int start, int function, const v
   int64_t ints[1 + WEFT_MAX_RANK] = {function};
   memcpy(ints + 1, axes->at, axes->count * sizeof *ints);
   return builder_node(
-      o->b, (graph_node){GRAPH_REDUCE, BUILDER_INPUTS(x, start), .int_count = 1 + axes->count, .ints = ints}, o->type);
+      o->b, (graph_node){GRAPH_REDUCE, GRAPH_INPUTS(x, start), .int_count = 1 + axes->count, .ints = ints}, o->type);
 }
 
 static int argmax(const operation *o, const vhlo_ints *axes) {
@@ -87,7 +87,7 @@ static int argmax(const operation *o, const vhlo_ints *axes) {
     return unknown_body(o);
   weft_type type = o->type;
   type.dtype = builder_dtype(o->b, operand(o, 1));
-  graph_node node = {GRAPH_ARGMAX, BUILDER_INPUTS(operand(o, 0)), .int_count = 3,
+  graph_node node = {GRAPH_ARGMAX, GRAPH_INPUTS(operand(o, 0)), .int_count = 3,
                      .ints = (int64_t[]){axes->at[0], direction == ARRAY_LESS, 0}};
   o->values[o->op->first_result + 1] = builder_node(o->b, node, type);
   return reduce_by(o, operand(o, 0), operand(o, 2), direction == ARRAY_LESS ? ARRAY_MINIMUM : ARRAY_MAXIMUM, axes);
@@ -118,7 +118,7 @@ static int reduce_window(const operation *o) {
                         padding.at[2 * axis + 1]};
     memcpy(&ints[1 + 5 * axis], window, sizeof window);
   }
-  graph_node node = {GRAPH_REDUCE_WINDOW, BUILDER_INPUTS(x, operand(o, 1)), .int_count = 1 + 5 * rank, .ints = ints};
+  graph_node node = {GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(x, operand(o, 1)), .int_count = 1 + 5 * rank, .ints = ints};
   return builder_node(o->b, node, o->type);
 }
 

@@ -17,7 +17,7 @@ static bool has_axis(const vhlo_ints *axes, int64_t axis) {
 static int reshape(const operation *o) { return builder_reshape(o->b, operand(o, 0), o->type); }
 
 static int bitcast_convert(const operation *o) {
-  return builder_node(o->b, (graph_node){GRAPH_REINTERPRET, BUILDER_INPUTS(operand(o, 0))}, o->type);
+  return builder_node(o->b, (graph_node){GRAPH_REINTERPRET, GRAPH_INPUTS(operand(o, 0))}, o->type);
 }
 
 static int transpose(const operation *o) {
@@ -54,8 +54,8 @@ static int slice_by(const operation *o, const int64_t *starts, const int64_t *st
   int64_t ints[2 * WEFT_MAX_RANK];
   memcpy(ints, starts, rank * sizeof *ints);
   memcpy(ints + rank, steps, rank * sizeof *ints);
-  return builder_node(
-      o->b, (graph_node){GRAPH_SLICE, BUILDER_INPUTS(operand(o, 0)), .int_count = 2 * rank, .ints = ints}, o->type);
+  return builder_node(o->b, (graph_node){GRAPH_SLICE, GRAPH_INPUTS(operand(o, 0)), .int_count = 2 * rank, .ints = ints},
+                      o->type);
 }
 
 static int slice(const operation *o) {
@@ -78,7 +78,7 @@ static int pad(const operation *o) {
   const int positions[] = {BEFORE, AFTER, BETWEEN}, rank = rank_of(o, 0);
   int64_t ints[3 * WEFT_MAX_RANK];
   for (int i = 0; i < 3; i++) memcpy(ints + i * rank, attribute_list(o, positions[i], rank).at, rank * sizeof *ints);
-  graph_node node = {GRAPH_SPREAD, BUILDER_INPUTS(operand(o, 0), operand(o, 1)), .int_count = 3 * rank, .ints = ints};
+  graph_node node = {GRAPH_SPREAD, GRAPH_INPUTS(operand(o, 0), operand(o, 1)), .int_count = 3 * rank, .ints = ints};
   return builder_node(o->b, node, o->type);
 }
 
@@ -100,7 +100,7 @@ static int gather_slices(const operation *o, int starts, const vhlo_ints *axes, 
   if (o->b->status != WEFT_OK || !builder_try(o->b, weft_type_check(&slice))) return BUILDER_FAILED;
   memcpy(ints, axes->at, axes->count * sizeof *ints);
   memcpy(ints + axes->count, slice.shape, slice.rank * sizeof *ints);
-  graph_node node = {GRAPH_GATHER_SLICES, BUILDER_INPUTS(operand(o, 0), starts), .int_count = axes->count + slice.rank,
+  graph_node node = {GRAPH_GATHER_SLICES, GRAPH_INPUTS(operand(o, 0), starts), .int_count = axes->count + slice.rank,
                      .ints = ints};
   return builder_node(o->b, node,
                       (weft_type){slice.dtype, 2, {builder_type(o->b, starts).shape[0], weft_type_elements(&slice)}});

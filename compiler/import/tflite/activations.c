@@ -105,7 +105,7 @@ weft_status tflite_activation(const tflite_op *op) {
 // The slope may differ by channel, so this picks between a table and a product.
 static weft_status convert_prelu(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0], *slope = &op->inputs[1];
-  graph_node product = {.op = GRAPH_MULTIPLY, TFLITE_INPUTS(x->index, slope->index), .input_quant[1] = slope->quant};
+  graph_node product = {.op = GRAPH_MULTIPLY, GRAPH_INPUTS(x->index, slope->index), .input_quant[1] = slope->quant};
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &product));
   WEFT_TRY(tflite_need_quantized(op, slope));
   weft_type type, mask = x->type;
@@ -115,9 +115,9 @@ static weft_status convert_prelu(const tflite_op *op) {
   WEFT_TRY(tabulate(op, &rising));
   WEFT_TRY(tflite_emit(op, product, type, &falling));
   WEFT_TRY(tflite_constant(op, (weft_type){.dtype = type.dtype}, &(uint8_t){(uint8_t)x->quant.zeros[0]}, &zero));
-  graph_node compare = {.op = GRAPH_COMPARE, TFLITE_INPUTS(x->index, zero.index), TFLITE_INTS(ARRAY_LESS)};
+  graph_node compare = {.op = GRAPH_COMPARE, GRAPH_INPUTS(x->index, zero.index), GRAPH_INTS(ARRAY_LESS)};
   WEFT_TRY(tflite_emit(op, compare, mask, &negative));
-  graph_node select = {.op = GRAPH_SELECT, TFLITE_INPUTS(negative.index, falling.index, rising.index)};
+  graph_node select = {.op = GRAPH_SELECT, GRAPH_INPUTS(negative.index, falling.index, rising.index)};
   return tflite_emit(op, select, type, op->outputs);
 }
 
@@ -127,7 +127,7 @@ static weft_status convert_real(const tflite_op *op, graph_op direction, const t
   OP_REQUIRE(stored->quant.count > 0, "'%s' has no scale", stored->name);
   int64_t axis = stored->quant_axis;
   graph_node node = {
-      .op = direction, TFLITE_INPUTS(op->inputs[0].index), .ints = &axis, .int_count = stored->quant.count > 1};
+      .op = direction, GRAPH_INPUTS(op->inputs[0].index), .ints = &axis, .int_count = stored->quant.count > 1};
   *(direction == GRAPH_QUANTIZE ? &node.output_quant : &node.input_quant[0]) = stored->quant;
   weft_type type = op->inputs[0].type;
   type.dtype = op->declared->type.dtype;
@@ -144,7 +144,7 @@ weft_status tflite_dequantize(const tflite_op *op) { return convert_real(op, GRA
 weft_status tflite_softmax(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   double beta = flat_float(op->options, SOFTMAX_BETA);
-  graph_node node = {.op = GRAPH_SOFTMAX, TFLITE_INPUTS(x->index), .reals = &beta, .real_count = 1};
+  graph_node node = {.op = GRAPH_SOFTMAX, GRAPH_INPUTS(x->index), .reals = &beta, .real_count = 1};
   weft_type type = x->type;
   if (type.dtype != WEFT_FLOAT32) {
     WEFT_TRY(tflite_need_quantized(op, x));

@@ -24,20 +24,20 @@ static bool only_compares(array_binary function) { return function == ARRAY_MAXI
 
 static weft_status need_plain(const tflite_value *x) {
   bool quantized = op_is_8bit(x->type.dtype) || (x->type.dtype == WEFT_INT16 && x->quant.count);
-  TFLITE_SUPPORTS(!quantized, "has no kernel for quantised %s", weft_dtype_name(x->type.dtype));
+  OP_SUPPORTS(!quantized, "has no kernel for quantised %s", weft_dtype_name(x->type.dtype));
   return WEFT_OK;
 }
 
 static weft_status emit_binary(const tflite_op *op, array_binary function, tflite_value *a, const tflite_value *b) {
   weft_type type;
   WEFT_TRY(op_broadcast(&a->type, &b->type, &type));
-  return tflite_emit(op, (graph_node){.op = GRAPH_BINARY, TFLITE_INPUTS(a->index, b->index), TFLITE_INTS(function)},
-                     type, a);
+  return tflite_emit(op, (graph_node){.op = GRAPH_BINARY, GRAPH_INPUTS(a->index, b->index), GRAPH_INTS(function)}, type,
+                     a);
 }
 
 static weft_status quantized_binary(const tflite_op *op, graph_op kind) {
   const tflite_value *a = &op->inputs[0], *b = &op->inputs[1];
-  graph_node node = {.op = kind, TFLITE_INPUTS(a->index, b->index), .input_quant[1] = b->quant};
+  graph_node node = {.op = kind, GRAPH_INPUTS(a->index, b->index), .input_quant[1] = b->quant};
   WEFT_TRY(tflite_quantize_node(op, BINARY_FUSED, &node));
   WEFT_TRY(tflite_need_quantized(op, b));
   weft_type type;
@@ -82,7 +82,7 @@ weft_status tflite_unary(const tflite_op *op) {
   }
   for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
     if (functions[i].code != op->code) continue;
-    graph_node node = {.op = GRAPH_UNARY, TFLITE_INPUTS(x.index), TFLITE_INTS(functions[i].function)};
+    graph_node node = {.op = GRAPH_UNARY, GRAPH_INPUTS(x.index), GRAPH_INTS(functions[i].function)};
     return tflite_emit(op, node, x.type, op->outputs);
   }
   // What is left has only a quantised kernel.
@@ -92,7 +92,7 @@ weft_status tflite_unary(const tflite_op *op) {
 weft_status tflite_cast(const tflite_op *op) {
   weft_type type = op->inputs[0].type;
   type.dtype = op->declared->type.dtype;
-  return tflite_emit(op, (graph_node){.op = GRAPH_CONVERT, TFLITE_INPUTS(op->inputs[0].index)}, type, op->outputs);
+  return tflite_emit(op, (graph_node){.op = GRAPH_CONVERT, GRAPH_INPUTS(op->inputs[0].index)}, type, op->outputs);
 }
 
 static weft_type without_axes(weft_type type, unsigned axes, bool keep) {
@@ -141,7 +141,7 @@ static weft_status reduce_on_host(const tflite_op *op, unsigned axes, weft_type 
   array_binary function = binary_function(op->code);
   if (!only_compares(function)) WEFT_TRY(need_plain(&x));
   int64_t ints[1 + WEFT_MAX_RANK] = {function}, cells = 1;
-  graph_node node = {.op = GRAPH_REDUCE, TFLITE_INPUTS(x.index), .ints = ints, .int_count = 1};
+  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x.index), .ints = ints, .int_count = 1};
   for (int i = 0; i < x.type.rank; i++) {
     if (!(axes >> i & 1)) continue;
     ints[node.int_count++] = i;
@@ -149,7 +149,7 @@ static weft_status reduce_on_host(const tflite_op *op, unsigned axes, weft_type 
   }
   WEFT_TRY(tflite_emit(op, node, result, &x));
   if (op->code == TFLITE_MEAN) {
-    TFLITE_SUPPORTS(result.dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(result.dtype));
+    OP_SUPPORTS(result.dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(result.dtype));
     WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &(float){(float)cells}, &divisor));
     WEFT_TRY(emit_binary(op, ARRAY_DIVIDE, &x, &divisor));
   }
@@ -163,7 +163,7 @@ weft_status tflite_reduce(const tflite_op *op) {
   WEFT_TRY(tflite_integers(op, 1, 2 * WEFT_MAX_RANK, given, &count));
   unsigned axes = 0;
   for (int i = 0; i < count && x->rank > 0; i++) {
-    WEFT_TRY(tflite_axis(given[i], x->rank, &axis));
+    WEFT_TRY(op_axis(given[i], x->rank, &axis));
     axes |= 1U << axis;
   }
   weft_type result = without_axes(*x, axes, tflite_byte_option(op, REDUCE_KEEP_AXES));
@@ -177,9 +177,9 @@ weft_status tflite_arg_max(const tflite_op *op) {
   int64_t given;
   int axis;
   WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
-  WEFT_TRY(tflite_axis(given, x->type.rank, &axis));
+  WEFT_TRY(op_axis(given, x->type.rank, &axis));
   weft_type type = without_axes(x->type, 1U << axis, false);
   type.dtype = op->declared->type.dtype;
-  graph_node node = {.op = GRAPH_ARGMAX, TFLITE_INPUTS(x->index), TFLITE_INTS(axis, op->code == TFLITE_ARG_MIN, 0)};
+  graph_node node = {.op = GRAPH_ARGMAX, GRAPH_INPUTS(x->index), GRAPH_INTS(axis, op->code == TFLITE_ARG_MIN, 0)};
   return tflite_emit(op, node, type, op->outputs);
 }

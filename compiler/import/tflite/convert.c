@@ -9,7 +9,7 @@ enum { MAX_FOLDED_BYTES = 16 << 20 };
 
 weft_status tflite_spend(tflite_session *session, int64_t bytes) {
   session->budget -= bytes;
-  TFLITE_SUPPORTS(session->budget >= 0, "the model unpacks to more than 64 MiB plus 16 times its file's size");
+  OP_SUPPORTS(session->budget >= 0, "the model unpacks to more than 64 MiB plus 16 times its file's size");
   return WEFT_OK;
 }
 
@@ -59,7 +59,7 @@ weft_status tflite_emit(const tflite_op *op, graph_node node, weft_type type, tf
 weft_status tflite_reshape(const tflite_op *op, tflite_value *x, weft_type shape) {
   shape.dtype = x->type.dtype;
   if (weft_type_equal(&x->type, &shape)) return WEFT_OK;
-  return tflite_emit(op, (graph_node){.op = GRAPH_RESHAPE, TFLITE_INPUTS(x->index)}, shape, x);
+  return tflite_emit(op, (graph_node){.op = GRAPH_RESHAPE, GRAPH_INPUTS(x->index)}, shape, x);
 }
 
 weft_status tflite_finish(const tflite_op *op, tflite_value x, weft_type shape) {
@@ -67,7 +67,7 @@ weft_status tflite_finish(const tflite_op *op, tflite_value x, weft_type shape) 
   op->outputs[0] = x;
   for (int i = 0; i < op->input_count; i++) {
     if (op->inputs[i].index != x.index) continue;
-    return tflite_emit(op, (graph_node){.op = GRAPH_RESHAPE, TFLITE_INPUTS(x.index)}, x.type, op->outputs);
+    return tflite_emit(op, (graph_node){.op = GRAPH_RESHAPE, GRAPH_INPUTS(x.index)}, x.type, op->outputs);
   }
   return WEFT_OK;
 }
@@ -75,7 +75,7 @@ weft_status tflite_finish(const tflite_op *op, tflite_value x, weft_type shape) 
 weft_status tflite_transpose(const tflite_op *op, tflite_value *x, const int64_t *axes) {
   weft_type type = x->type;
   for (int i = 0; i < type.rank; i++) type.shape[i] = x->type.shape[axes[i]];
-  graph_node node = {.op = GRAPH_TRANSPOSE, TFLITE_INPUTS(x->index), .ints = axes, .int_count = type.rank};
+  graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(x->index), .ints = axes, .int_count = type.rank};
   return tflite_emit(op, node, type, x);
 }
 
@@ -85,7 +85,7 @@ weft_status tflite_look_up(const tflite_op *op, tflite_value *x, const uint8_t t
   WEFT_TRY(op_check_8bit(&type, "output"));
   tflite_value entries;
   WEFT_TRY(tflite_constant(op, (weft_type){type.dtype, 1, {256}}, table, &entries));
-  return tflite_emit(op, (graph_node){.op = GRAPH_TABLE, TFLITE_INPUTS(x->index, entries.index)}, type, x);
+  return tflite_emit(op, (graph_node){.op = GRAPH_TABLE, GRAPH_INPUTS(x->index, entries.index)}, type, x);
 }
 
 static bool is_single_constant(const tflite_value *value) {
@@ -114,11 +114,11 @@ weft_status tflite_prefer_table(const tflite_op *op, tflite_converter *convert) 
 
 weft_status tflite_clamp_float(const tflite_op *op, tflite_value *x, float low, float high) {
   if (isinf(low) && isinf(high)) return WEFT_OK;
-  TFLITE_SUPPORTS(x->type.dtype == WEFT_FLOAT32, "an activation on %s", weft_dtype_name(x->type.dtype));
+  OP_SUPPORTS(x->type.dtype == WEFT_FLOAT32, "an activation on %s", weft_dtype_name(x->type.dtype));
   tflite_value least, greatest;
   WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &low, &least));
   WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &high, &greatest));
-  return tflite_emit(op, (graph_node){.op = GRAPH_CLAMP, TFLITE_INPUTS(x->index, least.index, greatest.index)}, x->type,
+  return tflite_emit(op, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x->index, least.index, greatest.index)}, x->type,
                      x);
 }
 
@@ -127,8 +127,8 @@ weft_status tflite_integers(const tflite_op *op, int i, int most, int64_t *value
   OP_REQUIRE(list->type.dtype == WEFT_INT32 || list->type.dtype == WEFT_INT64, "input %d: expected integers, got %s", i,
              weft_dtype_name(list->type.dtype));
   int64_t elements = weft_type_elements(&list->type);
-  TFLITE_SUPPORTS(list->data || elements == 0, "input %d must be a constant", i);
-  TFLITE_SUPPORTS(elements <= most, "input %d has more than %d values", i, most);
+  OP_SUPPORTS(list->data || elements == 0, "input %d must be a constant", i);
+  OP_SUPPORTS(elements <= most, "input %d has more than %d values", i, most);
   for (int k = 0; k < elements; k++) {
     int64_t value =
         list->type.dtype == WEFT_INT32 ? ((const int32_t *)list->data)[k] : ((const int64_t *)list->data)[k];
@@ -144,17 +144,11 @@ weft_status tflite_exact_integers(const tflite_op *op, int i, int count, int64_t
   return tflite_integers(op, i, count, values, &count);
 }
 
-weft_status tflite_axis(int64_t given, int rank, int *axis) {
-  OP_REQUIRE(given >= -rank && given < rank, "axis %lld is out of range for rank %d", (long long)given, rank);
-  *axis = (int)(given < 0 ? given + rank : given);
-  return WEFT_OK;
-}
-
 weft_status tflite_need_quantized(const tflite_op *op, const tflite_value *value) {
   weft_dtype dtype = value->type.dtype;
   if (dtype == WEFT_FLOAT32) op->session->is_float = true;
-  TFLITE_SUPPORTS(op_is_8bit(dtype), "works on %s, not int8 or uint8", weft_dtype_name(dtype));
-  TFLITE_SUPPORTS(value->quant.count == 1, "needs one scale for each activation tensor");
+  OP_SUPPORTS(op_is_8bit(dtype), "works on %s, not int8 or uint8", weft_dtype_name(dtype));
+  OP_SUPPORTS(value->quant.count == 1, "needs one scale for each activation tensor");
   OP_REQUIRE(value->quant.scales[0] > 0, "the scale of '%s' is %g", value->name, value->quant.scales[0]);
   return op_check_quant(&value->quant, dtype, 1, value->name);
 }
@@ -165,7 +159,7 @@ weft_status tflite_fused_range(const tflite_op *op, int field, float *low, float
                                     [FUSED_RELU_N1_TO_1] = {-1, 1},
                                     [FUSED_RELU6] = {0, 6}};
   int fused = field == GRAPH_NONE ? FUSED_NONE : tflite_byte_option(op, field);
-  TFLITE_SUPPORTS(fused >= FUSED_NONE && fused <= FUSED_RELU6, "has fused activation %d, which is not a ReLU", fused);
+  OP_SUPPORTS(fused >= FUSED_NONE && fused <= FUSED_RELU6, "has fused activation %d, which is not a ReLU", fused);
   *low = ranges[fused][0];
   *high = ranges[fused][1];
   return WEFT_OK;

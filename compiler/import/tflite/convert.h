@@ -20,8 +20,8 @@ typedef struct {
 // The state of one import that outlasts an operator.
 typedef struct {
   graph *g;
-  int64_t
-      budget;     // bytes that may still be copied or computed: tables may be shared, so a small file can describe many
+  // Bytes that may still be copied or computed. Tables may be shared, so a small file can describe many.
+  int64_t budget;
   bool is_float;  // an operator was refused for not being quantised
 } tflite_session;
 
@@ -37,16 +37,6 @@ typedef struct {
 } tflite_op;
 
 enum { TFLITE_INPUT_SLOTS = 4 };
-
-#define TFLITE_SUPPORTS(condition, ...)                                \
-  do {                                                                 \
-    if (!(condition)) return WEFT_FAIL(WEFT_UNSUPPORTED, __VA_ARGS__); \
-  } while (0)
-
-// The members of a graph_node that name its inputs and attributes.
-#define TFLITE_INPUTS(...) .inputs = (int[]){__VA_ARGS__}, .input_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int)
-#define TFLITE_INTS(...) \
-  .ints = (int64_t[]){__VA_ARGS__}, .int_count = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
 
 WEFT_CHECKED weft_status tflite_spend(tflite_session *session, int64_t bytes);
 
@@ -67,9 +57,6 @@ WEFT_CHECKED weft_status tflite_finish(const tflite_op *op, tflite_value x, weft
 WEFT_CHECKED weft_status tflite_integers(const tflite_op *op, int i, int most, int64_t *values, int *count);
 // The same for exactly `count`.
 WEFT_CHECKED weft_status tflite_exact_integers(const tflite_op *op, int i, int count, int64_t *values);
-
-// Counts a negative axis from the end.
-WEFT_CHECKED weft_status tflite_axis(int64_t given, int rank, int *axis);
 
 // Adds an axis of one element there.
 WEFT_CHECKED weft_status tflite_insert_axis(int64_t given, weft_type *type, int *axis);

@@ -106,7 +106,7 @@ static weft_status read_dtype(flat_table tensor, weft_dtype *dtype) {
                                       "int16",   "complex64", "int8",   "float64", "complex128", "uint64", "resource",
                                       "variant", "uint32",    "uint16", "int4",    "bfloat16"};
   uint8_t code = (uint8_t)flat_integer(tensor, TENSOR_TYPE, 1, 0);
-  TFLITE_SUPPORTS(code < sizeof names / sizeof names[0], "has a tensor of the unknown type %d", code);
+  OP_SUPPORTS(code < sizeof names / sizeof names[0], "has a tensor of the unknown type %d", code);
   for (*dtype = 0; *dtype < WEFT_DTYPE_COUNT; ++*dtype) {
     if (strcmp(weft_dtype_name(*dtype), names[code]) == 0) return WEFT_OK;
   }
@@ -173,8 +173,8 @@ static weft_status load_constant(importer *im, int64_t index) {
   tflite_value value;
   WEFT_TRY(describe(im, index, &value));
   flat_table tensor = flat_table_at(im->tensors, index);
-  TFLITE_SUPPORTS(!flat_child(tensor, TENSOR_SPARSITY).at, "has a sparse tensor");
-  TFLITE_SUPPORTS(!flat_integer(tensor, TENSOR_IS_VARIABLE, 1, 0), "has a tensor that keeps state between runs");
+  OP_SUPPORTS(!flat_child(tensor, TENSOR_SPARSITY).at, "has a sparse tensor");
+  OP_SUPPORTS(!flat_integer(tensor, TENSOR_IS_VARIABLE, 1, 0), "has a tensor that keeps state between runs");
   flat_table buffer = flat_table_at(im->buffers, flat_integer(tensor, TENSOR_BUFFER, sizeof(uint32_t), 0));
   flat_vector inside = flat_list(buffer, BUFFER_DATA, 1);
   // Newer converters may put the data after the flatbuffer.
@@ -231,7 +231,7 @@ static weft_status adopt(importer *im, int64_t index, tflite_value declared, con
 }
 
 static weft_status convert_operator(importer *im, flat_table table, tflite_op op, pool *memory) {
-  TFLITE_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && converters[op.code].convert, "unsupported operator");
+  OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && converters[op.code].convert, "unsupported operator");
   flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
               writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
   OP_REQUIRE(writes.count > 0, "has no output");
@@ -319,8 +319,8 @@ static weft_status import_subgraph(importer *im, flat_table subgraph, const impo
   flat_vector outputs = flat_list(subgraph, SUBGRAPH_OUTPUTS, sizeof(int32_t));
   flat_vector operators = flat_list(subgraph, SUBGRAPH_OPERATORS, FLAT_OFFSET_BYTES);
   im->tensors = flat_list(subgraph, SUBGRAPH_TENSORS, FLAT_OFFSET_BYTES);
-  TFLITE_SUPPORTS(im->tensors.count <= GRAPH_MAX_ITEMS && operators.count <= GRAPH_MAX_ITEMS,
-                  "the model is past the limit of %d tensors or operators", GRAPH_MAX_ITEMS);
+  OP_SUPPORTS(im->tensors.count <= GRAPH_MAX_ITEMS && operators.count <= GRAPH_MAX_ITEMS,
+              "the model is past the limit of %d tensors or operators", GRAPH_MAX_ITEMS);
   im->values = pool_alloc(&im->memory, im->tensors.count, sizeof *im->values);
   if (!im->values) return WEFT_NO_MEMORY;
   for (int i = 0; i < inputs.count; i++) {
@@ -339,8 +339,8 @@ static weft_status import_subgraph(importer *im, flat_table subgraph, const impo
 static weft_status import_root(importer *im, const import_options *options) {
   flat_table model = flat_root(&im->file);
   int64_t version = flat_integer(model, MODEL_VERSION, sizeof(uint32_t), 0);
-  TFLITE_SUPPORTS(version == TFLITE_SCHEMA_VERSION, "the TFLite file has schema version %lld, not %d",
-                  (long long)version, TFLITE_SCHEMA_VERSION);
+  OP_SUPPORTS(version == TFLITE_SCHEMA_VERSION, "the TFLite file has schema version %lld, not %d", (long long)version,
+              TFLITE_SCHEMA_VERSION);
   im->codes = flat_list(model, MODEL_CODES, FLAT_OFFSET_BYTES);
   im->buffers = flat_list(model, MODEL_BUFFERS, FLAT_OFFSET_BYTES);
   flat_vector subgraphs = flat_list(model, MODEL_SUBGRAPHS, FLAT_OFFSET_BYTES);

@@ -9,7 +9,7 @@ static weft_status requested_shape(const tflite_op *op, weft_type *shape) {
   if (given->index != GRAPH_NONE && given->type.rank == 1)
     return tflite_integers(op, 1, WEFT_MAX_RANK, shape->shape, &shape->rank);
   flat_vector extents = flat_list(op->options, RESHAPE_SHAPE, sizeof(int32_t));
-  TFLITE_SUPPORTS(extents.count <= WEFT_MAX_RANK, "the rank is past the limit of %d", WEFT_MAX_RANK);
+  OP_SUPPORTS(extents.count <= WEFT_MAX_RANK, "the rank is past the limit of %d", WEFT_MAX_RANK);
   for (int i = 0; i < extents.count; i++) shape->shape[i] = flat_integer_at(extents, i);
   // They also wrote a scalar's shape as (0).
   shape->rank = extents.count == 1 && shape->shape[0] == 0 ? 0 : extents.count;
@@ -35,7 +35,7 @@ weft_status tflite_squeeze(const tflite_op *op) {
   OP_REQUIRE(given.count <= WEFT_MAX_RANK, "has more than %d axes", WEFT_MAX_RANK);
   unsigned axes = given.count ? 0 : ~0U;
   for (int i = 0, axis; i < given.count; i++) {
-    WEFT_TRY(tflite_axis(flat_integer_at(given, i), x->rank, &axis));
+    WEFT_TRY(op_axis(flat_integer_at(given, i), x->rank, &axis));
     OP_REQUIRE(x->shape[axis] == 1, "axis %d has more than one element", axis);
     axes |= 1U << axis;
   }
@@ -47,8 +47,8 @@ weft_status tflite_squeeze(const tflite_op *op) {
 }
 
 weft_status tflite_insert_axis(int64_t given, weft_type *type, int *axis) {
-  TFLITE_SUPPORTS(type->rank < WEFT_MAX_RANK, "the rank is past the limit of %d", WEFT_MAX_RANK);
-  WEFT_TRY(tflite_axis(given, type->rank + 1, axis));
+  OP_SUPPORTS(type->rank < WEFT_MAX_RANK, "the rank is past the limit of %d", WEFT_MAX_RANK);
+  WEFT_TRY(op_axis(given, type->rank + 1, axis));
   for (int i = type->rank++; i > *axis; i--) type->shape[i] = type->shape[i - 1];
   type->shape[*axis] = 1;
   return WEFT_OK;
@@ -77,7 +77,7 @@ weft_status tflite_permute(const tflite_op *op) {
   int64_t axes[WEFT_MAX_RANK];
   WEFT_TRY(tflite_exact_integers(op, 1, x.type.rank, axes));
   for (int i = 0, axis; i < x.type.rank; i++) {
-    WEFT_TRY(tflite_axis(axes[i], x.type.rank, &axis));
+    WEFT_TRY(op_axis(axes[i], x.type.rank, &axis));
     axes[i] = axis;
   }
   WEFT_TRY(tflite_transpose(op, &x, axes));
@@ -90,7 +90,7 @@ weft_status tflite_broadcast(const tflite_op *op) {
   const tflite_value *x = &op->inputs[1 - shape_input];
   weft_type type = x->type;
   WEFT_TRY(tflite_integers(op, shape_input, WEFT_MAX_RANK, type.shape, &type.rank));
-  return tflite_emit(op, (graph_node){.op = GRAPH_BROADCAST, TFLITE_INPUTS(x->index)}, type, op->outputs);
+  return tflite_emit(op, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(x->index)}, type, op->outputs);
 }
 
 // Without a `fill`, the cells hold the output's real zero.
@@ -99,7 +99,7 @@ static weft_status pad_with(const tflite_op *op, tflite_value *x, const int64_t 
   for (int i = 0; i < 2 * type.rank; i++) type.shape[i / 2] += cells[i];
   tflite_value value;
   if (fill) {
-    TFLITE_SUPPORTS(fill->data, "the pad value must be a constant");
+    OP_SUPPORTS(fill->data, "the pad value must be a constant");
     value = *fill;
     WEFT_TRY(tflite_reshape(op, &value, (weft_type){0}));
   } else {
@@ -107,7 +107,7 @@ static weft_status pad_with(const tflite_op *op, tflite_value *x, const int64_t 
     uint8_t bytes[sizeof zero] = {(uint8_t)zero};
     WEFT_TRY(tflite_constant(op, (weft_type){.dtype = type.dtype}, bytes, &value));
   }
-  graph_node node = {.op = GRAPH_PAD, TFLITE_INPUTS(x->index, value.index), .ints = cells, .int_count = 2 * type.rank};
+  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(x->index, value.index), .ints = cells, .int_count = 2 * type.rank};
   return tflite_emit(op, node, type, x);
 }
 
@@ -124,7 +124,7 @@ weft_status tflite_pad(const tflite_op *op) {
 static weft_status read_blocks(const tflite_op *op, int64_t block[2], int64_t edges[4], tflite_value *image) {
   *image = op->inputs[0];
   weft_type shape = image->type;
-  TFLITE_SUPPORTS(shape.rank == 3 || shape.rank == 4, "needs an input of rank 3 or 4");
+  OP_SUPPORTS(shape.rank == 3 || shape.rank == 4, "needs an input of rank 3 or 4");
   block[1] = 1;
   edges[2] = edges[3] = 0;
   WEFT_TRY(tflite_exact_integers(op, 1, shape.rank - 2, block));
@@ -162,7 +162,7 @@ weft_status tflite_batch_to_space(const tflite_op *op) {
   weft_type type = {x.type.dtype, 4, {n, h * block[0], w * block[1], c}};
   WEFT_TRY(tflite_reshape(op, &x, type));
   for (int i = 0; i < 4; i++) type.shape[1 + i / 2] -= crops[i];
-  graph_node crop = {.op = GRAPH_SLICE, TFLITE_INPUTS(x.index), TFLITE_INTS(0, crops[0], crops[2], 0, 1, 1, 1, 1)};
+  graph_node crop = {.op = GRAPH_SLICE, GRAPH_INPUTS(x.index), GRAPH_INTS(0, crops[0], crops[2], 0, 1, 1, 1, 1)};
   WEFT_TRY(tflite_emit(op, crop, type, &x));
   return finish_image(op, x, type.shape);
 }

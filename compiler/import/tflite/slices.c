@@ -12,7 +12,7 @@ static weft_status join(const tflite_op *op, int *parts, int count, int axis, tf
   const graph_tensor *tensors = op->session->g->tensors;
   weft_type type = tensors[parts[0]].type;
   for (int i = 1; i < count; i++) type.shape[axis] += tensors[parts[i]].type.shape[axis];
-  return tflite_emit(op, (graph_node){.op = GRAPH_CONCAT, .inputs = parts, .input_count = count, TFLITE_INTS(axis)},
+  return tflite_emit(op, (graph_node){.op = GRAPH_CONCAT, .inputs = parts, .input_count = count, GRAPH_INTS(axis)},
                      type, result);
 }
 
@@ -35,8 +35,8 @@ static weft_status match_output(const tflite_op *op, tflite_value *x) {
 
 // PACK joins along a new axis.
 weft_status tflite_concat(const tflite_op *op) {
-  TFLITE_SUPPORTS(op->input_count <= MAX_PARTS, "has more than %d inputs", MAX_PARTS);
-  TFLITE_SUPPORTS(op->code == TFLITE_PACK || !tflite_byte_option(op, CONCAT_FUSED), "has a fused activation");
+  OP_SUPPORTS(op->input_count <= MAX_PARTS, "has more than %d inputs", MAX_PARTS);
+  OP_SUPPORTS(op->code == TFLITE_PACK || !tflite_byte_option(op, CONCAT_FUSED), "has a fused activation");
   OP_REQUIRE(op->input_count > 0, "has no input");
   int parts[MAX_PARTS], axis = 0;
   for (int i = 0; i < op->input_count; i++) {
@@ -47,7 +47,7 @@ weft_status tflite_concat(const tflite_op *op) {
       WEFT_TRY(tflite_insert_axis(tflite_int_option(op, PACK_AXIS, 0), &shape, &axis));
       WEFT_TRY(tflite_reshape(op, &part, shape));
     } else {
-      WEFT_TRY(tflite_axis(tflite_int_option(op, CONCAT_AXIS, 0), part.type.rank, &axis));
+      WEFT_TRY(op_axis(tflite_int_option(op, CONCAT_AXIS, 0), part.type.rank, &axis));
       WEFT_TRY(match_output(op, &part));
     }
     parts[i] = part.index;
@@ -70,7 +70,7 @@ static weft_status take(const tflite_op *op, const tflite_value *x, const select
     ints[i] = part->type.shape[i] ? part->first[i] : 0;
     ints[rank + i] = part->step[i];
   }
-  graph_node node = {.op = GRAPH_SLICE, TFLITE_INPUTS(x->index), .ints = ints, .int_count = 2 * rank};
+  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(x->index), .ints = ints, .int_count = 2 * rank};
   return tflite_emit(op, node, part->type, result);
 }
 
@@ -97,7 +97,7 @@ static weft_status split_sizes(const tflite_op *op, int64_t extent, int64_t *siz
 
 // SPLIT, SPLIT_V and UNPACK.
 weft_status tflite_split(const tflite_op *op) {
-  TFLITE_SUPPORTS(op->output_count <= MAX_PARTS, "has more than %d outputs", MAX_PARTS);
+  OP_SUPPORTS(op->output_count <= MAX_PARTS, "has more than %d outputs", MAX_PARTS);
   const tflite_value *x = &op->inputs[op->code == TFLITE_SPLIT];
   int64_t given, sizes[MAX_PARTS];
   if (op->code == TFLITE_UNPACK) {
@@ -106,7 +106,7 @@ weft_status tflite_split(const tflite_op *op) {
     WEFT_TRY(tflite_exact_integers(op, op->code == TFLITE_SPLIT ? 0 : 2, 1, &given));
   }
   int axis;
-  WEFT_TRY(tflite_axis(given, x->type.rank, &axis));
+  WEFT_TRY(op_axis(given, x->type.rank, &axis));
   WEFT_TRY(split_sizes(op, x->type.shape[axis], sizes));
   selection part = select_all(x);
   for (int i = 0; i < op->output_count; i++) {
@@ -148,13 +148,13 @@ static weft_status select_range(const tflite_op *op, int entry, const int64_t ra
 }
 
 static weft_status append_extent(weft_type *type, int64_t extent) {
-  TFLITE_SUPPORTS(type->rank < WEFT_MAX_RANK, "the rank is past the limit of %d", WEFT_MAX_RANK);
+  OP_SUPPORTS(type->rank < WEFT_MAX_RANK, "the rank is past the limit of %d", WEFT_MAX_RANK);
   type->shape[type->rank++] = extent;
   return WEFT_OK;
 }
 
 weft_status tflite_strided_slice(const tflite_op *op) {
-  TFLITE_SUPPORTS(!tflite_byte_option(op, END_IS_OFFSET), "its ends are offsets");
+  OP_SUPPORTS(!tflite_byte_option(op, END_IS_OFFSET), "its ends are offsets");
   tflite_value x = op->inputs[0];
   int64_t begins[WEFT_MAX_RANK], ends[WEFT_MAX_RANK], steps[WEFT_MAX_RANK];
   int entries, axis = 0, rank = x.type.rank;
@@ -184,11 +184,11 @@ weft_status tflite_strided_slice(const tflite_op *op) {
 
 // With constant indices, as in shape arithmetic: a slice for each index.
 weft_status tflite_gather(const tflite_op *op) {
-  TFLITE_SUPPORTS(!tflite_int_option(op, GATHER_BATCH_AXES, 0), "has batch axes");
+  OP_SUPPORTS(!tflite_int_option(op, GATHER_BATCH_AXES, 0), "has batch axes");
   const tflite_value *x = &op->inputs[0];
   int64_t indices[MAX_PARTS];
   int parts[MAX_PARTS], count, axis;
-  WEFT_TRY(tflite_axis(tflite_int_option(op, GATHER_AXIS, 0), x->type.rank, &axis));
+  WEFT_TRY(op_axis(tflite_int_option(op, GATHER_AXIS, 0), x->type.rank, &axis));
   WEFT_TRY(tflite_integers(op, 1, MAX_PARTS, indices, &count));
   selection part = select_all(x);
   part.type.shape[axis] = count > 0;

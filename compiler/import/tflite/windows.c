@@ -34,8 +34,8 @@ static weft_status weigh(const tflite_op *op, bool per_channel, int channel_axis
   const tflite_value *weights = &op->inputs[1];
   int count = weights->quant.count;
   if (weights->type.dtype == WEFT_FLOAT32) op->session->is_float = true;
-  TFLITE_SUPPORTS(op_is_8bit(weights->type.dtype) && count > 0, "its weights are not quantised to int8 or uint8");
-  TFLITE_SUPPORTS(count == 1 || weights->quant_axis == channel_axis, "its weights' scales are not by output channel");
+  OP_SUPPORTS(op_is_8bit(weights->type.dtype) && count > 0, "its weights are not quantised to int8 or uint8");
+  OP_SUPPORTS(count == 1 || weights->quant_axis == channel_axis, "its weights' scales are not by output channel");
   node->input_quant[1] = weights->quant;
   if (per_channel || count > 1) {
     node->input_quant[1].zeros = pool_alloc(memory, count, sizeof(int32_t));
@@ -54,7 +54,7 @@ static weft_status emit_product(const tflite_op *op, graph_node node, const tfli
   tflite_value bias = op->inputs[2];
   if (bias.index != GRAPH_NONE && weft_type_elements(&bias.type) == 0) bias.index = GRAPH_NONE;
   if (bias.index != GRAPH_NONE) {
-    TFLITE_SUPPORTS(bias.type.dtype == WEFT_INT32, "its bias is %s, not int32", weft_dtype_name(bias.type.dtype));
+    OP_SUPPORTS(bias.type.dtype == WEFT_INT32, "its bias is %s, not int32", weft_dtype_name(bias.type.dtype));
     WEFT_TRY(tflite_reshape(op, &bias, (weft_type){.rank = 1, .shape = {weft_type_elements(&bias.type)}}));
   }
   int inputs[] = {x->index, weights->index, bias.index};
@@ -94,7 +94,7 @@ weft_status tflite_conv(const tflite_op *op) {
 weft_status tflite_fully_connected(const tflite_op *op) {
   graph_node node = {.op = GRAPH_MATMUL};
   WEFT_TRY(tflite_quantize_node(op, DENSE_FUSED, &node));
-  TFLITE_SUPPORTS(!tflite_byte_option(op, DENSE_WEIGHTS_FORMAT), "its weights are shuffled");
+  OP_SUPPORTS(!tflite_byte_option(op, DENSE_WEIGHTS_FORMAT), "its weights are shuffled");
   tflite_value x = op->inputs[0];
   const weft_type *weights = &op->inputs[1].type;
   OP_REQUIRE(weights->rank == 2 && weights->shape[1] > 0, "expected weights of rank 2 with at least one column");
@@ -139,7 +139,7 @@ weft_status tflite_batch_matmul(const tflite_op *op) {
 
 weft_status tflite_pool(const tflite_op *op) {
   graph_node node = {.op = op->code == TFLITE_MAX_POOL_2D ? GRAPH_MAX_POOL : GRAPH_AVERAGE_POOL,
-                     TFLITE_INPUTS(op->inputs[0].index),
+                     GRAPH_INPUTS(op->inputs[0].index),
                      .window = {.kernel = {tflite_int_option(op, POOL_HEIGHT, 0), tflite_int_option(op, POOL_WIDTH, 0)},
                                 .dilation = {1, 1}}};
   WEFT_TRY(tflite_quantize_node(op, POOL_FUSED, &node));
