@@ -6,13 +6,13 @@ from pathlib import Path
 import jax
 import numpy as np
 from jax_products import configuration
-from jaxlib.mlir.dialects import stablehlo
+from jaxlib._jax import mlir
 from test_jax_operators import GROUPS
 from test_jax_products import BIAS, FUSED, W, X, matmul
 
 
 def artifact(function, *arguments):
-    return stablehlo.serialize_portable_artifact_str(jax.jit(function).lower(*arguments).as_text(), "1.0.0")
+    return mlir.serialize_portable_artifact(jax.jit(function).lower(*arguments).as_text(), "1.0.0")
 
 
 def artifacts():
