@@ -6,7 +6,7 @@ UNITS ?= $(UNIT_SOURCES)
 export WEFT_BUILD := $(abspath $(BUILD))
 export TEST SEED
 
-.PHONY: packages test-packages check test unit unit-sanitized end-to-end lint lint-format lint-tidy lint-python
+.PHONY: packages test-packages check test unit unit-sanitized end-to-end lint lint-format lint-includes lint-tidy lint-python
 packages:
 	tests/need-packages $(PACKAGES)
 test-packages:
@@ -28,24 +28,32 @@ $(BUILD)/tests/unit: $$(call objects,$$(sort tests/unit/main.c $$(UNITS))) $$(LI
 unit: $(BUILD)/tests/unit $$(UNIT_NEEDS)
 	$<
 
+# The Verilated cores and the generated files are shared with the plain build.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+unit-sanitized: $$(HEADERS) $$(LIB_OBJECTS) $$(UNIT_NEEDS) $(GEN)/units.txt
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized GEN=$(GEN) CORES=$(CORES) OPTIMIZE=-O1 SANITIZE='$(SANITIZERS)' unit
+
 end-to-end: built $(TOOLS)/ready $$(END_TO_END_NEEDS)
 	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/e2e $(if $(TEST),-k '$(TEST)')
 
 check: test-packages
-	$(MAKE) $(JOBS) built lint-rtl unit $(CHECKS)
+	$(MAKE) $(JOBS) built lint-rtl unit
 
 test: test-packages
 	$(MAKE) $(JOBS) built
-	$(MAKE) $(JOBS) --output-sync=target unit end-to-end $(CHECKS) $(TESTS)
+	$(MAKE) $(JOBS) --output-sync=target end-to-end $(TESTS) unit unit-sanitized
 
 SOURCE_FOLDERS := rtl sim compiler driver waves tests docs
 C_FILES = $(shell find $(wildcard $(SOURCE_FOLDERS)) -name '*.[ch]' -o -name '*.cpp')
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
 
-lint: lint-format lint-tidy lint-python $$(LINTS)
+lint: lint-format lint-includes lint-tidy lint-python $$(LINTS)
 
 lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
+
+lint-includes:
+	awk -v public='$(PUBLIC_HEADERS)' -f tests/includes.awk $(C_FILES)
 
 # A rules.mk sets TIDY_FLAGS on the stamps of files that need more include paths.
 lint-tidy: $$(TIDY_STAMPS)

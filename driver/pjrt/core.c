@@ -223,9 +223,10 @@ weft_status weft_pjrt_device(weft_device **device) {
   return core_unlock(core_device(device));
 }
 
-void weft_pjrt_totals(weft_report *totals, bool reset) {
+void weft_pjrt_totals(weft_report *totals, size_t size, bool reset) {
+  memset(totals, 0, size);
   core_lock();
-  *totals = core.totals;
+  memcpy(totals, &core.totals, size < sizeof core.totals ? size : sizeof core.totals);
   if (reset) core.totals = (weft_report){0};
   core_unlock(WEFT_OK);
 }

@@ -1,9 +1,9 @@
 # The Verilated cores. `make CONFIG=FILE` sets the configuration of the one inside the library.
-LIB_SOURCES += $(filter-out %/configure.c,$(wildcard sim/rtl/*.c))
+LIB_SOURCES += $(wildcard sim/rtl/*.c)
 GENERATED += $(GEN)/built.h
 CONFIGURE := $(GEN)/configure
 
-$(CONFIGURE): sim/rtl/configure.c $(addprefix compiler/support/,config_file.c lines.c text.c file.c) \
+$(CONFIGURE): driver/install/configure.c $(addprefix compiler/support/,config_file.c lines.c text.c file.c) \
   $(addprefix rtl/spec/,status.c config.c) $(GEN)/spec_tables.c $(GEN)/weft_spec.h
 	$(CC) -std=c11 -Irtl/spec $(CPPFLAGS) $(filter %.c,$^) -lm -o $@
 

@@ -76,5 +76,6 @@ def test_regions_nest_up_to_a_limit(depth, refused):
     def nest(x, level=depth):
         return jax.lax.cond(True, lambda: nest(x, level - 1), lambda: x) if level else x + 1
 
-    message = refusal(artifact(nest, 1))
+    # XLA's own serialiser would fold the constant conditions away.
+    message = refusal(stablehlo.serialize_portable_artifact_str(jax.jit(nest).lower(1).as_text(), "1.0.0"))
     assert "limit of 32" in message if refused else message is None

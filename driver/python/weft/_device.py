@@ -173,7 +173,7 @@ class Device:
     # ---- Counters
 
     def count(self, model: c_void_p) -> None:
-        """Adds a model's report to the totalss it away."""
+        """Adds a model's report to the totals."""
         report = lib.weft_model_report(model).contents
         for name in _COSTS:
             self._totals[name] += max(getattr(report.cost, name), 0)

@@ -63,7 +63,7 @@ class Counters:
 def counters(*, reset: bool = False) -> Counters:
     """The totals since the last call with `reset`."""
     totals = weft_report()
-    lib.weft_pjrt_totals(ctypes.byref(totals), ctypes.c_bool(reset))
+    lib.weft_pjrt_totals(ctypes.byref(totals), ctypes.c_size_t(ctypes.sizeof(totals)), ctypes.c_bool(reset))
     cost = totals.cost
     return Counters(
         calls=totals.samples,
