@@ -3,11 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SLOTS = WEFT_BURSTS_IN_FLIGHT, PAGE_BYTES = 4096, STALL_PHASE_CYCLES = 128 };
-enum { CHANNEL_AR, CHANNEL_R, CHANNEL_AW, CHANNEL_W, CHANNEL_B, CHANNELS };
-
-// AXI lets a slave hold back either write channel until it has seen the other, so some stall seeds do.
-typedef enum { WRITE_ANY_ORDER, WRITE_ADDRESS_FIRST, WRITE_DATA_FIRST, WRITE_ORDERS } write_order;
+enum { SLOTS = WEFT_BURSTS_IN_FLIGHT, PAGE_BYTES = 4096, STALL_PHASE_CYCLES = 128, CHANNELS = 5 };
+enum { WRITE_ANY_ORDER, WRITE_ADDRESS_FIRST, WRITE_DATA_FIRST, WRITE_ORDERS };
 
 typedef struct {
   axi_address address;
@@ -34,9 +31,7 @@ struct axi_slave {
   bool ar_waits, aw_waits, w_waits;
   axi_master_pins waiting;  // what the master offered, while any of those three is set
 
-  uint64_t random, stall_cycle;
-  uint8_t stall_odds[CHANNELS];  // in 256
-  write_order order;
+  uint64_t noise, stall_cycle;
 
   read_burst reads[SLOTS];
   write_burst writes[SLOTS];
@@ -61,9 +56,8 @@ void axi_reset(axi_slave *slave, axi_slave_pins *pins) {
 }
 
 void axi_reseed(axi_slave *slave) {
-  slave->random = slave->memory->stall_seed;
+  slave->noise = slave->memory->stall_seed;
   slave->stall_cycle = 0;
-  slave->order = (write_order)(slave->random % WRITE_ORDERS);
 }
 
 bool axi_idle(const axi_slave *slave) {
@@ -193,24 +187,23 @@ static void offer_response(axi_slave *slave, axi_slave_pins *pins) {
   }
 }
 
-// A bit for each channel that stalls. Each channel's odds change now and then, from never to nearly always, so that
-// every FIFO of the core meets both full and empty.
-static unsigned draw_stalls(axi_slave *slave, const axi_master_pins *master) {
-  static const uint8_t odds[8] = {0, 0, 0, 32, 64, 128, 192, 250};
-  if (slave->stall_cycle++ % STALL_PHASE_CYCLES == 0) {
-    for (int channel = 0; channel < CHANNELS; channel++)
-      slave->stall_odds[channel] = odds[sim_random(&slave->random) % 8];
-  }
-  uint64_t bits = sim_random(&slave->random);
+unsigned axi_random_stalls(uint64_t seed, uint64_t cycle) {
+  static const uint8_t odds[8] = {0, 0, 0, 32, 64, 128, 192, 250};  // in 256
+  // Each phase draws its channels' odds, and then one number a cycle.
+  uint64_t phase = (cycle - 1) / STALL_PHASE_CYCLES, slot = (cycle - 1) % STALL_PHASE_CYCLES;
+  uint64_t for_odds = seed + phase * (CHANNELS + STALL_PHASE_CYCLES) * SIM_RANDOM_STEP;
+  uint64_t for_cycle = for_odds + (CHANNELS + slot) * SIM_RANDOM_STEP, bits = sim_random(&for_cycle);
   unsigned stalls = 0;
   for (int channel = 0; channel < CHANNELS; channel++, bits >>= 8) {
-    stalls |= (unsigned)((uint8_t)bits < slave->stall_odds[channel]) << channel;
+    stalls |= (unsigned)((uint8_t)bits < odds[sim_random(&for_odds) % 8]) << channel;
   }
-  int addresses_ahead = (int)(slave->write_addresses - slave->write_data);
-  bool data_seen = addresses_ahead < 0 || (addresses_ahead == 0 && (master->wvalid || slave->write_beat > 0));
-  if (slave->order == WRITE_ADDRESS_FIRST && addresses_ahead <= 0) stalls |= 1u << CHANNEL_W;
-  if (slave->order == WRITE_DATA_FIRST && !data_seen) stalls |= 1u << CHANNEL_AW;
   return stalls;
+}
+
+unsigned axi_order_stalls(uint64_t seed, int addresses_ahead, bool data_begun) {
+  bool data_seen = addresses_ahead < 0 || (addresses_ahead == 0 && data_begun);
+  if (seed % WRITE_ORDERS == WRITE_ADDRESS_FIRST && addresses_ahead <= 0) return AXI_STALLS_W;
+  return seed % WRITE_ORDERS == WRITE_DATA_FIRST && !data_seen ? AXI_STALLS_AW : 0;
 }
 
 weft_status axi_clock(axi_slave *slave, const axi_master_pins *master, axi_slave_pins *pins) {
@@ -223,15 +216,18 @@ weft_status axi_clock(axi_slave *slave, const axi_master_pins *master, axi_slave
 
   slave->now++;
   unsigned stalls = 0;
-  if (slave->memory->stall_seed) {
-    stalls = draw_stalls(slave, master);
+  uint64_t seed = slave->memory->stall_seed;
+  if (seed) {
+    int addresses_ahead = (int)(slave->write_addresses - slave->write_data);
+    stalls = axi_random_stalls(seed, ++slave->stall_cycle) |
+             axi_order_stalls(seed, addresses_ahead, master->wvalid || slave->write_beat > 0);
     // A core that reads a payload without its valid gets noise.
-    if (!pins->rvalid) memset(pins->rdata, (int)(slave->random >> 56), sizeof pins->rdata);
+    if (!pins->rvalid) memset(pins->rdata, (uint8_t)sim_random(&slave->noise), sizeof pins->rdata);
   }
-  pins->arready = slave->reads_asked - slave->reads_done < SLOTS && !(stalls >> CHANNEL_AR & 1);
-  pins->awready = slave->write_addresses - slave->writes_done < SLOTS && !(stalls >> CHANNEL_AW & 1);
-  pins->wready = slave->write_data - slave->writes_done < SLOTS && !(stalls >> CHANNEL_W & 1);
-  if (!pins->rvalid && !(stalls >> CHANNEL_R & 1)) offer_read_beat(slave, pins);
-  if (!pins->bvalid && !(stalls >> CHANNEL_B & 1)) offer_response(slave, pins);
+  pins->arready = slave->reads_asked - slave->reads_done < SLOTS && !(stalls & AXI_STALLS_AR);
+  pins->awready = slave->write_addresses - slave->writes_done < SLOTS && !(stalls & AXI_STALLS_AW);
+  pins->wready = slave->write_data - slave->writes_done < SLOTS && !(stalls & AXI_STALLS_W);
+  if (!pins->rvalid && !(stalls & AXI_STALLS_R)) offer_read_beat(slave, pins);
+  if (!pins->bvalid && !(stalls & AXI_STALLS_B)) offer_response(slave, pins);
   return WEFT_OK;
 }

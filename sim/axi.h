@@ -45,6 +45,15 @@ void axi_reseed(axi_slave *slave);
 
 bool axi_idle(const axi_slave *slave);
 
+// The channels that a seed stalls in a cycle of a run, from 1. Each channel's odds change now and then, from never to
+// nearly always, so that every FIFO of the core meets both full and empty.
+enum { AXI_STALLS_AR = 1, AXI_STALLS_R = 2, AXI_STALLS_AW = 4, AXI_STALLS_W = 8, AXI_STALLS_B = 16 };
+unsigned axi_random_stalls(uint64_t seed, uint64_t cycle);
+
+// AXI lets a slave hold back either write channel until it has seen the other, so some seeds do. `addresses_ahead` is
+// the write addresses taken less the last beats, and `data_begun` whether a beat of the next burst has been offered.
+unsigned axi_order_stalls(uint64_t seed, int addresses_ahead, bool data_begun);
+
 // One rising edge. `master` and `pins` are what the two sides drove before it, and `pins` becomes what the slave drives
 // after it. Fails with WEFT_FAULT if the master broke a rule.
 WEFT_CHECKED weft_status axi_clock(axi_slave *slave, const axi_master_pins *master, axi_slave_pins *pins);

@@ -17,3 +17,11 @@ s/\(next_plane_address = plane_address_q\) +/\1 + 32'(planted::bug == 5) +/
 
 # 6: a drain issues chunks that its FIFO has no room for.
 s/\(wire has_room =\) in_flight_q/\1 planted::bug == 6 || in_flight_q/
+
+# The rest change only the timing.
+
+# 7: a vector instruction waits a cycle too long after a gemm.
+s/\(is_gemm ? 7'(2 \* N + 2\))/\1 + (planted::bug == 7))/
+
+# 8: a drain gives way to the compute unit in any bank.
+s/\(conflict_o = reads &&\) bank == drain_bank/\1 (planted::bug == 8 || bank == drain_bank)/

@@ -5,6 +5,7 @@
 
 #include "compiler/graph/interpret.h"
 #include "compiler/support/file.h"
+#include "driver/api/model.h"
 #include "driver/check/case.h"
 
 enum { SEED = 2 };
@@ -37,7 +38,9 @@ static weft_status run_model(const measure_data *data, weft_model *model, uint64
     outputs[i].tensor = (weft_tensor){*type, pool_alloc(memory, weft_type_bytes(type), 1)};
     if (!outputs[i].tensor.data) return WEFT_NO_MEMORY;
   }
-  weft_wait_options wait = {.size = sizeof wait, .cycle_limit = cycle_limit};
+  model->observer = data->observer;
+  model->observer_context = data->context;
+  weft_wait_options wait = {sizeof wait, cycle_limit, data->progress, data->context};
   WEFT_TRY(weft_model_run(model, inputs, g->input_count, outputs, g->output_count, &wait));
   for (int i = 0; data->values && i < g->output_count; i++) {
     WEFT_TRY(compare(&g->tensors[g->outputs[i]], outputs[i].tensor.data, data->values[g->outputs[i]]));

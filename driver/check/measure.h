@@ -10,6 +10,11 @@ typedef struct {
   const graph *graph;
   const void **inputs;
   const void *const *values;  // by tensor; NULL if outputs are not to be checked
+
+  // A caller may set these two to watch the run. Cycles count from the start of the sample.
+  weft_observer *observer;
+  bool (*progress)(void *context, uint32_t retired, uint32_t count);
+  void *context;
 } measure_data;
 
 WEFT_CHECKED weft_status measure_prepare(const graph *g, bool check, pool *memory, measure_data *data);

@@ -29,7 +29,7 @@ $(FUZZ)/libweft.a: $$(addprefix $(FUZZ)/obj/,$$(addsuffix .o,$$(filter %.c,$$(LI
 $(addprefix $(FUZZ)/bin/,$(FUZZ_TARGETS)): $(FUZZ)/bin/%: $(FUZZ)/obj/tests/fuzz/%.c.o $(FUZZ)/libweft.a \
   $(FUZZ)/obj/tests/fuzz/support/null_offsets.c.o
 	@mkdir -p $(@D)
-	clang $(FUZZ_CFLAGS) -fsanitize=fuzzer $(filter %.o,$^) $(FUZZ)/libweft.a $(filter -l%,$(LDLIBS)) -o $@
+	clang $(FUZZ_CFLAGS) -fsanitize=fuzzer $(filter %.o,$^) $(FUZZ)/libweft.a $(filter-out -lsystemc,$(filter -l%,$(LDLIBS))) -o $@
 
 # A back end registers itself, so nothing would draw it out of the archive.
 $(FUZZ)/bin/assembly $(FUZZ)/bin/program: $(patsubst %,$(FUZZ)/obj/%.o,$(wildcard sim/func/*.c))

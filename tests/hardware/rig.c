@@ -7,7 +7,7 @@
 enum { MOST_DEVICES = 16, ICARUS_CYCLES = 5000, ICARUS_SIZE = 4 };
 
 static weft_device *devices[MOST_DEVICES];
-static trial_outcome expected, plain, other;
+static trial_outcome expected, plain, other, modelled;
 
 static void close_devices(void) {
   for (int i = 0; i < MOST_DEVICES; i++) weft_device_close(devices[i]);
@@ -65,17 +65,24 @@ static void run_on(const char *backend, const trial *t, uint32_t latency, uint64
              (unsigned long long)stall_seed, weft_last_error());
 }
 
+static void run_on_rtl_and_cycle(const trial *t, uint32_t latency, uint64_t stall_seed, trial_outcome *outcome) {
+  run_on("rtl", t, latency, stall_seed, outcome);
+  run_on("cycle", t, latency, stall_seed, &modelled);
+  bool agrees = trial_compare_timing(&modelled, outcome) == WEFT_OK;
+  CHECK_THAT(agrees, "cycle, size %u, latency %u, stall seed %llu: %s", t->config.array_size, latency,
+             (unsigned long long)stall_seed, weft_last_error());
+}
+
 const trial_outcome *rig_run_timed(const trial *t, uint32_t latency, uint64_t stall_seed) {
   run_on("func", t, latency, 0, &expected);
-  run_on("rtl", t, latency, stall_seed, &plain);
+  run_on_rtl_and_cycle(t, latency, stall_seed, &plain);
   return &plain;
 }
 
 const trial_outcome *rig_run(const trial *t, rig_reach reach) {
   rig_run_timed(t, WEFT_REFERENCE_LATENCY, 0);
   uint32_t latency = (uint32_t)test_between(1, 200);
-  run_on("rtl", t, latency, test_random() | 1, &other);
-  if (rig_has_backend("cycle")) run_on("cycle", t, WEFT_REFERENCE_LATENCY, 0, &other);
+  run_on_rtl_and_cycle(t, latency, test_random() | 1, &other);
 
   bool chosen = getenv("WEFT_TEST_ICARUS") || (reach == ICARUS_TOO && t->config.array_size == ICARUS_SIZE);
   if (chosen && plain.counters.cycles < ICARUS_CYCLES) {

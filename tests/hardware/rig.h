@@ -14,12 +14,12 @@ bool rig_has_backend(const char *name);
 // Icarus is slow. It runs the trials marked ICARUS_TOO at size 4, or with $WEFT_TEST_ICARUS set all that are short.
 typedef enum { FAST_ONES, ICARUS_TOO } rig_reach;
 
-// Checks that all back ends end as `func` does: `rtl` in lockstep, with and without stalls, and `vpi` in the same cycle
-// too. Devices stay open from trial to trial, so each also follows whatever went wrong before it. Returns the outcome
-// on `rtl` without stalls, which is valid until the next call.
+// Checks that all back ends end as `func` does: `rtl` in lockstep, with and without stalls, and `cycle` and `vpi` in
+// the same cycle too. Devices stay open from trial to trial, so each also follows whatever went wrong before it.
+// Returns the outcome on `rtl` without stalls, which is valid until the next call.
 const trial_outcome *rig_run(const trial *t, rig_reach reach);
 
-// As rig_run, on `rtl` alone, with this timing.
+// As rig_run, without `vpi`, with this timing.
 const trial_outcome *rig_run_timed(const trial *t, uint32_t latency, uint64_t stall_seed);
 
 // The path of a core under the build folder, valid until the next call.

@@ -40,7 +40,7 @@ weft_instr *trial_add(trial *t, int opcode, weft_instr instr) {
 typedef struct {
   const trial *t;
   bool disorder;
-  uint64_t cycle;
+  uint64_t cycle, hash;
   uint32_t started, retired;
   int64_t last_started[WEFT_QUEUE_COUNT], last_retired[WEFT_QUEUE_COUNT];
   int state[WEFT_QUEUE_COUNT];
@@ -57,6 +57,8 @@ static void observe(void *context, const weft_event *event) {
   event_log *log = context;
   log->disorder |= event->cycle < log->cycle;
   log->cycle = event->cycle;
+  uint64_t parts[] = {event->kind, event->queue, event->state, event->index, event->cycle};
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) log->hash = log->hash * 1000003 + parts[i];
   if (event->kind == WEFT_EVENT_STATE) {
     enter_state(log, event->queue, event->state, event->cycle);
     return;
@@ -137,6 +139,7 @@ static weft_status run_loaded(const trial *t, weft_device *device, const weft_co
   outcome->counters = (weft_counters){.size = sizeof outcome->counters};
   outcome->fault = (weft_fault){.size = sizeof outcome->fault};
   outcome->status = weft_device_run(device, &job, &options, &outcome->counters);
+  outcome->event_hash = log.hash;
   snprintf(outcome->message, sizeof outcome->message, "%s", outcome->status == WEFT_OK ? "success" : weft_last_error());
 
   WEFT_TRY(weft_device_inject_errors(device, 0, 0));
@@ -176,4 +179,28 @@ weft_status trial_compare(const trial *t, const trial_outcome *got, const trial_
                    "MACs, bytes loaded and bytes stored are %" PRIu64 ", %" PRIu64 ", %" PRIu64 ", expected %" PRIu64
                    ", %" PRIu64 ", %" PRIu64,
                    a->macs, a->bytes_loaded, a->bytes_stored, b->macs, b->bytes_loaded, b->bytes_stored);
+}
+
+static weft_status compare_count(const char *name, uint64_t got, uint64_t expected) {
+  return got == expected ? WEFT_OK
+                         : WEFT_FAIL(WEFT_MISMATCH, "%s: %" PRIu64 ", expected %" PRIu64, name, got, expected);
+}
+
+weft_status trial_compare_timing(const trial_outcome *got, const trial_outcome *expected) {
+  if (got->status == WEFT_TIMEOUT && expected->status == WEFT_TIMEOUT) return WEFT_OK;
+  if (strcmp(got->message, expected->message) != 0) {
+    return WEFT_FAIL(WEFT_MISMATCH, "got \"%s\", expected \"%s\"", got->message, expected->message);
+  }
+  const weft_counters *a = &got->counters, *b = &expected->counters;
+  WEFT_TRY(compare_count("cycles", a->cycles, b->cycles));
+  WEFT_TRY(compare_count("MACs", a->macs, b->macs));
+  WEFT_TRY(compare_count("bytes loaded", a->bytes_loaded, b->bytes_loaded));
+  WEFT_TRY(compare_count("bytes stored", a->bytes_stored, b->bytes_stored));
+  for (int i = 0; i < WEFT_QUEUE_COUNT * WEFT_STATE_COUNT; i++) {
+    int queue = i / WEFT_STATE_COUNT, state = i % WEFT_STATE_COUNT;
+    weft_status status =
+        compare_count(weft_state_values[state].name, a->state_cycles[queue][state], b->state_cycles[queue][state]);
+    WEFT_TRY(weft_error_at(status, "%s", weft_queue_values[queue].name));
+  }
+  return compare_count("the hash of the events", got->event_hash, expected->event_hash);
 }

@@ -30,6 +30,7 @@ typedef struct {
   char message[1024];
   weft_fault fault;
   weft_counters counters;
+  uint64_t event_hash;
   uint8_t image[TRIAL_BYTES];
 } trial_outcome;
 
@@ -47,5 +48,9 @@ WEFT_CHECKED weft_status trial_run(const trial *t, weft_device *device, trial_ou
 
 // Fails with WEFT_MISMATCH unless both end alike: with the same fault, or with the same counters and memory.
 WEFT_CHECKED weft_status trial_compare(const trial *t, const trial_outcome *got, const trial_outcome *expected);
+
+// Fails with WEFT_MISMATCH unless both end in the same cycle and in the same way, with every counter and event equal.
+// Two runs that met the cycle limit pass, since reading the counters takes cycles on some back ends.
+WEFT_CHECKED weft_status trial_compare_timing(const trial_outcome *got, const trial_outcome *expected);
 
 #endif

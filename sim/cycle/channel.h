@@ -1,0 +1,106 @@
+// One direction of the memory port: turns AXI bursts into TLM-2.0 transactions, in order.
+#ifndef SIM_CYCLE_CHANNEL_H
+#define SIM_CYCLE_CHANNEL_H
+
+#include "sim/axi.h"
+#include "sim/cycle/queue.h"
+
+namespace weft_cycle {
+
+struct Transfer {
+  tlm::tlm_command command;
+  uint32_t address, bytes;
+  uint8_t *data, *enables;  // `enables` is NULL if every byte counts
+  Cycle begins;             // memory has the address and, of a write, the last beat
+
+  Cycle due;            // of a read's first beat or a write's response; NEVER until memory has answered
+  uint32_t good_bytes;  // before the first beat with an error
+};
+
+class Channel : public Part {
+ public:
+  uint64_t stall_seed = 0;
+
+  SC_HAS_PROCESS(Channel);
+  Channel(const sc_core::sc_module_name &name, const Shared &shared, tlm::tlm_initiator_socket<> &socket,
+          bool never_waits)
+      : Part(name, shared.clock), socket(socket), bus_bytes(shared.data.config.bus_bytes), never_waits(never_waits) {
+    // Only a thread may call a target that might wait.
+    if (!never_waits) {
+      SC_THREAD(serve);
+    }
+  }
+
+  void clear() override {}
+
+  // The AXI_STALLS_* of a cycle.
+  unsigned stalls(Cycle cycle) const { return stall_seed ? axi_random_stalls(stall_seed, cycle) : 0; }
+
+  // `transfer` stays in place until it is due, when `port` is woken.
+  void send(Transfer &transfer, Unit &port) {
+    transfer.due = NEVER;
+    if (never_waits) return carry(transfer, port);
+    unsent.push() = {&transfer, &port};
+    clock.notify(posted, transfer.begins);
+  }
+
+ private:
+  void serve() {
+    for (;; unsent.pop()) {
+      while (unsent.empty()) wait(posted);
+      auto [transfer, port] = unsent.front();
+      sc_core::sc_time delay = time_until(transfer->begins);
+      if (delay != sc_core::SC_ZERO_TIME) wait(delay);
+      carry(*transfer, *port);
+    }
+  }
+
+  sc_core::sc_time time_until(Cycle cycle) const {
+    Clock::Ticks stamp = sc_core::sc_time_stamp().value();
+    return sc_core::sc_time::from_value(std::max(clock.time_of(cycle), stamp) - stamp);
+  }
+
+  void carry(Transfer &transfer, Unit &port) {
+    sc_core::sc_time delay = time_until(transfer.begins);
+    bool good = transport(transfer, 0, transfer.bytes, delay);
+    Cycle answered = clock.cycle_at((sc_core::sc_time_stamp() + delay).value() + clock.period - 1);
+    transfer.good_bytes = good ? transfer.bytes : transfer.command == tlm::TLM_WRITE_COMMAND ? 0 : find_error(transfer);
+    transfer.due = std::max({answered, transfer.begins + 1, never_waits ? 0 : clock.present() + 1});
+    port.wake(transfer.due);
+  }
+
+  // A transaction has one status, where AXI has one for each beat. So a failed read is repeated a beat at a time.
+  uint32_t find_error(const Transfer &transfer) {
+    for (uint32_t at = 0;;) {
+      uint32_t bytes = bus_bytes - (transfer.address + at) % bus_bytes;
+      sc_core::sc_time delay = time_until(transfer.begins);
+      if (at + bytes >= transfer.bytes || !transport(transfer, at, bytes, delay)) return at;
+      at += bytes;
+    }
+  }
+
+  bool transport(const Transfer &transfer, uint32_t first, uint32_t bytes, sc_core::sc_time &delay) {
+    payload.set_command(transfer.command);
+    payload.set_address(transfer.address + first);
+    payload.set_data_ptr(transfer.data + first);
+    payload.set_data_length(bytes);
+    payload.set_streaming_width(bytes);
+    payload.set_byte_enable_ptr(transfer.enables);
+    payload.set_byte_enable_length(transfer.enables ? bytes : 0);
+    payload.set_dmi_allowed(false);
+    payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+    socket->b_transport(payload, delay);
+    return payload.is_response_ok();
+  }
+
+  tlm::tlm_initiator_socket<> &socket;
+  const uint32_t bus_bytes;
+  const bool never_waits;
+  tlm::tlm_generic_payload payload;
+  Ring<std::pair<Transfer *, Unit *>, WEFT_BURSTS_IN_FLIGHT> unsent;
+  sc_core::sc_event posted;
+};
+
+}  // namespace weft_cycle
+
+#endif

@@ -1,0 +1,78 @@
+// Cuts a load into bursts: weft_load.sv. One cycle checks a row, then one cycle asks for each of its bursts.
+#ifndef SIM_CYCLE_LOAD_H
+#define SIM_CYCLE_LOAD_H
+
+#include "sim/cycle/queue.h"
+
+namespace weft_cycle {
+
+class Load : public Part, public Engine {
+ public:
+  struct Request {
+    uint32_t address, bytes, index;
+    uint8_t *destination;
+    bool to_act, last;
+  };
+
+  Unit *read_port = nullptr;  // set once, before the first run
+  Cycle requests = NEVER;     // from this cycle on, until it is granted
+
+  Load(const sc_core::sc_module_name &name, const Shared &shared, Queue &queue)
+      : Part(name, shared.clock), data(shared.data), control(shared.control), queue(queue) {}
+
+  void clear() override { requests = NEVER; }
+
+  void start(const Instruction &instr, Cycle busy) override {
+    f = instr.load;
+    index = instr.index;
+    capacity = weft_sram_bytes(&data.config, static_cast<int>(f.sram));
+    plane = row = 0;
+    check_row(busy);
+    read_port->wake(busy);
+  }
+
+  Request grant(Cycle now) {
+    uint32_t burst_bytes = WEFT_BURST_BEATS * data.config.bus_bytes;
+    uint32_t bytes = std::min(left, burst_bytes - (address & (burst_bytes - 1)));
+    Request request = {address, bytes, index, data.sram(f.sram) + target, f.sram == WEFT_SRAM_ACT, false};
+    address += bytes;
+    target += bytes;
+    left -= bytes;
+    requests = left ? now + 1 : NEVER;
+    if (left) return request;
+
+    if (++row == f.rows) row = 0, plane++;
+    request.last = plane == f.planes;
+    request.last ? queue.idle_from(now + 1) : check_row(now + 1);
+    return request;
+  }
+
+ private:
+  void check_row(Cycle cycle) {
+    const func_regions &regions = data.registers.regions;
+    uint32_t offset = func_load_source(&f, plane, row);
+    address = regions.base[f.region] + offset;
+    target = func_load_target(&f, plane, row);
+    left = f.bytes;
+    bool misaligned = f.sram == WEFT_SRAM_TABLE && (address | target | left) % data.config.bus_bytes != 0;
+    if (offset + f.bytes > regions.size[f.region]) {
+      control.fault(cycle + 1, Source::LOAD, WEFT_FAULT_REGION, index);
+    } else if (target + f.bytes > capacity || misaligned) {
+      control.fault(cycle + 1, Source::LOAD, WEFT_FAULT_SRAM, index);
+    } else {
+      requests = cycle + 1;
+    }
+  }
+
+  Datapath &data;
+  Control &control;
+  Queue &queue;
+
+  weft_load_fields f = {};
+  int64_t plane = 0, row = 0;
+  uint32_t index = 0, capacity = 0, address = 0, target = 0, left = 0;
+};
+
+}  // namespace weft_cycle
+
+#endif

@@ -1,0 +1,7 @@
+# The cycle back end, and its SystemC module for virtual platforms.
+LIB_SOURCES += $(wildcard sim/cycle/*.cpp)
+PUBLIC_HEADERS += sim/cycle/weft_systemc.h
+PACKAGES += libsystemc-dev
+LDLIBS += -lsystemc
+# weft::Core, with its vtable and type information, and the sc_main that libsystemc needs to load.
+EXPORTS += _ZN4weft4Core[CD]* _ZN4weft4Core14set_stall_seed* _ZT[VIS]N4weft4CoreE sc_main
