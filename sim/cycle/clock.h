@@ -110,7 +110,7 @@ class Unit : public Part {
   // The first keeps times from overflowing. The second bounds the lead over the kernel when nothing else is scheduled.
   static constexpr Cycle LONGEST_SLEEP = 1 << 24, LONGEST_LEAD = 1 << 10;
 
-  // Steps that come before anything else in the simulation need no trip through the kernel.
+  // Steps that come no later than anything else in the simulation need no trip through the kernel.
   void run() {
     Clock::Ticks quiet = sc_core::sc_time_to_pending_activity().value();
     clock.horizon = clock.time_of(due) + std::min(quiet, LONGEST_LEAD * clock.period);
@@ -119,7 +119,7 @@ class Unit : public Part {
       clock.now = due;
       due = NEVER;
       wake(step(clock.now));
-      if (due == NEVER || clock.time_of(due) >= clock.horizon) break;
+      if (due == NEVER || clock.time_of(due) > clock.horizon) break;
     }
     stepping = false;
     if (due < clock.end) clock.notify(alarm, due);

@@ -5,3 +5,5 @@ PACKAGES += libsystemc-dev
 LDLIBS += -lsystemc
 # weft::Core, with its vtable and type information, and the sc_main that libsystemc needs to load.
 EXPORTS += _ZN4weft4Core[CD]* _ZN4weft4Core14set_stall_seed* _ZT[VIS]N4weft4CoreE sc_main
+
+$(call objects,sim/cycle/core.cpp): CXXFLAGS += -O3
