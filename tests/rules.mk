@@ -44,7 +44,7 @@ test: test-packages
 	$(MAKE) $(JOBS) --output-sync=target end-to-end $(TESTS) unit unit-sanitized
 
 SOURCE_FOLDERS := rtl sim compiler driver waves tests docs
-C_FILES = $(shell find $(wildcard $(SOURCE_FOLDERS)) -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find $(wildcard $(SOURCE_FOLDERS)) -name '*.[ch]' -o -name '*.[ch]pp')
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
 
 lint: lint-format lint-includes lint-tidy lint-python $$(LINTS)

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft_systemc.h"
+#include "weft_systemc.hpp"
 
 namespace weft_cycle {
 

@@ -1,9 +1,34 @@
 # The cycle back end, and its SystemC module for virtual platforms.
 LIB_SOURCES += $(wildcard sim/cycle/*.cpp)
-PUBLIC_HEADERS += sim/cycle/weft_systemc.h
+PUBLIC_HEADERS += sim/cycle/weft_systemc.hpp
 PACKAGES += libsystemc-dev
 LDLIBS += -lsystemc
 # weft::Core, with its vtable and type information, and the sc_main that libsystemc needs to load.
 EXPORTS += _ZN4weft4Core[CD]* _ZN4weft4Core14set_stall_seed* _ZT[VIS]N4weft4CoreE sc_main
 
-$(call objects,sim/cycle/core.cpp): CXXFLAGS += -O3
+$(call objects,sim/cycle/core.cpp): CXXFLAGS += $(if $(SANITIZE),,-O3)
+
+# The example platform sees only what is installed.
+END_TO_END_NEEDS += $(BUILD)/bin/platform
+$(BUILD)/bin/platform: docs/examples/platform.cpp $(BUILD)/lib/libweft.so $$(HEADERS)
+	$(CXX) -std=c++17 -Wall -Wextra -Werror -I$(BUILD)/include -c $< -o $(BUILD)/obj/platform.o
+	$(CXX) $(LDFLAGS) $(BUILD)/obj/platform.o -L$(BUILD)/lib -lweft -lsystemc -o $@
+
+# Three array sizes at full speed, and for random programs two cores whose bus, array and SRAMs are far apart.
+ACCURACY_SIZES := 8 16 32
+$(foreach size,$(ACCURACY_SIZES),$(eval $(call verilated_core,plain$(size),,array_size=$(size),,$(RTL_SOURCES))))
+$(eval $(call verilated_core,narrow-bus,,array_size=32 bus_bytes=8 act_kib=24 weight_kib=24 acc_kib=16,,$(RTL_SOURCES)))
+$(eval $(call verilated_core,wide-bus,,array_size=4 bus_bytes=64 act_kib=8 weight_kib=8 acc_kib=2,,$(RTL_SOURCES)))
+$(CORES)/%-bus/fast.o: CORE_OPTIMIZE = -O1
+core_list = $(subst $() ,:,$(abspath $(1:%=$(CORES)/%.so)))
+
+SIGNOFFS += cycle-accuracy
+BENCHES += bench-cycle-model
+.PHONY: cycle-accuracy bench-cycle-model
+cycle-accuracy: built $(BUILD)/tests/unit $(patsubst %,$(CORES)/%.so,$(ACCURACY_SIZES:%=plain%) narrow-bus wide-bus)
+	WEFT_SEED_FACTOR=10 WEFT_CORE=$(call core_list,narrow-bus wide-bus) TEST=cycle_model. $(BUILD)/tests/unit
+	WEFT_SEED_FACTOR=50 WEFT_CORE=$(call core_list,$(ACCURACY_SIZES:%=plain%)) TEST=cycle_model. $(BUILD)/tests/unit
+	$(BENCH_PYTHON) tests/bench/cycle_accuracy.py $(ACCURACY_SIZES)
+
+bench-cycle-model: built
+	$(BENCH_PYTHON) tests/bench/cycle_speed.py

@@ -2,7 +2,7 @@
 #ifndef SIM_CYCLE_TARGET_H
 #define SIM_CYCLE_TARGET_H
 
-#include "weft_systemc.h"
+#include "weft_systemc.hpp"
 
 namespace weft_cycle {
 

@@ -37,7 +37,8 @@ def check_library(prefix, examples, folder):
     library = prefix / "lib" / "libweft.so"
     assert "Library soname: [libweft.so.0]" in run("readelf", "-d", library, cwd=folder)
     symbols = run("nm", "-D", "--defined-only", "--just-symbols", library, cwd=folder).split()
-    assert "weft_device_open" in symbols and [name for name in symbols if not name.startswith("weft_")] == []
+    own = re.compile(r"weft_|_Z(T[VIS])?N4weft4Core|sc_main$")
+    assert "weft_device_open" in symbols and [name for name in symbols if not own.match(name)] == []
 
     # A shell reads pkg-config's escapes, as it does for make.
     script = 'eval "cc -Wall -Werror \\"\\$1\\" $(pkg-config --cflags --libs weft) -o gemm"'

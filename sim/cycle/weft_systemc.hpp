@@ -1,7 +1,7 @@
 // The cycle-level model of the core as a SystemC module, for a virtual platform. C++17; link with -lweft -lsystemc.
 // docs/cycle-model.md describes its transactions.
-#ifndef WEFT_SYSTEMC_H
-#define WEFT_SYSTEMC_H
+#ifndef WEFT_SYSTEMC_HPP
+#define WEFT_SYSTEMC_HPP
 
 #include <functional>
 #include <memory>
