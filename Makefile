@@ -37,9 +37,9 @@ UNIT_SOURCES := $(wildcard tests/unit/*.c)
 PACKAGES := gcc g++ pkg-config  # Debian packages that `make` needs
 TEST_PACKAGES := libcunit1-dev python3-venv  # and those that `make test` needs besides
 ALL :=              # files of the default target
-CHECKS :=           # quick test targets, for `make check`
-TESTS :=            # further test targets, for `make test`
-LINTS :=
+TESTS :=            # targets that `make test` runs beside the unit and end-to-end tests
+LINTS :=            # targets of `make lint`
+BENCHES :=          # targets of `make bench`
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 # Prerequisites that are only complete once every rules.mk is read; write them as $$(NAME).
