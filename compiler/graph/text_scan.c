@@ -12,7 +12,8 @@
 enum { NUMBER_BYTES = 64 };
 
 static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-static bool is_space(char c) { return c == ' ' || c == '\t' || c == ','; }
+// The last two are the bytes of a no-break space, which comes with text that is copied from a page.
+static bool is_space(char c) { return c == ' ' || c == '\t' || c == ',' || c == '\xc2' || c == '\xa0'; }
 static bool is_mark(char c) { return c == '(' || c == ')' || c == ':' || c == '=' || c == '%' || c == '"'; }
 
 static void skip_within_line(scanner *s) {

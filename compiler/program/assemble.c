@@ -50,8 +50,7 @@ static weft_status add_step(assembler *a, program_step step) {
 
 static weft_status read_version(assembler *a, words *w) {
   (void)a;
-  int64_t version;
-  return lines_number("the assembly's version", words_next(w), ASSEMBLY_VERSION, ASSEMBLY_VERSION, &version);
+  return lines_version(words_next(w), ASSEMBLY_VERSION);
 }
 
 static weft_status read_config(assembler *a, words *w) {
@@ -296,6 +295,7 @@ static weft_status read_line(void *context, char *line, int number) {
   if (a->in_graph || starts_with_word(line, "graph")) return collect_graph(a, line, number);
   line[strcspn(line, "#;")] = 0;
   if (!*line) return WEFT_OK;
+  lines_plain_spaces(line);
   a->plain.size = 0;
   text_append(&a->plain, line, strlen(line));
   WEFT_TRY(text_status(&a->plain));

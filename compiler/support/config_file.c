@@ -6,6 +6,8 @@
 #include "compiler/support/file.h"
 #include "compiler/support/lines.h"
 
+enum { FORMAT_VERSION = 1 };
+
 typedef struct {
   config_file *config;
   int set_on_line[CONFIG_KEY_COUNT];
@@ -40,6 +42,7 @@ static weft_status read_setting(reader *r, char *setting, int number) {
   if (count == 0) return WEFT_OK;
   if (count == 1) return WEFT_FAIL(WEFT_BAD_INPUT, "expected `key = value`, got \"%.80s\"", cells[0]);
   if (lines_same_name(cells[0], "key") && lines_same_name(cells[1], "value")) return WEFT_OK;
+  if (lines_same_name(cells[0], "version")) return lines_version(cells[1], FORMAT_VERSION);
   WEFT_TRY(config_key_find(cells[0], &key));
   if (r->set_on_line[key]) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "%s is already set on line %d", config_key_name(key), r->set_on_line[key]);
@@ -51,6 +54,7 @@ static weft_status read_setting(reader *r, char *setting, int number) {
 // A semicolon ends a setting that has its own '=' or ':'. In a spreadsheet's rows it separates key and value instead.
 static weft_status read_line(void *context, char *line, int number) {
   line[strcspn(line, "#")] = 0;
+  lines_plain_spaces(line);
   char *space = strrchr(line = lines_trim(line), ' ');
   if (space && !strpbrk(line, "=:,;\t")) *space = '=';
   if (!strpbrk(line, "=:")) return read_setting(context, line, number);
@@ -69,7 +73,9 @@ weft_status config_file_read(const char *path, config_file *config) {
   uint8_t *bytes;
   size_t size;
   WEFT_TRY(file_read(path, FILE_TEXT_LIMIT, &bytes, &size));
-  weft_status status = config_file_parse(path, bytes, size, config);
+  // An empty file is what a failed export leaves, and would silently give the reference configuration.
+  weft_status status =
+      size ? config_file_parse(path, bytes, size, config) : WEFT_FAIL(WEFT_BAD_INPUT, "%s is empty", path);
   free(bytes);
   return status;
 }

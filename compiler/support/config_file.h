@@ -1,4 +1,4 @@
-// The configuration file: lines of `key = value`, where a key is a hardware parameter or `latency`.
+// The configuration file: lines of `key = value`, where a key is a hardware parameter, `latency` or `version`.
 #ifndef COMPILER_SUPPORT_CONFIG_FILE_H
 #define COMPILER_SUPPORT_CONFIG_FILE_H
 

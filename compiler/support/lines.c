@@ -9,6 +9,8 @@
 #include "compiler/support/file.h"
 #include "compiler/support/text.h"
 
+enum { UTF16_SAMPLE_BYTES = 4 };
+
 static const char no_break_space[] = "\xc2\xa0", byte_order_mark[] = "\xef\xbb\xbf";
 
 static void append_utf8(text_buffer *text, uint32_t code) {
@@ -59,6 +61,10 @@ char *lines_trim(char *text) {
   return text;
 }
 
+void lines_plain_spaces(char *text) {
+  for (char *at = text; (at = strstr(at, no_break_space));) at[0] = at[1] = ' ';
+}
+
 static weft_status visit_lines(const char *name, char *text, lines_visitor *visit, void *context) {
   for (int number = 1; *text; number++) {
     char *end = text + strcspn(text, "\r\n");
@@ -72,15 +78,42 @@ static weft_status visit_lines(const char *name, char *text, lines_visitor *visi
   return WEFT_OK;
 }
 
+// A TFLite file starts with a small number, which is why one character is not enough to go by.
+static bool is_utf16(const uint8_t *bytes, size_t size, bool big_endian) {
+  if (size >= 2 && bytes[big_endian] == 0xff && bytes[!big_endian] == 0xfe) return true;
+  size_t at = 0;
+  while (at + 1 < size && at < UTF16_SAMPLE_BYTES && !bytes[at + !big_endian] &&
+         (isprint(bytes[at + big_endian]) || isspace(bytes[at + big_endian]))) {
+    at += 2;
+  }
+  return at > 0 && (at == size || at == UTF16_SAMPLE_BYTES);
+}
+
+static void append_text(text_buffer *text, const uint8_t *bytes, size_t size) {
+  bool big_endian = is_utf16(bytes, size, true);
+  if (big_endian || is_utf16(bytes, size, false)) {
+    append_utf16(text, bytes, size, big_endian);
+  } else {
+    text_append(text, bytes, size);
+  }
+}
+
+weft_status lines_read_as_utf8(const char *path, size_t limit, uint8_t **bytes, size_t *size) {
+  WEFT_TRY(file_read(path, limit, bytes, size));
+  if (!is_utf16(*bytes, *size, true) && !is_utf16(*bytes, *size, false)) return WEFT_OK;
+  text_buffer text = {0};
+  append_text(&text, *bytes, *size);
+  free(*bytes);
+  weft_status status = text_status(&text);
+  if (status != WEFT_OK) text_free(&text);
+  *bytes = (uint8_t *)text.bytes;
+  *size = text.size;
+  return status;
+}
+
 weft_status lines_parse(const char *name, const uint8_t *bytes, size_t size, lines_visitor *visit, void *context) {
   text_buffer text = {0};
-  bool big_endian = size >= 2 && ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && isprint(bytes[1])));
-  bool little_endian = size >= 2 && ((bytes[0] == 0xff && bytes[1] == 0xfe) || (isprint(bytes[0]) && !bytes[1]));
-  if (big_endian || little_endian) {
-    append_utf16(&text, bytes, size, big_endian);
-  } else {
-    text_append(&text, bytes, size);
-  }
+  append_text(&text, bytes, size);
   weft_status status = text_status(&text);
   if (status == WEFT_OK && strlen(text_string(&text)) != text.size) {
     status = WEFT_FAIL(WEFT_BAD_INPUT, "%s is not a text file", name);
@@ -90,21 +123,34 @@ weft_status lines_parse(const char *name, const uint8_t *bytes, size_t size, lin
   return status;
 }
 
-weft_status lines_read(const char *path, lines_visitor *visit, void *context) {
-  uint8_t *bytes;
-  size_t size;
-  WEFT_TRY(file_read(path, FILE_TEXT_LIMIT, &bytes, &size));
-  weft_status status = lines_parse(path, bytes, size, visit, context);
-  free(bytes);
-  return status;
-}
-
 static char *find_unquoted(char *text, char wanted) {
   for (bool quoted = false; *text; text++) {
     quoted ^= *text == '"';
     if (!quoted && *text == wanted) return text;
   }
   return NULL;
+}
+
+// Tabs beside another separator only line up the columns.
+static bool is_layout(const char *line, const char *tab, const char *separators) {
+  const char *before = tab, *after = tab + strspn(tab, " \t");
+  while (before > line && isblank((unsigned char)before[-1])) before--;
+  return (before > line && strchr(separators, before[-1])) || (*after && strchr(separators, *after));
+}
+
+static char choose_separator(char *line, const char *separators) {
+  char chosen = *separators;
+  size_t most = 0;
+  for (const char *separator = separators; *separator; separator++) {
+    size_t count = 0;
+    for (char *at = line; (at = find_unquoted(at, *separator)); at += 1 + strspn(at + 1, " \t")) {
+      count += *separator != '\t' || !is_layout(line, at, separators);
+    }
+    if (count <= most) continue;
+    chosen = *separator;
+    most = count;
+  }
+  return chosen;
 }
 
 static weft_status unquote(char *cell, char **plain) {
@@ -120,10 +166,10 @@ static weft_status unquote(char *cell, char **plain) {
 }
 
 weft_status lines_split(char *line, const char *separators, char **cells, int capacity, int *count) {
-  while (*separators && !find_unquoted(line, *separators)) separators++;
+  char separator = choose_separator(line, separators);
   *count = 0;
   for (int column = 0; line; column++) {
-    char *end = find_unquoted(line, *separators), *cell;
+    char *end = find_unquoted(line, separator), *cell;
     if (end) *end++ = 0;
     WEFT_TRY(unquote(lines_trim(line), &cell));
     if (*cell && column >= capacity) return WEFT_FAIL(WEFT_BAD_INPUT, "more than %d cells in a row", capacity);
@@ -145,6 +191,14 @@ weft_status lines_number(const char *what, const char *text, int64_t least, int6
     return WEFT_FAIL(WEFT_BAD_INPUT, "%s: expected %" PRId64 " or more, got %.80s", what, least, text);
   }
   return WEFT_FAIL(WEFT_BAD_INPUT, "%s: expected %" PRId64 " to %" PRId64 ", got %.80s", what, least, most, text);
+}
+
+weft_status lines_version(const char *text, int newest) {
+  int64_t version;
+  WEFT_TRY(lines_number("version", text, 1, INT64_MAX, &version));
+  if (version <= newest) return WEFT_OK;
+  return WEFT_FAIL(WEFT_UNSUPPORTED, "the file has version %" PRId64 ", and this Weft reads up to version %d", version,
+                   newest);
 }
 
 bool lines_same_name(const char *a, const char *b) {

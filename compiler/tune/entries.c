@@ -113,12 +113,12 @@ static int column_named(const char *name) {
   return column;
 }
 
-// A misspelt key would silently widen every entry, so an unknown column is an error.
-static weft_status read_header(reader *r, char **cells, int count) {
+// A misspelt key would silently widen every entry, so an unknown column is an error unless no key is missing.
+static weft_status read_header(reader *r, char **cells, int count, int keys) {
   for (int c = 0; c < COLUMN_COUNT; c++) r->cell_of[c] = -1;
   for (int i = 0; i < count; i++) {
     int column = column_named(cells[i]);
-    if (!*cells[i]) continue;
+    if (!*cells[i] || (column == COLUMN_COUNT && keys == NOTE)) continue;
     if (column == COLUMN_COUNT) {
       return WEFT_FAIL(WEFT_BAD_INPUT,
                        "unknown column \"%.80s\"; the columns are fingerprint, config, rtl, compiler, "
@@ -137,12 +137,9 @@ static weft_status read_line(void *context, char *line, int number) {
   if (line[*line == '"'] == '#' || strncasecmp(line, "sep=", 4) == 0) return WEFT_OK;
   WEFT_TRY(lines_split(line, ",;\t", cells, MAX_CELLS, &count));
   if (count == 0) return WEFT_OK;
-  if (count == 2 && lines_same_name(cells[0], "version")) {
-    int64_t version;
-    return lines_number("version", cells[1], FORMAT_VERSION, FORMAT_VERSION, &version);
-  }
+  if (count == 2 && lines_same_name(cells[0], "version")) return lines_version(cells[1], FORMAT_VERSION);
   for (int i = 0; i < count; i++) names += column_named(cells[i]) < NOTE;
-  return names >= 2 ? read_header(context, cells, count) : read_entry(context, cells, count, number);
+  return names >= 2 ? read_header(context, cells, count, names) : read_entry(context, cells, count, number);
 }
 
 weft_status tune_entries_parse(const char *name, const uint8_t *bytes, size_t size, const tune_target *target,
