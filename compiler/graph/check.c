@@ -65,6 +65,8 @@ static weft_status check_flow(const graph *g, bool *defined) {
   for (int i = 0; i < g->layer_count; i++) {
     int output = g->layers[i].output;
     OP_REQUIRE(output == GRAPH_NONE || is_tensor(g, output), "the output of layer %d does not exist", i);
+    int into = g->layers[i].merged_into;
+    OP_REQUIRE(into >= GRAPH_NONE && into < g->layer_count, "layer %d is merged into one that does not exist", i);
   }
   return WEFT_OK;
 }

@@ -70,7 +70,8 @@ weft_status graph_add_node(graph *g, const graph_node *node) {
 
 weft_status graph_add_layer(graph *g, const char *name, const char *op, int *index) {
   WEFT_TRY(check_room(g->layer_count, "layers"));
-  graph_layer layer = {.name = copy_text(g, name), .op = copy_text(g, op), .output = GRAPH_NONE};
+  graph_layer layer = {
+      .name = copy_text(g, name), .op = copy_text(g, op), .output = GRAPH_NONE, .merged_into = GRAPH_NONE};
   graph_layer *layers = pool_grow(&g->memory, g->layers, g->layer_count, sizeof layer);
   if (!layers || !layer.name || !layer.op) return WEFT_NO_MEMORY;
   g->layers = layers;
@@ -103,6 +104,7 @@ static weft_status copy_contents(const graph *source, graph *g) {
     WEFT_TRY(graph_add_layer(g, source->layers[i].name, source->layers[i].op, &index));
     g->layers[index].output = source->layers[i].output;
     g->layers[index].channels_first = source->layers[i].channels_first;
+    g->layers[index].merged_into = source->layers[i].merged_into;
   }
   for (int i = 0; i < source->node_count; i++) WEFT_TRY(graph_add_node(g, &source->nodes[i]));
   for (int i = 0; i < source->input_count; i++) WEFT_TRY(graph_add_input(g, source->inputs[i]));

@@ -70,6 +70,7 @@ typedef struct {
   const char *name, *op;
   int output;           // the tensor that holds its result, or GRAPH_NONE once that no longer exists
   bool channels_first;  // that tensor is [N, ..., C], but the source has it as [N, C, ...]
+  int merged_into;      // if it has no nodes: the layer whose nodes do its work, or GRAPH_NONE if none is left to do
 } graph_layer;
 
 typedef struct weft_graph {

@@ -109,7 +109,7 @@ static weft_status parse_layer(parser *p) {
   WEFT_TRY(graph_add_layer(p->g, name, op, &index));
   WEFT_TRY(parse_reference(p, &p->g->layers[index].output));
   p->g->layers[index].channels_first = scan_accept(&p->s, "channels_first");
-  return WEFT_OK;
+  return scan_accept(&p->s, "merged_into") ? scan_int32(&p->s, &p->g->layers[index].merged_into) : WEFT_OK;
 }
 
 static weft_status parse_field(parser *p, graph_node *node, bool *found) {

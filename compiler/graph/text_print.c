@@ -102,7 +102,9 @@ static void print_layer(const printer *p, int index) {
   print_string(p, layer->name);
   print_string(p, layer->op);
   print_reference(p, " ", layer->output);
-  fputs(layer->channels_first ? " channels_first\n" : "\n", p->out);
+  if (layer->channels_first) fputs(" channels_first", p->out);
+  if (layer->merged_into != GRAPH_NONE) fprintf(p->out, " merged_into %d", layer->merged_into);
+  fputc('\n', p->out);
 }
 
 static void print_fields(const printer *p, const graph_node *node) {

@@ -32,6 +32,7 @@ static void fold_all(graph *g, pass_context *context, tensor_use *uses) {
       context->keeping_changed |= context->keep_layers;
       if (context->keep_layers) break;
       uses[node->inputs[0]].folded = true;
+      g->layers[uses[node->inputs[0]].pad->layer].merged_into = node->layer;
       fold(uses[node->inputs[0]].pad, node);
     }
   }
@@ -54,6 +55,8 @@ static void remove_folded(graph *g, tensor_use *uses) {
   g->node_count = kept;
   for (int i = 0; i < g->layer_count; i++) {
     if (g->layers[i].output != GRAPH_NONE && vanishes(&uses[g->layers[i].output])) g->layers[i].output = GRAPH_NONE;
+    int *into = &g->layers[i].merged_into;
+    if (*into != GRAPH_NONE && g->layers[*into].merged_into != GRAPH_NONE) *into = g->layers[*into].merged_into;
   }
 }
 

@@ -137,7 +137,7 @@ static weft_status import_graph(onnx_importer *im, const Onnx__ModelProto *model
     if (!name->producer) WEFT_TRY(export_value(im, name));
     WEFT_TRY(graph_add_output(im->g, name->exported));
   }
-  return WEFT_OK;
+  return onnx_note_merged_layers(im);
 }
 
 weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph *g) {

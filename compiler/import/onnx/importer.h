@@ -123,4 +123,7 @@ WEFT_CHECKED weft_status onnx_load_sources(onnx_importer *im, const Onnx__GraphP
 // Gives output `i` of the current node its value.
 WEFT_CHECKED weft_status onnx_define(onnx_importer *im, size_t i, onnx_value value);
 
+// Once the graph is whole, says of each layer that has no nodes which layer does its work.
+WEFT_CHECKED weft_status onnx_note_merged_layers(onnx_importer *im);
+
 #endif
