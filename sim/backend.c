@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
-enum { MOST_BACKENDS = 8, MEMORY_GRAIN = 4096 };
+enum { MOST_BACKENDS = 8, MEMORY_GRAIN = 4096, SHARES_OF_LIMIT = 8 };
 static const uint64_t DEFAULT_MEMORY_BYTES = UINT64_C(1) << 31, MOST_MEMORY_BYTES = UINT64_C(1) << 32;
 
 // Filled by constructors, before any thread runs, and kept in order of name.
@@ -63,12 +64,21 @@ weft_status sim_set_timing(sim_device *device, uint32_t latency, uint64_t stall_
   return WEFT_OK;
 }
 
+// Under a limit on the address space, this leaves room for the host's own copies and for further devices.
+static uint64_t default_memory_bytes(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur / SHARES_OF_LIMIT > DEFAULT_MEMORY_BYTES) {
+    return DEFAULT_MEMORY_BYTES;
+  }
+  return limit.rlim_cur / SHARES_OF_LIMIT / MEMORY_GRAIN * MEMORY_GRAIN;
+}
+
 weft_status sim_open(sim_device *device, const weft_device_options *options) {
   *device = (sim_device){.blamed = -1};
   const sim_backend *backend;
   WEFT_TRY(find_backend(options->backend, &backend));
   WEFT_TRY(check_options(backend, options));
-  WEFT_TRY(sim_memory_create(&device->memory, options->memory_bytes ? options->memory_bytes : DEFAULT_MEMORY_BYTES));
+  WEFT_TRY(sim_memory_create(&device->memory, options->memory_bytes ? options->memory_bytes : default_memory_bytes()));
   weft_status status = sim_set_timing(device, options->memory_latency, options->stall_seed);
   if (status == WEFT_OK) {
     device->backend = backend;

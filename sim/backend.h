@@ -11,6 +11,8 @@ extern "C" {
 
 typedef struct sim_backend sim_backend;
 
+#define SIM_NO_DIFFERENCE ((weft_difference){.region = -1, .layer = -1})
+
 // The part of a simulated device that all back ends share. Only one thread at a time calls a device.
 typedef struct {
   const sim_backend *backend;
@@ -24,8 +26,9 @@ typedef struct {
   weft_observer *observer;
   void *observer_context;
 
-  double other_seconds;  // CPU time of the back end's child processes, so far
-  int64_t blamed;        // the core's index of the instruction that made `wait` fail, if one did
+  double other_seconds;        // CPU time of the back end's child processes, so far
+  int64_t blamed;              // the core's index of the instruction that made `wait` fail, if one did
+  weft_difference difference;  // of that instruction, after lockstep has failed
 } sim_device;
 
 struct sim_backend {

@@ -1,7 +1,6 @@
 // What a simulated device offers that a chip would not: a choice of back end, a trace of events, and waveforms.
 //
-// Every struct that starts with `size` can grow. Set `size` to the struct's sizeof, and leave zero what you do not
-// need:
+// Every struct that starts with `size` can grow. Set `size` to the struct's sizeof, and leave the rest zero:
 //   weft_device_options options = {.size = sizeof options, .backend = "func"};
 #ifndef WEFT_SIM_H
 #define WEFT_SIM_H
@@ -66,6 +65,14 @@ typedef struct {
 
 // Called on the waiting thread. It must not call the device.
 typedef void weft_observer(void *context, const weft_event *event);
+
+// Where the first wrong value of a lockstep difference belongs, as far as the instructions tell.
+typedef struct {
+  int region;                       // that it is loaded from or goes to; -1 if it stays on chip
+  uint32_t offset;                  // in that region
+  int layer;                        // whose result it is or goes into; -1 if that is not known
+  uint64_t element, element_count;  // in that result, in the order of memory
+} weft_difference;
 
 // The back ends in this build, by name, from 0 until NULL.
 const char *weft_backend_name(int index);

@@ -7,10 +7,12 @@
 #include "compiler/program/assembly.h"
 #include "compiler/program/container.h"
 #include "compiler/support/file.h"
-#include "driver/core/device.h"
+#include "compiler/support/lines.h"
+#include "driver/core/arguments.h"
+#include "weft_sim.h"
 
 static weft_status take_options(const weft_compile_options *given, weft_compile_options *options) {
-  WEFT_TRY(device_take_struct(options, sizeof *options, given, "weft_compile_options"));
+  WEFT_TRY(arguments_take_struct(options, sizeof *options, given, "weft_compile_options"));
   if (options->pin_count < 0 || (options->pin_count && !options->pins) || options->input_count < 0 ||
       (options->input_count && !options->inputs)) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "weft_compile_options: a count is negative, or its array is NULL");
@@ -112,7 +114,7 @@ weft_status build_read(const char *path, const weft_compile_options *given, grap
   WEFT_TRY(take_options(given, &options));
   uint8_t *bytes;
   size_t size;
-  WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
+  WEFT_TRY(lines_read_as_utf8(path, FILE_LIMIT, &bytes, &size));
   pool memory = {0};
   weft_status status = read_bytes(path, bytes, size, &options, &memory, g, p);
   pool_free(&memory);

@@ -36,7 +36,9 @@ static void count_instructions(ledger *l, const program_step *step) {
   for (uint32_t i = step->first_instr; i < step->first_instr + step->instr_count; i++) {
     weft_instr instr;
     if (weft_decode(l->program->code + (size_t)i * WEFT_INSTR_BYTES, &instr) != WEFT_OK) continue;  // it will fault
-    weft_cost *cost = &entry_of_tag(l, instr.header.layer)->sample;
+    ledger_entry *entry = entry_of_tag(l, instr.header.layer);
+    entry->runs = true;
+    weft_cost *cost = &entry->sample;
     program_work work = program_instr_work(&instr);
     // A wild instruction may claim more than a count can hold, so these sums wrap.
     cost->bytes_loaded = (int64_t)((uint64_t)cost->bytes_loaded + work.bytes_loaded);
@@ -54,6 +56,7 @@ static void count_fixed_costs(ledger *l) {
       ledger_entry *entry = &l->entries[node->layer];
       *(step->on_device ? &entry->sample.macs : &entry->sample.host_macs) += graph_node_macs(p->graph, node);
       *(step->on_device ? &entry->device_works : &entry->host_works) |= node->op != GRAPH_RESHAPE;
+      entry->runs = true;
       entry->host_has_node |= !step->on_device;
     }
     count_instructions(l, step);
@@ -61,6 +64,20 @@ static void count_fixed_costs(ledger *l) {
   for (int i = 0; i < p->choice_count; i++) {
     l->layers[p->graph->nodes[p->choices[i].node].layer].algorithm = p->choices[i].algorithm;
   }
+}
+
+static void describe_layer(ledger *l, int index) {
+  const graph *g = l->program->graph;
+  const graph_layer *source = &g->layers[index];
+  int merged_into = l->entries[index].runs ? GRAPH_NONE : source->merged_into;
+  const ledger_entry *doer = &l->entries[merged_into == GRAPH_NONE ? index : merged_into];
+  weft_layer_report *layer = &l->layers[index];
+  layer->name = source->name;
+  layer->op = source->op;
+  layer->merged_into = merged_into;
+  layer->folded = !doer->runs;
+  layer->on_host = layer->folded || doer->sample.host_macs || (doer->host_has_node && !doer->device_works);
+  layer->host_helps = doer->host_works && !layer->on_host;
 }
 
 weft_status ledger_init(ledger *l, const program *p, bool timed, pool *memory) {
@@ -71,13 +88,9 @@ weft_status ledger_init(ledger *l, const program *p, bool timed, pool *memory) {
   l->active = pool_alloc(memory, count, sizeof *l->active);
   if (!l->layers || !l->entries || !l->active) return WEFT_NO_MEMORY;
   count_fixed_costs(l);
-  for (size_t i = 0; i < count; i++) {
-    const ledger_entry *entry = &l->entries[i];
-    weft_layer_report *layer = &l->layers[i];
-    layer->name = p->graph->layers[i].name;
-    layer->op = p->graph->layers[i].op;
-    layer->on_host = entry->sample.host_macs || (entry->host_has_node && !entry->device_works);
-    layer->host_helps = entry->host_works && !layer->on_host;
+  for (int i = 0; i < l->report.layer_count; i++) {
+    describe_layer(l, i);
+    l->entries[i].began = -1;
   }
   ledger_clear(l);
   return WEFT_OK;
@@ -88,16 +101,27 @@ void ledger_clear(ledger *l) {
   if (l->report.cost.cycles < 0) set_timing(&nothing, -1);
   l->report = (weft_report){.cost = nothing, .layer_count = l->report.layer_count};
   l->report.utilization = ledger_utilization(&l->program->config, &nothing);
-  for (int i = 0; i < l->report.layer_count; i++) l->layers[i].cost = nothing;
+  for (int i = 0; i < l->report.layer_count; i++) {
+    l->layers[i].cost = nothing;
+    l->layers[i].overlap_cycles = nothing.cycles;
+    l->layers[i].utilization = l->report.utilization;
+  }
 }
 
 void ledger_begin_sample(ledger *l) {
   l->sample = (weft_report){.samples = 1};
-  for (int i = 0; i < l->report.layer_count; i++) set_timing(&l->entries[i].sample, 0);
+  for (int i = 0; i < l->report.layer_count; i++) {
+    set_timing(&l->entries[i].sample, 0);
+    l->entries[i].overlap_cycles = 0;
+  }
 }
 
 void ledger_begin_step(ledger *l) {
-  while (l->active_count) l->entries[l->active[--l->active_count]].retirement = 0;
+  while (l->active_count) {
+    ledger_entry *entry = &l->entries[l->active[--l->active_count]];
+    entry->retirement = 0;
+    entry->began = -1;
+  }
   l->clock = (ledger_clock){0};
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) l->state[q] = WEFT_STATE_IDLE;
 }
@@ -109,10 +133,17 @@ static void advance(ledger *l, int64_t cycle) {
 
 void ledger_observe(ledger *l, const weft_event *event) {
   advance(l, (int64_t)event->cycle);
-  if (event->kind == WEFT_EVENT_STATE) l->state[event->queue] = event->state;
-  if (event->kind != WEFT_EVENT_RETIRE) return;
+  if (event->kind == WEFT_EVENT_STATE) {
+    l->state[event->queue] = event->state;
+    return;
+  }
+  if (event->kind == WEFT_EVENT_START && event->queue != WEFT_QUEUE_COMPUTE) return;
   ledger_entry *entry = entry_of_tag(l, event->layer);
-  if (!entry->retirement) l->active[l->active_count++] = (int)(entry - l->entries);
+  if (!entry->retirement && entry->began < 0) l->active[l->active_count++] = (int)(entry - l->entries);
+  if (event->kind == WEFT_EVENT_START) {
+    if (entry->began < 0) entry->began = l->clock.cycles;
+    return;
+  }
   entry->retirement = ++l->retirements;
   entry->completed = l->clock;
 }
@@ -138,6 +169,7 @@ void ledger_end_step(ledger *l, const weft_counters *counters) {
     // The last layer also has the cycles from its retirement to the interrupt.
     const ledger_clock *to = i == l->active_count - 1 ? &l->clock : &entry->completed;
     entry->sample.cycles += to->cycles - from->cycles;
+    if (entry->began >= 0 && entry->began < from->cycles) entry->overlap_cycles += from->cycles - entry->began;
     FOR_STATES(q, s) entry->sample.state_cycles[q][s] += to->state_cycles[q][s] - from->state_cycles[q][s];
     from = to;
   }
@@ -151,9 +183,18 @@ static void add_report(ledger *l, const weft_report *report) {
   l->report.utilization = ledger_utilization(&l->program->config, &l->report.cost);
 }
 
+static void add_to_layer(ledger *l, int index, const weft_cost *cost, int64_t overlap_cycles) {
+  weft_layer_report *layer = &l->layers[index];
+  add_cost(&layer->cost, cost);
+  if (layer->cost.cycles < 0) return;
+  layer->overlap_cycles += overlap_cycles;
+  weft_cost whole = {.macs = layer->cost.macs, .cycles = layer->cost.cycles + layer->overlap_cycles};
+  layer->utilization = ledger_utilization(&l->program->config, &whole);
+}
+
 void ledger_end_sample(ledger *l) {
   for (int i = 0; i < l->report.layer_count; i++) {
-    add_cost(&l->layers[i].cost, &l->entries[i].sample);
+    add_to_layer(l, i, &l->entries[i].sample, l->entries[i].overlap_cycles);
     l->sample.cost.macs += l->entries[i].sample.macs;
     l->sample.cost.host_macs += l->entries[i].sample.host_macs;
   }
@@ -161,6 +202,8 @@ void ledger_end_sample(ledger *l) {
 }
 
 void ledger_merge(ledger *l, const ledger *other) {
-  for (int i = 0; i < l->report.layer_count; i++) add_cost(&l->layers[i].cost, &other->layers[i].cost);
+  for (int i = 0; i < l->report.layer_count; i++) {
+    add_to_layer(l, i, &other->layers[i].cost, other->layers[i].overlap_cycles);
+  }
   add_report(l, &other->report);
 }

@@ -11,8 +11,11 @@ typedef struct {
 } ledger_clock;
 
 typedef struct {
+  bool runs;                                     // it has a node or an instruction
   bool device_works, host_works, host_has_node;  // a reshape is a node, but no work
   weft_cost sample;                              // of the sample that runs now, or ran last
+  int64_t overlap_cycles;                        // of that sample
+  int64_t began;                                 // the cycle of this step at which it began to compute, or -1
   ledger_clock completed;                        // at its latest retirement in this step
   int64_t retirement;                            // that retirement's number, from 1; 0 if it has had none in this step
 } ledger_entry;
@@ -23,7 +26,7 @@ typedef struct {
   weft_layer_report *layers;
   ledger_entry *entries;
   weft_report sample;
-  int *active, active_count;  // the layers that have retired an instruction in this step
+  int *active, active_count;  // the layers that have computed or retired in this step
   int64_t retirements;
   ledger_clock clock;
   int state[WEFT_QUEUE_COUNT];

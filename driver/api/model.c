@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "compiler/graph/interpret.h"
+#include "driver/api/blame.h"
 #include "driver/api/operator_log.h"
-#include "driver/core/device.h"
+#include "driver/core/arguments.h"
 
 static size_t tensor_bytes(const weft_model *m, int tensor) {
   return weft_type_bytes(&m->program->graph->tensors[tensor].type);
@@ -54,7 +55,9 @@ static weft_status load(weft_model *m) {
 }
 
 weft_status weft_model_load(weft_device *device, const weft_program *p, weft_model **loaded) {
-  if (!device || !p || !loaded) return WEFT_FAIL(WEFT_BAD_INPUT, "weft_model_load: an argument is NULL");
+  REQUIRE(loaded);
+  *loaded = NULL;
+  if (!device || !p) return WEFT_FAIL(WEFT_BAD_INPUT, "weft_model_load: the device or the program is NULL");
   weft_model *m = calloc(1, sizeof *m);
   if (!m) return WEFT_OUT_OF_MEMORY();
   m->device = device;
@@ -216,15 +219,6 @@ static bool report_progress(void *context, uint32_t retired, uint32_t count) {
   return m->wait.progress(m->wait.progress_context, m->step->first_instr + retired, m->program->instr_count);
 }
 
-static weft_status name_failed_layer(weft_model *m, weft_status status) {
-  const graph *g = m->program->graph;
-  weft_fault fault = {.size = sizeof fault};
-  if (status != WEFT_FAULT && status != WEFT_MISMATCH) return status;
-  if (weft_device_fault(m->device, &fault) != WEFT_OK || fault.layer < 0 || fault.layer >= g->layer_count)
-    return status;
-  return weft_error_at(status, "%s \"%s\"", g->layers[fault.layer].op, g->layers[fault.layer].name);
-}
-
 static weft_status start_core(weft_model *m, const program_step *step) {
   weft_job job = {.size = sizeof job, .code = m->code, .first = step->first_instr, .count = step->instr_count};
   memcpy(job.regions, m->regions, sizeof job.regions);
@@ -237,7 +231,7 @@ static weft_status start_core(weft_model *m, const program_step *step) {
   weft_counters counters = {.size = sizeof counters};
   m->step = step;
   ledger_begin_step(&m->ledger);
-  WEFT_TRY(name_failed_layer(m, weft_device_run(m->device, &job, &wait, &counters)));
+  WEFT_TRY(blame_in_model(m, weft_device_run(m->device, &job, &wait, &counters)));
   ledger_end_step(&m->ledger, &counters);
   return WEFT_OK;
 }
@@ -272,7 +266,7 @@ weft_status weft_model_run(weft_model *m, const weft_argument *inputs, int input
                            int output_count, const weft_wait_options *options) {
   if (!m) return WEFT_FAIL(WEFT_BAD_INPUT, "weft_model_run: the model is NULL");
   const graph *g = m->program->graph;
-  WEFT_TRY(device_take_struct(&m->wait, sizeof m->wait, options, "weft_wait_options"));
+  WEFT_TRY(arguments_take_struct(&m->wait, sizeof m->wait, options, "weft_wait_options"));
   WEFT_TRY(check_arguments(g, "input", g->inputs, g->input_count, inputs, input_count));
   WEFT_TRY(check_arguments(g, "output", g->outputs, g->output_count, outputs, output_count));
   WEFT_TRY(take_inputs(m, inputs));

@@ -5,6 +5,8 @@
 #include "compiler/support/text.h"
 #include "driver/api/ledger.h"
 
+enum { REPORT_VERSION = 1 };
+
 struct weft_model {
   pool memory;
   weft_device *device;

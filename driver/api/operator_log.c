@@ -9,7 +9,7 @@
 
 #include "compiler/tune/log.h"
 #include "driver/api/model.h"
-#include "driver/core/device.h"
+#include "driver/core/arguments.h"
 
 // The lowest byte that a layer's instructions touch for one operand or its result.
 typedef struct {

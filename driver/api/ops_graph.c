@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/graph/operator.h"
-#include "driver/core/device.h"
+#include "driver/core/arguments.h"
 
 static const char *argument_name(const ops_call *call, int argument) {
   static const char *const names[2][OPS_ARGUMENTS] = {{"a", "b", "c", "bias", "result"},
@@ -14,22 +14,28 @@ static const char *argument_name(const ops_call *call, int argument) {
 
 static weft_status take_gemm_options(const weft_gemm_options *given, weft_gemm_options *options) {
   *options = weft_gemm_defaults();
-  return given ? device_take_struct(options, sizeof *options, given, "weft_gemm_options") : WEFT_OK;
+  return given ? arguments_take_struct(options, sizeof *options, given, "weft_gemm_options") : WEFT_OK;
 }
 
 static weft_status take_conv_options(const weft_conv_options *given, weft_conv_options *options) {
   *options = weft_conv_defaults();
-  return given ? device_take_struct(options, sizeof *options, given, "weft_conv_options") : WEFT_OK;
+  return given ? arguments_take_struct(options, sizeof *options, given, "weft_conv_options") : WEFT_OK;
 }
 
 static weft_status read_dimensions(const weft_dot_dimensions *d, product_axes *axes) {
   OP_REQUIRE((unsigned)d->batch_count <= WEFT_MAX_RANK && (unsigned)d->contracting_count <= WEFT_MAX_RANK,
              "dimensions: expected 0 to %d batch and contracting axes, got %d and %d", WEFT_MAX_RANK, d->batch_count,
              d->contracting_count);
-  axes->batch_count = d->batch_count, axes->contracting_count = d->contracting_count;
-  for (int i = 0; i < d->batch_count; i++) axes->batch[0][i] = d->a_batch[i], axes->batch[1][i] = d->b_batch[i];
-  for (int i = 0; i < d->contracting_count; i++)
-    axes->contracting[0][i] = d->a_contracting[i], axes->contracting[1][i] = d->b_contracting[i];
+  axes->batch_count = d->batch_count;
+  axes->contracting_count = d->contracting_count;
+  for (int i = 0; i < d->batch_count; i++) {
+    axes->batch[0][i] = d->a_batch[i];
+    axes->batch[1][i] = d->b_batch[i];
+  }
+  for (int i = 0; i < d->contracting_count; i++) {
+    axes->contracting[0][i] = d->a_contracting[i];
+    axes->contracting[1][i] = d->b_contracting[i];
+  }
   return WEFT_OK;
 }
 
@@ -46,11 +52,16 @@ static weft_status read_convolution(const weft_conv_options *o, product_convolut
   WEFT_TRY(read_layout(o->input_layout, "NHWC", "input_layout", conv->input_order));
   WEFT_TRY(read_layout(o->kernel_layout, "OHWI", "kernel_layout", conv->kernel_order));
   WEFT_TRY(read_layout(o->result_layout, "NHWC", "result_layout", conv->result_order));
-  conv->spatial_count = 2, conv->feature_groups = o->groups, conv->batch_groups = 1;
+  conv->spatial_count = 2;
+  conv->feature_groups = o->groups;
+  conv->batch_groups = 1;
   for (int i = 0; i < 2; i++) {
     product_window *w = &conv->windows[i];
-    w->stride = o->stride[i], w->before = o->pad_before[i], w->after = o->pad_after[i];
-    w->input_dilation = 1, w->kernel_dilation = o->dilation[i];
+    w->stride = o->stride[i];
+    w->before = o->pad_before[i];
+    w->after = o->pad_after[i];
+    w->input_dilation = 1;
+    w->kernel_dilation = o->dilation[i];
   }
   return WEFT_OK;
 }
@@ -68,6 +79,9 @@ static weft_status result_type(const ops_call *call, const weft_type *left, cons
 
 weft_status weft_gemm_result_type(const weft_gemm_options *options, const weft_type *a, const weft_type *b,
                                   weft_type *result) {
+  REQUIRE(a);
+  REQUIRE(b);
+  REQUIRE(result);
   weft_gemm_options o;
   WEFT_TRY(take_gemm_options(options, &o));
   ops_call call = {0};
@@ -77,6 +91,9 @@ weft_status weft_gemm_result_type(const weft_gemm_options *options, const weft_t
 
 weft_status weft_conv_result_type(const weft_conv_options *options, const weft_type *input, const weft_type *kernel,
                                   weft_type *result) {
+  REQUIRE(input);
+  REQUIRE(kernel);
+  REQUIRE(result);
   weft_conv_options o;
   WEFT_TRY(take_conv_options(options, &o));
   ops_call call = {.is_conv = true};
@@ -95,7 +112,8 @@ static weft_status read_argument(ops_call *call, int i, const weft_argument *arg
              "%s: expected %s, got %s; %s", name, may_be_wide ? "int32, int8, uint8 or float32" : "int8 or uint8",
              weft_dtype_name(type->dtype), may_be_wide ? "make it int32" : "quantise or convert it to int8");
   call->has[i] = true;
-  call->types[i].dtype = type->dtype, call->types[i].rank = type->rank;
+  call->types[i].dtype = type->dtype;
+  call->types[i].rank = type->rank;
   memcpy(call->types[i].shape, type->shape, type->rank * sizeof *type->shape);
   return WEFT_OK;
 }
@@ -143,7 +161,10 @@ weft_status ops_describe_gemm(const weft_gemm_options *options, const weft_argum
                      o.alpha_imag);
   OP_REQUIRE((unsigned)o.precision <= WEFT_PRECISION_HIGHEST, "precision: %d is unknown", (int)o.precision);
   memset(call, 0, sizeof *call);
-  call->scale = o.alpha, call->side_scale = o.beta, call->activation = o.activation, call->algorithm = o.algorithm;
+  call->scale = o.alpha;
+  call->side_scale = o.beta;
+  call->activation = o.activation;
+  call->algorithm = o.algorithm;
   WEFT_TRY(read_dimensions(&o.dimensions, &call->axes));
   return read_arguments(arguments, call);
 }
@@ -153,8 +174,11 @@ weft_status ops_describe_conv(const weft_conv_options *options, const weft_argum
   weft_conv_options o;
   WEFT_TRY(take_conv_options(options, &o));
   memset(call, 0, sizeof *call);
-  call->is_conv = true, call->scale = o.result_scale, call->side_scale = o.side_input_scale;
-  call->activation = o.activation, call->algorithm = o.algorithm;
+  call->is_conv = true;
+  call->scale = o.result_scale;
+  call->side_scale = o.side_input_scale;
+  call->activation = o.activation;
+  call->algorithm = o.algorithm;
   WEFT_TRY(read_convolution(&o, &call->conv));
   return read_arguments(arguments, call);
 }

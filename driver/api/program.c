@@ -4,7 +4,7 @@
 #include "compiler/program/container.h"
 #include "compiler/support/file.h"
 #include "driver/api/build.h"
-#include "driver/core/device.h"
+#include "driver/core/arguments.h"
 
 weft_status weft_compile(const char *path, const weft_compile_options *options, weft_program **compiled) {
   REQUIRE(path);
@@ -45,6 +45,8 @@ weft_status weft_program_save(const weft_program *p, const char *path) {
 
 weft_status weft_program_load(const char *path, weft_program **loaded) {
   REQUIRE(path);
+  REQUIRE(loaded);
+  *loaded = NULL;
   uint8_t *bytes;
   size_t size;
   WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));

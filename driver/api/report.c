@@ -2,8 +2,7 @@
 #include <inttypes.h>
 
 #include "driver/api/model.h"
-
-enum { REPORT_VERSION = 1 };
+#include "driver/core/arguments.h"
 
 const weft_report *weft_model_report(const weft_model *model) { return &model->ledger.report; }
 
@@ -24,12 +23,12 @@ static void print_states(const weft_cost *cost, text_buffer *json) {
   text_printf(json, "}");
 }
 
-static void print_cost(const weft_config *config, const weft_cost *cost, const char *gap, text_buffer *json) {
+static void print_cost(const weft_cost *cost, double utilization, const char *gap, text_buffer *json) {
   if (cost->cycles < 0) {
     text_printf(json, "\"cycles\": null,%s\"utilization\": null", gap);
   } else {
     text_printf(json, "\"cycles\": %" PRId64 ",%s\"utilization\": ", cost->cycles, gap);
-    text_real(json, ledger_utilization(config, cost));
+    text_real(json, utilization);
   }
   text_printf(json, ",%s\"macs\": %" PRId64 ",%s\"host_macs\": %" PRId64, gap, cost->macs, gap, cost->host_macs);
   text_printf(json, ",%s\"bytes_loaded\": %" PRId64 ",%s\"bytes_stored\": %" PRId64 ",%s\"states\": ", gap,
@@ -41,15 +40,21 @@ static void print_cost(const weft_config *config, const weft_cost *cost, const c
   }
 }
 
-static void print_layer(const weft_config *config, const weft_layer_report *layer, text_buffer *json) {
+static void print_optional(const char *key, bool present, int64_t value, text_buffer *json) {
+  text_printf(json, present ? "\"%s\": %" PRId64 ", " : "\"%s\": null, ", key, value);
+}
+
+static void print_layer(const weft_layer_report *layer, text_buffer *json) {
   text_printf(json, "{\"name\": ");
   text_quoted(json, layer->name);
   text_printf(json, ", \"op\": ");
   text_quoted(json, layer->op);
-  text_printf(json, ", \"where\": \"%s\", \"host_helps\": %s, \"algorithm\": ", layer->on_host ? "host" : "device",
-              layer->host_helps ? "true" : "false");
-  text_printf(json, layer->algorithm ? "%d, " : "null, ", layer->algorithm);
-  print_cost(config, &layer->cost, " ", json);
+  text_printf(json, ", \"where\": \"%s\", \"host_helps\": %s, \"folded\": %s, ", layer->on_host ? "host" : "device",
+              layer->host_helps ? "true" : "false", layer->folded ? "true" : "false");
+  print_optional("merged_into", layer->merged_into >= 0, layer->merged_into, json);
+  print_optional("algorithm", layer->algorithm != 0, layer->algorithm, json);
+  print_optional("overlap_cycles", layer->overlap_cycles >= 0, layer->overlap_cycles, json);
+  print_cost(&layer->cost, layer->utilization, " ", json);
   text_printf(json, "}");
 }
 
@@ -65,16 +70,18 @@ void model_report_json(const weft_model *model, text_buffer *json) {
   text_printf(json, "},\n  \"samples\": %" PRId64 ",\n  \"sim_seconds\": ", report->samples);
   text_real(json, report->sim_seconds);
   text_printf(json, ",\n  \"counted_macs\": %" PRId64 ",\n  ", report->counted_macs);
-  print_cost(config, &report->cost, "\n  ", json);
+  print_cost(&report->cost, report->utilization, "\n  ", json);
   text_printf(json, ",\n  \"layers\": [");
   for (int i = 0; i < report->layer_count; i++) {
     text_printf(json, "%s\n    ", i ? "," : "");
-    print_layer(config, &model->ledger.layers[i], json);
+    print_layer(&model->ledger.layers[i], json);
   }
   text_printf(json, "\n  ]\n}\n");
 }
 
 weft_status weft_model_report_json(const weft_model *model, char **json) {
+  REQUIRE(model);
+  REQUIRE(json);
   text_buffer text = {0};
   model_report_json(model, &text);
   weft_status status = text_status(&text);

@@ -49,8 +49,13 @@ typedef struct {
   const char *name, *op;
   bool on_host;
   bool host_helps;  // it is on the device, but the host does a part, such as a transposition
+  bool folded;      // the compiler left nothing of it to run; it counts as on the host
+  int merged_into;  // -1, or the layer that does its work and bears its cost; it is then wherever that one is
   int algorithm;    // 0 unless it is a convolution or matrix product on the device
   weft_cost cost;
+  // Layers overlap: these are cycles of earlier layers in which this one had begun to compute.
+  int64_t overlap_cycles;
+  double utilization;  // macs / (array cells x (cycles + overlap_cycles)); both are -1 on a back end without timing
 } weft_layer_report;
 
 // Sums over the successful runs since the model was loaded or its report was cleared.

@@ -3,6 +3,7 @@
 #define DRIVER_CHECK_CASE_H
 
 #include "compiler/graph/graph.h"
+#include "weft_model.h"
 
 typedef struct {
   graph *graph;
@@ -27,5 +28,9 @@ WEFT_CHECKED weft_status case_shrink(graph_case *c, case_test *test, void *conte
 
 // Seeded values for the inputs of `g`, in `memory`. Seeds that are 1 modulo 3 give 8-bit inputs only extreme values.
 WEFT_CHECKED weft_status case_random_inputs(const graph *g, uint64_t seed, pool *memory, const void **inputs);
+
+// The arguments of weft_model_run for these inputs, and then for the outputs, which get room in `memory`.
+WEFT_CHECKED weft_status case_arguments(const graph *g, const void *const *inputs, pool *memory,
+                                        weft_argument **arguments);
 
 #endif

@@ -9,6 +9,7 @@
 #include "compiler/verify/checks.h"
 #include "compiler/verify/memo.h"
 #include "driver/api/model.h"
+#include "driver/check/case.h"
 
 enum { GREATEST_LATENCY = 200 };
 
@@ -120,18 +121,11 @@ static weft_status after_pass(void *context, const char *pass, const graph *g) {
 
 static weft_status run_sample(const checker *c, weft_model *model, int sample, pool *memory) {
   const graph *g = model->program->graph;
-  weft_argument *arguments = pool_alloc(memory, g->input_count + g->output_count, sizeof *arguments);
+  weft_argument *arguments;
+  WEFT_TRY(case_arguments(g, sample_inputs(c, sample), memory, &arguments));
+  const weft_argument *outputs = arguments + g->input_count;
   const void **values = pool_alloc(memory, g->tensor_count, sizeof *values);
-  if (!arguments || !values) return WEFT_NO_MEMORY;
-  weft_argument *outputs = arguments + g->input_count;
-  for (int i = 0; i < g->input_count; i++) {
-    arguments[i].tensor = (weft_tensor){g->tensors[g->inputs[i]].type, (void *)sample_inputs(c, sample)[i]};
-  }
-  for (int i = 0; i < g->output_count; i++) {
-    const weft_type *type = &g->tensors[g->outputs[i]].type;
-    outputs[i].tensor = (weft_tensor){*type, pool_alloc(memory, weft_type_bytes(type), 1)};
-    if (!outputs[i].tensor.data) return WEFT_NO_MEMORY;
-  }
+  if (!values) return WEFT_NO_MEMORY;
   uint64_t timing = hash_step(c->setup->seed, sample);
   if (sample > 0) WEFT_TRY(weft_device_set_timing(model->device, 1 + timing % GREATEST_LATENCY, timing | 1));
   weft_wait_options wait = {.size = sizeof wait, .cycle_limit = c->setup->cycle_limit};

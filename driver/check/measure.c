@@ -27,17 +27,9 @@ static weft_status compare(const graph_tensor *tensor, const uint8_t *got, const
 
 static weft_status run_model(const measure_data *data, weft_model *model, uint64_t cycle_limit, pool *memory) {
   const graph *g = data->graph;
-  weft_argument *inputs = pool_alloc(memory, (size_t)g->input_count + g->output_count, sizeof *inputs);
-  if (!inputs) return WEFT_NO_MEMORY;
-  weft_argument *outputs = inputs + g->input_count;
-  for (int i = 0; i < g->input_count; i++) {
-    inputs[i].tensor = (weft_tensor){g->tensors[g->inputs[i]].type, (void *)data->inputs[i]};
-  }
-  for (int i = 0; i < g->output_count; i++) {
-    const weft_type *type = &g->tensors[g->outputs[i]].type;
-    outputs[i].tensor = (weft_tensor){*type, pool_alloc(memory, weft_type_bytes(type), 1)};
-    if (!outputs[i].tensor.data) return WEFT_NO_MEMORY;
-  }
+  weft_argument *inputs;
+  WEFT_TRY(case_arguments(g, data->inputs, memory, &inputs));
+  const weft_argument *outputs = inputs + g->input_count;
   model->observer = data->observer;
   model->observer_context = data->context;
   weft_wait_options wait = {sizeof wait, cycle_limit, data->progress, data->context};

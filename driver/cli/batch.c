@@ -8,6 +8,7 @@
 
 #include "compiler/support/file.h"
 #include "driver/api/model.h"
+#include "driver/cli/chrome_trace.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/html.h"
 #include "driver/cli/progress.h"
@@ -174,7 +175,7 @@ static weft_status prepare_timeline(crew *c) {
 static weft_status write_reports(const crew *c) {
   const weft_model *model = c->workers->model;
   if (!quiet) table_print(model);
-  if (timeline_path) WEFT_TRY(timeline_write(&c->first_sample, c->batch->title, timeline_path));
+  if (timeline_path) WEFT_TRY(chrome_trace_write(&c->first_sample, c->batch->title, timeline_path));
   if (html_path) WEFT_TRY(html_write(model, &c->first_sample, c->batch->title, html_path));
   if (!report_path) return WEFT_OK;
   text_buffer json = {0};

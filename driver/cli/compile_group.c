@@ -26,13 +26,6 @@ weft_status cli_target(config_file *target, bool *given) {
   return WEFT_OK;
 }
 
-weft_status cli_config(weft_config *config) {
-  config_file target;
-  WEFT_TRY(cli_target(&target, NULL));
-  *config = target.hardware;
-  return WEFT_OK;
-}
-
 static weft_compile_options options_for(const config_file *target) {
   return (weft_compile_options){.size = sizeof(weft_compile_options),
                                 .config = &target->hardware,
@@ -102,9 +95,13 @@ weft_status cli_selection(const graph *g, const config_file *target, tune_select
   return build_selection(&options, &cli_memory, selection);
 }
 
-static void note_other_targets(const tune_entries *entries) {
-  if (entries->count || !entries->others) return;
-  cli_note("no entry of %s is for this configuration, RTL revision and compiler version", entries->path);
+static void note_if_unused(const tune_entries *entries) {
+  if (entries->count || !entries->path) return;
+  if (entries->others) {
+    cli_note("no entry of %s is for this configuration, RTL revision and compiler version", entries->path);
+  } else {
+    cli_note("%s has no entries", entries->path);
+  }
 }
 
 weft_status cli_compile(const graph *g, const compile_options *extra, program **compiled) {
@@ -113,18 +110,15 @@ weft_status cli_compile(const graph *g, const compile_options *extra, program **
   compile_options options = extra ? *extra : (compile_options){0};
   WEFT_TRY(cli_target(&target, NULL));
   WEFT_TRY(cli_selection(g, &target, &selection, &options));
-  note_other_targets(&selection.tuned);
-  note_other_targets(&selection.denied);
+  note_if_unused(&selection.tuned);
+  note_if_unused(&selection.denied);
   return tune_compile(g, &selection, &options, compiled);
 }
 
-weft_status cli_load_with(const char *path, const weft_named_tensor *inputs, int count, const compile_options *extra,
-                          program **loaded) {
+weft_status cli_load_program(const char *path, const weft_named_tensor *inputs, int count, program **loaded) {
   graph *g;
   WEFT_TRY(cli_read_model(path, inputs, count, &g, loaded));
-  weft_status status = g ? cli_compile(g, extra, loaded) : WEFT_OK;
+  weft_status status = g ? cli_compile(g, NULL, loaded) : WEFT_OK;
   graph_destroy(g);
   return status;
 }
-
-weft_status cli_load_program(const char *path, program **loaded) { return cli_load_with(path, NULL, 0, NULL, loaded); }

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "compiler/support/file.h"
+#include "compiler/support/lines.h"
+#include "driver/api/model.h"
 #include "driver/cli/cli.h"
 #include "driver/cli/table.h"
 
@@ -47,16 +49,21 @@ static double number_of(const json_t *object, const char *key) {
 static weft_status read_report(const char *path, json_t **report) {
   uint8_t *bytes;
   size_t size;
-  WEFT_TRY(file_read(path, REPORT_LIMIT, &bytes, &size));
+  WEFT_TRY(lines_read_as_utf8(path, REPORT_LIMIT, &bytes, &size));
   size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
   json_error_t error;
   *report = json_loadb((const char *)bytes + mark, size - mark, 0, &error);
   free(bytes);
   if (!*report) return WEFT_FAIL(WEFT_BAD_INPUT, "%s:%d: not JSON: %s", path, error.line, error.text);
-  if (!json_is_array(json_object_get(*report, "layers")) || !json_object_get(*report, "cycles")) {
+  const json_t *cycles = json_object_get(*report, "cycles");
+  if (!json_is_array(json_object_get(*report, "layers")) || !(json_is_number(cycles) || json_is_null(cycles))) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "%s has no cycles and layers: it is not from `weft run --report`", path);
   }
-  if (json_is_number(json_object_get(*report, "cycles"))) return WEFT_OK;
+  if (number_of(*report, "version") > REPORT_VERSION) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "%s has version %g, and this Weft reads up to version %d", path,
+                     number_of(*report, "version"), REPORT_VERSION);
+  }
+  if (json_is_number(cycles)) return WEFT_OK;
   return WEFT_FAIL(WEFT_BAD_INPUT, "%s has no cycle counts: its back end, %s, has no timing", path,
                    string_of(*report, "backend"));
 }

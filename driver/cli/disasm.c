@@ -20,7 +20,7 @@ static weft_status print(const program *p) {
 static weft_status run(int count, char **operands) {
   (void)count;
   program *p;
-  WEFT_TRY(cli_load_program(operands[0], &p));
+  WEFT_TRY(cli_load_program(operands[0], NULL, 0, &p));
   weft_status status = print(p);
   program_destroy(p);
   return status;

@@ -206,7 +206,7 @@ static weft_status run(int count, char **operands) {
   program *p;
   WEFT_TRY(cli_target(&target, &given));
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));
-  WEFT_TRY(cli_load_with(operands[0], inputs.arrays, inputs.count, NULL, &p));
+  WEFT_TRY(cli_load_program(operands[0], inputs.arrays, inputs.count, &p));
   comparison c = {.program = p};
   weft_status status = given ? weft_config_match(&p->config, &target.hardware) : WEFT_OK;
   if (status == WEFT_OK) status = run_both(&c);

@@ -1,3 +1,5 @@
+#include "driver/cli/expect.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>

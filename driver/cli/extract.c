@@ -33,7 +33,7 @@ static weft_status run(int count, char **operands) {
   return cli_with_subject(operands[0], sample + 1, 1, extract);
 }
 
-CLI_COMMAND(.name = "extract", .operands = "MODEL --layer N", .least = 1, .most = 1,
+CLI_COMMAND(.name = "extract", .operands = "MODEL", .least = 1, .most = 1,
             .summary = "Write one layer, with its input and expected output, as a case",
             .details =
                 "The case is model.graph, which every command takes as a MODEL, with input.npy and expected.npy.",

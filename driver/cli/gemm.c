@@ -6,6 +6,7 @@
 #include "compiler/support/npy.h"
 #include "compiler/support/random.h"
 #include "compiler/tune/workload.h"
+#include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/results.h"
 

@@ -10,10 +10,7 @@
 
 extern const cli_option cli_compile_options[];
 
-// The configuration that --config names, else the one that this build's `rtl` has.
-WEFT_CHECKED weft_status cli_config(weft_config *config);
-
-// That with the latency, and whether --config was given. `given` may be NULL.
+// The configuration that --config names, else that of this build's `rtl`, with the latency. `given` may be NULL.
 WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
 
 // Sets `*g` for a model, or `*p` for a .weft file or assembly text, and the other to NULL. `inputs` are the arrays that
@@ -32,15 +29,13 @@ WEFT_CHECKED weft_status cli_selection(const graph *g, const config_file *target
 WEFT_CHECKED weft_status cli_compile(const graph *g, const compile_options *extra, program **compiled);
 
 // cli_read_model, then cli_compile if it gave a graph.
-WEFT_CHECKED weft_status cli_load_with(const char *path, const weft_named_tensor *inputs, int count,
-                                       const compile_options *extra, program **loaded);
-WEFT_CHECKED weft_status cli_load_program(const char *path, program **loaded);
+WEFT_CHECKED weft_status cli_load_program(const char *path, const weft_named_tensor *inputs, int count,
+                                          program **loaded);
 
 // The index of the layer that `text` gives by number or by name. The message starts with `what`.
 WEFT_CHECKED weft_status cli_find_layer(const graph *g, const char *what, const char *text, int *layer);
 
-// ---- Devices: --backend, --mem-stall-seed, --max-cycles, --lockstep and the like. Needs cli_compile_options beside
-// it.
+// ---- Devices: --backend, --max-cycles, --lockstep and the like. Needs cli_compile_options beside it.
 
 extern const cli_option cli_device_options[];
 

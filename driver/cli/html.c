@@ -114,10 +114,9 @@ static void print_layer_row(page *p, int index, int64_t longest) {
   text_printf(&p->html, "<td class=\"text\">");
   text_markup(&p->html, layer->op);
   text_printf(&p->html, "<td class=\"text\">%s", table_where(layer));
-  print_number(p, "<td>", layer->cost.cycles, "<td>");
-  if (layer->cost.macs && layer->cost.cycles) {
-    text_printf(&p->html, "%.1f%%", 100 * ledger_utilization(&p->model->program->config, &layer->cost));
-  }
+  print_number(p, "<td>", layer->cost.cycles, "");
+  print_number(p, "<td>", layer->overlap_cycles, "<td>");
+  if (layer->utilization > 0) text_printf(&p->html, "%.1f%%", 100 * layer->utilization);
   print_number(p, "<td>", layer->cost.macs + layer->cost.host_macs, "");
   print_number(p, "<td>", layer->cost.bytes_loaded + layer->cost.bytes_stored, "<td style=\"width:30%\">");
   print_state_bar(p, layer->cost.state_cycles[WEFT_QUEUE_COMPUTE], longest);
@@ -133,20 +132,22 @@ static void print_layers(page *p) {
   text_printf(
       &p->html,
       "<h2>Layers</h2><p>A layer's cycles run from the previous layer's completion to its own. A fused layer has "
-      "none. Layers overlap, so one that starts early may pass 100%% and lie above the roofline.</p>"
+      "none. Its overlap is how much earlier it began to compute, and its utilisation is over both.</p>"
       "<div class=\"wide\"><table id=\"layers\"><tr><th><th class=\"text\">name<th class=\"text\">op<th "
       "class=\"text\">where"
-      "<th>cycles<th>utilisation<th>MACs<th>bytes moved<th class=\"text\">cycles, by the compute queue's state");
+      "<th>cycles<th>overlap<th>utilisation<th>MACs<th>bytes moved<th class=\"text\">cycles, by the compute queue's "
+      "state");
   for (int i = 0; i < count; i++) print_layer_row(p, i, longest);
   text_printf(&p->html, "</table></div>\n");
 }
 
 // Reads and writes have a port each, so the busier direction sets the limit. False if the layer has no point.
-static bool roofline_point(const weft_cost *cost, double *intensity, double *rate) {
+static bool roofline_point(const weft_layer_report *layer, double *intensity, double *rate) {
+  const weft_cost *cost = &layer->cost;
   int64_t bytes = cost->bytes_loaded > cost->bytes_stored ? cost->bytes_loaded : cost->bytes_stored;
   if (!cost->macs || !cost->cycles || !bytes) return false;
   *intensity = (double)cost->macs / (double)bytes;
-  *rate = (double)cost->macs / (double)cost->cycles;
+  *rate = (double)cost->macs / (double)(cost->cycles + layer->overlap_cycles);
   return true;
 }
 
@@ -157,18 +158,21 @@ static void print_roofline(page *p) {
   plot axes = {{"MACs a byte, in the memory port's busier direction", peak / bus / 2, peak / bus * 2},
                {"MACs a cycle", peak, peak}};
   for (int i = 0; i < count; i++) {
-    if (!roofline_point(&weft_model_layer_report(p->model, i)->cost, &intensity, &rate)) continue;
+    if (!roofline_point(weft_model_layer_report(p->model, i), &intensity, &rate)) continue;
     plot_include(&axes.x, intensity);
     plot_include(&axes.y, rate);
   }
-  text_printf(&p->html, "<h2>Roofline</h2><svg id=\"roofline\" viewBox=\"0 0 %d %d\">", PLOT_WIDTH, PLOT_HEIGHT);
+  text_printf(&p->html,
+              "<h2>Roofline</h2><p>A layer whose loads run during earlier layers can lie above the slope.</p><svg "
+              "id=\"roofline\" viewBox=\"0 0 %d %d\">",
+              PLOT_WIDTH, PLOT_HEIGHT);
   plot_draw_axes(&axes, &p->html);
   double start = fmax(axes.x.least, axes.y.least / bus);
   text_printf(&p->html, "<path d=\"M%.1f %.1fL%.1f %.1fH%.1f\" fill=\"none\" stroke=\"%s\" stroke-width=\"2\"/>",
               plot_x(&axes, start), plot_y(&axes, start * bus), plot_x(&axes, peak / bus), plot_y(&axes, peak),
               plot_x(&axes, axes.x.most), plot_color(1));
   for (int i = 0; i < count; i++) {
-    if (!roofline_point(&weft_model_layer_report(p->model, i)->cost, &intensity, &rate)) continue;
+    if (!roofline_point(weft_model_layer_report(p->model, i), &intensity, &rate)) continue;
     text_printf(&p->html, "\n<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4.5\" fill=\"%s\" opacity=\".7\"><title>",
                 plot_x(&axes, intensity), plot_y(&axes, rate), plot_color(0));
     print_layer_name(p, i);

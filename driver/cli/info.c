@@ -42,7 +42,7 @@ static void print_ports(const graph *g, const char *kind, const int *tensors, in
 
 static weft_status print_model(const char *path, config_file target) {
   program *p;
-  WEFT_TRY(cli_load_program(path, &p));
+  WEFT_TRY(cli_load_program(path, NULL, 0, &p));
   const graph *g = p->graph;
   printf("%s\n  %d layers, %d steps, %u instructions, %u bytes of constants\n", path, g->layer_count, p->step_count,
          p->instr_count, p->region_bytes[PROGRAM_CONSTANT_REGION]);

@@ -1,4 +1,5 @@
 #include "compiler/support/file.h"
+#include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/results.h"
 

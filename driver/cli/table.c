@@ -28,13 +28,17 @@ const char *table_name(const char *name) {
 }
 
 const char *table_where(const weft_layer_report *layer) {
-  return layer->on_host ? "host" : layer->host_helps ? "both" : "device";
+  const char *merged = layer->merged_into >= 0 ? pool_format(&cli_memory, "in %d", layer->merged_into) : NULL;
+  if (layer->folded) return "folded";
+  return merged ? merged : layer->on_host ? "host" : layer->host_helps ? "both" : "device";
 }
 
-static void print_cost(const weft_config *config, const weft_cost *cost) {
-  char cycles[TABLE_NUMBER_BYTES], macs[TABLE_NUMBER_BYTES], bytes[TABLE_NUMBER_BYTES], share[TABLE_NUMBER_BYTES] = "-";
-  if (cost->cycles > 0 && cost->macs) snprintf(share, sizeof share, "%.1f%%", 100 * ledger_utilization(config, cost));
-  printf("%13s %15s %7s %13s", cost->cycles < 0 ? "-" : table_number(cost->cycles, cycles),
+static void print_cost(const weft_cost *cost, int64_t overlap_cycles, double utilization) {
+  char cycles[TABLE_NUMBER_BYTES], overlap[TABLE_NUMBER_BYTES], macs[TABLE_NUMBER_BYTES], bytes[TABLE_NUMBER_BYTES];
+  char share[TABLE_NUMBER_BYTES] = "-";
+  if (utilization > 0) snprintf(share, sizeof share, "%.1f%%", 100 * utilization);
+  printf("%13s %9s %15s %7s %13s", cost->cycles < 0 ? "-" : table_number(cost->cycles, cycles),
+         overlap_cycles > 0 ? table_number(overlap_cycles, overlap) : "-",
          table_number(cost->macs + cost->host_macs, macs), share,
          table_number(cost->bytes_loaded + cost->bytes_stored, bytes));
 }
@@ -59,16 +63,16 @@ void table_print(const weft_model *model) {
     int width = (int)strlen(table_name(weft_model_layer_report(model, i)->op));
     if (width > op_width) op_width = width;
   }
-  printf("%5s  %-*s  %-6s %13s %15s %7s %13s  %s\n", "layer", op_width, "op", "where", "cycles", "MACs", "util",
-         "bytes moved", "name");
+  printf("%5s  %-*s  %-6s %13s %9s %15s %7s %13s  %s\n", "layer", op_width, "op", "where", "cycles", "overlap", "MACs",
+         "util", "bytes moved", "name");
   for (int i = 0; i < report->layer_count; i++) {
     const weft_layer_report *layer = weft_model_layer_report(model, i);
     printf("%5d  %-*s  %-6s ", i, op_width, table_name(layer->op), table_where(layer));
-    print_cost(&model->program->config, &layer->cost);
+    print_cost(&layer->cost, layer->overlap_cycles, layer->utilization);
     printf("  %s\n", table_name(layer->name));
   }
   printf("%5s  %-*s  %-6s ", "", op_width, "total", "");
-  print_cost(&model->program->config, &report->cost);
+  print_cost(&report->cost, 0, report->utilization);
   printf("\n");
   print_summary(model);
 }

@@ -12,7 +12,7 @@ const char *table_number(int64_t value, char text[TABLE_NUMBER_BYTES]);
 // A printable name of TABLE_NAME_WIDTH bytes at most. A longer one keeps its end, which is what tells layers apart.
 const char *table_name(const char *name);
 
-// "device", "host" or "both".
+// "device", "host", "both", "folded", or "in 4" for a layer that is merged into layer 4.
 const char *table_where(const weft_layer_report *layer);
 
 // One row for each layer, then the totals.

@@ -1,4 +1,4 @@
-// What each queue did in one sample, and that as a Chrome trace.
+// What each queue did in one sample.
 #ifndef DRIVER_CLI_TIMELINE_H
 #define DRIVER_CLI_TIMELINE_H
 
@@ -36,7 +36,5 @@ void timeline_visit_states(const timeline *t, int queue, uint64_t resolution, ti
 
 // Visits the layers that have instructions, each from the previous one's completion to its own.
 void timeline_visit_layers(const timeline *t, timeline_visitor *visit, void *context);
-
-WEFT_CHECKED weft_status timeline_write(const timeline *t, const char *title, const char *path);
 
 #endif

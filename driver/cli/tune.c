@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "compiler/support/file.h"
+#include "compiler/support/lines.h"
 #include "compiler/tune/log.h"
 #include "driver/check/measure.h"
 #include "driver/cli/groups.h"
@@ -74,9 +75,10 @@ static weft_status replay(session *s, const workload *workloads, int count) {
 static weft_status read_log(const char *path, workload **workloads, int *count) {
   uint8_t *bytes;
   size_t size;
-  WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
-  weft_status status =
-      log_recognize(bytes, size) ? log_parse(path, bytes, size, &cli_memory, workloads, count) : WEFT_OK;
+  WEFT_TRY(lines_read_as_utf8(path, FILE_LIMIT, &bytes, &size));
+  bool is_log =
+      size && (log_recognize(bytes, size) || file_has_suffix(path, ".log") || file_has_suffix(path, ".jsonl"));
+  weft_status status = is_log ? log_parse(path, bytes, size, &cli_memory, workloads, count) : WEFT_OK;
   free(bytes);
   return status;
 }

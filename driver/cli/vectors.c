@@ -26,6 +26,6 @@ static weft_status run(int count, char **operands) {
   return cli_with_subject(operands[0], samples, 1, export);
 }
 
-CLI_COMMAND(.name = "vectors", .operands = "MODEL --input X.npy -o DIR", .least = 1, .most = 1,
+CLI_COMMAND(.name = "vectors", .operands = "MODEL", .least = 1, .most = 1,
             .summary = "Export a self-checking Verilog bench that needs no C",
             .groups = {options, cli_subject_options, cli_compile_options}, .run = run)

@@ -22,7 +22,10 @@ const cli_option cli_wave_options[] = {
 
 static bool asked(void) { return path || on_error; }
 
-bool cli_waves_wanted(void) { return asked() || getenv("WEFT_WAVES"); }
+bool cli_waves_wanted(void) {
+  const char *variable = getenv("WEFT_WAVES");
+  return asked() || (variable && *variable);
+}
 
 static weft_status set_options(weft_waves_options *options) {
   const struct {
@@ -62,6 +65,8 @@ weft_status cli_start_waves(weft_device *device, const program *p) {
   WEFT_TRY(set_options(&options));
   if (!path) return WEFT_OK;
   if (layer) WEFT_TRY(check_layers(&options, p));
+  // The flag goes before $WEFT_WAVES, whose waves are still empty.
+  if (weft_device_stop_waves(device) == WEFT_IO) return WEFT_IO;
   stat(path, &earlier);
   return weft_device_start_waves(device, &options);
 }
@@ -72,19 +77,32 @@ static bool written(void) {
          (now.st_mtim.tv_sec != earlier.st_mtim.tv_sec || now.st_mtim.tv_nsec != earlier.st_mtim.tv_nsec);
 }
 
+static void note_reproducer(void) {
+  static const char *const variables[] = {"WEFT_BACKEND", "WEFT_CORE",     "WEFT_PLUSARGS", "WEFT_NETLIST",
+                                          "WEFT_TUNING",  "WEFT_DENYLIST", "WEFT_ALGORITHM"};
+  text_buffer settings = {0};
+  for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+    const char *value = getenv(variables[i]);
+    if (!value) continue;
+    text_printf(&settings, "%s=", variables[i]);
+    text_shell(&settings, value);
+    text_printf(&settings, " ");
+  }
+  cli_note("reproduce the failure with: %s%s", text_string(&settings), cli_command_line());
+  text_free(&settings);
+}
+
 weft_status cli_stop_waves(weft_device *device, weft_status status) {
-  const char *message = status == WEFT_OK ? "" : pool_format(&cli_memory, "%s", weft_last_error());
+  const char *message = status == WEFT_OK ? NULL : pool_format(&cli_memory, "%s", weft_last_error());
   weft_status stopped = weft_device_stop_waves(device);
-  if (status == WEFT_OK) status = stopped, message = NULL;
+  if (status == WEFT_OK) status = stopped;
   if (path && stopped == WEFT_OK && written()) {
     text_buffer word = {0};
     text_shell(&word, path);
     cli_note("see the waves with: weft waves %s", text_string(&word));
     text_free(&word);
   }
-  if (on_error && (status == WEFT_FAULT || status == WEFT_TIMEOUT || status == WEFT_MISMATCH)) {
-    cli_note("reproduce the failure with: %s", cli_command_line());
-  }
+  if (on_error && (status == WEFT_FAULT || status == WEFT_TIMEOUT || status == WEFT_MISMATCH)) note_reproducer();
   if (message) weft_set_error("%s", message);
   return status;
 }

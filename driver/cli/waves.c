@@ -1,10 +1,10 @@
 // weft waves: opens GTKWave on a waveform, with one of the save files of waves/.
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "compiler/support/file.h"
@@ -13,9 +13,11 @@
 #include "sim/installed.h"
 #include "sim/waves/window.h"
 
-// At this zoom GTKWave has room for a number in each cycle, and a window shows about twice so many cycles.
+// At this zoom GTKWave has room for a number in each cycle.
 #define CLOSE_ZOOM "-4.9"
 enum { CYCLES_BEFORE_MARKER = 8 };
+// `gtkwave` may be a shell script, which is free to reuse the lower ones.
+enum { FIRST_SAFE_DESCRIPTOR = 100 };
 
 static const char *view = "overview", *save;
 static int64_t at = -1;
@@ -49,28 +51,24 @@ static weft_status compose(text_buffer *text) {
     text_printf(text, "%s\n", line + slot_length);
   }
   free(bytes);
-  return WEFT_OK;
+  return text_status(text);
 }
 
-static weft_status write_save_file(const char *path) {
-  text_buffer text = {0};
-  weft_status status = compose(&text);
-  if (status == WEFT_OK) return text_save(&text, path);
-  text_free(&text);
-  return status;
-}
-
-static weft_status run_viewer(char *waves, char *save_file) {
-  char *zoom = at < 0 ? "do_initial_zoom_fit on" : "do_initial_zoom_fit off";
-  char *arguments[] = {"gtkwave", "--rcvar", zoom,     "--rcvar", "splash_disable on",
-                       "--dump",  waves,     "--save", save_file, NULL};
-  pid_t viewer;
-  int error = posix_spawnp(&viewer, arguments[0], NULL, NULL, arguments, environ), status = 0;
-  if (error) return WEFT_FAIL(WEFT_IO, "cannot start gtkwave: %s; install the package gtkwave", strerror(error));
-  while (waitpid(viewer, &status, 0) < 0 && errno == EINTR) continue;
-  if (WIFSIGNALED(status) || WEXITSTATUS(status) == 0) return WEFT_OK;
-  bool has_display = getenv("DISPLAY") || getenv("WAYLAND_DISPLAY");
-  return WEFT_FAIL(WEFT_IO, "gtkwave failed on %s%s", waves, has_display ? "" : ": there is no display");
+// The viewer takes this process's place. Its save file lives in memory, so nothing is left to remove.
+static weft_status become_viewer(char *waves, const text_buffer *text) {
+  if (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY")) {
+    return WEFT_FAIL(WEFT_IO, "there is no display for GTKWave; --save writes its set-up for later");
+  }
+  int file = memfd_create("weft.gtkw", MFD_CLOEXEC);
+  if (file >= 0) file = fcntl(file, F_DUPFD, FIRST_SAFE_DESCRIPTOR);
+  if (file < 0 || write(file, text->bytes, text->size) != (ssize_t)text->size) {
+    return WEFT_FAIL(WEFT_IO, "cannot hand GTKWave its save file: %s", strerror(errno));
+  }
+  char save_file[32], *zoom = at < 0 ? "do_initial_zoom_fit on" : "do_initial_zoom_fit off";
+  snprintf(save_file, sizeof save_file, "/proc/self/fd/%d", file);
+  execlp("gtkwave", "gtkwave", "--rcvar", zoom, "--rcvar", "splash_disable on", "--dump", waves, "--save", save_file,
+         NULL);
+  return WEFT_FAIL(WEFT_IO, "cannot start gtkwave: %s; install the package gtkwave", strerror(errno));
 }
 
 static weft_status run(int count, char **operands) {
@@ -80,17 +78,10 @@ static weft_status run(int count, char **operands) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "%s: expected a waveform, ending in .fst or .vcd", waves);
   }
   if (access(waves, R_OK) != 0) return WEFT_FAIL(WEFT_IO, "cannot read %s: %s", waves, strerror(errno));
-  if (save) return write_save_file(save);
-
-  const char *temporary = getenv("TMPDIR");
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/weft-XXXXXX.gtkw", temporary && *temporary ? temporary : "/tmp");
-  int file = mkstemps(path, (int)strlen(".gtkw"));
-  if (file < 0) return WEFT_FAIL(WEFT_IO, "cannot create %s: %s", path, strerror(errno));
-  close(file);
-  weft_status status = write_save_file(path);
-  if (status == WEFT_OK) status = run_viewer(waves, path);
-  unlink(path);
+  text_buffer text = {0};
+  weft_status status = compose(&text);
+  if (status == WEFT_OK) status = save ? text_save(&text, save) : become_viewer(waves, &text);
+  text_free(&text);
   return status;
 }
 

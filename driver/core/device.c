@@ -4,38 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST_STRUCT = 4096, ERROR_LINE = 64 };
-
-static weft_status size_of(const void *theirs, const char *name, size_t *size) {
-  memcpy(size, theirs, sizeof *size);
-  if (*size >= sizeof *size && *size <= LARGEST_STRUCT) return WEFT_OK;
-  return WEFT_FAIL(WEFT_BAD_INPUT, "%s.size is %zu: set it to the struct's sizeof", name, *size);
-}
-
-weft_status device_take_struct(void *ours, size_t size, const void *theirs, const char *name) {
-  memset(ours, 0, size);
-  if (theirs) {
-    size_t given;
-    WEFT_TRY(size_of(theirs, name, &given));
-    for (size_t at = size; at < given; at++) {
-      if (((const char *)theirs)[at])
-        return WEFT_FAIL(WEFT_UNSUPPORTED, "%s sets a field that is newer than this library", name);
-    }
-    memcpy(ours, theirs, given < size ? given : size);
-  }
-  memcpy(ours, &size, sizeof size);
-  return WEFT_OK;
-}
-
-weft_status device_give_struct(void *theirs, const void *ours, size_t size, const char *name) {
-  if (!theirs) return WEFT_FAIL(WEFT_BAD_INPUT, "%s is NULL", name);
-  size_t given;
-  WEFT_TRY(size_of(theirs, name, &given));
-  memset(theirs, 0, given);
-  memcpy(theirs, ours, given < size ? given : size);
-  memcpy(theirs, &given, sizeof given);
-  return WEFT_OK;
-}
+enum { ERROR_LINE = 64 };
 
 static weft_status identify(weft_device *device) {
   sim_device *sim = &device->sim;
@@ -56,7 +25,7 @@ static weft_status identify(weft_device *device) {
 static weft_status start(weft_device *device, const weft_device_options *options) {
   WEFT_TRY(sim_open(&device->sim, options));
   device->heap.capacity = device->sim.memory.size;
-  device->fault = (weft_fault){.index = -1, .layer = -1};
+  device->fault = NO_FAULT;
   WEFT_TRY(identify(device));
   return options->waves ? weft_device_start_waves(device, options->waves) : device_start_environment_waves(device);
 }
@@ -65,7 +34,7 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **o
   REQUIRE(opened);
   *opened = NULL;
   weft_device_options whole;
-  WEFT_TRY(device_take_struct(&whole, sizeof whole, options, "weft_device_options"));
+  WEFT_TRY(arguments_take_struct(&whole, sizeof whole, options, "weft_device_options"));
   weft_device *device = calloc(1, sizeof *device);
   if (!device) return WEFT_OUT_OF_MEMORY();
   pthread_mutex_init(&device->lock, NULL);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "driver/core/arguments.h"
 #include "driver/core/heap.h"
 #include "sim/backend.h"
 
@@ -15,6 +16,8 @@ struct weft_code {
 };
 
 typedef enum { RUN_NONE, RUN_UNFINISHED, RUN_FAILED } run_state;
+
+#define NO_FAULT ((weft_fault){.index = -1, .layer = -1, .difference = SIM_NO_DIFFERENCE})
 
 // The registers that describe a job all lie below the counters.
 enum { JOB_REGISTER_WORDS = WEFT_REG_CYCLES / 4 };
@@ -48,14 +51,6 @@ static inline weft_status device_unlock(weft_device *device, weft_status status)
 #define WITH_DEVICE(device, call)                                            \
   (!(device) ? WEFT_FAIL(WEFT_BAD_INPUT, "%s: the device is NULL", __func__) \
              : (pthread_mutex_lock(&(device)->lock), device_unlock(device, call)))
-
-#define REQUIRE(pointer) \
-  if (!(pointer)) return WEFT_FAIL(WEFT_BAD_INPUT, "the argument `%s` is NULL", #pointer)
-
-// Copies a struct that starts with its size from the caller's version of it, which may be NULL, into ours.
-WEFT_CHECKED weft_status device_take_struct(void *ours, size_t size, const void *theirs, const char *name);
-// And back, as much as theirs holds.
-WEFT_CHECKED weft_status device_give_struct(void *theirs, const void *ours, size_t size, const char *name);
 
 // Fails, naming `what`, unless the range lies within one of the caller's allocations.
 WEFT_CHECKED weft_status device_check_range(const weft_device *device, const char *what, weft_address address,

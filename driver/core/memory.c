@@ -52,6 +52,7 @@ weft_status weft_device_free(weft_device *device, weft_address address) {
 }
 
 uint64_t weft_device_allocated_bytes(weft_device *device) {
+  if (!device) return 0;
   pthread_mutex_lock(&device->lock);
   uint64_t bytes = device->heap.allocated;
   pthread_mutex_unlock(&device->lock);

@@ -72,7 +72,7 @@ static weft_status start_core(weft_device *device, weft_address program) {
 static weft_status submit(weft_device *device, const weft_job *given) {
   REQUIRE(given);
   weft_job job;
-  WEFT_TRY(device_take_struct(&job, sizeof job, given, "weft_job"));
+  WEFT_TRY(arguments_take_struct(&job, sizeof job, given, "weft_job"));
   WEFT_TRY(device_check_idle(device));
   WEFT_TRY(check_job(device, &job));
 
@@ -85,9 +85,10 @@ static weft_status submit(weft_device *device, const weft_job *given) {
   sim->observer = job.observer;
   sim->observer_context = job.observer_context;
   sim->blamed = -1;
+  sim->difference = SIM_NO_DIFFERENCE;
   device->job = job;
   device->waited = 0;
-  device->fault = (weft_fault){.index = -1, .layer = -1};
+  device->fault = NO_FAULT;
 
   double before = cpu_seconds(device);
   weft_status status = start_core(device, program);
@@ -132,7 +133,7 @@ static weft_status read_counters(weft_device *device, weft_counters *result) {
       *counter = low;
     }
   }
-  return device_give_struct(result, &counters, sizeof counters, "weft_counters");
+  return arguments_give_struct(result, &counters, sizeof counters, "weft_counters");
 }
 
 weft_status weft_device_counters(weft_device *device, weft_counters *counters) {
@@ -144,6 +145,7 @@ weft_status weft_device_counters(weft_device *device, weft_counters *counters) {
 static void blame(weft_device *device, uint32_t index) {
   device->fault.index = (int64_t)device->job.first + index;
   device->fault.layer = sim_layer_of(&device->sim, index);
+  device->fault.difference = device->sim.difference;
 }
 
 static weft_status describe_fault(weft_device *device) {
@@ -212,7 +214,7 @@ static weft_status wait_for(weft_device *device, const weft_wait_options *option
 
 weft_status weft_device_wait(weft_device *device, const weft_wait_options *options) {
   weft_wait_options whole;
-  WEFT_TRY(device_take_struct(&whole, sizeof whole, options, "weft_wait_options"));
+  WEFT_TRY(arguments_take_struct(&whole, sizeof whole, options, "weft_wait_options"));
   return WITH_DEVICE(device, wait_for(device, &whole));
 }
 
@@ -221,7 +223,7 @@ void weft_device_interrupt(weft_device *device) {
 }
 
 weft_status weft_device_fault(weft_device *device, weft_fault *fault) {
-  return WITH_DEVICE(device, device_give_struct(fault, &device->fault, sizeof device->fault, "weft_fault"));
+  return WITH_DEVICE(device, arguments_give_struct(fault, &device->fault, sizeof device->fault, "weft_fault"));
 }
 
 // ---- Recover
@@ -282,7 +284,7 @@ weft_status weft_device_run(weft_device *device, const weft_job *job, const weft
                             weft_counters *counters) {
   weft_wait_options whole;
   weft_counters zeros = {0};
-  WEFT_TRY(device_take_struct(&whole, sizeof whole, options, "weft_wait_options"));
-  if (counters) WEFT_TRY(device_give_struct(counters, &zeros, sizeof zeros, "weft_counters"));
+  WEFT_TRY(arguments_take_struct(&whole, sizeof whole, options, "weft_wait_options"));
+  if (counters) WEFT_TRY(arguments_give_struct(counters, &zeros, sizeof zeros, "weft_counters"));
   return WITH_DEVICE(device, run(device, job, &whole, counters));
 }

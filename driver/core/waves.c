@@ -32,7 +32,7 @@ static weft_status check_options(const weft_waves_options *options) {
 static weft_status start_waves(weft_device *device, const weft_waves_options *given) {
   REQUIRE(given);
   weft_waves_options options;
-  WEFT_TRY(device_take_struct(&options, sizeof options, given, "weft_waves_options"));
+  WEFT_TRY(arguments_take_struct(&options, sizeof options, given, "weft_waves_options"));
   WEFT_TRY(check_options(&options));
   WEFT_TRY(device_check_idle(device));
   const sim_backend *backend = device->sim.backend;

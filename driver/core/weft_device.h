@@ -116,6 +116,7 @@ typedef struct {
   int64_t index;  // the instruction that faulted or differed, in the loaded code; -1 if there is none
   int layer;      // its tag, or -1
   uint64_t cycle;
+  weft_difference difference;  // its region and layer are -1 unless lockstep failed
 } weft_fault;
 
 WEFT_CHECKED weft_status weft_device_fault(weft_device *device, weft_fault *fault);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "sim/func/registers.h"
+#include "sim/rtl/locate.h"
 
 enum { MOST_BANKS = 32, TABLE_HALF = WEFT_TABLE_BYTES / 2 };
 
@@ -119,13 +120,14 @@ static weft_status differ(const char *place, int64_t got, int64_t expected) {
   return WEFT_FAIL(WEFT_MISMATCH, "%s: rtl has %" PRId64 ", func has %" PRId64, place, got, expected);
 }
 
-static weft_status compare_load(const lockstep *self, const weft_load_fields *f) {
+static weft_status compare_load(const lockstep *self, uint32_t index, const weft_load_fields *f) {
   for (int64_t p = 0; p < f->planes; p++) {
     for (int64_t r = 0; r < f->rows; r++) {
       for (uint32_t b = 0, address = func_load_target(f, p, r); b < f->bytes; b++, address++) {
         int8_t got = (int8_t)sram_byte(self, (int)f->sram, address),
                expected = (int8_t)self->machine.sram[f->sram][address];
         if (got == expected) continue;
+        self->device->difference = locate_loaded(self->device, index, (int)f->region, func_load_source(f, p, r) + b);
         weft_set_error("plane=%" PRId64 " row=%" PRId64 " byte=%u, %s SRAM address %u", p, r, b,
                        weft_sram_values[f->sram].name, address);
         return differ(weft_last_error(), got, expected);
@@ -135,12 +137,13 @@ static weft_status compare_load(const lockstep *self, const weft_load_fields *f)
   return WEFT_OK;
 }
 
-static weft_status compare_sums(const lockstep *self, const weft_compute_fields *f) {
+static weft_status compare_sums(const lockstep *self, uint32_t index, const weft_compute_fields *f) {
   int64_t n = self->machine.config.array_size, blocks = func_blocks(&self->machine.config, f->channels);
   for (int64_t i = 0; i < f->height * f->width * blocks; i++) {
     const uint32_t *got = acc_row(self, f->acc + i), *expected = self->machine.acc + (f->acc + i) * n;
     for (int64_t lane = 0; lane < n; lane++) {
       if (got[lane] == expected[lane]) continue;
+      self->device->difference = locate_sum(self->device, &self->machine.config, index, f->acc + i, lane);
       weft_set_error("y=%" PRId64 " x=%" PRId64 " c=%" PRId64 ", accumulator row %" PRId64 " lane %" PRId64,
                      i / blocks / f->width, i / blocks % f->width, i % blocks * n + lane, f->acc + i, lane);
       return differ(weft_last_error(), (int32_t)got[lane], (int32_t)expected[lane]);
@@ -149,28 +152,13 @@ static weft_status compare_sums(const lockstep *self, const weft_compute_fields 
   return WEFT_OK;
 }
 
-static bool decode(const lockstep *self, uint32_t index, weft_instr *instr) {
-  return index < self->device->count &&
-         weft_decode(self->device->code + (size_t)index * WEFT_INSTR_BYTES, instr) == WEFT_OK;
-}
-
-static bool drain_covers(const lockstep *self, const weft_drain_fields *f, uint32_t address) {
-  for (int64_t y = 0; y < f->height; y++) {
-    for (int64_t x = 0; x < f->width; x++) {
-      uint32_t first = self->machine.regions.base[f->region] + func_drain_target(f, y, x);
-      if (address - first < f->channels * func_result_bytes(f)) return true;
-    }
-  }
-  return false;
-}
-
 // A drain retires a little after its last response, by when the next may have landed on the same bytes. Those are
 // compared when that one retires.
 static bool overwritten(const lockstep *self, uint32_t index, uint32_t address) {
   weft_instr later;
-  for (uint32_t i = index + 1; i <= self->last_drain_started && decode(self, i, &later); i++) {
+  for (uint32_t i = index + 1; i <= self->last_drain_started && locate_instruction(self->device, i, &later); i++) {
     if (later.header.opcode == WEFT_OP_DRAIN && later.drain.target == WEFT_TARGET_MEMORY &&
-        drain_covers(self, &later.drain, address)) {
+        locate_in_drain(&later.drain, address - self->machine.regions.base[later.drain.region])) {
       return true;
     }
   }
@@ -192,6 +180,7 @@ static weft_status compare_pixel(const lockstep *self, uint32_t index, const wef
       expected |= (uint32_t)wanted[address + b] << 8 * b;
     }
     if (!differs) continue;
+    self->device->difference = locate_result(self->device, index, address - base);
     if (in_memory) {
       weft_set_error("region %" PRId64 " offset %u (address 0x%x)", f->region, address - base, address);
     } else {
@@ -219,16 +208,16 @@ static weft_status follow(lockstep *self, uint32_t index, const weft_instr *inst
   }
   func_execute(&self->machine, instr);
   switch (instr->header.opcode) {
-    case WEFT_OP_LOAD: return compare_load(self, &instr->load);
+    case WEFT_OP_LOAD: return compare_load(self, index, &instr->load);
     case WEFT_OP_DRAIN: return compare_drain(self, index, &instr->drain);
-    default: return compare_sums(self, &instr->compute);
+    default: return compare_sums(self, index, &instr->compute);
   }
 }
 
 static weft_status retire(lockstep *self, uint32_t index) {
   weft_instr instr;
   uint32_t named = self->device->first_index + index;
-  if (!decode(self, index, &instr))
+  if (!locate_instruction(self->device, index, &instr))
     return WEFT_FAIL(WEFT_MISMATCH, "lockstep: rtl retired instruction %u, which is illegal", named);
   if (follow(self, index, &instr) == WEFT_OK) return WEFT_OK;
   self->device->blamed = index;

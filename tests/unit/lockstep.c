@@ -31,6 +31,8 @@ static int8_t *act(int instr, int y, int x, int k) {
   return rig_bytes(&t, IN) + (((instr - FIRST) * HEIGHT + y) * WIDTH + x) * DEPTH + k;
 }
 
+static int element_at(int y, int x, int c) { return (y * WIDTH + x) * CHANNELS + c; }
+
 static void run_with(const char *plusargs, const weft_waves_options *waves) {
   weft_device_options options = {.size = sizeof options,
                                  .backend = "rtl",
@@ -47,7 +49,8 @@ static void run_with(const char *plusargs, const weft_waves_options *waves) {
   CHECK_OK(status);
 }
 
-static void expect(const char *plusargs, int index, const char *place, const char *values) {
+// `element` is that of the result, or -1.
+static void expect(const char *plusargs, int index, int element, const char *place, const char *values) {
   run_with("", NULL);
   CHECK_THAT(outcome.status == WEFT_OK, "without the bug: %s", outcome.message);
   run_with(plusargs, NULL);
@@ -56,20 +59,23 @@ static void expect(const char *plusargs, int index, const char *place, const cha
              "%s", outcome.message);
   CHECK_EQUAL(outcome.fault.index, index);
   CHECK_EQUAL(outcome.fault.layer, index);
+  CHECK_EQUAL(outcome.fault.difference.element_count, element < 0 ? 0 : PIXELS * CHANNELS);
+  if (element >= 0) CHECK_EQUAL(outcome.fault.difference.element, element);
 }
 
 TEST(one_cell_overflows) {
   begin();
   *act(FIRST, 0, 1, 1) = *act(SECOND, 2, 1, 2) = -128;
   rig_bytes(&t, WEIGHTS)[5 * DEPTH + 1] = rig_bytes(&t, WEIGHTS)[5 * DEPTH + 2] = -128;
-  expect("+bug=1", SECOND, "instruction 3 (gemm, layer 3) differs at y=2 x=1 c=5", "rtl has -16384, func has 16384");
+  expect("+bug=1", SECOND, element_at(2, 1, 5), "instruction 3 (gemm, layer 3) differs at y=2 x=1 c=5",
+         "rtl has -16384, func has 16384");
 }
 
 TEST(padding_is_ignored) {
   begin();
   t.instrs[SECOND].compute.y_limit -= WIDTH * DEPTH;
   t.instrs[SECOND].compute.pad = 9;
-  expect("+bug=2", SECOND, "y=2 x=0 c=0", "rtl has 0, func has 36");
+  expect("+bug=2", SECOND, element_at(2, 0, 0), "y=2 x=0 c=0", "rtl has 0, func has 36");
 }
 
 TEST(a_carry_is_lost) {
@@ -77,7 +83,7 @@ TEST(a_carry_is_lost) {
   *act(FIRST, 1, 3, 0) = -1;
   *act(SECOND, 1, 3, 3) = 1;
   for (int c = 0; c < 4; c++) rig_bytes(&t, WEIGHTS)[c * DEPTH] = 0;
-  expect("+bug=3", SECOND, "y=1 x=3 c=4", "rtl has -65536, func has 0");
+  expect("+bug=3", SECOND, element_at(1, 3, 4), "y=1 x=3 c=4", "rtl has -65536, func has 0");
 }
 
 TEST(a_tie_rounds_the_wrong_way) {
@@ -89,7 +95,8 @@ TEST(a_tie_rounds_the_wrong_way) {
   weft_drain_fields *f = &rig_drain(&t, &t.instrs[SECOND], WEFT_OUTPUT_BYTE)->drain;
   f->rule = WEFT_RULE_FIXED;
   f->shift = 0;
-  expect("+bug=4", STORE, "(drain, layer 4) differs at y=1 x=2 c=2, region 3 offset 38", "rtl has -2, func has -1");
+  expect("+bug=4", STORE, element_at(1, 2, 2), "(drain, layer 4) differs at y=1 x=2 c=2, region 3 offset 38",
+         "rtl has -2, func has -1");
 }
 
 TEST(a_load_strays) {
@@ -99,7 +106,9 @@ TEST(a_load_strays) {
   f->plane_stride = f->plane_pitch = 3 * DEPTH;
   memset(rig_bytes(&t, WEIGHTS) + 3 * DEPTH, 0, 3 * DEPTH);
   rig_bytes(&t, WEIGHTS)[4 * DEPTH + 2] = 7;
-  expect("+bug=5", LOAD_WEIGHTS, "plane=1 row=1 byte=2, weight SRAM address 18", "rtl has 0, func has 7");
+  expect("+bug=5", LOAD_WEIGHTS, -1, "plane=1 row=1 byte=2, weight SRAM address 18", "rtl has 0, func has 7");
+  CHECK_EQUAL(outcome.fault.difference.region, WEIGHTS);
+  CHECK_EQUAL(outcome.fault.difference.offset, 4 * DEPTH + 2);
 }
 
 TEST(a_failed_assertion_names_its_module_and_leaves_waves) {
