@@ -26,3 +26,8 @@ $(eval $(call verilated_core,planted,,array_size=4,$(ASSERTIONS) -Wno-WIDTH,$(PL
 $(CORES)/planted/fast.o: CORE_OPTIMIZE = -O0
 UNIT_NEEDS += $(if $(filter %/lockstep.c,$(UNITS)),$(CORES)/planted.so)
 END_TO_END_NEEDS += $(CORES)/planted.so
+
+BENCHES += bench-waves
+.PHONY: bench-waves
+bench-waves: built
+	$(BENCH_PYTHON) tests/bench/waves.py

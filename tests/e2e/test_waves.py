@@ -211,9 +211,14 @@ def signals_in(save_file):
     return [line.rpartition(" ")[2] for line in save_file.read_text().splitlines() if re.search(r"weft_core\.\w", line)]
 
 
-def test_save_files_name_only_signals_and_filters_that_exist(weft, root, tmp_path):
-    weft(*SMALL, "--waves", "w.fst", "--waves-cycles", "1:2")
+@pytest.mark.parametrize("size", [4, 16])
+def test_save_files_name_only_signals_and_filters_that_exist(weft, root, build, tmp_path, size):
+    (tmp_path / "size.cfg").write_text(f"array_size = {size}\n")
+    flags = "--config", "size.cfg", "--waves", "w.fst", "--waves-cycles", "1:2"
+    weft(*SMALL, *flags, env={"WEFT_CORE": str(build / "cores/planted.so")})
     names = Waves(tmp_path / "w.fst").full_names
+    # A signal whose width depends on the configuration is named by a pattern.
+    names |= {name.rpartition("[")[0] + r"\[.*" for name in names}
     views = sorted((root / "waves").glob("*.gtkw"))
     assert [view.stem for view in views] == ["array", "axi", "output", "overview"]
     for view in views:
@@ -236,7 +241,7 @@ def test_the_viewer_shows_mnemonics_and_stall_reasons(weft, tmp_path):
     wrapper = tmp_path / "gtkwave"
     wrapper.write_text(f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec xvfb-run -a gtkwave --script dump.tcl "$@"\n')
     wrapper.chmod(0o755)
-    shown = weft("waves", "w.fst", "--at", cycle, env={"PATH": str(tmp_path)}, timeout=120).stdout
+    shown = weft("waves", "w.fst", "--at", cycle, env={"PATH": str(tmp_path), "DISPLAY": "none"}, timeout=120).stdout
     assert re.search(r"mnemonic=gemm\n.*\nstate=(\?\w+\?)?run", shown), shown
     assert re.search(r"state=(\?\w+\?)?wait_compute", shown), shown
 
@@ -245,4 +250,20 @@ def test_the_viewer_refuses_clearly(weft, tmp_path):
     assert "cannot read none.fst" in weft.refuses("waves", "none.fst")
     (tmp_path / "w.fst").touch()
     assert "expected overview, axi, array or output" in weft.refuses("waves", "w.fst", "--view", "cells")
-    assert "install the package gtkwave" in weft.refuses("waves", "w.fst", env={"PATH": str(tmp_path)})
+    assert "install the package gtkwave" in weft.refuses(
+        "waves", "w.fst", env={"PATH": str(tmp_path), "DISPLAY": "none"}
+    )
+
+
+def test_the_walk_through_still_holds(weft, root, build, tmp_path):
+    """The manual quotes this run's messages, and its screenshot shows these values."""
+    page = " ".join((root / "docs/debugging.md").read_text().split())
+    (tmp_path / "small.cfg").write_text("array_size = 4\n")
+    planted = {"WEFT_CORE": str(build / "cores/planted.so"), "WEFT_PLUSARGS": "+bug=1"}
+    run = ("gemm", "--size", "24x16x16", "--seed", 58, "--config", "small.cfg")
+    assert re.search(r"first in .*", weft.refuses(*run, status=1, env=planted))[0] in page
+    message = weft.refuses(*run, "--lockstep", "--waves-on-error", status=1, env=planted)
+    assert re.search(r"cycle \d+: lockstep.*func has \d+", message)[0] in page
+    waves, cycle = Waves(tmp_path / "weft-error.fst"), int(re.search(r"--view array --at (\d+)", page)[1])
+    shown = [("act[2][1]", cycle), ("weight[2][1]", cycle), ("sum[1][1]", cycle), ("sum[2][1]", cycle + 1)]
+    assert [waves.at(f"compute.array.{name}", at, signed=True) for name, at in shown] == [-128, -128, -5110, -21494]
