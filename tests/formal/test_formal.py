@@ -13,6 +13,7 @@ import pytest
 HERE = Path(__file__).parent
 RTL = HERE.parent.parent / "rtl"
 PACKAGE = Path(os.environ["WEFT_BUILD"]) / "gen" / "weft_pkg.sv"
+BUS_BYTES = int(os.environ.get("WEFT_PROVE_BUS_BYTES", 16))
 HARNESSES = sorted(path.stem.removeprefix("prove_") for path in HERE.glob("prove_*.sv"))
 
 # Each harness, a file and a one-line bug that its proof must find.
@@ -37,9 +38,10 @@ def model(name, folder, replaced=None):
     harness = HERE / f"prove_{name}.sv"
     modules = [replaced if replaced and path.name == replaced.name else path for path in sorted(RTL.glob("*.sv"))]
     sources = " ".join(f'"{path}"' for path in [PACKAGE, RTL / "weft_assert.sv", *modules, harness])
+    bus_width = f"-chparam BUS_BYTES {BUS_BYTES}" if "BUS_BYTES" in harness.read_text() else ""
     script = [
         f"read_verilog -sv -formal -defer {sources}",
-        f"hierarchy -top prove_{name}",
+        f"hierarchy -top prove_{name} {bus_width}",
         "proc; memory_collect; memory_map; flatten",
         f"hierarchy -top prove_{name}; cd prove_{name}",
         *probes(harness),

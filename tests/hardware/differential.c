@@ -1,19 +1,26 @@
 #include "tests/hardware/differential.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "sim/memory.h"
 
 // A damaged count can ask for years of work. Such a program is only started, and then reset.
-enum { DAMAGED_CYCLES = 20000, RESET_WITHIN_CYCLES = 3000, AFTERWARDS_LENGTH = 6 };
+enum { DAMAGED_CYCLES = 20000, RESET_WITHIN_CYCLES = 3000, AFTERWARDS_LENGTH = 6, DAMAGE_ATTEMPTS = 100 };
+static const uint64_t MEMORY_BYTES = UINT64_C(1) << 32;
 
 weft_status differential_open(differential *d, const weft_device_options *subject, int length) {
   d->subject = d->reference = NULL;
   d->length = length;
-  d->cycles = d->faults = 0;
-  WEFT_TRY(weft_device_open(subject, &d->subject));
+  d->cycles = d->faults = d->resets = 0;
+  weft_device_options options = *subject;
+  options.memory_bytes = MEMORY_BYTES;
+  WEFT_TRY(weft_device_open(&options, &d->subject));
   // Other power-on contents, so that a program that reads what it has not written cannot agree.
   weft_device_options reference = {.size = sizeof reference,
                                    .backend = "func",
                                    .config = weft_device_config(d->subject),
+                                   .memory_bytes = MEMORY_BYTES,
                                    .power_on_seed = ~subject->power_on_seed};
   return weft_device_open(&reference, &d->reference);
 }
@@ -32,11 +39,13 @@ static weft_status run_subject(differential *d, uint64_t seed) {
   WEFT_TRY(trial_run(&d->t, d->subject, &d->got));
   d->cycles += d->got.counters.cycles;
   d->faults += d->got.fault.cause != WEFT_FAULT_NONE;
+  d->resets += d->got.status == WEFT_TIMEOUT;
   return WEFT_OK;
 }
 
 static weft_status run_legal(differential *d, uint64_t seed, int length) {
   random_program(&d->t, weft_device_config(d->subject), seed, length);
+  random_placement(&d->t, seed, true);
   WEFT_TRY(trial_run(&d->t, d->reference, &d->expected));
   if (d->expected.status != WEFT_OK)
     return WEFT_FAIL(WEFT_INTERNAL, "the program is not legal: %s", d->expected.message);
@@ -55,15 +64,37 @@ static weft_status check_ending(const differential *d, bool same_fault, bool cut
   return WEFT_FAIL(WEFT_MISMATCH, "got \"%s\", expected \"%s\"", got->message, expected->message);
 }
 
+// Most changes leave a program legal, so this tries others until `func` does not finish it.
+static weft_status break_program(differential *d, uint64_t seed, bool only_resets, bool *same_fault) {
+  uint64_t random = ~seed;
+  for (int attempt = 0; attempt < DAMAGE_ATTEMPTS; attempt++) {
+    random_program(&d->t, weft_device_config(d->subject), seed, d->length);
+    random_placement(&d->t, seed, false);
+    *same_fault = only_resets || random_damage(&d->t, sim_random(&random));
+    d->t.cycle_limit = DAMAGED_CYCLES + 200 * d->length;
+    WEFT_TRY(trial_run(&d->t, d->reference, &d->expected));
+    if (only_resets || d->expected.status != WEFT_OK) break;
+  }
+  return WEFT_OK;
+}
+
 weft_status differential_damaged(differential *d, uint64_t seed) {
   uint64_t random = seed;
-  random_program(&d->t, weft_device_config(d->subject), seed, d->length);
-  bool resets = sim_random(&random) % 5 == 0, same_fault = resets || random_damage(&d->t, seed);
-  d->t.cycle_limit = DAMAGED_CYCLES + 200 * d->length;
-  WEFT_TRY(trial_run(&d->t, d->reference, &d->expected));
+  bool resets = sim_random(&random) % 5 == 0, same_fault;
+  WEFT_TRY(break_program(d, seed, resets, &same_fault));
   bool cut_short = resets || d->expected.status == WEFT_TIMEOUT;
   d->t.cycle_limit = cut_short ? 1 + sim_random(&random) % RESET_WITHIN_CYCLES : 0;
+  d->t.pulls_reset = cut_short && sim_random(&random) % 2;
   WEFT_TRY(run_subject(d, seed));
   WEFT_TRY(check_ending(d, same_fault, cut_short));
   return weft_error_at(run_legal(d, ~seed, AFTERWARDS_LENGTH), "the program afterwards");
+}
+
+weft_status differential_same_timing(const differential *a, const differential *b) {
+  const weft_counters *got = &a->got.counters, *expected = &b->got.counters;
+  if (a->cycles == b->cycles && memcmp(got->state_cycles, expected->state_cycles, sizeof got->state_cycles) == 0) {
+    return WEFT_OK;
+  }
+  return WEFT_FAIL(WEFT_MISMATCH, "%s takes %" PRIu64 " cycles and %s takes %" PRIu64 ", or their states differ",
+                   weft_device_backend(a->subject), a->cycles, weft_device_backend(b->subject), b->cycles);
 }

@@ -10,7 +10,7 @@ typedef struct {
   int length;
   trial t;
   trial_outcome got, expected;
-  uint64_t cycles, faults;  // on the subject, so far
+  uint64_t cycles, faults, resets;  // on the subject, so far
 } differential;
 
 // The reference gets the subject's configuration. Close it even if this fails.
@@ -20,8 +20,11 @@ void differential_close(differential *d);
 // A legal program, under a latency and stalls that the seed picks, must give the same bytes and counters.
 WEFT_CHECKED weft_status differential_legal(differential *d, uint64_t seed);
 
-// A damaged program, a bus error or a soft reset in mid-run must end as on `func`, with nothing written outside the
-// regions, and a short legal program must be right afterwards. The subject must not be in lockstep.
+// A damaged program, a bus error or a reset of either kind in mid-run must end as on `func`, with nothing written
+// outside the regions, and a short legal program must be right afterwards. The subject must not be in lockstep.
 WEFT_CHECKED weft_status differential_damaged(differential *d, uint64_t seed);
+
+// Two subjects that have run the same seeds must have counted the same cycles.
+WEFT_CHECKED weft_status differential_same_timing(const differential *a, const differential *b);
 
 #endif

@@ -9,16 +9,19 @@
 #include "tests/hardware/differential.h"
 
 static const char USAGE[] =
-    "usage: fuzz [-b BACKEND] [-c CONFIG_FILE] [-l LENGTH] [-d] [-n] [-v] FIRST_SEED [COUNT]\n"
+    "usage: fuzz [-b BACKEND] [-c CONFIG_FILE] [-l LENGTH] [-dkntvx] FIRST_SEED [COUNT]\n"
     "  -d  damaged programs, bus errors and resets, not legal programs\n"
+    "  -k  keep one device for all seeds\n"
     "  -n  no lockstep: compare only the final memory\n"
-    "  -v  print each program\n";
+    "  -t  run on rtl too, and compare the cycles\n"
+    "  -v  print each program\n"
+    "  -x  stop at the first failure\n";
 
 typedef struct {
   weft_device_options device;
   config_file config;
   int length;
-  bool damaged, no_lockstep, verbose;
+  bool damaged, keeps_device, no_lockstep, twin, verbose, stops;
   uint64_t first, count;
 } settings;
 
@@ -46,7 +49,7 @@ static void print_program(const trial *t) {
 }
 
 static weft_status parse(int count, char **arguments, settings *s) {
-  for (int letter; (letter = getopt(count, arguments, "b:c:l:dnv")) != -1;) {
+  for (int letter; (letter = getopt(count, arguments, "b:c:l:dkntvx")) != -1;) {
     if (letter == '?') return WEFT_FAIL(WEFT_BAD_INPUT, "%s", USAGE);
     if (letter == 'b') s->device.backend = optarg;
     if (letter == 'c') WEFT_TRY(config_file_read(optarg, &s->config));
@@ -54,6 +57,9 @@ static weft_status parse(int count, char **arguments, settings *s) {
     if (letter == 'l') s->length = (int)strtol(optarg, NULL, 10);
     s->damaged |= letter == 'd';
     s->no_lockstep |= letter == 'n' || letter == 'd' || letter == 'b';
+    s->keeps_device |= letter == 'k';
+    s->twin |= letter == 't';
+    s->stops |= letter == 'x';
     s->verbose |= letter == 'v';
   }
   if (optind == count) return WEFT_FAIL(WEFT_BAD_INPUT, "%s", USAGE);
@@ -63,27 +69,41 @@ static weft_status parse(int count, char **arguments, settings *s) {
   return WEFT_OK;
 }
 
+// Without -k each seed has its own device, so that it fails alone as it does among others.
+static weft_status try_seed(differential *d, const settings *s, const char *backend, uint64_t seed) {
+  if (!s->keeps_device) differential_close(d);
+  weft_device_options options = s->device;
+  options.backend = backend;
+  options.power_on_seed = seed;
+  if (!d->reference) WEFT_TRY(differential_open(d, &options, s->length));
+  d->cycles = d->faults = d->resets = 0;
+  return s->damaged ? differential_damaged(d, seed) : differential_legal(d, seed);
+}
+
 int main(int count, char **arguments) {
-  static differential d;
+  static differential d, twin;
   settings s = {.device = {.size = sizeof s.device, .backend = "rtl"}, .length = 40};
   if (parse(count, arguments, &s) != WEFT_OK) {
     fprintf(stderr, "%s\n", weft_last_error());
     return 2;
   }
-  uint64_t cycles = 0, faults = 0, failures = 0;
-  for (uint64_t seed = s.first; seed < s.first + s.count; seed++) {
-    // A device for each seed, so that any seed fails alone as it does among others.
-    s.device.power_on_seed = seed;
-    weft_status status = differential_open(&d, &s.device, s.length);
-    if (status == WEFT_OK) status = s.damaged ? differential_damaged(&d, seed) : differential_legal(&d, seed);
+  uint64_t programs = 0, cycles = 0, faults = 0, resets = 0, failures = 0;
+  for (; programs < s.count && !(s.stops && failures); programs++) {
+    uint64_t seed = s.first + programs;
+    weft_status status = try_seed(&d, &s, s.device.backend, seed);
+    if (status == WEFT_OK && s.twin) status = try_seed(&twin, &s, "rtl", seed);
+    if (status == WEFT_OK && s.twin) status = differential_same_timing(&d, &twin);
     if (s.verbose) print_program(&d.t);
     if (status != WEFT_OK) printf("seed %" PRIu64 ": %s\n", seed, weft_last_error());
+    fflush(stdout);
     failures += status != WEFT_OK;
     cycles += d.cycles;
     faults += d.faults;
-    differential_close(&d);
+    resets += d.resets;
   }
-  printf("programs=%" PRIu64 " cycles=%" PRIu64 " faults=%" PRIu64 " failures=%" PRIu64 "\n", s.count, cycles, faults,
-         failures);
+  differential_close(&d);
+  differential_close(&twin);
+  printf("programs=%" PRIu64 " cycles=%" PRIu64 " faults=%" PRIu64 " resets=%" PRIu64 " failures=%" PRIu64 "\n",
+         programs, cycles, faults, resets, failures);
   return failures != 0;
 }

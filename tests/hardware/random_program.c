@@ -106,10 +106,41 @@ static bool conflict(const history *a, const history *b) {
   return false;
 }
 
+// A loop that runs once never takes its step, which may then be anything.
+static void scramble_step(generator *g, int64_t count, int64_t *step, int bits) {
+  if (count <= 1 && one_in(g, 2)) *step = between(g, 0, (INT64_C(1) << bits) - 1);
+}
+
+static void scramble_unused_steps(generator *g, int queue, weft_instr *instr) {
+  if (queue == WEFT_QUEUE_LOAD) {
+    weft_load_fields *f = &instr->load;
+    scramble_step(g, f->rows, &f->row_stride, 32);
+    scramble_step(g, f->rows, &f->row_pitch, 22);
+    scramble_step(g, f->planes, &f->plane_stride, 32);
+    scramble_step(g, f->planes, &f->plane_pitch, 22);
+  } else if (queue == WEFT_QUEUE_COMPUTE) {
+    weft_compute_fields *f = &instr->compute;
+    scramble_step(g, f->height, &f->y_step, 22);
+    scramble_step(g, f->width, &f->x_step, 22);
+    scramble_step(g, f->kernel_height, &f->ky_step, 22);
+    scramble_step(g, f->kernel_width, &f->kx_step, 22);
+    scramble_step(g, f->kernel_height * f->kernel_width, &f->tap_pitch, 22);
+    if (instr->header.opcode != WEFT_OP_GEMM) scramble_step(g, 1, &f->weight_pitch, 22);
+    if (instr->header.opcode != WEFT_OP_GEMM && one_in(g, 2)) f->depth = between(g, 1, UINT16_MAX);
+  } else {
+    weft_drain_fields *f = &instr->drain;
+    scramble_step(g, f->height, &f->y_stride, 32);
+    scramble_step(g, f->width, &f->x_stride, 32);
+    scramble_step(g, f->output == WEFT_OUTPUT_ADD ? f->height * f->width : 1, &f->side_pitch, 22);
+  }
+}
+
 // Appends the instruction whose touches have been noted, after the latest of each other queue that it must follow.
 static void emit(generator *g, int opcode, weft_instr fields) {
   int index = (int)g->t->count, queue = weft_opcode_find(opcode)->queue, *known = g->known[queue];
   weft_instr *instr = trial_add(g->t, opcode, fields);
+  scramble_unused_steps(g, queue, instr);
+  instr->header.layer = between(g, 0, UINT16_MAX);
   history *self = &g->past[index];
   self->queue = queue;
   for (int i = index - 1; i >= 0; i--) {
@@ -457,6 +488,17 @@ void random_program(trial *t, const weft_config *config, uint64_t seed, int leng
   if (one_in(&g, 4)) t->instrs[t->count - 1].header.give |= LOAD | COMPUTE;
 }
 
+void random_placement(trial *t, uint64_t seed, bool far_offsets) {
+  generator g = {.t = t, .random = seed ^ UINT32_MAX};
+  t->lead = (uint32_t)between(&g, 0, UINT32_MAX - 2 * TRIAL_BYTES);
+  t->reach = far_offsets && one_in(&g, 2) ? (uint32_t)between(&g, 0, t->lead) : 0;
+  for (weft_instr *instr = t->instrs; instr < t->instrs + t->count; instr++) {
+    if (instr->header.opcode == WEFT_OP_LOAD) instr->load.offset += t->reach;
+    if (instr->header.opcode == WEFT_OP_DRAIN && instr->drain.target == WEFT_TARGET_MEMORY)
+      instr->drain.offset += t->reach;
+  }
+}
+
 bool random_damage(trial *t, uint64_t seed) {
   generator g = {.t = t, .random = ~seed};
   int64_t index = between(&g, 0, t->count - 1);
@@ -475,15 +517,15 @@ bool random_damage(trial *t, uint64_t seed) {
     return bit >= 4;
   }
   const weft_field_info *format = weft_opcode_find(instr->header.opcode)->format;
-  int64_t fields = 0;
+  int64_t fields = 1;
   while (format[fields].name) fields++;
   const weft_field_info *field = &format[between(&g, 0, one_in(&g, 2) ? fields - 1 : 8)];
   weft_instr damaged;
   uint8_t bytes[WEFT_INSTR_BYTES];
   do {
     damaged = *instr;
-    int64_t value = weft_field_get(instr, field), step = INT64_C(1)
-                                                         << (one_in(&g, 3) ? 0 : between(&g, 0, field->bits - 1));
+    int64_t value = weft_field_get(instr, field);
+    int64_t step = INT64_C(1) << (one_in(&g, 3) ? 0 : between(&g, 0, field->bits - 1));
     weft_field_set(&damaged, field, one_in(&g, 4) ? value - step : value + step);
   } while (weft_encode(&damaged, bytes) != WEFT_OK);
   *instr = damaged;

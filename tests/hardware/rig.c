@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "compiler/support/config_file.h"
+
 enum { MOST_DEVICES = 16, ICARUS_CYCLES = 5000, ICARUS_SIZE = 4 };
 
 static weft_device *devices[MOST_DEVICES];
@@ -14,6 +16,14 @@ static void close_devices(void) {
 }
 
 bool rig_next_config(weft_config *config) {
+  const char *path = getenv("WEFT_TEST_CONFIG");
+  if (path) {
+    config_file file;
+    CHECK_OK(config_file_read(path, &file));
+    bool first = config->array_size == 0;
+    *config = file.hardware;
+    return first;
+  }
   const char *sizes = getenv("WEFT_TEST_SIZES");
   char *end;
   for (const char *at = sizes && *sizes ? sizes : "4 16";; at = end) {
@@ -67,6 +77,7 @@ static void run_on(const char *backend, const trial *t, uint32_t latency, uint64
 
 static void run_on_rtl_and_cycle(const trial *t, uint32_t latency, uint64_t stall_seed, trial_outcome *outcome) {
   run_on("rtl", t, latency, stall_seed, outcome);
+  if (getenv("WEFT_TEST_RTL_ONLY")) return;
   run_on("cycle", t, latency, stall_seed, &modelled);
   bool agrees = trial_compare_timing(&modelled, outcome) == WEFT_OK;
   CHECK_THAT(agrees, "cycle, size %u, latency %u, stall seed %llu: %s", t->config.array_size, latency,
@@ -83,6 +94,7 @@ const trial_outcome *rig_run(const trial *t, rig_reach reach) {
   rig_run_timed(t, WEFT_REFERENCE_LATENCY, 0);
   uint32_t latency = (uint32_t)test_between(1, 200);
   run_on_rtl_and_cycle(t, latency, test_random() | 1, &other);
+  if (getenv("WEFT_TEST_RTL_ONLY")) return &plain;
 
   bool chosen = getenv("WEFT_TEST_ICARUS") || (reach == ICARUS_TOO && t->config.array_size == ICARUS_SIZE);
   if (chosen && plain.counters.cycles < ICARUS_CYCLES) {

@@ -5,7 +5,8 @@
 #include "tests/hardware/trial.h"
 #include "tests/unit/test.h"
 
-// Runs the body for each array size in $WEFT_TEST_SIZES, or for 4 and 16, in the reference configuration.
+// Runs the body for each array size in $WEFT_TEST_SIZES, or for 4 and 16, in the reference configuration. If
+// $WEFT_TEST_CONFIG names a configuration file, runs it for that alone.
 #define FOR_SIZES(config) for (weft_config config = {0}; rig_next_config(&(config));)
 bool rig_next_config(weft_config *config);
 
@@ -15,8 +16,8 @@ bool rig_has_backend(const char *name);
 typedef enum { FAST_ONES, ICARUS_TOO } rig_reach;
 
 // Checks that all back ends end as `func` does: `rtl` in lockstep, with and without stalls, and `cycle` and `vpi` in
-// the same cycle too. Devices stay open from trial to trial, so each also follows whatever went wrong before it.
-// Returns the outcome on `rtl` without stalls, which is valid until the next call.
+// the same cycle too, unless $WEFT_TEST_RTL_ONLY is set. Devices stay open from trial to trial, so each also follows
+// whatever went wrong before it. Returns the outcome on `rtl` without stalls, which is valid until the next call.
 const trial_outcome *rig_run(const trial *t, rig_reach reach);
 
 // As rig_run, without `vpi`, with this timing.

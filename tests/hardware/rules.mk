@@ -1,5 +1,5 @@
 # Programs that are built by hand or at random, for the unit tests and for build/tests/fuzz.
-HARDWARE_TEST_OBJECTS := $(call objects,$(addprefix tests/hardware/,trial.c random_program.c differential.c))
+HARDWARE_TEST_OBJECTS := $(call objects,$(addprefix tests/hardware/,trial.c write_watch.c random_program.c differential.c))
 
 $(BUILD)/tests/unit: $(HARDWARE_TEST_OBJECTS) $(call objects,tests/hardware/rig.c)
 

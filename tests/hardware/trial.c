@@ -5,12 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/core/device.h"
+#include "tests/hardware/write_watch.h"
+
 enum { PAGE = 4096, GUARD_BYTES = 128 };
 
 void trial_begin(trial *t, const weft_config *config) {
   t->config = *config;
   t->count = t->flipped_bit = t->image_bytes = t->error_bytes = t->error_offset = 0;
-  t->error_in_code = false;
+  t->error_in_code = t->pulls_reset = false;
+  t->lead = t->reach = 0;
   t->cycle_limit = 0;
   memset(t->regions, 0, sizeof t->regions);
 }
@@ -122,13 +126,26 @@ static weft_status load_code(const trial *t, weft_device *device, weft_code **co
   return weft_device_load_code(device, &t->config, bytes, t->count, code);
 }
 
+// The driver pulls the pin only for a run that has failed without a fault, so this makes the run one.
+static weft_status run_until_reset(weft_device *device, const weft_job *job, const weft_wait_options *options,
+                                   weft_counters *counters) {
+  WEFT_TRY(weft_device_submit(device, job));
+  weft_status status = weft_device_wait(device, options);
+  WEFT_TRY(weft_device_counters(device, counters));
+  if (status == WEFT_TIMEOUT) device->state = RUN_FAILED;
+  WEFT_TRY(weft_error_at(weft_device_recover(device), "the recovery failed"));
+  return status;
+}
+
 static weft_status run_loaded(const trial *t, weft_device *device, const weft_code *code, weft_address image,
                               trial_outcome *outcome) {
   event_log log = {.t = t, .last_started = {-1, -1, -1}, .last_retired = {-1, -1, -1}};
   weft_job job = {.size = sizeof job, .code = code, .count = t->count, .observer = observe, .observer_context = &log};
+  weft_region placed[WEFT_REGIONS] = {0};
   for (int r = 0; r < WEFT_REGIONS; r++) {
-    job.regions[r] = t->regions[r];
-    if (job.regions[r].bytes) job.regions[r].base += image;
+    if (t->regions[r].bytes == 0) continue;
+    placed[r] = (weft_region){image + t->regions[r].base, t->regions[r].bytes, t->regions[r].writable};
+    job.regions[r] = (weft_region){placed[r].base - t->reach, placed[r].bytes + t->reach, placed[r].writable};
   }
   WEFT_TRY(weft_device_write(device, image, t->image, t->image_bytes));
   weft_address errors = (t->error_in_code ? weft_code_address(code) : image) + t->error_offset;
@@ -138,9 +155,12 @@ static weft_status run_loaded(const trial *t, weft_device *device, const weft_co
                                .cycle_limit = t->cycle_limit ? t->cycle_limit : TRIAL_CYCLE_LIMIT};
   outcome->counters = (weft_counters){.size = sizeof outcome->counters};
   outcome->fault = (weft_fault){.size = sizeof outcome->fault};
-  outcome->status = weft_device_run(device, &job, &options, &outcome->counters);
+  write_watch watch;
+  write_watch_start(&watch, device, placed);
+  outcome->status = (t->pulls_reset ? run_until_reset : weft_device_run)(device, &job, &options, &outcome->counters);
   outcome->event_hash = log.hash;
   snprintf(outcome->message, sizeof outcome->message, "%s", outcome->status == WEFT_OK ? "success" : weft_last_error());
+  WEFT_TRY(write_watch_stop(&watch));
 
   WEFT_TRY(weft_device_inject_errors(device, 0, 0));
   WEFT_TRY(weft_device_fault(device, &outcome->fault));
@@ -153,9 +173,9 @@ static weft_status run_loaded(const trial *t, weft_device *device, const weft_co
 weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcome) {
   weft_address block;
   weft_code *code = NULL;
-  WEFT_TRY(weft_device_allocate(device, t->image_bytes + PAGE, &block));
+  WEFT_TRY(weft_device_allocate(device, (size_t)t->lead + t->image_bytes + PAGE, &block));
   weft_status status = load_code(t, device, &code);
-  if (status == WEFT_OK) status = run_loaded(t, device, code, (block + PAGE - 1) / PAGE * PAGE, outcome);
+  if (status == WEFT_OK) status = run_loaded(t, device, code, (block + t->lead + PAGE - 1) / PAGE * PAGE, outcome);
   weft_device_unload_code(device, code);
   weft_device_free(device, block);
   return status;

@@ -23,6 +23,10 @@ typedef struct {
   uint32_t error_offset, error_bytes;
   bool error_in_code;
   uint64_t cycle_limit;  // 0 for TRIAL_CYCLE_LIMIT
+  bool pulls_reset;      // at that limit the reset pin ends the run, not a soft reset
+
+  // So many bytes of device memory lie before the image, and each region is declared to start `reach` of them early.
+  uint32_t lead, reach;
 } trial;
 
 typedef struct {

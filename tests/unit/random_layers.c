@@ -5,7 +5,7 @@
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"
 
-// `make signoff` sets WEFT_SEED_FACTOR to run more of each.
+// `make signoff-software` sets WEFT_SEED_FACTOR to run more of each.
 static uint64_t seeds(uint64_t count) {
   const char *factor = getenv("WEFT_SEED_FACTOR");
   return factor ? count * strtoull(factor, NULL, 10) : count;
