@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { ADD_HEADROOM_BITS = 20 };
+enum { ADD_HEADROOM_BITS = 20, SQUARE_HEADROOM_BITS = 7 };
 
 numerics_scale numerics_fixed_scale(double scale) {
   if (!isfinite(scale)) return (numerics_scale){GRAPH_RULE_TFLITE, 0, NUMERICS_MAX_SHIFT + 1};
@@ -37,11 +37,17 @@ int32_t numerics_shift_right(int32_t value, int bits) {
   return (int32_t)(value < 0 ? -((half - value) >> bits) : (value + half) >> bits);
 }
 
+int32_t numerics_shift_left(int32_t value, int bits) {
+  return numerics_clamp(value * (INT64_C(1) << bits), INT32_MIN, INT32_MAX);
+}
+
+int32_t numerics_fixed_product(int32_t a, int32_t b) {
+  return numerics_clamp(((int64_t)a * b + (INT64_C(1) << 30)) >> 31, INT32_MIN, INT32_MAX);
+}
+
 static int32_t rescale_fixed(int32_t value, numerics_scale scale) {
   int left = numerics_clamp(scale.shift, 0, 31), right = numerics_clamp(-(int64_t)scale.shift, 0, 32);
-  int64_t shifted = (int32_t)((uint32_t)value << left);
-  int64_t high = (shifted * scale.multiplier + (INT64_C(1) << 30)) >> 31;
-  return numerics_shift_right(numerics_clamp(high, INT32_MIN, INT32_MAX), right);
+  return numerics_shift_right(numerics_fixed_product((int32_t)((uint32_t)value << left), scale.multiplier), right);
 }
 
 // NaN goes to the lowest value, as it does through x86's conversion.
@@ -72,12 +78,15 @@ static double add_common_scale(const graph_node *node) {
 int32_t numerics_tflite_add_term(const graph_node *node, int operand, int32_t value) {
   const graph_quant *quant = &node->input_quant[operand];
   numerics_scale scale = numerics_fixed_scale(graph_scale(quant, 0) / add_common_scale(node));
-  int32_t term = numerics_rescale((value - graph_zero(quant, 0)) * (1 << ADD_HEADROOM_BITS), scale);
-  return operand == 1 && node->op == GRAPH_SUBTRACT ? -term : term;
+  int headroom = node->op == GRAPH_SQUARED_DIFFERENCE ? SQUARE_HEADROOM_BITS : ADD_HEADROOM_BITS;
+  int32_t term = numerics_rescale((value - graph_zero(quant, 0)) * (1 << headroom), scale);
+  return operand == 1 && node->op != GRAPH_ADD ? -term : term;
 }
 
 numerics_scale numerics_tflite_add_scale(const graph_node *node) {
-  return numerics_fixed_scale(add_common_scale(node) / ldexp(graph_scale(&node->output_quant, 0), ADD_HEADROOM_BITS));
+  double common = add_common_scale(node), output = graph_scale(&node->output_quant, 0);
+  if (node->op != GRAPH_SQUARED_DIFFERENCE) return numerics_fixed_scale(common / ldexp(output, ADD_HEADROOM_BITS));
+  return numerics_fixed_scale(common * common / ldexp(output, 2 * SQUARE_HEADROOM_BITS));
 }
 
 int32_t numerics_tflite_average(int64_t sum, int64_t count) {
@@ -86,6 +95,7 @@ int32_t numerics_tflite_average(int64_t sum, int64_t count) {
 
 numerics_scale numerics_mean_scale(const graph_node *node, int64_t count) {
   float input = graph_scale(&node->input_quant[0], 0), output = graph_scale(&node->output_quant, 0);
+  if (node->int_count && node->ints[0]) count = 1;
   if (node->rule == GRAPH_RULE_ONNX) return numerics_float_scale(input / (output * (float)count));
   numerics_scale scale = numerics_fixed_scale((double)input / output);
   // The count's power of two goes into the shift, as far as that can fall, and the rest into the multiplier.

@@ -26,6 +26,12 @@ numerics_scale numerics_product_scale(const graph_node *node, int64_t channel);
 // value / 2^bits, with ties away from zero, for `bits` from 0 to 62.
 int32_t numerics_shift_right(int32_t value, int bits);
 
+// value x 2^bits, saturated, for `bits` from 0 to 31.
+int32_t numerics_shift_left(int32_t value, int bits);
+
+// a x b / 2^31, rounded: the product of two of TFLite's fixed-point numbers.
+int32_t numerics_fixed_product(int32_t a, int32_t b);
+
 // value x scale, rounded by the scale's rule and saturated to int32.
 int32_t numerics_rescale(int32_t value, numerics_scale scale);
 
@@ -41,7 +47,7 @@ int32_t numerics_quantize(graph_rule rule, float real, float scale, int32_t zero
 
 // TFLite's ADD or SUBTRACT of a and b is
 //   numerics_requantize(term(node, 0, a) + term(node, 1, b), scale(node), output zero, low, high).
-// The second term of a SUBTRACT is already negated.
+// The second term of a SUBTRACT is already negated. A SQUARED_DIFFERENCE is a SUBTRACT that squares the terms' sum.
 int32_t numerics_tflite_add_term(const graph_node *node, int operand, int32_t value);
 numerics_scale numerics_tflite_add_scale(const graph_node *node);
 

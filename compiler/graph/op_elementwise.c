@@ -41,6 +41,7 @@ static void add_tflite(const graph *g, const graph_node *node, const void *const
   for (int64_t at = 0; at < elements; at++) {
     int32_t sum = 0;
     for (int i = 0; i < 2; i++) sum += terms[i][(uint8_t)load_operand(g, node, inputs, i, at, elements)];
+    if (node->op == GRAPH_SQUARED_DIFFERENCE) sum *= sum;
     output[at] = (uint8_t)numerics_requantize(sum, scale, graph_zero(&node->output_quant, 0), node->low, node->high);
   }
 }

@@ -7,30 +7,26 @@
 
 enum { DIFFERENCE_BITS = 5, SUM_BITS = 12 };
 
-static int32_t multiply(int32_t a, int32_t b) { return numerics_rescale(a, (numerics_scale){GRAPH_RULE_TFLITE, b, 0}); }
-
-static int32_t shift_left(int32_t value, int bits) {
-  return numerics_clamp(value * (INT64_C(1) << bits), INT32_MIN, INT32_MAX);
-}
-
 static int32_t to_fixed(double real, int integer_bits) { return (int32_t)llround(ldexp(real, 31 - integer_bits)); }
 
 // Q0 to Q0, for -1/4 <= a < 0: a Taylor series of degree 4 around -1/8.
 static int32_t exp_of_fraction(int32_t a) {
-  int32_t x = a + to_fixed(0.125, 0), x2 = multiply(x, x), x3 = multiply(x2, x), x4 = multiply(x2, x2);
-  int32_t higher_terms = numerics_shift_right(multiply(numerics_shift_right(x4, 2) + x3, to_fixed(1.0 / 3, 0)) + x2, 1);
+  int32_t x = a + to_fixed(0.125, 0), x2 = numerics_fixed_product(x, x), x3 = numerics_fixed_product(x2, x),
+          x4 = numerics_fixed_product(x2, x2);
+  int32_t higher_terms =
+      numerics_shift_right(numerics_fixed_product(numerics_shift_right(x4, 2) + x3, to_fixed(1.0 / 3, 0)) + x2, 1);
   int32_t centre = to_fixed(exp(-0.125), 0);
-  return numerics_clamp((int64_t)centre + multiply(centre, x + higher_terms), 0, INT32_MAX);
+  return numerics_clamp((int64_t)centre + numerics_fixed_product(centre, x + higher_terms), 0, INT32_MAX);
 }
 
 // Q5 to Q0, for a <= 0. Each bit of the whole quarters in a contributes a constant factor.
 static int32_t exp_of_negative(int32_t a) {
   if (a == 0) return INT32_MAX;
   int32_t quarter = to_fixed(0.25, DIFFERENCE_BITS), fraction = (a & (quarter - 1)) - quarter;
-  int32_t result = exp_of_fraction(shift_left(fraction, DIFFERENCE_BITS));
+  int32_t result = exp_of_fraction(numerics_shift_left(fraction, DIFFERENCE_BITS));
   int64_t quarters = ((int64_t)fraction - a) / quarter;
   for (int bit = 0; bit < DIFFERENCE_BITS + 2; bit++) {
-    if (quarters >> bit & 1) result = multiply(result, to_fixed(exp(-ldexp(0.25, bit)), 0));
+    if (quarters >> bit & 1) result = numerics_fixed_product(result, to_fixed(exp(-ldexp(0.25, bit)), 0));
   }
   return result;
 }
@@ -38,9 +34,10 @@ static int32_t exp_of_negative(int32_t a) {
 // 1 / (1 + a), Q0 to Q0: three Newton steps in Q2 on half the divisor.
 static int32_t reciprocal_of_one_plus(int32_t a) {
   int32_t half = (int32_t)(((int64_t)a + INT32_MAX + 1) / 2);
-  int32_t x = to_fixed(48.0 / 17, 2) + multiply(half, to_fixed(-32.0 / 17, 2));
-  for (int step = 0; step < 3; step++) x += shift_left(multiply(x, to_fixed(1, 2) - multiply(half, x)), 2);
-  return shift_left(x, 1);
+  int32_t x = to_fixed(48.0 / 17, 2) + numerics_fixed_product(half, to_fixed(-32.0 / 17, 2));
+  for (int step = 0; step < 3; step++)
+    x += numerics_shift_left(numerics_fixed_product(x, to_fixed(1, 2) - numerics_fixed_product(half, x)), 2);
+  return numerics_shift_left(x, 1);
 }
 
 static double beta_of(const graph_node *node) { return node->real_count ? node->reals[0] : 1; }
@@ -65,7 +62,7 @@ static void softmax_fixed(const graph *g, const graph_node *node, const int32_t 
   int zeros = __builtin_clzll((uint64_t)sum), whole_bits = SUM_BITS + 32 - zeros;
   int32_t reciprocal = reciprocal_of_one_plus((int32_t)((uint64_t)sum << zeros >> 32 & INT32_MAX));
   for (int64_t i = 0; i < length; i++) {
-    int32_t share = multiply(reciprocal, powers[greatest - op_load8(dtype, row, i)]);
+    int32_t share = numerics_fixed_product(reciprocal, powers[greatest - op_load8(dtype, row, i)]);
     output[i] = (uint8_t)(numerics_clamp(numerics_shift_right(share, whole_bits + 31 - 8), 0, UINT8_MAX) +
                           op_lowest(op_output(g, node)->dtype));
   }

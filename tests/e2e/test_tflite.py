@@ -1,6 +1,7 @@
 """TFLite models through `weft run`, against TensorFlow's reference kernels."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -14,14 +15,14 @@ SEEDS = [int(os.environ["SEED"])] if os.environ.get("SEED") else range(1, int(os
 ON_DEVICE = {
     *("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL", "ADD", "MAX_POOL_2D", "AVERAGE_POOL_2D"),
     *("MEAN", "PAD", "PADV2", "CONCATENATION", "RELU", "RELU6", "RELU_N1_TO_1", "LEAKY_RELU", "LOGISTIC", "TANH"),
-    "HARD_SWISH",
+    *("HARD_SWISH", "MUL", "SUB", "SUM", "RSQRT", "TRANSPOSE_CONV"),
 }
 
 
-def compare(weft, model, inputs, *flags):
+def compare(weft, model, inputs, *flags, kernels="BUILTIN_REF"):
     """Runs the model on its named inputs, checks every output against the oracle, and returns the report."""
     (weft.folder / "model.tflite").write_bytes(model)
-    expected = oracle(model, list(inputs.values()))
+    expected = oracle(model, list(inputs.values()), kernels)
     arguments = []
     for i, (name, value) in enumerate(inputs.items()):
         np.save(weft.folder / f"in{i}.npy", value)
@@ -36,13 +37,13 @@ def compare(weft, model, inputs, *flags):
 
 
 def belongs_on_device(operator):
-    by_table = operator.code in ("MUL", "PRELU") and any(t.constant and t.value.size == 1 for t in operator.inputs)
+    by_table = operator.code == "PRELU" and any(t.constant and t.value.size == 1 for t in operator.inputs)
     return (operator.code in ON_DEVICE or by_table) and operator.outputs[0].quant
 
 
 def needs_a_transpose(operator):
-    apart = operator.code == "MEAN" and list(operator.inputs[1].value) == [1, 3]
-    return apart or getattr(operator.options, "adjX", False)
+    apart = operator.code in ("MEAN", "SUM") and list(operator.inputs[1].value) == [1, 3]
+    return apart or operator.code == "TRANSPOSE_CONV" or getattr(operator.options, "adjX", False)
 
 
 def check(weft, net, backend="func"):
@@ -158,6 +159,86 @@ def test_host_operators(weft):
     check(weft, net)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.float32])
+def test_resampling(weft, dtype):
+    make, x = start((2, 5, 6, 4), zero=7, dtype=np.int8 if dtype == np.float32 else dtype)
+    net = make.net
+    x = net.add("DEQUANTIZE", [x], dtype=dtype) if dtype == np.float32 else x
+    for size in [10, 12], [7, 23], [3, 1]:
+        for mode in {}, {"alignCorners": True}, {"halfPixelCenters": True}:
+            net.add("RESIZE_BILINEAR", [x, size], options("ResizeBilinear", **mode))
+            net.add("RESIZE_NEAREST_NEIGHBOR", [x, size], options("ResizeNearestNeighbor", **mode))
+    for mode in 0, 1:
+        net.add("MIRROR_PAD", [x, [[0, 0], [2, 4], [0, 3], [1, 0]]], options("MirrorPad", mode=mode))
+    wide = net.add("DEPTH_TO_SPACE", [x], options("DepthToSpace", blockSize=2))
+    net.add("SPACE_TO_DEPTH", [net.add("TILE", [wide, [1, 3, 1, 2]])], options("SpaceToDepth", blockSize=3))
+    net.add("REVERSE_V2", [x, [1, 2]])
+    net.add("GATHER", [x, net.input(np.int32([[4, 0], [1, 4]]))], options("Gather", axis=1))
+    check(weft, net)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_transposed_convolutions(weft, dtype):
+    make = Generator(4, dtype)
+    x = make.net.input(make.values((2, 4, 5, 3)), make.quant())
+    for _ in range(24):
+        make.transposed_conv(x)
+    check(weft, make.net, "rtl")
+
+
+def test_the_pieces_of_a_layer_norm(weft):
+    make = Generator(5, np.int8)
+    net, ramp = make.net, np.arange(-128, 128, dtype=np.int8)
+    for spread in np.geomspace(0.02, 50, 6):
+        a, b = (net.input(ramp.reshape(shape), make.quant(spread)) for shape in [(256, 1), (1, 256)])
+        net.add("SQUARED_DIFFERENCE", [a, b], quant=make.quant(4 * spread**2))
+        net.add("RSQRT", [net.input(ramp, (spread / 40, -128))], quant=(spread**-0.5 / 90, -128))
+    check(weft, net)
+
+
+def test_integer_results(weft):
+    make, x = start((2, 3, 8), zero=5)
+    net = make.net
+    settings = options("BatchMatMul", adjY=True)
+    sums = net.add("BATCH_MATMUL", [x, net.constant(make.values((4, 8)), (0.1, 0))], settings, dtype=np.int32, quant=(1, 0))
+    count = net.add("REDUCE_PROD", [net.add("SHAPE", [x], options("Shape", outType=2), dtype=np.int32), [0]])
+    whole = net.add("CAST", [x], dtype=np.int32)
+    net.add("DIV", [net.add("SUB", [whole, net.add("FILL", [[3, 8], count])]), -7])
+    assert np.abs(sums.value).max() > 1000
+    check(weft, net)
+
+
+def test_float_functions(weft):
+    """The maths library decides the last bit, so those that come from it are held only after a quantiser."""
+    net, rng = Network(), np.random.default_rng(6)
+    x = net.input(np.concatenate([rng.normal(0, 5, 500), np.arange(-20, 20) / 2]).astype(np.float32))
+    positive = net.add("ADD", [net.add("ABS", [x]), net.constant(np.float32([0.1]))])
+    for code in "CEIL", "ROUND", "RELU", "RELU_N1_TO_1", "RELU_0_TO_1":
+        net.add(code, [x])
+    net.add("RSQRT", [positive])
+    net.add("SQUARED_DIFFERENCE", [x, positive])
+    rounded = [net.add(code, [x]) for code in ("EXP", "SIN", "COS", "TANH", "LOGISTIC")]
+    rounded += [net.add("LOG", [positive]), net.add("POW", [positive, net.constant(np.float32([0.3]))])]
+    for y in *rounded, net.add("SOFTMAX", [x], options("Softmax", beta=0.1)):
+        net.add("QUANTIZE", [y], quant=(float(np.median(np.abs(y.value))) / 40, 0), dtype=np.int8)
+    check(weft, net)
+
+
+def test_elu_follows_the_default_kernel(weft):
+    """The reference kernels lack it."""
+    x = Tensor("x", np.arange(-128, 128, dtype=np.int8), (0.037, 11))
+    y = Tensor("y", x.value, (0.013, -50))
+    model = write([x], [Operator("ELU", [x], [y], None)], [y])
+    compare(weft, model, {"x": x.value}, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+
+
+def test_every_operator_is_listed_and_tested(root):
+    known = set(re.findall(r"\[TFLITE_(\w+)\] = \{tflite", (root / "compiler/import/tflite/operators.c").read_text()))
+    assert "CONV_2D" in known
+    assert known <= set(re.findall(r"`(\w+)`", (root / "docs/operators.md").read_text()))
+    assert known <= set(re.findall(r'"(\w+)"', "".join(p.read_text() for p in root.glob("tests/e2e/*tflite*.py"))))
+
+
 def convert(function, shape, edges=None):
     """What today's converter makes of a function. Without `edges` the model stays in float."""
     traced = tf.function(function, autograph=False)
@@ -191,12 +272,22 @@ def sequence_model(x):
     return tf.reduce_mean(tf.tensordot(scores @ x, weights(12, 7), 1), 1)
 
 
+def segmenter(x):
+    low = tf.nn.silu(tf.nn.conv2d(x, weights(3, 3, 3, 8), 2, "SAME"))
+    mean, variance = tf.nn.moments(low, [3], keepdims=True)
+    low = (low - mean) * tf.math.rsqrt(variance + 0.1)
+    up = tf.nn.conv2d_transpose(low, weights(3, 3, 4, 8), [tf.shape(x)[0], 12, 12, 4], 2) + weights(4)
+    resized = [tf.image.resize(low, (12, 12), method) for method in ("nearest", "bilinear")]
+    return tf.concat([tf.nn.relu(up), *resized], -1)
+
+
 @pytest.mark.parametrize(
     ("function", "shape", "edges"),
     [
         (image_classifier, (1, 12, 12, 3), tf.float32),
         (image_classifier, (1, 12, 12, 3), tf.uint8),
         (sequence_model, (1, 20, 5), tf.int8),
+        (segmenter, (1, 12, 12, 3), tf.int8),
     ],
 )
 def test_converter_output(weft, function, shape, edges):

@@ -50,10 +50,10 @@ def options(kind, **fields):
     return made
 
 
-def oracle(model, inputs):
+def oracle(model, inputs, kernels="BUILTIN_REF"):
     """The outputs, by name, for inputs in the model's order."""
     interpreter = tf.lite.Interpreter(
-        model_content=model, experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF
+        model_content=model, experimental_op_resolver_type=tf.lite.experimental.OpResolverType[kernels]
     )
     interpreter.allocate_tensors()
     for details, value in zip(interpreter.get_input_details(), inputs, strict=True):

@@ -77,7 +77,7 @@ class Generator:
         elif self.chance(0.15):
             self.net.add("QUANTIZE", [x], quant=self.flipped(x.quant), dtype=np.uint8 if self.signed else np.int8)
 
-    def product(self, code, x, shape, axis, settings):
+    def product(self, code, x, shape, axis, settings, output_shape=None):
         channels, depth = shape[axis], math.prod(shape) // shape[axis]
         per_channel = self.signed and self.chance(0.7)
         scales = (self.rng.uniform(0.5, 1.5, channels if per_channel else 1) / 70).astype(np.float32)
@@ -90,7 +90,8 @@ class Generator:
         bias = self.net.constant(bias, (scales * np.float32(x.quant[0]), 0))
         if code == "FULLY_CONNECTED" and self.chance(0.3):
             bias = None
-        return self.net.add(code, [x, weights, bias], settings, quant=self.quant(spread))
+        inputs = [output_shape, weights, x, bias] if output_shape else [x, weights, bias]
+        return self.net.add(code, inputs, settings, quant=self.quant(spread), like=x)
 
     def window(self, x, dilated):
         """The kernel's size, and the options that place it."""
@@ -116,6 +117,17 @@ class Generator:
         multiplier = self.pick(1, 1, 2, 3, 8) if x.shape[3] < 24 else 1
         settings = options("DepthwiseConv2D", depthMultiplier=multiplier, **settings)
         return self.product("DEPTHWISE_CONV_2D", x, (1, *kernel, x.shape[3] * multiplier), 3, settings)
+
+    def transposed_conv(self, x):
+        kernel, settings = self.window(x, dilated=False)
+        settings["padding"] = self.pick(SAME, VALID)
+        sizes = [
+            (extent - 1) * stride + (1 if settings["padding"] == SAME else taps) + self.between(0, stride - 1)
+            for extent, taps, stride in zip(x.shape[1:3], kernel, (settings["strideH"], settings["strideW"]), strict=True)
+        ]
+        outputs = self.between(1, 9)
+        weights, result = (outputs, *kernel, x.shape[3]), [x.shape[0], *sizes, outputs]
+        return self.product("TRANSPOSE_CONV", x, weights, 0, options("TransposeConv", **settings), result)
 
     def residual(self, x):
         settings = options("Conv2D", padding=SAME, strideH=1, strideW=1, fusedActivationFunction=self.fused())
@@ -155,7 +167,7 @@ class Generator:
         if self.chance(0.4):
             shape = [self.pick(1, extent, extent) for extent in x.shape[self.between(0, 3) :]]
             other = self.operand(self.pick(shape, shape, []), rms(x.real))
-        return self.binary(self.pick("ADD", "ADD", "ADD", "SUB", "MUL"), *self.pick((x, other), (other, x)))
+        return self.binary(self.pick("ADD", "ADD", "ADD", "SUB", "MUL", "MUL"), *self.pick((x, other), (other, x)))
 
     def pool(self, x):
         kernel, settings = self.window(x, dilated=False)
@@ -169,8 +181,9 @@ class Generator:
         settings = options("Reducer", keepDims=self.chance(0.5))
         if self.chance(0.2):
             return self.net.add("REDUCE_MAX", [x, axes], settings)
-        quant = self.pick(x.quant, self.quant(max(rms(x.real.mean(tuple(axes))), x.quant[0])))
-        return self.net.add("MEAN", [x, axes], settings, quant=quant)
+        code, function = self.pick(("MEAN", np.mean), ("MEAN", np.mean), ("SUM", np.sum))
+        quant = self.pick(x.quant, self.quant(max(rms(function(x.real, tuple(axes))), x.quant[0])))
+        return self.net.add(code, [x, axes], settings, quant=quant)
 
     def pad(self, x):
         cells = [[self.between(0, most), self.between(0, most)] for most in (0, 3, 3, self.pick(0, 0, 5))]
@@ -258,7 +271,7 @@ class Generator:
     def network(self):
         steps = [self.conv] * 5 + [self.depthwise, self.elementwise, self.pool, self.activation] * 3
         steps += [self.residual, self.dense, self.matmul, self.pad, self.concat, self.rearrange] * 2
-        steps += [self.reduce, self.reduce, self.prelu, self.in_float]
+        steps += [self.reduce, self.reduce, self.prelu, self.in_float, self.transposed_conv]
         x = self.start()
         for _ in range(self.between(3, 9)):
             if x.value.ndim < 4:

@@ -1,7 +1,6 @@
 // Activations and changes of quantisation. On 8-bit tensors each becomes a table of what TFLite's kernel gives.
 #include <math.h>
 
-#include "compiler/graph/array_ops.h"
 #include "compiler/graph/numerics.h"
 #include "compiler/import/tflite/convert.h"
 
@@ -55,12 +54,31 @@ static int32_t hard_swish(int32_t steps, float input_scale, float output_scale) 
   return numerics_shift_right(product, -to_output.shift);
 }
 
+// 2^20 / sqrt(steps) for positive steps: five Newton steps with 28 fraction bits, on the value scaled to [1/4, 1).
+static int32_t reciprocal_root(int32_t steps) {
+  int pairs = (__builtin_clz(steps) - 1) / 2 - 1;
+  int32_t half = steps << 2 * pairs >> 2, x = 1 << 28;
+  for (int step = 0; step < 5; step++) {
+    int32_t cube = numerics_shift_left(numerics_fixed_product(numerics_fixed_product(x, x), x), 6);
+    x = numerics_shift_left(numerics_fixed_product(3 << 27, x) - numerics_fixed_product(half, cube), 3);
+  }
+  int32_t root = numerics_fixed_product(x, (int32_t)lround(ldexp(M_SQRT1_2, 31)));
+  return steps == 1 ? 1 << 20 : numerics_rescale(1, (numerics_scale){GRAPH_RULE_TFLITE, root, pairs + 9});
+}
+
+// The kernel fails on a negative input, and takes 0 to the greatest output.
+static int32_t rsqrt(int32_t steps, float input_scale, float output_scale) {
+  if (steps <= 0) return UINT8_MAX;
+  return numerics_rescale(reciprocal_root(steps), numerics_fixed_scale(0x1p-20 / (sqrtf(input_scale) * output_scale)));
+}
+
 // The output for an input `steps` above its zero point, as steps above the output's.
 static int32_t output_steps(const tflite_op *op, int32_t steps) {
   float from = op->inputs[0].quant.scales[0], to = op->declared->quant.scales[0];
   switch (op->code) {
     case TFLITE_QUANTIZE: return numerics_rescale(steps, numerics_fixed_scale((double)from / to));
     case TFLITE_HARD_SWISH: return hard_swish(steps, from, to);
+    case TFLITE_RSQRT: return rsqrt(steps, from, to);
     case TFLITE_LEAKY_RELU:
       if (steps < 0) from *= flat_float(op->options, LEAKY_ALPHA);
       break;

@@ -1,12 +1,12 @@
 // Element-wise arithmetic and reductions.
-#include "compiler/graph/array_ops.h"
 #include "compiler/import/tflite/convert.h"
 
 enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
 
 static array_binary binary_function(tflite_code code) {
   switch (code) {
-    case TFLITE_SUB: return ARRAY_SUBTRACT;
+    case TFLITE_SUB:
+    case TFLITE_SQUARED_DIFFERENCE: return ARRAY_SUBTRACT;
     case TFLITE_MUL:
     case TFLITE_REDUCE_PROD: return ARRAY_MULTIPLY;
     case TFLITE_DIV: return ARRAY_DIVIDE;
@@ -28,13 +28,6 @@ static weft_status need_plain(const tflite_value *x) {
   return WEFT_OK;
 }
 
-static weft_status emit_binary(const tflite_op *op, array_binary function, tflite_value *a, const tflite_value *b) {
-  weft_type type;
-  WEFT_TRY(op_broadcast(&a->type, &b->type, &type));
-  return tflite_emit(op, (graph_node){.op = GRAPH_BINARY, GRAPH_INPUTS(a->index, b->index), GRAPH_INTS(function)}, type,
-                     a);
-}
-
 static weft_status quantized_binary(const tflite_op *op, graph_op kind) {
   const tflite_value *a = &op->inputs[0], *b = &op->inputs[1];
   graph_node node = {.op = kind, GRAPH_INPUTS(a->index, b->index), .input_quant[1] = b->quant};
@@ -51,12 +44,14 @@ static weft_status convert_binary(const tflite_op *op) {
     if (op->code == TFLITE_ADD) return quantized_binary(op, GRAPH_ADD);
     if (op->code == TFLITE_SUB) return quantized_binary(op, GRAPH_SUBTRACT);
     if (op->code == TFLITE_MUL) return quantized_binary(op, GRAPH_MULTIPLY);
+    if (op->code == TFLITE_SQUARED_DIFFERENCE) return quantized_binary(op, GRAPH_SQUARED_DIFFERENCE);
   }
   array_binary function = binary_function(op->code);
   if (!only_compares(function)) WEFT_TRY(need_plain(&x));
   float low, high;
   WEFT_TRY(tflite_fused_range(op, BINARY_FUSED, &low, &high));
-  WEFT_TRY(emit_binary(op, function, &x, &op->inputs[1]));
+  WEFT_TRY(tflite_combine(op, function, &x, &op->inputs[1]));
+  if (op->code == TFLITE_SQUARED_DIFFERENCE) WEFT_TRY(tflite_combine(op, ARRAY_MULTIPLY, &x, &x));
   WEFT_TRY(tflite_clamp_float(op, &x, low, high));
   return tflite_finish(op, x, x.type);
 }
@@ -77,7 +72,7 @@ weft_status tflite_unary(const tflite_op *op) {
   tflite_value x = op->inputs[0];
   WEFT_TRY(need_plain(&x));
   if (op->code == TFLITE_SQUARE) {
-    WEFT_TRY(emit_binary(op, ARRAY_MULTIPLY, &x, &op->inputs[0]));
+    WEFT_TRY(tflite_combine(op, ARRAY_MULTIPLY, &x, &op->inputs[0]));
     return tflite_finish(op, x, x.type);
   }
   for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
@@ -90,9 +85,8 @@ weft_status tflite_unary(const tflite_op *op) {
 }
 
 weft_status tflite_cast(const tflite_op *op) {
-  weft_type type = op->inputs[0].type;
-  type.dtype = op->declared->type.dtype;
-  return tflite_emit(op, (graph_node){.op = GRAPH_CONVERT, GRAPH_INPUTS(op->inputs[0].index)}, type, op->outputs);
+  op->outputs[0] = op->inputs[0];
+  return tflite_convert(op, op->outputs, op->declared->type.dtype);
 }
 
 static weft_type without_axes(weft_type type, unsigned axes, bool keep) {
@@ -122,7 +116,8 @@ static weft_status arrange_as_image(const tflite_op *op, tflite_value *x, unsign
 }
 
 static weft_status reduce_as_pool(const tflite_op *op, unsigned axes, weft_type result) {
-  graph_node node = {.op = op->code == TFLITE_MEAN ? GRAPH_MEAN : GRAPH_MAX_POOL};
+  graph_node node = {.op = op->code == TFLITE_REDUCE_MAX ? GRAPH_MAX_POOL : GRAPH_MEAN, GRAPH_INTS(true)};
+  node.int_count = op->code == TFLITE_SUM;
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &node));
   tflite_value x = op->inputs[0];
   WEFT_TRY(arrange_as_image(op, &x, axes));
@@ -151,24 +146,18 @@ static weft_status reduce_on_host(const tflite_op *op, unsigned axes, weft_type 
   if (op->code == TFLITE_MEAN) {
     OP_SUPPORTS(result.dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(result.dtype));
     WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &(float){(float)cells}, &divisor));
-    WEFT_TRY(emit_binary(op, ARRAY_DIVIDE, &x, &divisor));
+    WEFT_TRY(tflite_combine(op, ARRAY_DIVIDE, &x, &divisor));
   }
   return tflite_finish(op, x, result);
 }
 
 weft_status tflite_reduce(const tflite_op *op) {
   const weft_type *x = &op->inputs[0].type;
-  int64_t given[2 * WEFT_MAX_RANK];
-  int count, axis;
-  WEFT_TRY(tflite_integers(op, 1, 2 * WEFT_MAX_RANK, given, &count));
-  unsigned axes = 0;
-  for (int i = 0; i < count && x->rank > 0; i++) {
-    WEFT_TRY(op_axis(given[i], x->rank, &axis));
-    axes |= 1U << axis;
-  }
+  unsigned axes;
+  WEFT_TRY(tflite_axis_set(op, &axes));
   weft_type result = without_axes(*x, axes, tflite_byte_option(op, REDUCE_KEEP_AXES));
-  bool as_pool =
-      op_is_8bit(x->dtype) && (op->code == TFLITE_MEAN || (op->code == TFLITE_REDUCE_MAX && op->inputs[0].quant.count));
+  bool pools = op->code == TFLITE_MEAN || op->code == TFLITE_SUM || op->code == TFLITE_REDUCE_MAX;
+  bool as_pool = pools && op_is_8bit(x->dtype) && op->inputs[0].quant.count;
   return (as_pool ? reduce_as_pool : reduce_on_host)(op, axes, result);
 }
 

@@ -50,7 +50,8 @@ weft_status tflite_emit(const tflite_op *op, graph_node node, weft_type type, tf
     return graph_add_node(g, &node);
   }
   size_t read = weft_type_bytes(op_input(g, &node, 0)), written = weft_type_bytes(&type);
-  WEFT_TRY(tflite_spend(op->session, (int64_t)(node.op == GRAPH_SLICE || written > read ? written : read)));
+  WEFT_TRY(tflite_spend(
+      op->session, (int64_t)(node.op == GRAPH_SLICE || node.op == GRAPH_GATHER || written > read ? written : read)));
   WEFT_TRY(interpret_fold(g, &node));
   result->data = g->tensors[result->index].data;
   return WEFT_OK;
@@ -77,6 +78,19 @@ weft_status tflite_transpose(const tflite_op *op, tflite_value *x, const int64_t
   for (int i = 0; i < type.rank; i++) type.shape[i] = x->type.shape[axes[i]];
   graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(x->index), .ints = axes, .int_count = type.rank};
   return tflite_emit(op, node, type, x);
+}
+
+weft_status tflite_combine(const tflite_op *op, array_binary function, tflite_value *x, const tflite_value *other) {
+  weft_type type;
+  WEFT_TRY(op_broadcast(&x->type, &other->type, &type));
+  return tflite_emit(op, (graph_node){.op = GRAPH_BINARY, GRAPH_INPUTS(x->index, other->index), GRAPH_INTS(function)},
+                     type, x);
+}
+
+weft_status tflite_convert(const tflite_op *op, tflite_value *x, weft_dtype dtype) {
+  weft_type type = x->type;
+  type.dtype = dtype;
+  return tflite_emit(op, (graph_node){.op = GRAPH_CONVERT, GRAPH_INPUTS(x->index)}, type, x);
 }
 
 weft_status tflite_look_up(const tflite_op *op, tflite_value *x, const uint8_t table[256]) {
@@ -142,6 +156,18 @@ weft_status tflite_exact_integers(const tflite_op *op, int i, int count, int64_t
   int64_t elements = weft_type_elements(&op->inputs[i].type);
   OP_REQUIRE(elements == count, "input %d: expected %d values, got %lld", i, count, (long long)elements);
   return tflite_integers(op, i, count, values, &count);
+}
+
+weft_status tflite_axis_set(const tflite_op *op, unsigned *axes) {
+  int64_t given[2 * WEFT_MAX_RANK];
+  int count, axis, rank = op->inputs[0].type.rank;
+  WEFT_TRY(tflite_integers(op, 1, 2 * WEFT_MAX_RANK, given, &count));
+  *axes = 0;
+  for (int i = 0; i < count && rank > 0; i++) {
+    WEFT_TRY(op_axis(given[i], rank, &axis));
+    *axes |= 1U << axis;
+  }
+  return WEFT_OK;
 }
 
 weft_status tflite_need_quantized(const tflite_op *op, const tflite_value *value) {

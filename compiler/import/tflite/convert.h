@@ -3,6 +3,7 @@
 #ifndef COMPILER_IMPORT_TFLITE_CONVERT_H
 #define COMPILER_IMPORT_TFLITE_CONVERT_H
 
+#include "compiler/graph/array_ops.h"
 #include "compiler/graph/operator.h"
 #include "compiler/import/tflite/flatbuffer.h"
 #include "compiler/import/tflite/schema.h"
@@ -49,6 +50,9 @@ WEFT_CHECKED weft_status tflite_constant(const tflite_op *op, weft_type type, co
 // which becomes the operator's first output.
 WEFT_CHECKED weft_status tflite_reshape(const tflite_op *op, tflite_value *x, weft_type shape);
 WEFT_CHECKED weft_status tflite_transpose(const tflite_op *op, tflite_value *x, const int64_t *axes);
+WEFT_CHECKED weft_status tflite_combine(const tflite_op *op, array_binary function, tflite_value *x,
+                                        const tflite_value *other);
+WEFT_CHECKED weft_status tflite_convert(const tflite_op *op, tflite_value *x, weft_dtype dtype);
 WEFT_CHECKED weft_status tflite_look_up(const tflite_op *op, tflite_value *x, const uint8_t table[256]);
 WEFT_CHECKED weft_status tflite_clamp_float(const tflite_op *op, tflite_value *x, float low, float high);
 WEFT_CHECKED weft_status tflite_finish(const tflite_op *op, tflite_value x, weft_type shape);
@@ -57,6 +61,9 @@ WEFT_CHECKED weft_status tflite_finish(const tflite_op *op, tflite_value x, weft
 WEFT_CHECKED weft_status tflite_integers(const tflite_op *op, int i, int most, int64_t *values, int *count);
 // The same for exactly `count`.
 WEFT_CHECKED weft_status tflite_exact_integers(const tflite_op *op, int i, int count, int64_t *values);
+
+// A bit for each axis of input 0 that input 1 lists.
+WEFT_CHECKED weft_status tflite_axis_set(const tflite_op *op, unsigned *axes);
 
 // Adds an axis of one element there.
 WEFT_CHECKED weft_status tflite_insert_axis(int64_t given, weft_type *type, int *axis);
@@ -82,20 +89,44 @@ static inline int tflite_byte_option(const tflite_op *op, int field) {
 
 typedef weft_status tflite_converter(const tflite_op *op);
 
+typedef struct {
+  tflite_converter *convert;  // NULL if there is none
+  int required_inputs;
+} tflite_operator;
+extern const tflite_operator tflite_operators[TFLITE_CODE_COUNT];
+
 // Runs the converter of a two-input element-wise operator. If one input is 8-bit and the other a single constant, the
 // result is a table instead, which the device can run.
 WEFT_CHECKED weft_status tflite_prefer_table(const tflite_op *op, tflite_converter *convert);
 
 // windows.c
 tflite_converter tflite_conv, tflite_fully_connected, tflite_batch_matmul, tflite_pool;
+// transposed_conv.c
+tflite_converter tflite_transposed_conv;
 // activations.c
 tflite_converter tflite_activation, tflite_prelu, tflite_quantize, tflite_dequantize, tflite_softmax;
 // arithmetic.c
 tflite_converter tflite_binary, tflite_unary, tflite_cast, tflite_reduce, tflite_arg_max;
 // shapes.c
 tflite_converter tflite_reshape_to, tflite_squeeze, tflite_expand_dims, tflite_shape, tflite_permute, tflite_broadcast,
-    tflite_pad, tflite_space_to_batch, tflite_batch_to_space;
+    tflite_pad, tflite_space_to_batch, tflite_batch_to_space, tflite_depth_to_space, tflite_space_to_depth;
 // slices.c
-tflite_converter tflite_concat, tflite_split, tflite_slice, tflite_strided_slice, tflite_gather;
+tflite_converter tflite_concat, tflite_split, tflite_slice, tflite_strided_slice, tflite_reverse, tflite_gather;
+// resample.c
+tflite_converter tflite_tile, tflite_mirror_pad, tflite_resize_nearest, tflite_resize_bilinear;
+
+// What one converter lends to another.
+
+// Adds a convolution or matrix product, with the weights' scales and the bias from the operator's inputs 1 and 2.
+WEFT_CHECKED weft_status tflite_emit_product(const tflite_op *op, graph_node node, const tflite_value *x,
+                                             const tflite_value *weights, weft_type type, tflite_value *result);
+
+// These replace *x. `cells` are those before and after each axis in turn, and `fill` is the stored value of 8-bit ones.
+WEFT_CHECKED weft_status tflite_pad_with(const tflite_op *op, tflite_value *x, const int64_t *cells, int32_t fill);
+WEFT_CHECKED weft_status tflite_flip(const tflite_op *op, tflite_value *x, unsigned axes);
+WEFT_CHECKED weft_status tflite_pick(const tflite_op *op, tflite_value *x, int axis, const tflite_value *indices);
+WEFT_CHECKED weft_status tflite_repeat(const tflite_op *op, tflite_value *x, int axis, int64_t times);
+// Each pixel's channels become a block of pixels.
+WEFT_CHECKED weft_status tflite_unfold_channels(const tflite_op *op, tflite_value *x, const int64_t block[2]);
 
 #endif

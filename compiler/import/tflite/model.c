@@ -8,78 +8,6 @@
 
 enum { MAX_NAME_BYTES = 4096, BASE_BUDGET = 64 << 20, BUDGET_PER_FILE_BYTE = 16 };
 
-static const struct {
-  tflite_converter *convert;
-  int required_inputs;
-} converters[TFLITE_CODE_COUNT] = {
-    [TFLITE_CONV_2D] = {tflite_conv, 2},
-    [TFLITE_DEPTHWISE_CONV_2D] = {tflite_conv, 2},
-    [TFLITE_FULLY_CONNECTED] = {tflite_fully_connected, 2},
-    [TFLITE_BATCH_MATMUL] = {tflite_batch_matmul, 2},
-    [TFLITE_AVERAGE_POOL_2D] = {tflite_pool, 1},
-    [TFLITE_MAX_POOL_2D] = {tflite_pool, 1},
-    [TFLITE_RELU] = {tflite_activation, 1},
-    [TFLITE_RELU6] = {tflite_activation, 1},
-    [TFLITE_RELU_N1_TO_1] = {tflite_activation, 1},
-    [TFLITE_RELU_0_TO_1] = {tflite_activation, 1},
-    [TFLITE_LEAKY_RELU] = {tflite_activation, 1},
-    [TFLITE_LOGISTIC] = {tflite_activation, 1},
-    [TFLITE_TANH] = {tflite_activation, 1},
-    [TFLITE_HARD_SWISH] = {tflite_activation, 1},
-    [TFLITE_ELU] = {tflite_activation, 1},
-    [TFLITE_GELU] = {tflite_activation, 1},
-    [TFLITE_EXP] = {tflite_activation, 1},
-    [TFLITE_ABS] = {tflite_activation, 1},
-    [TFLITE_PRELU] = {tflite_prelu, 2},
-    [TFLITE_QUANTIZE] = {tflite_quantize, 1},
-    [TFLITE_DEQUANTIZE] = {tflite_dequantize, 1},
-    [TFLITE_SOFTMAX] = {tflite_softmax, 1},
-    [TFLITE_ADD] = {tflite_binary, 2},
-    [TFLITE_SUB] = {tflite_binary, 2},
-    [TFLITE_MUL] = {tflite_binary, 2},
-    [TFLITE_DIV] = {tflite_binary, 2},
-    [TFLITE_POW] = {tflite_binary, 2},
-    [TFLITE_MAXIMUM] = {tflite_binary, 2},
-    [TFLITE_MINIMUM] = {tflite_binary, 2},
-    [TFLITE_NEG] = {tflite_unary, 1},
-    [TFLITE_FLOOR] = {tflite_unary, 1},
-    [TFLITE_CEIL] = {tflite_unary, 1},
-    [TFLITE_ROUND] = {tflite_unary, 1},
-    [TFLITE_SQUARE] = {tflite_unary, 1},
-    [TFLITE_SQRT] = {tflite_unary, 1},
-    [TFLITE_RSQRT] = {tflite_unary, 1},
-    [TFLITE_LOG] = {tflite_unary, 1},
-    [TFLITE_SIN] = {tflite_unary, 1},
-    [TFLITE_COS] = {tflite_unary, 1},
-    [TFLITE_CAST] = {tflite_cast, 1},
-    [TFLITE_MEAN] = {tflite_reduce, 2},
-    [TFLITE_SUM] = {tflite_reduce, 2},
-    [TFLITE_REDUCE_PROD] = {tflite_reduce, 2},
-    [TFLITE_REDUCE_MAX] = {tflite_reduce, 2},
-    [TFLITE_REDUCE_MIN] = {tflite_reduce, 2},
-    [TFLITE_ARG_MAX] = {tflite_arg_max, 2},
-    [TFLITE_ARG_MIN] = {tflite_arg_max, 2},
-    [TFLITE_RESHAPE] = {tflite_reshape_to, 1},
-    [TFLITE_SQUEEZE] = {tflite_squeeze, 1},
-    [TFLITE_EXPAND_DIMS] = {tflite_expand_dims, 2},
-    [TFLITE_SHAPE] = {tflite_shape, 1},
-    [TFLITE_TRANSPOSE] = {tflite_permute, 2},
-    [TFLITE_BROADCAST_TO] = {tflite_broadcast, 2},
-    [TFLITE_FILL] = {tflite_broadcast, 2},
-    [TFLITE_PAD] = {tflite_pad, 2},
-    [TFLITE_PADV2] = {tflite_pad, 2},
-    [TFLITE_SPACE_TO_BATCH_ND] = {tflite_space_to_batch, 3},
-    [TFLITE_BATCH_TO_SPACE_ND] = {tflite_batch_to_space, 3},
-    [TFLITE_CONCATENATION] = {tflite_concat, 1},
-    [TFLITE_PACK] = {tflite_concat, 1},
-    [TFLITE_UNPACK] = {tflite_split, 1},
-    [TFLITE_SPLIT] = {tflite_split, 2},
-    [TFLITE_SPLIT_V] = {tflite_split, 3},
-    [TFLITE_SLICE] = {tflite_slice, 3},
-    [TFLITE_STRIDED_SLICE] = {tflite_strided_slice, 4},
-    [TFLITE_GATHER] = {tflite_gather, 2},
-};
-
 static const char quantize_advice[] =
     "This model computes in float, and Weft runs int8. Convert it again with full integer quantisation:\n"
     "  converter.optimizations = [tf.lite.Optimize.DEFAULT]\n"
@@ -231,7 +159,7 @@ static weft_status adopt(importer *im, int64_t index, tflite_value declared, con
 }
 
 static weft_status convert_operator(importer *im, flat_table table, tflite_op op, pool *memory) {
-  OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && converters[op.code].convert, "unsupported operator");
+  OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && tflite_operators[op.code].convert, "unsupported operator");
   flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
               writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
   OP_REQUIRE(writes.count > 0, "has no output");
@@ -245,14 +173,15 @@ static weft_status convert_operator(importer *im, flat_table table, tflite_op op
     inputs[i].index = GRAPH_NONE;
     if (i < reads.count && flat_integer_at(reads, i) != -1)
       WEFT_TRY(find_value(im, flat_integer_at(reads, i), &inputs[i]));
-    OP_REQUIRE(inputs[i].index != GRAPH_NONE || i >= converters[op.code].required_inputs, "input %d is missing", i);
+    OP_REQUIRE(inputs[i].index != GRAPH_NONE || i >= tflite_operators[op.code].required_inputs, "input %d is missing",
+               i);
   }
   for (int i = 0; i < writes.count; i++) WEFT_TRY(describe(im, flat_integer_at(writes, i), &declared[i]));
   op.inputs = inputs;
   op.declared = declared;
   op.input_count = reads.count;
   op.output_count = writes.count;
-  WEFT_TRY(converters[op.code].convert(&op));
+  WEFT_TRY(tflite_operators[op.code].convert(&op));
   for (int i = 0; i < writes.count; i++) WEFT_TRY(adopt(im, flat_integer_at(writes, i), declared[i], &op.outputs[i]));
   im->session.g->layers[op.layer].output = op.outputs[0].index;
   return WEFT_OK;

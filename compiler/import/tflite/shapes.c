@@ -1,7 +1,7 @@
 // Operators that rearrange or pad a tensor.
 #include "compiler/import/tflite/convert.h"
 
-enum { RESHAPE_SHAPE = 0, SQUEEZE_AXES = 0 };
+enum { RESHAPE_SHAPE = 0, SQUEEZE_AXES = 0, BLOCK_SIZE = 0 };
 
 // Old converters put the shape in the options, new ones in a second input.
 static weft_status requested_shape(const tflite_op *op, weft_type *shape) {
@@ -93,30 +93,28 @@ weft_status tflite_broadcast(const tflite_op *op) {
   return tflite_emit(op, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(x->index)}, type, op->outputs);
 }
 
-// Without a `fill`, the cells hold the output's real zero.
-static weft_status pad_with(const tflite_op *op, tflite_value *x, const int64_t *cells, const tflite_value *fill) {
+static weft_status emit_pad(const tflite_op *op, tflite_value *x, const int64_t *cells, const tflite_value *fill) {
   weft_type type = x->type;
   for (int i = 0; i < 2 * type.rank; i++) type.shape[i / 2] += cells[i];
-  tflite_value value;
-  if (fill) {
-    OP_SUPPORTS(fill->data, "the pad value must be a constant");
-    value = *fill;
-    WEFT_TRY(tflite_reshape(op, &value, (weft_type){0}));
-  } else {
-    int64_t zero = op_is_8bit(type.dtype) ? graph_zero(&op->declared->quant, 0) : 0;
-    uint8_t bytes[sizeof zero] = {(uint8_t)zero};
-    WEFT_TRY(tflite_constant(op, (weft_type){.dtype = type.dtype}, bytes, &value));
-  }
-  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(x->index, value.index), .ints = cells, .int_count = 2 * type.rank};
+  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(x->index, fill->index), .ints = cells, .int_count = 2 * type.rank};
   return tflite_emit(op, node, type, x);
 }
 
+weft_status tflite_pad_with(const tflite_op *op, tflite_value *x, const int64_t *cells, int32_t fill) {
+  uint8_t bytes[sizeof(int64_t)] = {op_is_8bit(x->type.dtype) ? (uint8_t)fill : 0};
+  tflite_value value;
+  WEFT_TRY(tflite_constant(op, (weft_type){.dtype = x->type.dtype}, bytes, &value));
+  return emit_pad(op, x, cells, &value);
+}
+
 weft_status tflite_pad(const tflite_op *op) {
-  tflite_value x = op->inputs[0];
+  tflite_value x = op->outputs[0] = op->inputs[0], fill = op->inputs[2];
   int64_t cells[2 * WEFT_MAX_RANK];
   WEFT_TRY(tflite_exact_integers(op, 1, 2 * x.type.rank, cells));
-  WEFT_TRY(pad_with(op, &x, cells, op->inputs[2].index == GRAPH_NONE ? NULL : &op->inputs[2]));
-  return tflite_finish(op, x, x.type);
+  if (fill.index == GRAPH_NONE) return tflite_pad_with(op, op->outputs, cells, graph_zero(&op->declared->quant, 0));
+  OP_SUPPORTS(fill.data, "the pad value must be a constant");
+  WEFT_TRY(tflite_reshape(op, &fill, (weft_type){0}));
+  return emit_pad(op, op->outputs, cells, &fill);
 }
 
 // The converter wraps some dilated convolutions, 1-D ones above all, in the next two operators. Both take one or two
@@ -145,7 +143,7 @@ weft_status tflite_space_to_batch(const tflite_op *op) {
   int64_t block[2], cells[8] = {0};
   tflite_value x;
   WEFT_TRY(read_blocks(op, block, &cells[2], &x));
-  WEFT_TRY(pad_with(op, &x, cells, NULL));
+  WEFT_TRY(tflite_pad_with(op, &x, cells, graph_zero(&op->declared->quant, 0)));
   int64_t n = x.type.shape[0], h = x.type.shape[1] / block[0], w = x.type.shape[2] / block[1], c = x.type.shape[3];
   WEFT_TRY(tflite_reshape(op, &x, (weft_type){.rank = 6, .shape = {n, h, block[0], w, block[1], c}}));
   WEFT_TRY(tflite_transpose(op, &x, (int64_t[]){2, 4, 0, 1, 3, 5}));
@@ -165,4 +163,34 @@ weft_status tflite_batch_to_space(const tflite_op *op) {
   graph_node crop = {.op = GRAPH_SLICE, GRAPH_INPUTS(x.index), GRAPH_INTS(0, crops[0], crops[2], 0, 1, 1, 1, 1)};
   WEFT_TRY(tflite_emit(op, crop, type, &x));
   return finish_image(op, x, type.shape);
+}
+
+weft_status tflite_unfold_channels(const tflite_op *op, tflite_value *x, const int64_t block[2]) {
+  int64_t n = x->type.shape[0], h = x->type.shape[1], w = x->type.shape[2], c = x->type.shape[3] / block[0] / block[1];
+  WEFT_TRY(tflite_reshape(op, x, (weft_type){.rank = 6, .shape = {n, h, w, block[0], block[1], c}}));
+  WEFT_TRY(tflite_transpose(op, x, (int64_t[]){0, 1, 3, 2, 4, 5}));
+  return tflite_reshape(op, x, (weft_type){.rank = 4, .shape = {n, h * block[0], w * block[1], c}});
+}
+
+static weft_status read_block_size(const tflite_op *op, int64_t *size) {
+  *size = tflite_int_option(op, BLOCK_SIZE, 0);
+  OP_REQUIRE(op->inputs[0].type.rank == 4 && *size > 0, "needs an input of rank 4 and a positive block size");
+  return WEFT_OK;
+}
+
+weft_status tflite_depth_to_space(const tflite_op *op) {
+  int64_t size;
+  WEFT_TRY(read_block_size(op, &size));
+  op->outputs[0] = op->inputs[0];
+  return tflite_unfold_channels(op, op->outputs, (int64_t[]){size, size});
+}
+
+weft_status tflite_space_to_depth(const tflite_op *op) {
+  int64_t size;
+  WEFT_TRY(read_block_size(op, &size));
+  tflite_value x = op->inputs[0];
+  int64_t n = x.type.shape[0], h = x.type.shape[1] / size, w = x.type.shape[2] / size, c = x.type.shape[3];
+  WEFT_TRY(tflite_reshape(op, &x, (weft_type){.rank = 6, .shape = {n, h, size, w, size, c}}));
+  WEFT_TRY(tflite_transpose(op, &x, (int64_t[]){0, 1, 3, 2, 4, 5}));
+  return tflite_finish(op, x, (weft_type){.rank = 4, .shape = {n, h, w, size * size * c}});
 }

@@ -182,26 +182,36 @@ weft_status tflite_strided_slice(const tflite_op *op) {
   return tflite_finish(op, x, result);
 }
 
-// With constant indices, as in shape arithmetic: a slice for each index.
+weft_status tflite_flip(const tflite_op *op, tflite_value *x, unsigned axes) {
+  selection part = select_all(x);
+  for (int i = 0; i < x->type.rank; i++) {
+    if (!(axes >> i & 1)) continue;
+    part.first[i] = x->type.shape[i] - 1;
+    part.step[i] = -1;
+  }
+  return take(op, x, &part, x);
+}
+
+weft_status tflite_reverse(const tflite_op *op) {
+  unsigned axes;
+  op->outputs[0] = op->inputs[0];
+  WEFT_TRY(tflite_axis_set(op, &axes));
+  return tflite_flip(op, op->outputs, axes);
+}
+
+weft_status tflite_pick(const tflite_op *op, tflite_value *x, int axis, const tflite_value *indices) {
+  weft_type type = x->type;
+  type.rank = axis;
+  for (int i = 0; i < indices->type.rank; i++) WEFT_TRY(append_extent(&type, indices->type.shape[i]));
+  for (int i = axis + 1; i < x->type.rank; i++) WEFT_TRY(append_extent(&type, x->type.shape[i]));
+  return tflite_emit(op, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(x->index, indices->index), GRAPH_INTS(axis)},
+                     type, x);
+}
+
 weft_status tflite_gather(const tflite_op *op) {
   OP_SUPPORTS(!tflite_int_option(op, GATHER_BATCH_AXES, 0), "has batch axes");
-  const tflite_value *x = &op->inputs[0];
-  int64_t indices[MAX_PARTS];
-  int parts[MAX_PARTS], count, axis;
-  WEFT_TRY(op_axis(tflite_int_option(op, GATHER_AXIS, 0), x->type.rank, &axis));
-  WEFT_TRY(tflite_integers(op, 1, MAX_PARTS, indices, &count));
-  selection part = select_all(x);
-  part.type.shape[axis] = count > 0;
-  tflite_value result = {0};
-  for (int i = 0; i < count || i == 0; i++) {
-    part.first[axis] = count ? indices[i] : 0;
-    WEFT_TRY(take(op, x, &part, &result));
-    parts[i] = result.index;
-  }
-  if (count > 1) WEFT_TRY(join(op, parts, count, axis, &result));
-  weft_type shape = x->type;
-  shape.rank = axis;
-  for (int i = 0; i < op->inputs[1].type.rank; i++) WEFT_TRY(append_extent(&shape, op->inputs[1].type.shape[i]));
-  for (int i = axis + 1; i < x->type.rank; i++) WEFT_TRY(append_extent(&shape, x->type.shape[i]));
-  return tflite_finish(op, result, shape);
+  int axis;
+  op->outputs[0] = op->inputs[0];
+  WEFT_TRY(op_axis(tflite_int_option(op, GATHER_AXIS, 0), op->inputs[0].type.rank, &axis));
+  return tflite_pick(op, op->outputs, axis, &op->inputs[1]);
 }

@@ -1,13 +1,11 @@
 // Convolutions, matrix products and pools.
 #include "compiler/import/tflite/convert.h"
 
-// Fields of the options. Convolutions and pools start alike.
-enum { WINDOW_PADDING, WINDOW_STRIDE_W, WINDOW_STRIDE_H };
+// Fields of the options.
 enum { CONV_FUSED = 3, DEPTHWISE_FUSED = 4, DILATION_W_AFTER_FUSED = 1, DILATION_H_AFTER_FUSED = 2 };
 enum { POOL_WIDTH = 3, POOL_HEIGHT, POOL_FUSED };
 enum { DENSE_FUSED, DENSE_WEIGHTS_FORMAT, DENSE_KEEP_RANK };
 enum { MATMUL_TRANSPOSE_A, MATMUL_TRANSPOSE_B };
-enum { PADDING_SAME, PADDING_VALID };
 
 // Completes a window that has its kernel and dilation, and gives the type that it makes of the first input.
 static weft_status place_window(const tflite_op *op, graph_window *window, weft_type *result) {
@@ -48,8 +46,7 @@ static weft_status weigh(const tflite_op *op, bool per_channel, int channel_axis
   return node->input_quant[0].scales ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
-// The operands may have been reshaped. The bias is the operator's third input.
-static weft_status emit_product(const tflite_op *op, graph_node node, const tflite_value *x,
+weft_status tflite_emit_product(const tflite_op *op, graph_node node, const tflite_value *x,
                                 const tflite_value *weights, weft_type type, tflite_value *result) {
   tflite_value bias = op->inputs[2];
   if (bias.index != GRAPH_NONE && weft_type_elements(&bias.type) == 0) bias.index = GRAPH_NONE;
@@ -88,7 +85,7 @@ weft_status tflite_conv(const tflite_op *op) {
     WEFT_TRY(tflite_reshape(op, &weights,
                             (weft_type){.rank = 4, .shape = {filter.shape[1], filter.shape[2], 1, filter.shape[3]}}));
   }
-  return emit_product(op, node, &op->inputs[0], &weights, type, op->outputs);
+  return tflite_emit_product(op, node, &op->inputs[0], &weights, type, op->outputs);
 }
 
 weft_status tflite_fully_connected(const tflite_op *op) {
@@ -104,7 +101,7 @@ weft_status tflite_fully_connected(const tflite_op *op) {
   }
   weft_type type = x.type;
   type.shape[type.rank - 1] = weights->shape[0];
-  WEFT_TRY(emit_product(op, node, &x, &op->inputs[1], type, &x));
+  WEFT_TRY(tflite_emit_product(op, node, &x, &op->inputs[1], type, &x));
   if (tflite_byte_option(op, DENSE_KEEP_RANK) && op->inputs[0].type.rank == 1) {
     type = (weft_type){.rank = 1, .shape = {weights->shape[0]}};
   }
@@ -134,7 +131,7 @@ weft_status tflite_batch_matmul(const tflite_op *op) {
   columns.shape[columns.rank - 1] = b.type.shape[columns.rank - (node.channels_last ? 1 : 2)];
   columns.shape[columns.rank - 2] = 1;
   WEFT_TRY(op_broadcast(&rows, &columns, &type));
-  return emit_product(op, node, &a, &b, type, op->outputs);
+  return tflite_emit_product(op, node, &a, &b, type, op->outputs);
 }
 
 weft_status tflite_pool(const tflite_op *op) {
