@@ -78,12 +78,25 @@ static float exponential(float x) {
   return power < -126 ? 0 : polynomial(terms, 7, rest) * ldexpf(1, (int)power);
 }
 
-void onnx_softmax(const float *x, int64_t length, float *y) {
+void onnx_softmax(const float *x, int64_t length, bool logarithm, float *y) {
   float greatest = -INFINITY, lanes[8] = {0};
   for (int64_t i = 0; i < length; i++) greatest = fmaxf(greatest, x[i]);
   for (int64_t i = 0; i < length; i++) lanes[i % 8] += y[i] = exponential(x[i] - greatest);
   float sum = ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]));
-  for (int64_t i = 0; i < length; i++) y[i] *= 1 / sum;
+  for (int64_t i = 0; i < length; i++) y[i] = logarithm ? x[i] - greatest - logf(sum) : y[i] * (1 / sum);
+}
+
+// Aligned groups of four go to two vectors in turn. The cells before and after those come last.
+float onnx_row_sum(const float *tensor, int64_t first, int64_t length) {
+  int64_t end = first + length, start = (first + 3) / 4 * 4, groups = start < end ? (end - start) / 4 : 0;
+  int64_t paired = start + groups / 2 * 8, rest = start + groups * 4;
+  float lanes[8] = {0};
+  for (int64_t i = start; i < paired; i++) lanes[(i - start) % 8] += tensor[i];
+  for (int i = 0; i < 4; i++) lanes[i] = lanes[i] + lanes[4 + i] + (paired < rest ? tensor[paired + i] : 0);
+  float sum = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+  for (int64_t i = first; i < start && i < end; i++) sum += tensor[i];
+  for (int64_t i = rest; i < end; i++) sum += tensor[i];
+  return sum;
 }
 
 // The runtime saturates both types at 255, so a signed result from 128 to 255 wraps.

@@ -38,8 +38,11 @@ double onnx_sum_drift(float x_scale, int32_t reach, int64_t cells);
 float onnx_sigmoid(float x);
 float onnx_tanh(float x);
 
-// The float Softmax of one row, summed in eight lanes as the AVX2 kernel does.
-void onnx_softmax(const float *x, int64_t length, float *y);
+// The float Softmax or LogSoftmax of one row, summed in eight lanes as the AVX2 kernel does.
+void onnx_softmax(const float *x, int64_t length, bool logarithm, float *y);
+
+// ReduceSum over a run of a tensor. The order depends on how far into the tensor the run starts.
+float onnx_row_sum(const float *tensor, int64_t first, int64_t length);
 
 // The last step of QLinearSoftmax, from the probability in output steps to the stored byte.
 uint8_t onnx_softmax_byte(float share, int32_t y_zero, bool is_signed);

@@ -61,6 +61,20 @@ weft_status op_run_onnx_float_softmax(const graph *g, const graph_node *node, co
   const weft_type *x = op_input(g, node, 0);
   int64_t length = x->shape[x->rank - 1], count = weft_type_elements(x);
   for (int64_t row = 0; row < count; row += length)
-    onnx_softmax((const float *)inputs[0] + row, length, (float *)output + row);
+    onnx_softmax((const float *)inputs[0] + row, length, node->op == GRAPH_ONNX_LOG_SOFTMAX, (float *)output + row);
+  return WEFT_OK;
+}
+
+weft_status op_check_onnx_row_sum(const graph *g, const graph_node *node) {
+  WEFT_TRY(op_check_inputs(node, 1, 0));
+  const weft_type *x = op_input(g, node, 0);
+  OP_REQUIRE(x->dtype == WEFT_FLOAT32 && x->rank == 2, "the input is not a matrix of float32");
+  return op_check_output(g, node, &(weft_type){WEFT_FLOAT32, 1, {x->shape[0]}});
+}
+
+weft_status op_run_onnx_row_sum(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
+  const int64_t *shape = op_input(g, node, 0)->shape;
+  for (int64_t row = 0; row < shape[0]; row++)
+    ((float *)output)[row] = onnx_row_sum(inputs[0], row * shape[1], shape[1]);
   return WEFT_OK;
 }

@@ -97,8 +97,43 @@ def library_functions_by_table(g):
 
 
 @case
-def a_spatial_mean_in_float(g):
-    return [stored(g, g.node("ReduceMean", real(g, image(g)), axes=[2, 3]), FIRST)]
+def float_sums_keep_the_runtimes_order(g):
+    x, rows = real(g, image(g)), g.input(data(9, 37, dtype=F))
+    short = [g.node("ReduceSum", g.input(data(5, length, dtype=F)), [1]) for length in (3, 6, 9, 13)]
+    means = [g.node("ReduceMean", x, axes=axes) for axes in ([2, 3], [3], [1, 2, 3], [0, 1, 2, 3])]
+    return [*short, *means, g.node("ReduceSum", rows, [0]), g.node("ReduceMean", rows, axes=[-1], keepdims=0)]
+
+
+@case
+def a_mean_between_convolutions_sums_in_nhwc(g):
+    """One mean in four is a tie, which the order decides."""
+    x = stored(g, g.node("Conv", real(g, g.input(data(1, 3, 2, 2))), weights(g, 600, 3, 1, 1)), FIRST)
+    mean = stored(g, g.node("ReduceMean", real(g, x), axes=[2, 3]), FIRST)
+    each = real(g, np.ones((600, 1, 1, 1), np.uint8), (F(1), np.uint8(0)))
+    return [stored(g, g.node("Conv", real(g, mean), each, group=600), FIRST)]
+
+
+@case
+def reductions_of_bytes(g):
+    x = image(g)
+    odd = g.node("ReduceMean", real(g, x), axes=[3]), g.node("ReduceMean", real(g, x), axes=[2, 3], keepdims=0)
+    greatest = g.node("ReduceMax", real(g, x), axes=[2, 3], keepdims=0)
+    return [stored(g, odd[0], FIRST), stored(g, odd[1], (F(0.0301), FIRST[1])), stored(g, greatest), g.node("ReduceMax", x, axes=[1])]
+
+
+@case
+def multiplies_round_as_the_runtime_on_every_pair(g):
+    a, b = (g.input(pairs.astype(np.uint8)) for pairs in np.mgrid[:256, :256])
+    return [g.node("QLinearMul", a, *FIRST, b, *SECOND, F(s), THIRD[1]) for s in np.geomspace(0.01, 0.3, 12)]
+
+
+@case
+def normalising(g):
+    g.opset = 20
+    x = g.input(data(2, 6, 37, dtype=F))
+    plain = g.node("LayerNormalization", x, data(6, 37, dtype=F), axis=1, epsilon=0.01)
+    rounded = g.node("LogSoftmax", x), g.node("Gelu", real(g, all_bytes(g)))
+    return [g.node("LayerNormalization", x, *data(2, 37, dtype=F)), plain, *(stored(g, y, THIRD) for y in rounded)]
 
 
 @case
@@ -138,6 +173,23 @@ def resizing(g):
         for size in ([F([1, 1, 2, 2])], [None, [2, 6, 7, 3]])
         for mode, rounding in zip(modes, roundings, strict=True)
     ]
+
+
+@case
+def resizing_linearly(g):
+    x = real(g, image(g))
+    return [
+        g.node("Resize", x, None, *size, coordinate_transformation_mode=mode, mode="linear")
+        for size in ([F([1, 1, 2, 2])], [None, [2, 6, 7, 3]], [None, [2, 6, 4, 1]], [F([1, 2, 1.5, 1])])
+        for mode in ("half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel")
+    ]
+
+
+@case
+def tiles_and_blocks(g):
+    x = real(g, g.node("Tile", image(g), [1, 2, 1, 2]))
+    spread = [g.node("DepthToSpace", x, blocksize=2, mode=mode) for mode in ("DCR", "CRD")]
+    return [*spread, g.node("SpaceToDepth", x, blocksize=2)]
 
 
 @case
@@ -232,6 +284,13 @@ def test_operators(weft, build):
 def test_tables_run_on_the_device(weft):
     report = check_model(weft, *built(a_chain_on_bytes_becomes_a_table), backend="rtl")
     assert {layer["where"] for layer in report["layers"]} == {"device"}
+
+
+@pytest.mark.parametrize("build", [reductions_of_bytes, multiplies_round_as_the_runtime_on_every_pair])
+def test_exact_reductions_and_multiplies_run_on_the_device(weft, build):
+    layers = check_model(weft, *built(build))["layers"]
+    assert {layer["where"] for layer in layers if "Reduce" in layer["op"] or "Mul" in layer["op"]} == {"device"}
+    weft("verify", "model.onnx")
 
 
 def test_the_manual_lists_every_operator(root):

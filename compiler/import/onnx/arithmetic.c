@@ -1,4 +1,6 @@
 // Element-wise operators and activations.
+#include <math.h>
+
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quantize.h"
 
@@ -128,6 +130,16 @@ static weft_status hard_sigmoid(onnx_importer *im, onnx_value *x, float alpha, f
   return onnx_binary_with(im, x, ARRAY_MAXIMUM, 0);
 }
 
+static weft_status gelu(onnx_importer *im, onnx_value *x) {
+  OP_SUPPORTS(onnx_string_is(im->node, "approximate", "none", "none"), "the approximation by tanh is not supported");
+  onnx_value gate = *x;
+  WEFT_TRY(onnx_binary_with(im, &gate, ARRAY_MULTIPLY, M_SQRT1_2));
+  WEFT_TRY(onnx_unary(im, &gate, ARRAY_ERF));
+  WEFT_TRY(onnx_binary_with(im, &gate, ARRAY_ADD, 1));
+  WEFT_TRY(onnx_binary_with(im, x, ARRAY_MULTIPLY, 0.5));
+  return onnx_binary(im, x, ARRAY_MULTIPLY, gate);
+}
+
 static weft_status activate(onnx_importer *im, onnx_value *x) {
   const onnx_node *node = im->node;
   onnx_value gate = *x;
@@ -140,6 +152,7 @@ static weft_status activate(onnx_importer *im, onnx_value *x) {
     case ONNX_HARD_SWISH:
       WEFT_TRY(hard_sigmoid(im, &gate, 1.0F / 6, 0.5F));
       return onnx_binary(im, x, ARRAY_MULTIPLY, gate);
+    case ONNX_GELU: return gelu(im, x);
     default: {
       graph_op op = node->op->variant == ONNX_SIGMOID ? GRAPH_ONNX_SIGMOID : GRAPH_ONNX_TANH;
       return onnx_map(im, (graph_node){.op = op}, x->type.dtype, x, 1, x);

@@ -64,6 +64,12 @@ weft_status onnx_settle(onnx_importer *im, onnx_value *value) {
   return reshape_tensor(im, &value->tensor, value->type);
 }
 
+weft_status onnx_settled_input(onnx_importer *im, onnx_value *x) {
+  *x = *onnx_input(im->node, 0);
+  if (!(im->node->op->traits & ONNX_PROPAGATES)) WEFT_TRY(onnx_hide_dequantize(im, x));
+  return onnx_settle(im, x);
+}
+
 weft_status onnx_arrange(onnx_importer *im, onnx_value *value, const int *axes) {
   WEFT_TRY(onnx_settle(im, value));
   return reorder(im, value, axes ? axes : model_order);

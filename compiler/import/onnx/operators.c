@@ -77,17 +77,20 @@ static const onnx_operator operators[] = {
     {"PRelu", onnx_import_activation, TWO, ONNX_PRELU, 0, 0},
     {"HardSigmoid", onnx_import_activation, ONE, ONNX_HARD_SIGMOID, 0, 0},
     {"HardSwish", onnx_import_activation, ONE, ONNX_HARD_SWISH, 0, 0},
+    {"Gelu", onnx_import_activation, ONE, ONNX_GELU, 0, 0},
     {"Sigmoid", onnx_import_activation, ONE, ONNX_SIGMOID, 0, 0},
     {"QLinearSigmoid", onnx_import_activation, QLINEAR_UNARY, ONNX_SIGMOID, CONTRIB, AFTER_FIRST},
     {"Tanh", onnx_import_activation, ONE, ONNX_TANH, 0, 0},
 
     {"Softmax", onnx_import_softmax, ONE, 0, 0, 0},
+    {"LogSoftmax", onnx_import_softmax, ONE, 0, 0, 0},
     {"QLinearSoftmax", onnx_import_softmax, QLINEAR_UNARY, 0, CONTRIB, AFTER_FIRST},
     {"ReduceMax", onnx_import_reduce, ONE, ARRAY_MAXIMUM, 0, AFTER_FIRST},
     {"ReduceMin", onnx_import_reduce, ONE, ARRAY_MINIMUM, 0, AFTER_FIRST},
     {"ReduceSum", onnx_import_reduce, ONE, ARRAY_ADD, 0, AFTER_FIRST},
     {"ReduceMean", onnx_import_reduce, ONE, ARRAY_ADD, 0, AFTER_FIRST},
     {"ReduceProd", onnx_import_reduce, ONE, ARRAY_MULTIPLY, 0, AFTER_FIRST},
+    {"LayerNormalization", onnx_import_layer_normalization, TWO, 0, 0, 0},
     {"ArgMax", onnx_import_argmax, ONE, false, 0, 0},
     {"ArgMin", onnx_import_argmax, ONE, true, 0, 0},
 
@@ -101,6 +104,8 @@ static const onnx_operator operators[] = {
     {"Squeeze", onnx_import_squeeze, ONE, 0, ONNX_PROPAGATES, AFTER_FIRST},
     {"Unsqueeze", onnx_import_unsqueeze, ONE, 0, ONNX_PROPAGATES, AFTER_FIRST},
     {"Transpose", onnx_import_transpose, ONE, 0, ONNX_PROPAGATES, 0},
+    {"DepthToSpace", onnx_import_depth_to_space, ONE, 0, 0, 0},
+    {"SpaceToDepth", onnx_import_space_to_depth, ONE, 0, 0, 0},
     {"Expand", onnx_import_expand, TWO, 0, 0, AFTER_FIRST},
 
     {"Concat", onnx_import_concat, ONE, 0, 0, 0},
@@ -109,6 +114,7 @@ static const onnx_operator operators[] = {
     {"Split", onnx_import_split, ONE, 0, 0, AFTER_FIRST},
     {"Gather", onnx_import_gather, TWO, 0, 0, 0},
     {"Pad", onnx_import_pad, ONE, 0, 0, PADS_AND_AXES},
+    {"Tile", onnx_import_tile, TWO, 0, 0, AFTER_FIRST},
     {"Resize", onnx_import_resize, ONE, 0, 0, AFTER_FIRST},
 };
 

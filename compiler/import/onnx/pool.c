@@ -102,8 +102,7 @@ static weft_status reduce_windows(onnx_importer *im, const pooling *p, array_bin
   return onnx_emit(im, node, &p->result, image);
 }
 
-// The maximum can be taken of the bytes if the value never falls as they rise.
-static weft_status rises_with_bytes(onnx_importer *im, const onnx_value *x, bool *rises) {
+weft_status onnx_rises_with_bytes(onnx_importer *im, const onnx_value *x, bool *rises) {
   int lookup;
   WEFT_TRY(onnx_lookup(im, x, &lookup));
   weft_dtype bytes = onnx_tensor_type(im, x->tensor).dtype;
@@ -117,7 +116,7 @@ static weft_status rises_with_bytes(onnx_importer *im, const onnx_value *x, bool
 weft_status onnx_import_max_pool(onnx_importer *im) {
   onnx_value x = *onnx_input(im->node, 0);
   bool rises;
-  WEFT_TRY(rises_with_bytes(im, &x, &rises));
+  WEFT_TRY(onnx_rises_with_bytes(im, &x, &rises));
   if (!rises) WEFT_TRY(onnx_evaluate(im, &x));
   if (im->node->op->variant == ONNX_GLOBAL) WEFT_TRY(onnx_hide_dequantize(im, &x));
   pooling p;

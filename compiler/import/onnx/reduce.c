@@ -1,45 +1,10 @@
-// Operators that work along axes: softmax, reductions and the position of an extreme.
+// Reductions, the position of an extreme, and the normalising of a layer.
+#include "compiler/graph/numerics.h"
+#include "compiler/graph/numerics_onnx.h"
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quantize.h"
 
-// Runs a softmax node over one axis, or before opset 13 over that axis and all after it.
-static weft_status softmax_along(onnx_importer *im, graph_node node, onnx_value *x) {
-  bool one_axis = (onnx_is_qlinear(im) ? onnx_int(im->node, "opset", 1) : im->opset) >= 13;
-  weft_type whole = x->type;
-  int axis, order[WEFT_MAX_RANK];
-  WEFT_TRY(op_axis(onnx_int(im->node, "axis", one_axis ? -1 : 1), whole.rank, &axis));
-  if (!one_axis) {
-    weft_type rows = {.rank = 2, {op_volume(&whole, 0, axis), op_volume(&whole, axis, whole.rank)}};
-    WEFT_TRY(onnx_reshape(im, x, rows));
-    axis = 1;
-  }
-  WEFT_TRY(onnx_settle(im, x));
-  int count = 0;
-  for (int i = 0; i < x->type.rank; i++)
-    if (x->axes[i] != axis) order[count++] = x->axes[i];
-  order[count] = axis;
-  WEFT_TRY(onnx_arrange(im, x, order));
-  WEFT_TRY(onnx_evaluate(im, x));
-  node.inputs = (int[]){x->tensor};
-  node.input_count = 1;
-  WEFT_TRY(onnx_move(im, node, x->type, x));
-  return onnx_reshape(im, x, whole);
-}
-
-weft_status onnx_import_softmax(onnx_importer *im) {
-  onnx_value x = *onnx_input(im->node, 0);
-  onnx_quant quant;
-  WEFT_TRY(onnx_result_quant(im, 3, x.type.dtype, &quant));
-  if (onnx_is_qlinear(im)) WEFT_TRY(onnx_quantized_input(im, 0, 1, &x));
-  if (!quant.values.count || !onnx_is_dequantized(&x, quant.dtype)) {
-    WEFT_TRY(softmax_along(im, (graph_node){.op = GRAPH_ONNX_FLOAT_SOFTMAX}, &x));
-    return onnx_define_real(im, x, &quant);
-  }
-  graph_node node = {.op = GRAPH_ONNX_SOFTMAX, .input_quant = {x.dequantize.values}, .output_quant = quant.values};
-  x = onnx_stored(im, x);
-  WEFT_TRY(softmax_along(im, node, &x));
-  return onnx_define_quantized(im, x, &quant);
-}
+enum { MAX_POOLED_CELLS = 1 << 20, MAX_NODES_BEFORE_CONVOLUTION = 64 };
 
 weft_status onnx_reduce(onnx_importer *im, onnx_value *value, array_binary function, unsigned set) {
   WEFT_TRY(onnx_settle(im, value));
@@ -63,18 +28,173 @@ static weft_status define_reduced(onnx_importer *im, onnx_value value, unsigned 
   return onnx_define(im, 0, value);
 }
 
+static weft_type reduced_type(weft_type type, unsigned set) {
+  for (int i = 0; i < type.rank; i++)
+    if (set >> i & 1) type.shape[i] = 1;
+  return type;
+}
+
+// A settled value as an image [N, H, W, C] whose H and W are the axes to reduce. False unless they lie side by side.
+static bool view_as_image(const onnx_importer *im, const onnx_value *x, unsigned set, weft_type *image) {
+  weft_type stored = onnx_tensor_type(im, x->tensor);
+  int first = stored.rank, last = -1;
+  for (int i = 0; i < stored.rank; i++) {
+    if (!(set >> x->axes[i] & 1) || stored.shape[i] == 1) continue;
+    if (last < 0) first = i;
+    last = i;
+  }
+  if (last < 0 || weft_type_elements(&stored) == 0) return false;
+  *image = (weft_type){stored.dtype,
+                       4,
+                       {op_volume(&stored, 0, first), op_volume(&stored, first, last), stored.shape[last],
+                        op_volume(&stored, last + 1, stored.rank)}};
+  weft_type result = reduced_type(x->type, set);
+  return weft_type_elements(&result) == image->shape[0] * image->shape[3];
+}
+
+// Reduces the value by one node, which sees it as `from` and gives `to`.
+static weft_status reduce_as(onnx_importer *im, onnx_value *x, unsigned set, graph_node node, weft_type from,
+                             weft_type to) {
+  int tensor;
+  WEFT_TRY(onnx_emit(im, (graph_node){.op = GRAPH_RESHAPE, GRAPH_INPUTS(x->tensor)}, &from, &tensor));
+  node.inputs = (int[]){tensor};
+  node.input_count = 1;
+  WEFT_TRY(onnx_emit(im, node, &to, &tensor));
+  return onnx_move(im, (graph_node){.op = GRAPH_RESHAPE, GRAPH_INPUTS(tensor)}, reduced_type(x->type, set), x);
+}
+
+static weft_status pool_image(onnx_importer *im, onnx_value *x, unsigned set, graph_node node, weft_type image) {
+  return reduce_as(im, x, set, node, image, reduced_type(image, 1 << 1 | 1 << 2));
+}
+
+// The runtime averages dequantised floats and quantises the result. A MEAN can stand for that only if every sum of
+// the bytes gives its result, however the floats were rounded on the way.
+static bool mean_is_exact(onnx_importer *im, const graph_node *mean, weft_dtype dtype, int64_t cells) {
+  if (cells * UINT8_MAX > im->fold_budget) return false;
+  float scale = graph_scale(&mean->input_quant[0], 0), output = graph_scale(&mean->output_quant, 0);
+  int32_t zero = graph_zero(&mean->output_quant, 0), low = op_lowest(dtype), high = op_highest(dtype);
+  int32_t below = graph_zero(&mean->input_quant[0], 0) - low, above = UINT8_MAX - below;
+  numerics_scale rescale = numerics_mean_scale(mean, cells);
+  if (!(scale > 0x1p-90F && scale < 0x1p90F) || rescale.shift > NUMERICS_MAX_SHIFT) return false;
+  double drift = onnx_sum_drift(scale, below > above ? below : above, cells);
+  for (int64_t sum = -below * cells; sum <= above * cells; sum++, im->fold_budget--) {
+    for (int side = -1; side <= 1; side += 2) {
+      float real = (float)(((double)sum + side * drift) * scale) / (float)cells;
+      if (numerics_quantize(GRAPH_RULE_ONNX, real, output, zero, low, high) !=
+          numerics_requantize((int32_t)sum, rescale, zero, low, high))
+        return false;
+    }
+  }
+  return true;
+}
+
+// Leaves the value alone, and `done` false, unless a pool on its bytes gives exactly the runtime's result.
+static weft_status reduce_bytes(onnx_importer *im, onnx_value *x, unsigned set, bool *done) {
+  weft_type image;
+  *done = false;
+  if (!view_as_image(im, x, set, &image) || !op_is_8bit(image.dtype)) return WEFT_OK;
+  int64_t cells = op_volume(&image, 1, 3);
+  if (cells > MAX_POOLED_CELLS) return WEFT_OK;
+  if (onnx_is(im->node, "ReduceMax")) {
+    *done = op_is_8bit(x->type.dtype);
+    if (!*done) WEFT_TRY(onnx_rises_with_bytes(im, x, done));
+    if (!*done) return WEFT_OK;
+    WEFT_TRY(onnx_hide_dequantize(im, x));
+    graph_window whole = {{(int32_t)image.shape[1], (int32_t)image.shape[2]}, .stride = {1, 1}, .dilation = {1, 1}};
+    return pool_image(im, x, set, (graph_node){.op = GRAPH_MAX_POOL, .window = whole}, image);
+  }
+  onnx_quant quant;
+  WEFT_TRY(onnx_find_quantizer(im, &quant));
+  if (!onnx_is(im->node, "ReduceMean") || !quant.values.count || !onnx_is_dequantized(x, quant.dtype)) return WEFT_OK;
+  graph_node mean = {
+      .op = GRAPH_MEAN, .rule = GRAPH_RULE_ONNX, .input_quant = {x->dequantize.values}, .output_quant = quant.values};
+  *done = mean_is_exact(im, &mean, quant.dtype, cells);
+  if (!*done) return WEFT_OK;
+  *x = onnx_stored(im, *x);
+  WEFT_TRY(pool_image(im, x, set, mean, image));
+  return onnx_dequantize(im, x, &quant);
+}
+
+static bool works_by_element(const onnx_operator *op) {
+  return op->import == onnx_import_quantize || op->import == onnx_import_dequantize ||
+         op->import == onnx_import_activation || op->import == onnx_import_unary || op->import == onnx_import_binary ||
+         op->import == onnx_import_fusable_binary;
+}
+
+static bool leads_to_convolution(const onnx_name *name, int *budget) {
+  for (int i = 0; name && i < name->consumer_count && --*budget > 0; i++) {
+    const onnx_node *next = name->consumers[i];
+    if (onnx_is(next, "Conv") || onnx_is(next, "QLinearConv")) return true;
+    if (next->op && works_by_element(next->op) && leads_to_convolution(next->outputs[0], budget)) return true;
+  }
+  return false;
+}
+
+// The order of a float sum follows the runtime's layout, which is NHWC between two convolutions and else the model's.
+static weft_status sum_floats(onnx_importer *im, onnx_value *x, unsigned set) {
+  bool between = onnx_is_channels_last(x) && onnx_int(im->node, "keepdims", 1) &&
+                 leads_to_convolution(im->node->outputs[0], &(int){MAX_NODES_BEFORE_CONVOLUTION});
+  if (!between) WEFT_TRY(onnx_arrange(im, x, NULL));
+  weft_type image;
+  if (!view_as_image(im, x, set, &image) || image.shape[3] > 1) return onnx_reduce(im, x, ARRAY_ADD, set);
+  WEFT_TRY(onnx_evaluate(im, x));
+  weft_type rows = {WEFT_FLOAT32, 2, {image.shape[0], op_volume(&image, 1, 3)}};
+  return reduce_as(im, x, set, (graph_node){.op = GRAPH_ONNX_ROW_SUM}, rows,
+                   (weft_type){rows.dtype, 1, {rows.shape[0]}});
+}
+
+static weft_status divide_by_cells(onnx_importer *im, onnx_value *sums, const weft_type *summed, unsigned set) {
+  double count = 1;
+  for (int i = 0; i < summed->rank; i++) count *= set >> i & 1 ? (double)summed->shape[i] : 1;
+  return onnx_binary_with(im, sums, ARRAY_DIVIDE, count);
+}
+
 weft_status onnx_import_reduce(onnx_importer *im) {
-  onnx_value x = *onnx_input(im->node, 0);
+  const onnx_value *given = onnx_input(im->node, 0);
+  onnx_value x = *given;
   onnx_list axes;
   unsigned set;
+  bool done;
   WEFT_TRY(onnx_ints(im, "axes", 1, &axes));
   WEFT_TRY(onnx_axis_set(&axes, x.type.rank, &set));
   if (!set && !onnx_int(im->node, "noop_with_empty_axes", 0)) set = (1U << x.type.rank) - 1;
-  double count = 1;
-  for (int i = 0; i < x.type.rank; i++) count *= set >> i & 1 ? (double)x.type.shape[i] : 1;
-  WEFT_TRY(onnx_reduce(im, &x, im->node->op->variant, set));
-  if (onnx_is(im->node, "ReduceMean")) WEFT_TRY(onnx_binary_with(im, &x, ARRAY_DIVIDE, count));
+  WEFT_TRY(onnx_settle(im, &x));
+  WEFT_TRY(reduce_bytes(im, &x, set, &done));
+  if (done) return define_reduced(im, x, set);
+  array_binary function = im->node->op->variant;
+  bool sums_floats = function == ARRAY_ADD && x.type.dtype == WEFT_FLOAT32;
+  WEFT_TRY(sums_floats ? sum_floats(im, &x, set) : onnx_reduce(im, &x, function, set));
+  if (onnx_is(im->node, "ReduceMean")) WEFT_TRY(divide_by_cells(im, &x, &given->type, set));
   return define_reduced(im, x, set);
+}
+
+static weft_status mean_in_order(onnx_importer *im, onnx_value *x, unsigned set) {
+  weft_type summed = x->type;
+  WEFT_TRY(onnx_reduce(im, x, ARRAY_ADD, set));
+  return divide_by_cells(im, x, &summed, set);
+}
+
+// The runtime takes the variance as the mean square less the squared mean.
+weft_status onnx_import_layer_normalization(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0);
+  int axis;
+  WEFT_TRY(op_axis(onnx_int(im->node, "axis", -1), x.type.rank, &axis));
+  unsigned set = (1U << x.type.rank) - (1U << axis);
+  WEFT_TRY(onnx_arrange(im, &x, NULL));
+  WEFT_TRY(onnx_evaluate(im, &x));
+  onnx_value mean = x, spread = x;
+  WEFT_TRY(mean_in_order(im, &mean, set));
+  WEFT_TRY(onnx_binary(im, &spread, ARRAY_MULTIPLY, spread));
+  WEFT_TRY(mean_in_order(im, &spread, set));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_SUBTRACT, mean));
+  WEFT_TRY(onnx_binary(im, &mean, ARRAY_MULTIPLY, mean));
+  WEFT_TRY(onnx_binary(im, &spread, ARRAY_SUBTRACT, mean));
+  WEFT_TRY(onnx_binary_with(im, &spread, ARRAY_ADD, onnx_float(im->node, "epsilon", 1e-5F)));
+  WEFT_TRY(onnx_unary(im, &spread, ARRAY_SQRT));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_DIVIDE, spread));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_MULTIPLY, *onnx_input(im->node, 1)));
+  if (onnx_input(im->node, 2)) WEFT_TRY(onnx_binary(im, &x, ARRAY_ADD, *onnx_input(im->node, 2)));
+  return onnx_define(im, 0, x);
 }
 
 weft_status onnx_import_argmax(onnx_importer *im) {

@@ -155,3 +155,38 @@ weft_status onnx_import_transpose(onnx_importer *im) {
   WEFT_TRY(onnx_transpose(im, &x, order));
   return onnx_define(im, 0, x);
 }
+
+// Splits an image's axes as `parts` says, puts those in another order, and joins them into `result`.
+static weft_status define_shuffled(onnx_importer *im, weft_type parts, const int *order, weft_type result) {
+  onnx_value x;
+  WEFT_TRY(onnx_settled_input(im, &x));
+  WEFT_TRY(onnx_reshape(im, &x, parts));
+  WEFT_TRY(onnx_transpose(im, &x, order));
+  WEFT_TRY(onnx_reshape(im, &x, result));
+  return onnx_define(im, 0, x);
+}
+
+static weft_status read_block_size(onnx_importer *im, int64_t *size) {
+  *size = onnx_int(im->node, "blocksize", 0);
+  OP_REQUIRE(onnx_input(im->node, 0)->type.rank == 4 && *size > 0 && *size <= UINT16_MAX,
+             "it needs an input of rank 4 and a block size from 1 to %d", UINT16_MAX);
+  return WEFT_OK;
+}
+
+weft_status onnx_import_depth_to_space(onnx_importer *im) {
+  int64_t b;
+  WEFT_TRY(read_block_size(im, &b));
+  const int64_t *x = onnx_input(im->node, 0)->type.shape, c = x[1] / (b * b);
+  weft_type result = {.rank = 4, {x[0], c, x[2] * b, x[3] * b}};
+  if (onnx_string_is(im->node, "mode", "DCR", "CRD"))
+    return define_shuffled(im, (weft_type){.rank = 6, {x[0], c, b, b, x[2], x[3]}}, (int[]){0, 1, 4, 2, 5, 3}, result);
+  return define_shuffled(im, (weft_type){.rank = 6, {x[0], b, b, c, x[2], x[3]}}, (int[]){0, 3, 4, 1, 5, 2}, result);
+}
+
+weft_status onnx_import_space_to_depth(onnx_importer *im) {
+  int64_t b;
+  WEFT_TRY(read_block_size(im, &b));
+  const int64_t *x = onnx_input(im->node, 0)->type.shape;
+  return define_shuffled(im, (weft_type){.rank = 6, {x[0], x[1], x[2] / b, b, x[3] / b, b}}, (int[]){0, 3, 5, 1, 2, 4},
+                         (weft_type){.rank = 4, {x[0], x[1] * b * b, x[2] / b, x[3] / b}});
+}

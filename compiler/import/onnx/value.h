@@ -43,6 +43,9 @@ WEFT_CHECKED weft_status onnx_reshape(onnx_importer *im, onnx_value *value, weft
 // Leaves the tensor with the model's axes in some order, and any dequantisation the same for all elements.
 WEFT_CHECKED weft_status onnx_settle(onnx_importer *im, onnx_value *value);
 
+// The first input of an operator that only picks elements, settled.
+WEFT_CHECKED weft_status onnx_settled_input(onnx_importer *im, onnx_value *x);
+
 // Settles, then stores the axes in the given order, or with NULL in the model's.
 WEFT_CHECKED weft_status onnx_arrange(onnx_importer *im, onnx_value *value, const int *axes);
 
