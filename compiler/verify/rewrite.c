@@ -61,6 +61,12 @@ static weft_status provide_unknowns(evaluation *e, int tensor) {
   return WEFT_OK;
 }
 
+// A pad that one reader absorbs may stay for another, so the comparison starts before it.
+static bool is_padded(const rewrite *r, int tensor) {
+  const graph_node *node = r->producers[SOURCE][tensor];
+  return node && node->op == GRAPH_PAD;
+}
+
 // Runs the nodes that lead from common tensors to `target`.
 static weft_status evaluate(const rewrite *r, evaluation *e, int side, int target) {
   const graph *g = r->graphs[side];
@@ -71,7 +77,7 @@ static weft_status evaluate(const rewrite *r, evaluation *e, int side, int targe
     for (int i = 0; i < g->nodes[n].input_count && needed[g->nodes[n].output]; i++) {
       int tensor = g->nodes[n].inputs[i];
       if (tensor == GRAPH_NONE || g->tensors[tensor].data) continue;
-      needed[tensor] = !is_common(r, tensor);
+      needed[tensor] = !is_common(r, tensor) || is_padded(r, tensor);
       if (!needed[tensor]) WEFT_TRY(provide_unknowns(e, tensor));
     }
   }
