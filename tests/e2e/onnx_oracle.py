@@ -66,18 +66,21 @@ def flags(folder, flag, arrays):
     return arguments
 
 
-def check_outputs(weft, path, feeds, expected, backend="func"):
+def check_outputs(weft, path, feeds, expected, backend="func", ulps=0):
     """Runs Weft, compares its outputs here rather than by --expect, and returns the report."""
     files = {name: weft.folder / f"output{i}.npy" for i, name in enumerate(expected)}
     outputs = [word for name, file in files.items() for word in ("--output", f"{name}={file}")]
     report = weft.report("run", path, *flags(weft.folder, "input", feeds), *outputs, "--backend", backend)
     for name, file in files.items():
-        np.testing.assert_array_equal(np.load(file), expected[name], err_msg=name, strict=True)
+        if ulps:
+            np.testing.assert_array_max_ulp(np.load(file), expected[name], ulps)
+        else:
+            np.testing.assert_array_equal(np.load(file), expected[name], err_msg=name, strict=True)
     return report
 
 
-def check_model(weft, model, feeds, signed=False, backend="func"):
+def check_model(weft, model, feeds, signed=False, backend="func", ulps=0):
     """Holds Weft to ONNX Runtime on a model, and returns Weft's report."""
     path = weft.folder / "model.onnx"
     onnx.save(model, path)
-    return check_outputs(weft, path, feeds, run_oracle(path, feeds, signed), backend)
+    return check_outputs(weft, path, feeds, run_oracle(path, feeds, signed), backend, ulps)

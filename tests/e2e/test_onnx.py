@@ -179,7 +179,7 @@ def test_bad_external_data(weft, key, value, message):
 def test_all_unsupported_nodes_are_listed_at_once(weft):
     g = Graph()
     x = g.node("DequantizeLinear", g.input(random_bytes(1, 2, 4, 4)), SCALE, ZERO)
-    smooth = g.node("Resize", x, None, np.float32([1, 1, 2, 2]), mode="linear")
+    smooth = g.node("Resize", x, None, np.float32([1, 1, 2, 2]), mode="cubic")
     y = g.node("LRN", g.node("Relu", g.node("Einsum", g.node("LRN", smooth, size=3), equation="...")), size=3)
     message = refusal(weft, g.model(y))
     assert "4 nodes are not supported" in message

@@ -200,7 +200,9 @@ def test_integer_results(weft):
     make, x = start((2, 3, 8), zero=5)
     net = make.net
     settings = options("BatchMatMul", adjY=True)
-    sums = net.add("BATCH_MATMUL", [x, net.constant(make.values((4, 8)), (0.1, 0))], settings, dtype=np.int32, quant=(1, 0))
+    sums = net.add(
+        "BATCH_MATMUL", [x, net.constant(make.values((4, 8)), (0.1, 3))], settings, dtype=np.int32, quant=(1, 0)
+    )
     count = net.add("REDUCE_PROD", [net.add("SHAPE", [x], options("Shape", outType=2), dtype=np.int32), [0]])
     whole = net.add("CAST", [x], dtype=np.int32)
     net.add("DIV", [net.add("SUB", [whole, net.add("FILL", [[3, 8], count])]), -7])
@@ -213,7 +215,7 @@ def test_float_functions(weft):
     net, rng = Network(), np.random.default_rng(6)
     x = net.input(np.concatenate([rng.normal(0, 5, 500), np.arange(-20, 20) / 2]).astype(np.float32))
     positive = net.add("ADD", [net.add("ABS", [x]), net.constant(np.float32([0.1]))])
-    for code in "CEIL", "ROUND", "RELU", "RELU_N1_TO_1", "RELU_0_TO_1":
+    for code in "RELU", "RELU_N1_TO_1":
         net.add(code, [x])
     net.add("RSQRT", [positive])
     net.add("SQUARED_DIFFERENCE", [x, positive])
@@ -224,12 +226,25 @@ def test_float_functions(weft):
     check(weft, net)
 
 
-def test_elu_follows_the_default_kernel(weft):
-    """The reference kernels lack it."""
-    x = Tensor("x", np.arange(-128, 128, dtype=np.int8), (0.037, 11))
-    y = Tensor("y", x.value, (0.013, -50))
-    model = write([x], [Operator("ELU", [x], [y], None)], [y])
+@pytest.mark.parametrize("code", ["ELU", "RELU_0_TO_1", "CEIL", "ROUND"])
+def test_operators_that_the_reference_kernels_lack(weft, code):
+    ramp = np.arange(-128, 128, dtype=np.int8)
+    x = Tensor("x", np.float32(ramp / 8), None) if code in ("CEIL", "ROUND") else Tensor("x", ramp, (0.037, 11))
+    y = Tensor("y", x.value, x.quant and (0.013, -50))
+    model = write([x], [Operator(code, [x], [y], None)], [y])
     compare(weft, model, {"x": x.value}, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+
+
+def test_an_int8_sum_is_the_uint8_one_moved_down(weft):
+    """The reference kernel reads int8 as uint8, so it is no oracle for that type."""
+    make, x = start((200, 4), zero=139, dtype=np.uint8)
+    y = make.net.add("SUM", [x, [1]], options("Reducer"), quant=(x.quant[0] * 2.3, 78))
+    for tensor in x, y:
+        tensor.value, tensor.quant = (tensor.value ^ 128).view(np.int8), (tensor.quant[0], tensor.quant[1] - 128)
+    (weft.folder / "model.tflite").write_bytes(make.net.model())
+    np.save(weft.folder / "x.npy", x.value)
+    weft("run", "model.tflite", "--input", "x.npy", "--output", "y.npy")
+    np.testing.assert_array_equal(np.load(weft.folder / "y.npy"), y.value, strict=True)
 
 
 def test_every_operator_is_listed_and_tested(root):

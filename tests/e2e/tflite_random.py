@@ -123,7 +123,9 @@ class Generator:
         settings["padding"] = self.pick(SAME, VALID)
         sizes = [
             (extent - 1) * stride + (1 if settings["padding"] == SAME else taps) + self.between(0, stride - 1)
-            for extent, taps, stride in zip(x.shape[1:3], kernel, (settings["strideH"], settings["strideW"]), strict=True)
+            for extent, taps, stride in zip(
+                x.shape[1:3], kernel, (settings["strideH"], settings["strideW"]), strict=True
+            )
         ]
         outputs = self.between(1, 9)
         weights, result = (outputs, *kernel, x.shape[3]), [x.shape[0], *sizes, outputs]
@@ -181,7 +183,8 @@ class Generator:
         settings = options("Reducer", keepDims=self.chance(0.5))
         if self.chance(0.2):
             return self.net.add("REDUCE_MAX", [x, axes], settings)
-        code, function = self.pick(("MEAN", np.mean), ("MEAN", np.mean), ("SUM", np.sum))
+        # The oracle's SUM is right only for uint8.
+        code, function = ("SUM", np.sum) if not self.signed and self.chance(0.5) else ("MEAN", np.mean)
         quant = self.pick(x.quant, self.quant(max(rms(function(x.real, tuple(axes))), x.quant[0])))
         return self.net.add(code, [x, axes], settings, quant=quant)
 

@@ -58,19 +58,27 @@ static weft_status convert_binary(const tflite_op *op) {
 
 weft_status tflite_binary(const tflite_op *op) { return tflite_prefer_table(op, convert_binary); }
 
+// The kernel rounds the root to float32 before it divides.
+static weft_status reciprocal_root(const tflite_op *op, tflite_value x) {
+  OP_SUPPORTS(x.type.dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(x.type.dtype));
+  WEFT_TRY(tflite_emit(op, (graph_node){.op = GRAPH_UNARY, GRAPH_INPUTS(x.index), GRAPH_INTS(ARRAY_SQRT)}, x.type, &x));
+  WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &(float){1}, op->outputs));
+  return tflite_combine(op, ARRAY_DIVIDE, op->outputs, &x);
+}
+
 weft_status tflite_unary(const tflite_op *op) {
   static const struct {
     tflite_code code;
     array_unary function;
   } functions[] = {
-      {TFLITE_NEG, ARRAY_NEGATE},  {TFLITE_ABS, ARRAY_ABS},   {TFLITE_FLOOR, ARRAY_FLOOR},
-      {TFLITE_CEIL, ARRAY_CEIL},   {TFLITE_SQRT, ARRAY_SQRT}, {TFLITE_ROUND, ARRAY_ROUND_EVEN},
-      {TFLITE_RSQRT, ARRAY_RSQRT}, {TFLITE_EXP, ARRAY_EXP},   {TFLITE_LOG, ARRAY_LOG},
-      {TFLITE_TANH, ARRAY_TANH},   {TFLITE_SIN, ARRAY_SIN},   {TFLITE_LOGISTIC, ARRAY_LOGISTIC},
-      {TFLITE_COS, ARRAY_COS},
+      {TFLITE_NEG, ARRAY_NEGATE}, {TFLITE_ABS, ARRAY_ABS},           {TFLITE_FLOOR, ARRAY_FLOOR},
+      {TFLITE_CEIL, ARRAY_CEIL},  {TFLITE_SQRT, ARRAY_SQRT},         {TFLITE_ROUND, ARRAY_ROUND_EVEN},
+      {TFLITE_EXP, ARRAY_EXP},    {TFLITE_LOG, ARRAY_LOG},           {TFLITE_TANH, ARRAY_TANH},
+      {TFLITE_SIN, ARRAY_SIN},    {TFLITE_LOGISTIC, ARRAY_LOGISTIC}, {TFLITE_COS, ARRAY_COS},
   };
   tflite_value x = op->inputs[0];
   WEFT_TRY(need_plain(&x));
+  if (op->code == TFLITE_RSQRT) return reciprocal_root(op, x);
   if (op->code == TFLITE_SQUARE) {
     WEFT_TRY(tflite_combine(op, ARRAY_MULTIPLY, &x, &op->inputs[0]));
     return tflite_finish(op, x, x.type);

@@ -58,7 +58,7 @@ weft_status tflite_emit_product(const tflite_op *op, graph_node node, const tfli
   node.inputs = inputs;
   node.input_count = bias.index == GRAPH_NONE ? 2 : 3;
   type.dtype = op->declared->type.dtype;
-  bool per_channel = node.op == GRAPH_CONV && x->type.dtype == WEFT_INT8;
+  bool per_channel = (node.op == GRAPH_CONV && x->type.dtype == WEFT_INT8) || type.dtype == WEFT_INT32;
   pool memory = {0};
   weft_status status = weigh(op, per_channel, node.channels_last ? weights->type.rank - 1 : 0, &memory, &node);
   if (status == WEFT_OK) status = tflite_emit(op, node, type, result);
@@ -110,14 +110,15 @@ weft_status tflite_fully_connected(const tflite_op *op) {
 
 weft_status tflite_batch_matmul(const tflite_op *op) {
   graph_node node = {.op = GRAPH_MATMUL, .channels_last = !tflite_byte_option(op, MATMUL_TRANSPOSE_B)};
+  tflite_value a = op->inputs[0], b = op->inputs[1];
+  WEFT_TRY(tflite_need_quantized(op, &a));
+  WEFT_TRY(tflite_need_quantized(op, &b));
   if (op->declared->type.dtype == WEFT_INT32) {
-    WEFT_TRY(tflite_need_quantized(op, &op->inputs[0]));
-    node.input_quant[0] = op->inputs[0].quant;
+    static const int32_t no_zero = 0;  // this kernel multiplies the stored values
+    node.input_quant[0] = (graph_quant){1, a.quant.scales, &no_zero};
   } else {
     WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &node));
   }
-  tflite_value a = op->inputs[0], b = op->inputs[1];
-  WEFT_TRY(tflite_need_quantized(op, &b));
   int rank = a.type.rank;
   OP_REQUIRE(rank >= 2 && b.type.rank >= 2, "both operands need rank 2 or more");
   if (tflite_byte_option(op, MATMUL_TRANSPOSE_A)) {
