@@ -256,14 +256,21 @@ def test_the_viewer_refuses_clearly(weft, tmp_path):
 
 
 def test_the_walk_through_still_holds(weft, root, build, tmp_path):
-    """The manual quotes this run's messages, and its screenshot shows these values."""
+    """The manual quotes this run's messages, and its table and screenshot show these values."""
     page = " ".join((root / "docs/debugging.md").read_text().split())
-    (tmp_path / "small.cfg").write_text("array_size = 4\n")
     planted = {"WEFT_CORE": str(build / "cores/planted.so"), "WEFT_PLUSARGS": "+bug=1"}
-    run = ("gemm", "--size", "24x16x16", "--seed", 58, "--config", "small.cfg")
-    assert re.search(r"first in .*", weft.refuses(*run, status=1, env=planted))[0] in page
+    run = ("run", root / "waves/example.s")
+    weft(*run, "--backend", "func", "--output", "right.npy")
+    assert re.search(r"mismatch.*", weft.refuses(*run, "--expect", "right.npy", status=1, env=planted))[0] in page
     message = weft.refuses(*run, "--lockstep", "--waves-on-error", status=1, env=planted)
-    assert re.search(r"cycle \d+: lockstep.*func has \d+", message)[0] in page
-    waves, cycle = Waves(tmp_path / "weft-error.fst"), int(re.search(r"--view array --at (\d+)", page)[1])
-    shown = [("act[2][1]", cycle), ("weight[2][1]", cycle), ("sum[1][1]", cycle), ("sum[2][1]", cycle + 1)]
-    assert [waves.at(f"compute.array.{name}", at, signed=True) for name, at in shown] == [-128, -128, -5110, -21494]
+    assert re.search(r"element .*lockstep.* are in", message)[0] in page
+    waves = Waves(tmp_path / "weft-error.fst")
+    for row, cycle in (3, 175), (2, 174), (1, 173):
+        cells = (
+            (f"sum[{row - 1}]", cycle),
+            (f"act[{row}]", cycle),
+            (f"weight[{row}]", cycle),
+            (f"sum[{row}]", cycle + 1),
+        )
+        above, act, weight, below = (waves.at(f"compute.array.{name}[1]", at, signed=True) for name, at in cells)
+        assert f"`[{row}][1]` | {cycle} | {above} | {act} | {weight} | {below} | {above + act * weight} |" in page
