@@ -1,4 +1,4 @@
-"""--timeline, --html and `weft diff`."""
+"""--report's layers, --timeline, --html and `weft diff`."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, numpy_helper, save
 
 AWKWARD_NAME = '<b>&"x'
 
@@ -36,8 +37,9 @@ def tracks(path):
     return slices
 
 
-def test_the_timeline_agrees_with_the_cores_counters(weft, awkward):
-    report = weft.report(*awkward, "--timeline", "t.json")
+@pytest.mark.parametrize("backend", ["rtl", "cycle"])
+def test_the_timeline_agrees_with_the_cores_counters(weft, awkward, backend):
+    report = weft.report(*awkward, "--backend", backend, "--timeline", "t.json")
     slices = tracks(weft.folder / "t.json")
     for track in slices.values():
         assert all(0 <= a["dur"] <= b["ts"] - a["ts"] for a, b in pairwise(track))
@@ -75,6 +77,31 @@ def test_the_timeline_runs_on_across_host_steps(weft):
     first, second = tracks(weft.folder / "t.json")["layers"]
     assert [layer["where"] for layer in report["layers"]] == ["device", "host", "device"]
     assert (first["dur"], second["ts"] + second["dur"]) == (report["layers"][0]["cycles"], report["cycles"])
+
+
+def test_a_layer_that_starts_early_stays_within_the_array(weft, model):
+    layers = weft.report("run", model("resnet18"), "--backend", "cycle", "--timing-only")["layers"]
+    assert any(layer["macs"] > 256 * layer["cycles"] for layer in layers)
+    for layer in layers:
+        assert layer["utilization"] == layer["macs"] / (256 * (layer["cycles"] + layer["overlap_cycles"]) or 1) <= 1
+
+
+def test_layers_without_nodes_say_where_their_work_went(weft, on_inputs):
+    layers = weft.report("run", *on_inputs("conv_onnx_u8u8"), "--samples", 1, "--backend", "func")["layers"]
+    merged, host = (4, "device"), (None, "host")
+    places = [merged, merged, host, merged, (None, "device"), merged, host]
+    assert [(layer["merged_into"], layer["where"]) for layer in layers] == places
+
+    value = helper.make_tensor_value_info
+    nodes = [
+        helper.make_node("Transpose", ["w"], ["turned"]),
+        helper.make_node("MatMulInteger", ["x", "turned"], ["y"]),
+    ]
+    ports = [value("x", TensorProto.INT8, [1, 3])], [value("y", TensorProto.INT32, [1, 2])]
+    graph = helper.make_graph(nodes, "g", *ports, [numpy_helper.from_array(np.ones((2, 3), np.int8), "w")])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), weft.folder / "m.onnx")
+    layers = weft.report("run", "m.onnx", "--backend", "cycle", "--timing-only")["layers"]
+    assert [(layer["folded"], layer["where"]) for layer in layers] == [(True, "host"), (False, "device")]
 
 
 class Page(HTMLParser):

@@ -1,0 +1,68 @@
+"""Each stored format: files of earlier versions still open, however they were saved, and later ones are refused."""
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+# Never regenerate these: they stand for users' files.
+VERSION_1 = ROOT / "tests/formats/1"
+MODEL = VERSION_1 / "model.graph"
+
+
+def round_away(values):
+    return np.trunc(values + np.copysign(0.5, values))
+
+
+def algorithm(weft, *options):
+    return weft("info", MODEL, *options).stdout.splitlines()[-1].split()[1]
+
+
+@pytest.mark.parametrize("name", ["model.graph", "program.s", "program.weft"])
+def test_a_stored_program_runs_and_verifies(weft, name):
+    x = (np.arange(18) * 14 - 120).astype(np.int8).reshape(1, 3, 3, 2)
+    weights = np.frombuffer(bytes.fromhex("01fe03fc05fa07f8090a0b0cf3f2f1f0"), np.int8).reshape(2, 2, 2, 2)
+    windows = np.lib.stride_tricks.sliding_window_view(x[0] - 1.0, (2, 2), (0, 1))
+    sums = np.einsum("yxcij,oijc->yxo", windows, weights) + [100, -100]
+    conv = np.clip(round_away(sums * [0.5 * 0.25 / 4, 0.5 * 0.125 / 4]), -125, 130)
+    np.save(weft.folder / "x.npy", x)
+    weft("run", VERSION_1 / name, "--input", "x.npy", "--output", "y.npy")
+    np.testing.assert_array_equal(np.load(weft.folder / "y.npy")[0], round_away((conv + conv.swapaxes(0, 1)) / 2))
+    weft("verify", VERSION_1 / name)
+
+
+def test_stored_settings_take_effect(weft):
+    assert "act_kib         = 64" in weft("info", "--config", VERSION_1 / "core.cfg").stdout
+    assert "barred" in weft.refuses("info", MODEL, "--denylist", VERSION_1 / "denylist.csv", "--algorithm", "0=4")
+    assert algorithm(weft, "--tuning", VERSION_1 / "tuning.csv") == "1" != algorithm(weft)
+
+
+def test_stored_results_are_read(weft):
+    assert "conv-int8_1x3x3x2" in weft("tune", VERSION_1 / "operators.log", "-o", "t.csv").stdout
+    assert "0 of 3 layers changed" in weft("diff", VERSION_1 / "report.json", VERSION_1 / "report.json").stdout
+
+
+READERS = {
+    "core.cfg": lambda path: ("info", "--config", path),
+    "denylist.csv": lambda path: ("info", MODEL, "--denylist", path),
+    "tuning.csv": lambda path: ("info", MODEL, "--tuning", path),
+    "model.graph": lambda path: ("disasm", path),
+    "program.s": lambda path: ("disasm", path),
+    "operators.log": lambda path: ("tune", path, "-o", "t.csv"),
+    "report.json": lambda path: ("diff", path, path),
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_a_later_version_is_refused(weft, name):
+    (weft.folder / name).write_text((VERSION_1 / name).read_text().replace("1", "2", 1))
+    assert "version" in weft.refuses(*READERS[name](name))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", READERS)
+def test_a_file_saved_on_windows_reads_the_same(weft, name, encoding):
+    text = (VERSION_1 / name).read_text()
+    (weft.folder / name).write_text(text)
+    clean = weft(*READERS[name](name)).stdout
+    (weft.folder / name).write_text(text, encoding, newline="\r\n")
+    assert weft(*READERS[name](name)).stdout == clean
