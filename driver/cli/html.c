@@ -22,7 +22,7 @@ static const char style[] =
     ".totals strong{display:block;font-size:22px}table{border-collapse:collapse;width:100%}"
     "th,td{text-align:right;padding:3px 8px;border-bottom:1px solid #eee;white-space:nowrap;"
     "font-variant-numeric:tabular-nums}.text{text-align:left}.wide{overflow-x:auto}"
-    ".name{max-width:240px;overflow:hidden;text-overflow:ellipsis}.host{color:#888}"
+    ".name{max-width:220px;overflow:hidden;text-overflow:ellipsis}.host{color:#888}"
     ".bar{display:flex;height:14px;min-width:110px}.key{white-space:nowrap;margin-right:14px}"
     ".key i{display:inline-block;width:11px;height:11px;margin-right:4px}"
     ".timeline{display:flex;gap:8px}.timeline .wide{flex:1}.row{display:block;position:relative;width:100%;"
@@ -135,8 +135,7 @@ static void print_layers(page *p) {
       "none. Its overlap is how much earlier it began to compute, and its utilisation is over both.</p>"
       "<div class=\"wide\"><table id=\"layers\"><tr><th><th class=\"text\">name<th class=\"text\">op<th "
       "class=\"text\">where"
-      "<th>cycles<th>overlap<th>utilisation<th>MACs<th>bytes moved<th class=\"text\">cycles, by the compute queue's "
-      "state");
+      "<th>cycles<th>overlap<th>utilisation<th>MACs<th>bytes moved<th class=\"text\">compute queue");
   for (int i = 0; i < count; i++) print_layer_row(p, i, longest);
   text_printf(&p->html, "</table></div>\n");
 }

@@ -193,7 +193,7 @@ static void reduce_window(func_machine *machine, int opcode, const weft_compute_
         for (int64_t c = 0; c < count; c++) acc[c] += (uint32_t)(a[c] * w[c]);
       } else if (opcode == WEFT_OP_SUM) {
         for (int64_t c = 0; c < count; c++) acc[c] += (uint32_t)a[c];
-      } else {
+      } else if (opcode == WEFT_OP_MAX) {
         for (int64_t c = 0; c < count; c++) greatest[c] = a[c] > greatest[c] ? a[c] : greatest[c];
       }
     }
