@@ -19,7 +19,7 @@ static void add(footprint *f, const weft_config *config, int space, bool written
   if (p.begin >= p.end) return;
   int64_t word = space >= SPACE_SRAM && space != SPACE_ACC ? weft_word_bytes(config) : 1;
   footprint_range range = {space, written, p.begin / word * word, round_up(p.end, word), 1, 0, 1};
-  if (p.period > p.width && p.period % word == 0) {
+  if (p.period && p.period > p.width && p.period % word == 0) {
     int64_t phase = (p.base % p.period + p.period) % p.period;
     range.period = p.period;
     range.phase = phase / word * word;

@@ -17,7 +17,8 @@ typedef struct row {
   const struct row *parent, *choices;
 } row;
 
-#define PARAMETER(n, v, lo, hi, of, text) {IS_PARAMETER, #n, text, .value = v, .least = lo, .most = hi, .multiple = of},
+#define PARAMETER(n, v, lo, hi, of, text) \
+  {IS_PARAMETER, #n, text, .value = (v), .least = (lo), .most = (hi), .multiple = (of)},
 #define CONSTANT(n, v, text) {IS_CONSTANT, #n, text, .value = (v)},
 #define ENUM(n, bits, text) {IS_ENUM, #n, text, .size = (bits)},
 #define VALUE(n, text) {IS_VALUE, #n, text, .size = 0},

@@ -123,8 +123,8 @@ static int as_matrices(builder *b, int x, const axis_roles *roles, int rows, int
 }
 
 int product_dot(builder *b, const product_axes *axes, int left, int right, weft_dtype dtype) {
-  weft_type left_type = builder_type(b, left), right_type = builder_type(b, right), type;
-  axis_roles roles[2];
+  weft_type left_type = builder_type(b, left), right_type = builder_type(b, right), type = {0};
+  axis_roles roles[2] = {0};
   narrow_operand operands[2];
   if (b->status != WEFT_OK || !builder_try(b, plan_dot(axes, &left_type, &right_type, roles, &type)))
     return BUILDER_FAILED;
@@ -268,7 +268,7 @@ static int regroup_batch(builder *b, int image, int64_t groups) {
 }
 
 int product_conv(builder *b, const product_convolution *conv, int input, int kernel, weft_dtype dtype) {
-  weft_type input_type = builder_type(b, input), kernel_type = builder_type(b, kernel), type;
+  weft_type input_type = builder_type(b, input), kernel_type = builder_type(b, kernel), type = {0};
   narrow_operand operands[2];
   if (b->status != WEFT_OK || !builder_try(b, product_conv_type(conv, &input_type, &kernel_type, &type)))
     return BUILDER_FAILED;

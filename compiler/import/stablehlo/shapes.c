@@ -110,7 +110,7 @@ static int dynamic_slice(const operation *o) {
   vhlo_ints axes = {.count = rank_of(o, 0)};
   if (o->op->operand_count != 1 + axes.count || o->type.rank != axes.count) return bad_axis(o);
   if (axes.count == 0) return operand(o, 0);
-  int parts[WEFT_MAX_RANK];
+  int parts[WEFT_MAX_RANK] = {0};
   for (int axis = 0; axis < axes.count; axis++) {
     axes.at[axis] = axis;
     parts[axis] = builder_reshape(o->b, operand(o, 1 + axis), (weft_type){.rank = 2, .shape = {1, 1}});

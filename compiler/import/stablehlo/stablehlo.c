@@ -47,8 +47,8 @@ static bool is_vhlo(const mlir_op *op, const char *name, int version) {
 }
 
 const translation *find_translation(const mlir_op *op) {
-  const translation *const tables[] = {arithmetic_translations, shape_translations, reduction_translations};
-  for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+  const translation *const tables[] = {arithmetic_translations, shape_translations, reduction_translations, NULL};
+  for (size_t i = 0; tables[i]; i++)
     for (const translation *row = tables[i]; row->name; row++)
       if (row->name[0] == op->name[0] && is_vhlo(op, row->name, row->version)) return row;
   return NULL;
