@@ -22,7 +22,7 @@ WEFT_CHECKED weft_status config_key_find(const char *name, int *key);
 const char *config_key_name(int key);
 WEFT_CHECKED weft_status config_file_set(config_file *config, int key, const char *value);
 
-// All the SRAMs together.
+// All the SRAMs together, with each output lane's copy of the tables and without the FIFOs.
 uint32_t config_sram_bytes(const weft_config *config);
 
 // Appends "array_size=16 bus_bytes=16 ...".

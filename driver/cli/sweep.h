@@ -1,9 +1,12 @@
-// The results of a sweep, as a table and as a plot.
+// Workloads on a grid of configurations: measuring them, and printing the results as a table and as a plot.
 #ifndef DRIVER_CLI_SWEEP_H
 #define DRIVER_CLI_SWEEP_H
 
 #include "compiler/support/config_file.h"
+#include "compiler/tune/topology.h"
 #include "weft_model.h"
+
+enum { SWEEP_MAX_JOBS = 256 };
 
 // One model, or one layer of a topology file, on one configuration.
 typedef struct {
@@ -13,8 +16,9 @@ typedef struct {
 
 typedef struct {
   const char *path;
-  int part_count;  // the layers of a topology file, or 1 for a model
-  const char **part_names;
+  graph *model;  // or NULL, for a topology file
+  topology_layer *layers;
+  int part_count;        // the layers, or 1 for a model
   sweep_result *parts;   // part p on configuration c is at p x config_count + c
   sweep_result *totals;  // by configuration
 } sweep_workload;
@@ -24,6 +28,9 @@ typedef struct {
   config_file *configs;
   sweep_workload *workloads;
 } sweep;
+
+// Fills in the results. They, and the error if there is one, do not depend on `jobs`.
+WEFT_CHECKED weft_status sweep_measure(sweep *grid, const weft_device_options *device, int jobs);
 
 // A row for each workload and configuration, or with `by_part` for each part and configuration.
 void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv);

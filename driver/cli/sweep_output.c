@@ -5,7 +5,7 @@
 #include "driver/cli/plot.h"
 #include "driver/cli/sweep.h"
 
-enum { LEGEND_ROW = 18 };
+enum { LEGEND_ROW = 18, LABEL_ROOM = 20 };
 
 static double sram_kib(const weft_config *config) { return config_sram_bytes(config) / 1024.0; }
 
@@ -37,7 +37,7 @@ void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv) {
       text_csv(csv, w->path);
       if (by_part) {
         text_printf(csv, ",");
-        text_csv(csv, w->part_names[i / s->config_count]);
+        text_csv(csv, w->model ? "all" : w->layers[i / s->config_count].name);
       }
       print_row(&s->configs[i % s->config_count], by_part ? &w->parts[i] : &w->totals[i], csv);
     }
@@ -48,23 +48,45 @@ typedef double resource(const weft_config *config);
 
 static bool is_plotted(const sweep_result *result) { return !result->problem && result->cost.cycles > 0; }
 
-// Joins the fastest configuration at each amount of the resource.
-static void print_best_line(const sweep *s, const sweep_workload *w, resource *amount, const plot *axes,
-                            text_buffer *svg) {
-  text_printf(svg, "<polyline fill=\"none\" points=\"");
-  for (double passed = 0;;) {
-    double next = INFINITY, fewest = INFINITY;
+enum { ANY_SIZE = 0 };
+
+// Joins the fewest cycles that each amount of the resource can buy, at one array size or at any.
+static void print_frontier(const sweep *s, const sweep_workload *w, resource *amount, uint32_t size, const plot *axes,
+                           text_buffer *svg) {
+  double passed = 0, fewest = INFINITY;
+  for (;;) {
+    double next = INFINITY, cycles = INFINITY;
     for (int c = 0; c < s->config_count; c++) {
-      double x = amount(&s->configs[c].hardware);
+      const weft_config *config = &s->configs[c].hardware;
+      double x = amount(config);
       if (!is_plotted(&w->totals[c]) || x <= passed || x > next) continue;
-      fewest = fmin(x < next ? INFINITY : fewest, (double)w->totals[c].cost.cycles);
+      if (size != ANY_SIZE && config->array_size != size) continue;
+      cycles = fmin(x < next ? INFINITY : cycles, (double)w->totals[c].cost.cycles);
       next = x;
     }
     if (isinf(next)) break;
-    text_printf(svg, "%.1f,%.1f ", plot_x(axes, next), plot_y(axes, fewest));
-    passed = next;
+    if (passed == 0) text_printf(svg, "<polyline fill=\"none\" points=\"");
+    passed = next, fewest = fmin(fewest, cycles);
+    text_printf(svg, "%.1f,%.1f ", plot_x(axes, passed), plot_y(axes, fewest));
   }
+  if (passed == 0) return;
   text_printf(svg, "\"/>\n");
+  if (size == ANY_SIZE) return;
+  text_printf(svg,
+              "<text x=\"%.1f\" y=\"%.1f\" stroke=\"none\" fill-opacity=\"1\" font-size=\"10\">%u&#215;%u</text>\n",
+              plot_x(axes, passed) + 6, plot_y(axes, fewest) + 3, size, size);
+}
+
+// The array's size matters more than any SRAM's, so against SRAM each size has its own line.
+static void print_frontiers(const sweep *s, const sweep_workload *w, resource *amount, const plot *axes,
+                            text_buffer *svg) {
+  if (amount == multipliers) {
+    print_frontier(s, w, amount, ANY_SIZE, axes, svg);
+    return;
+  }
+  uint32_t sizes = 0;  // all are powers of two
+  for (int c = 0; c < s->config_count; c++) sizes |= s->configs[c].hardware.array_size;
+  for (; sizes; sizes &= sizes - 1) print_frontier(s, w, amount, sizes & -sizes, axes, svg);
 }
 
 static void print_panel(const sweep *s, int column, const char *label, resource *amount, text_buffer *svg) {
@@ -75,12 +97,12 @@ static void print_panel(const sweep *s, int column, const char *label, resource 
       if (is_plotted(&s->workloads[i].totals[c])) plot_include(&axes.y, (double)s->workloads[i].totals[c].cost.cycles);
     }
   }
-  text_printf(svg, "<g transform=\"translate(%d)\">", column * PLOT_WIDTH);
+  text_printf(svg, "<g transform=\"translate(%d)\">", column * (PLOT_WIDTH + LABEL_ROOM));
   plot_draw_axes(&axes, svg);
   for (int i = 0; i < s->workload_count; i++) {
     const sweep_workload *w = &s->workloads[i];
     text_printf(svg, "<g stroke=\"%s\" fill=\"%s\" fill-opacity=\".5\">", plot_color(i), plot_color(i));
-    print_best_line(s, w, amount, &axes, svg);
+    print_frontiers(s, w, amount, &axes, svg);
     for (int c = 0; c < s->config_count; c++) {
       if (!is_plotted(&w->totals[c])) continue;
       text_printf(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\"><title>%" PRId64 " cycles: ",
@@ -96,13 +118,13 @@ static void print_panel(const sweep *s, int column, const char *label, resource 
 
 void sweep_print_plot(const sweep *s, text_buffer *svg) {
   text_printf(svg,
-              "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\">"
+              "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" font-family=\"sans-serif\">"
               "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-              2 * PLOT_WIDTH, PLOT_HEIGHT + LEGEND_ROW * (s->workload_count + 1));
+              2 * PLOT_WIDTH + LABEL_ROOM, PLOT_HEIGHT + LEGEND_ROW * (s->workload_count + 1));
   print_panel(s, 0, "SRAM in KiB", sram_kib, svg);
   print_panel(s, 1, "multipliers", multipliers, svg);
   for (int i = 0; i < s->workload_count; i++) {
-    text_printf(svg, "<text x=\"70\" y=\"%d\" font-family=\"sans-serif\" font-size=\"13\" fill=\"%s\">&#9679; ",
+    text_printf(svg, "<text x=\"70\" y=\"%d\" font-size=\"13\" fill=\"%s\">&#9679; ",
                 PLOT_HEIGHT + LEGEND_ROW * (i + 1), plot_color(i));
     text_markup(svg, s->workloads[i].path);
     text_printf(svg, "</text>\n");
