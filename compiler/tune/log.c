@@ -101,18 +101,27 @@ static weft_status read_workload(json_t *record, workload *w) {
 
 typedef struct {
   pool *memory;
-  json_t *seen;  // a key for each fingerprint
-  workload *workloads;
+  json_t *seen;  // each fingerprint's index
+  log_operator *operators;
   int count;
 } reader;
 
 static weft_status add_record(reader *r, json_t *record) {
   const char *fingerprint = json_string_value(json_object_get(record, "fingerprint"));
   if (!fingerprint) return WEFT_FAIL(WEFT_BAD_INPUT, "not a record of an operator log: it has no fingerprint");
-  if (json_object_get(r->seen, fingerprint)) return WEFT_OK;
-  r->workloads = pool_grow(r->memory, r->workloads, (size_t)r->count, sizeof *r->workloads);
-  if (!r->workloads || json_object_set(r->seen, fingerprint, json_true()) != 0) return WEFT_OUT_OF_MEMORY();
-  return read_workload(record, &r->workloads[r->count++]);
+  int algorithm = (int)json_integer_value(json_object_get(record, "algorithm"));
+  json_t *index = json_object_get(r->seen, fingerprint);
+  if (index) {
+    log_operator *known = &r->operators[json_integer_value(index)];
+    if (known->algorithm != algorithm) known->algorithm = 0;
+    return WEFT_OK;
+  }
+  r->operators = pool_grow(r->memory, r->operators, (size_t)r->count, sizeof *r->operators);
+  if (!r->operators || json_object_set_new(r->seen, fingerprint, json_integer(r->count)) != 0) {
+    return WEFT_OUT_OF_MEMORY();
+  }
+  r->operators[r->count].algorithm = algorithm;
+  return read_workload(record, &r->operators[r->count++].workload);
 }
 
 static weft_status read_line(void *context, char *line, int number) {
@@ -125,12 +134,12 @@ static weft_status read_line(void *context, char *line, int number) {
   return status;
 }
 
-weft_status log_parse(const char *name, const uint8_t *bytes, size_t size, pool *memory, workload **workloads,
+weft_status log_parse(const char *name, const uint8_t *bytes, size_t size, pool *memory, log_operator **operators,
                       int *count) {
   reader r = {.memory = memory, .seen = json_object()};
   weft_status status = r.seen ? lines_parse(name, bytes, size, read_line, &r) : WEFT_OUT_OF_MEMORY();
   json_decref(r.seen);
-  *workloads = r.workloads;
+  *operators = r.operators;
   *count = r.count;
   return status;
 }

@@ -20,8 +20,14 @@ void log_print(const program *p, const program_choice *choice, const log_run *ru
 // Whether the bytes start as a log does.
 bool log_recognize(const uint8_t *bytes, size_t size);
 
+// All the records that have one fingerprint.
+typedef struct {
+  workload workload;
+  int algorithm;  // 0 unless they all name the same
+} log_operator;
+
 // The distinct operators of a log, in the order in which they first ran.
 WEFT_CHECKED weft_status log_parse(const char *name, const uint8_t *bytes, size_t size, pool *memory,
-                                   workload **workloads, int *count);
+                                   log_operator **operators, int *count);
 
 #endif

@@ -10,6 +10,9 @@
 // this much slower than the best does not win in the graph.
 static const double hopeless_ratio = 1.25;
 
+// Without the graph, a smaller gain than this may be a loss among the neighbours that the logged choice was made for.
+static const double clear_gain_ratio = 1.02;
+
 typedef struct {
   const graph *graph;
   tune_selection selection;
@@ -37,7 +40,7 @@ static weft_status find_operators(tuner *t, const program *untuned) {
   t->selection.tuned.items = pool_alloc(t->memory, (size_t)untuned->choice_count, sizeof(tune_entry));
   if (!r->operators || !t->first_nodes || !t->selection.tuned.items) return WEFT_NO_MEMORY;
   for (const program_choice *c = untuned->choices; c < untuned->choices + untuned->choice_count; c++) {
-    tune_operator fresh = {.first_layer = untuned->graph->nodes[c->node].layer, .untuned = c->algorithm};
+    tune_operator fresh = {.untuned = c->algorithm};
     compile_fingerprint(untuned->graph, c->node, fresh.fingerprint);
     tune_operator *op = r->operators;
     while (op < r->operators + r->count && strcmp(op->fingerprint, fresh.fingerprint) != 0) op++;
@@ -77,9 +80,20 @@ static weft_status measure_whole(tuner *t, tune_trial trial, int64_t *cycles) {
   return run_trial(t, &t->selection, trial, cycles);
 }
 
+static int candidate_index(const tune_operator *op, int algorithm) {
+  int i = op->candidate_count - 1;
+  while (i >= 0 && op->candidates[i] != algorithm) i--;
+  return i;
+}
+
+static int fastest_candidate(const tune_operator *op) {
+  int best = 0;
+  for (int i = 1; i < op->candidate_count; i++) best = op->cycles_alone[i] < op->cycles_alone[best] ? i : best;
+  return best;
+}
+
 static weft_status try_in_graph(tuner *t, tune_operator *op) {
-  int64_t fastest = INT64_MAX;
-  for (int i = 0; i < op->candidate_count; i++) fastest = op->cycles_alone[i] < fastest ? op->cycles_alone[i] : fastest;
+  int64_t fastest = op->cycles_alone[fastest_candidate(op)];
   for (int i = 0; i < op->candidate_count; i++) {
     if (op->candidates[i] == op->untuned || (double)op->cycles_alone[i] > hopeless_ratio * (double)fastest) continue;
     int previous = op->winner;
@@ -115,25 +129,51 @@ static weft_status record_untuned_winners(tuner *t) {
   return WEFT_OK;
 }
 
-static weft_status tune(tuner *t, const program *untuned) {
+static weft_status choose_in_graph(tuner *t, const program *untuned) {
   tune_result *r = t->result;
-  WEFT_TRY(find_operators(t, untuned));
-  for (int i = 0; i < r->count; i++) WEFT_TRY(measure_alone(t, untuned->graph, t->first_nodes[i], &r->operators[i]));
-  WEFT_TRY(
-      t->measure(t->context, &(tune_trial){.graph = t->graph, .program = untuned, .check = true}, &r->untuned_cycles));
+  tune_trial trial = {.graph = t->graph, .program = untuned, .check = true};
+  WEFT_TRY(t->measure(t->context, &trial, &r->untuned_cycles));
   r->tuned_cycles = r->untuned_cycles;
   for (int i = 0; i < r->count; i++) WEFT_TRY(try_in_graph(t, &r->operators[i]));
   return record_untuned_winners(t);
 }
 
+static void choose_alone(tune_operator *op, int logged, tune_result *r) {
+  if (candidate_index(op, logged) >= 0) op->winner = op->untuned = logged;
+  int usual = candidate_index(op, op->untuned), best = fastest_candidate(op);
+  bool gains = (double)op->cycles_alone[usual] > clear_gain_ratio * (double)op->cycles_alone[best];
+  if (gains) op->winner = op->candidates[best];
+  r->untuned_cycles += op->cycles_alone[usual];
+  r->tuned_cycles += op->cycles_alone[gains ? best : usual];
+}
+
+// `*untuned` is the caller's to destroy, after a failure too.
+static weft_status measure_candidates(tuner *t, program **untuned) {
+  tune_result *r = t->result;
+  *r = (tune_result){0};
+  t->selection.tuned = (tune_entries){0};
+  WEFT_TRY(tune_compile(t->graph, &t->selection, t->extra, untuned));
+  WEFT_TRY(find_operators(t, *untuned));
+  for (int i = 0; i < r->count; i++) WEFT_TRY(measure_alone(t, (*untuned)->graph, t->first_nodes[i], &r->operators[i]));
+  return WEFT_OK;
+}
+
 weft_status tune_graph(const graph *g, const tune_selection *selection, const compile_options *extra,
                        tune_measure *measure, void *context, pool *memory, tune_result *result) {
-  *result = (tune_result){0};
   tuner t = {g, *selection, extra, measure, context, memory, result, NULL};
-  t.selection.tuned = (tune_entries){0};
-  program *untuned;
-  WEFT_TRY(tune_compile(g, &t.selection, extra, &untuned));
-  weft_status status = tune(&t, untuned);
+  program *untuned = NULL;
+  weft_status status = measure_candidates(&t, &untuned);
+  if (status == WEFT_OK) status = choose_in_graph(&t, untuned);
+  program_destroy(untuned);
+  return status;
+}
+
+weft_status tune_logged(const graph *g, int logged, const tune_selection *selection, const compile_options *extra,
+                        tune_measure *measure, void *context, pool *memory, tune_result *result) {
+  tuner t = {g, *selection, extra, measure, context, memory, result, NULL};
+  program *untuned = NULL;
+  weft_status status = measure_candidates(&t, &untuned);
+  for (int i = 0; status == WEFT_OK && i < result->count; i++) choose_alone(&result->operators[i], logged, result);
   program_destroy(untuned);
   return status;
 }

@@ -19,7 +19,7 @@ typedef weft_status tune_measure(void *context, const tune_trial *trial, int64_t
 // All the nodes that have one fingerprint.
 typedef struct {
   char fingerprint[COMPILE_FINGERPRINT_BYTES];
-  int first_layer, layer_count;
+  int layer_count;
   int untuned;  // the compiler's own choice, or 0 if it differs from layer to layer
   int winner;   // or 0 to leave the choice to the compiler
   int candidate_count, candidates[COMPILE_MAX_ALGORITHMS];
@@ -35,5 +35,11 @@ typedef struct {
 // Of `selection` it ignores the tuning file. `extra` is as for tune_compile. The result lives in `memory`.
 WEFT_CHECKED weft_status tune_graph(const graph *g, const tune_selection *selection, const compile_options *extra,
                                     tune_measure *measure, void *context, pool *memory, tune_result *result);
+
+// The same for an operator whose model is not at hand. There it ran with the algorithm `logged`, or 0 if that is not
+// known. The result's cycles are the operator's alone, and `untuned` is `logged` if that is a candidate.
+WEFT_CHECKED weft_status tune_logged(const graph *g, int logged, const tune_selection *selection,
+                                     const compile_options *extra, tune_measure *measure, void *context, pool *memory,
+                                     tune_result *result);
 
 #endif

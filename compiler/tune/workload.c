@@ -8,6 +8,8 @@
 // A product of two random bytes has a deviation of about 74 x 74. Results then have one of about 40.
 static const double scale_for_one_product = 40.0 / (74 * 74);
 enum { BIAS_RANGE = 4096 };
+// Not 0, so that a mishandled zero point shows.
+enum { DATA_ZERO_OFFSET = 3 };
 
 workload workload_gemm(int64_t m, int64_t n, int64_t k, bool biased) {
   return (workload){.op = GRAPH_MATMUL,
@@ -49,13 +51,14 @@ static weft_status add_operand(graph *g, const workload *w, int operand, pool *s
 }
 
 // Scales vary from channel to channel, so that a mixed-up channel shows.
-static weft_status make_quant(weft_dtype dtype, int64_t count, double scale, pool *scratch, graph_quant *quant) {
+static weft_status make_quant(weft_dtype dtype, int64_t count, double scale, int zero_offset, pool *scratch,
+                              graph_quant *quant) {
   float *scales = pool_alloc(scratch, (size_t)count, sizeof *scales);
   int32_t *zeros = pool_alloc(scratch, (size_t)count, sizeof *zeros);
   if (!scales || !zeros) return WEFT_NO_MEMORY;
   for (int64_t i = 0; i < count; i++) {
     scales[i] = (float)(scale * (1 + (double)(i % 7) / 16));
-    zeros[i] = dtype == WEFT_UINT8 ? 128 : 0;
+    zeros[i] = (dtype == WEFT_UINT8 ? 128 : 0) + zero_offset;
   }
   *quant = (graph_quant){(int)count, scales, zeros};
   return WEFT_OK;
@@ -68,13 +71,13 @@ static weft_status set_scales(const workload *w, pool *scratch, graph_node *node
     return WEFT_FAIL(WEFT_BAD_INPUT, "the operator is empty");
   int64_t channels = w->result.shape[w->result.rank - 1];
   int64_t depth = w->op == GRAPH_CONV ? weft_type_elements(weights) / channels : data->shape[data->rank - 1];
-  WEFT_TRY(make_quant(data->dtype, 1, 1, scratch, &node->input_quant[WORKLOAD_DATA]));
-  WEFT_TRY(make_quant(weights->dtype, w->per_channel ? channels : 1, scale_for_one_product / sqrt((double)depth + 1),
+  WEFT_TRY(make_quant(data->dtype, 1, 1, DATA_ZERO_OFFSET, scratch, &node->input_quant[WORKLOAD_DATA]));
+  WEFT_TRY(make_quant(weights->dtype, w->per_channel ? channels : 1, scale_for_one_product / sqrt((double)depth + 1), 0,
                       scratch, &node->input_quant[WORKLOAD_WEIGHTS]));
   if (w->result.dtype == WEFT_INT32) return WEFT_OK;
   node->low = w->result.dtype == WEFT_UINT8 ? 0 : INT8_MIN;
   node->high = node->low + UINT8_MAX;
-  return make_quant(w->result.dtype, 1, 1, scratch, &node->output_quant);
+  return make_quant(w->result.dtype, 1, 1, 0, scratch, &node->output_quant);
 }
 
 static weft_status fill(graph *g, const workload *w, const char *name, pool *scratch) {

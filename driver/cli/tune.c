@@ -46,12 +46,14 @@ static void report_operator(session *s, const tune_operator *op) {
   tune_entries_print_row(&s->bench.target, op->fingerprint, op->winner, tune_algorithm_name(op->winner), &s->file);
 }
 
-static weft_status tune_one(session *s, const graph *g) {
+// `logged` is NULL for a whole model.
+static weft_status tune_one(session *s, const graph *g, const log_operator *logged) {
   tune_selection selection;
   compile_options extra = {0};
   tune_result result;
   WEFT_TRY(cli_selection(g, &s->bench.target.config, &selection, &extra));
-  weft_status status = tune_graph(g, &selection, &extra, measure, s, &cli_memory, &result);
+  weft_status status = logged ? tune_logged(g, logged->algorithm, &selection, &extra, measure, s, &cli_memory, &result)
+                              : tune_graph(g, &selection, &extra, measure, s, &cli_memory, &result);
   progress_end(&s->bar);
   WEFT_TRY(status);
   for (int i = 0; i < result.count; i++) report_operator(s, &result.operators[i]);
@@ -60,39 +62,40 @@ static weft_status tune_one(session *s, const graph *g) {
   return WEFT_OK;
 }
 
-static weft_status replay(session *s, const workload *workloads, int count) {
+static weft_status replay(session *s, const log_operator *operators, int count) {
   for (int i = 0; i < count; i++) {
     graph *g;
-    WEFT_TRY(weft_error_at(workload_build(&workloads[i], "logged", &g), "operator %d of the log", i));
-    weft_status status = tune_one(s, g);
+    WEFT_TRY(weft_error_at(workload_build(&operators[i].workload, "logged", &g), "operator %d of the log", i));
+    weft_status status = tune_one(s, g, &operators[i]);
     graph_destroy(g);
     WEFT_TRY(status);
   }
+  printf("Each operator ran alone, so these sums are not a model's cycles.\n");
   return WEFT_OK;
 }
 
 // `*count` stays 0 unless the file is an operator log.
-static weft_status read_log(const char *path, workload **workloads, int *count) {
+static weft_status read_log(const char *path, log_operator **operators, int *count) {
   uint8_t *bytes;
   size_t size;
   WEFT_TRY(lines_read_as_utf8(path, FILE_LIMIT, &bytes, &size));
   bool is_log =
       size && (log_recognize(bytes, size) || file_has_suffix(path, ".log") || file_has_suffix(path, ".jsonl"));
-  weft_status status = is_log ? log_parse(path, bytes, size, &cli_memory, workloads, count) : WEFT_OK;
+  weft_status status = is_log ? log_parse(path, bytes, size, &cli_memory, operators, count) : WEFT_OK;
   free(bytes);
   return status;
 }
 
 static weft_status tune_file(session *s, const char *path) {
-  workload *workloads;
+  log_operator *operators;
   int count = 0;
-  WEFT_TRY(read_log(path, &workloads, &count));
-  if (count) return replay(s, workloads, count);
+  WEFT_TRY(read_log(path, &operators, &count));
+  if (count) return replay(s, operators, count);
   array_set inputs;
   graph *g;
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));
   WEFT_TRY(cli_read_graph(path, inputs.arrays, inputs.count, &g));
-  weft_status status = tune_one(s, g);
+  weft_status status = tune_one(s, g, NULL);
   graph_destroy(g);
   return status;
 }
@@ -124,6 +127,7 @@ static weft_status run(int count, char **operands) {
 CLI_COMMAND(.name = "tune", .operands = "MODEL", .least = 1, .most = 1,
             .summary = "Measure each layer's algorithms and store the winners",
             .details =
-                "MODEL may be an operator log, whose operators are then tuned one by one. Every candidate's\n"
-                "output is checked. The default back end is cycle.",
+                "A winner must make the whole model faster. MODEL may also be an operator log: each operator then\n"
+                "runs alone, and the logged algorithm stays unless another is 2% faster. Every candidate's output\n"
+                "is checked. The default back end is cycle.",
             .groups = {options, cli_device_options, cli_compile_options}, .run = run)

@@ -4,11 +4,13 @@ import csv
 import io
 import json
 import re
+import shlex
 from xml.etree import ElementTree
 
 import pytest
 
 FUNC = ("--backend", "func")
+SMALL_BUT_WIDE = "array_size=32; bus_bytes=64; act_kib=64; weight_kib=32; acc_kib=16; latency=100"
 
 
 def write(weft, name, text, encoding="utf-8"):
@@ -153,6 +155,35 @@ def test_the_log_records_each_operator_and_replays_without_the_model(weft, on_in
     assert "ops.log:2: not a record" in weft.refuses("tune", "ops.log")
 
 
+def test_a_replay_keeps_the_logged_algorithm_unless_another_is_clearly_faster(weft, kws):
+    def winners(*pins):
+        (weft.folder / "ops.log").unlink(missing_ok=True)
+        weft(*kws, *FUNC, *(f"--algorithm={pin}" for pin in pins), "--operator-log", "ops.log")
+        weft("tune", "ops.log", "-o", "t.csv")
+        return [int(row["algorithm"]) for row in csv.DictReader((weft.folder / "t.csv").read_text().splitlines()[1:])]
+
+    # The first layer takes a quarter of the time when packed. The last has one tile, whichever loop is outermost.
+    assert winners("0=1", "11=1")[0] in (3, 4)
+    assert [winners(f"11={algorithm}")[-1] for algorithm in (1, 2)] == [1, 2]
+
+
+def test_the_tuner_finds_an_erratum(weft, build, model):
+    """The core's accumulators lose a carry, which no algorithm for a product deeper than the array escapes."""
+    erratum = {"WEFT_PLUSARGS": "+bug=3"}
+    config = write(weft, "c.cfg", "array_size = 4")
+    tune = "tune", model("hello_world"), "--config", config, "--core", build / "cores/planted.so"
+    denylist = ""
+    for algorithm in (1, 2):
+        error = weft.refuses(*tune, "--denylist", write(weft, "d.csv", denylist), status=1, env=erratum)
+        assert re.search(rf"algorithm {algorithm} \S+ is wrong for matmul-int8_1x16-const_int8_16x16", error)
+        reproducer = shlex.split(re.search(r"^  weft (run .*)", error, re.MULTILINE)[1])
+        weft(*reproducer, status=1, env=erratum)
+        weft(*reproducer)
+        denylist += (weft.folder / "weft-tune-failure/denylist.csv").read_text()
+    assert "all algorithms for matmul-" in weft.refuses(*tune, "--denylist", write(weft, "d.csv", denylist))
+    assert not (weft.folder / "tuning.csv").exists()
+
+
 def table(text):
     return list(csv.DictReader(io.StringIO(text)))
 
@@ -164,11 +195,26 @@ def test_a_sweep_agrees_with_single_runs(weft, root, kws):
     assert [int(row["cycles"]) for row in rows[:2]] == [
         weft.report(*kws, "--mem-latency", n)["cycles"] for n in (1, 200)
     ]
-    assert (rows[0]["sram_kib"], rows[0]["multipliers"]) == ("404", "320")
+    assert (rows[0]["sram_kib"], rows[0]["multipliers"]) == ("434", "320")
     slow = [row for row in layers[2:] if row["latency"] == "200"]
     assert [int(row["macs"]) for row in slow] == [16 * 16 * 16 * 27, 14 * 14 * 16 * 9, 14 * 14 * 32 * 16]
     assert sum(int(row["cycles"]) for row in slow) == int(rows[3]["cycles"])
     assert len(ElementTree.parse(weft.folder / "s.svg").findall(".//{*}circle")) == 2 * len(rows)
+
+
+def test_a_sweep_over_hardware_is_the_same_for_any_jobs_and_without_data(weft, root, kws):
+    grid = "sweep", kws[1], "--config", root / "docs/examples/small.cfg", "--vary", "array_size=8,32"
+    grid += "--vary", "bus_bytes=8,64"
+    text = weft(*grid).stdout
+    assert text == weft(*grid, "--jobs", 3).stdout == weft(*grid, "--timing-only", "--plot", "s.svg").stdout
+    cycles = [int(row["cycles"]) for row in table(text)]
+    single = weft.report(*kws, "--backend", "cycle", "--config", write(weft, "c.cfg", SMALL_BUT_WIDE))
+    assert cycles[3] == single["cycles"] and cycles[0] > cycles[2] > cycles[3]
+    assert {"8\xd78", "32\xd732"} <= set(ElementTree.parse(weft.folder / "s.svg").getroot().itertext())
+
+    limited = table(weft(*grid, "--max-cycles", cycles[2] + 1, "--jobs", 2).stdout)
+    assert [(row["cycles"], bool(row["problem"])) for row in limited[1:3]] == [("", True), (str(cycles[2]), False)]
+    assert "with array_size=8 bus_bytes=8 " in weft.refuses(*grid, "--backend", "rtl", "--jobs", 4)
 
 
 @pytest.mark.parametrize(

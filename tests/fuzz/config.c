@@ -29,12 +29,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     compile_workload(&product, &denying);
   }
   topology_layer *layers;
-  workload *logged;
+  log_operator *logged;
   int count;
   if (topology_parse("input", bytes, size, &memory, &layers, &count) != WEFT_OK) count = 0;
   for (int i = 0; i < count && i < MOST_WORKLOADS; i++) compile_workload(&layers[i].workload, &usual);
   if (!log_recognize(bytes, size) || log_parse("input", bytes, size, &memory, &logged, &count) != WEFT_OK) count = 0;
-  for (int i = 0; i < count && i < MOST_WORKLOADS; i++) compile_workload(&logged[i], &usual);
+  for (int i = 0; i < count && i < MOST_WORKLOADS; i++) compile_workload(&logged[i].workload, &usual);
   pool_free(&memory);
   return 0;
 }
