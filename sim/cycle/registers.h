@@ -47,8 +47,14 @@ class Registers : public sc_core::sc_module, public Target {
 
   static tlm::tlm_response_status verdict(const tlm::tlm_generic_payload &payload) {
     if (!is_register(payload)) return tlm::TLM_ADDRESS_ERROR_RESPONSE;
-    if (payload.get_data_length() != WORD || payload.get_streaming_width() < WORD) return tlm::TLM_BURST_ERROR_RESPONSE;
-    return payload.get_byte_enable_ptr() ? tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE : tlm::TLM_OK_RESPONSE;
+    // Many processor models never set the streaming width.
+    bool streams = payload.get_streaming_width() != 0 && payload.get_streaming_width() < WORD;
+    if (payload.get_data_length() != WORD || streams) return tlm::TLM_BURST_ERROR_RESPONSE;
+    const uint8_t *enables = payload.get_byte_enable_ptr();
+    for (unsigned i = 0; enables && i < std::min(payload.get_byte_enable_length(), WORD); i++) {
+      if (enables[i] != TLM_BYTE_ENABLED) return tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE;
+    }
+    return tlm::TLM_OK_RESPONSE;
   }
 
   void read(tlm::tlm_generic_payload &payload) {

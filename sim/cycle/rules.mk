@@ -8,11 +8,21 @@ EXPORTS += _ZN4weft4Core[CD]* _ZN4weft4Core14set_stall_seed* _ZT[VIS]N4weft4Core
 
 $(call objects,sim/cycle/core.cpp): CXXFLAGS += $(if $(SANITIZE),,-O3)
 
-# The example platform sees only what is installed.
-END_TO_END_NEEDS += $(BUILD)/bin/platform
-$(BUILD)/bin/platform: docs/examples/platform.cpp $(BUILD)/lib/libweft.so $$(HEADERS)
-	$(CXX) -std=c++17 -Wall -Wextra -Werror -I$(BUILD)/include -c $< -o $(BUILD)/obj/platform.o
-	$(CXX) $(LDFLAGS) $(BUILD)/obj/platform.o -L$(BUILD)/lib -lweft -lsystemc -o $@
+# The example platform and the test of the sockets see only what is installed.
+PLATFORMS := $(BUILD)/bin/platform $(BUILD)/tests/sockets
+END_TO_END_NEEDS += $(PLATFORMS)
+$(BUILD)/bin/platform: $(call objects,docs/examples/platform.cpp)
+$(BUILD)/tests/sockets: $(call objects,tests/systemc/sockets.cpp)
+$(call objects,docs/examples/platform.cpp tests/systemc/sockets.cpp): private CPPFLAGS = -I$(BUILD)/include
+$(call objects,docs/examples/platform.cpp tests/systemc/sockets.cpp): private OPTIMIZE = -O0
+$(PLATFORMS): $(BUILD)/lib/libweft.so
+	@mkdir -p $(@D)
+	$(CXX) $(LDFLAGS) $(filter %.o,$^) -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lweft -lsystemc -o $@
+
+.PHONY: platform
+platform: all
+	$(MAKE) $(BUILD)/bin/platform
+	$(BUILD)/bin/platform
 
 # Three array sizes at full speed, and for random programs two cores whose bus, array and SRAMs are far apart.
 ACCURACY_SIZES := 8 16 32
@@ -23,8 +33,8 @@ $(CORES)/%-bus/fast.o: CORE_OPTIMIZE = -O1
 core_list = $(subst $() ,:,$(abspath $(1:%=$(CORES)/%.so)))
 
 SIGNOFFS += cycle-accuracy
-BENCHES += bench-cycle-model
-.PHONY: cycle-accuracy bench-cycle-model
+BENCHES += bench-cycle-model bench-tuning
+.PHONY: cycle-accuracy bench-cycle-model bench-tuning
 cycle-accuracy: built $(BUILD)/tests/unit $(patsubst %,$(CORES)/%.so,$(ACCURACY_SIZES:%=plain%) narrow-bus wide-bus)
 	WEFT_SEED_FACTOR=10 WEFT_CORE=$(call core_list,narrow-bus wide-bus) TEST=cycle_model. $(BUILD)/tests/unit
 	WEFT_SEED_FACTOR=50 WEFT_CORE=$(call core_list,$(ACCURACY_SIZES:%=plain%)) TEST=cycle_model. $(BUILD)/tests/unit
@@ -32,3 +42,6 @@ cycle-accuracy: built $(BUILD)/tests/unit $(patsubst %,$(CORES)/%.so,$(ACCURACY_
 
 bench-cycle-model: built
 	$(BENCH_PYTHON) tests/bench/cycle_speed.py
+
+bench-tuning: built
+	$(BENCH_PYTHON) tests/bench/tuning.py

@@ -94,3 +94,8 @@ def test_the_platform_takes_the_cycles_of_rtl(weft, build, latency):
 def test_a_memory_that_waits_serves_one_burst_at_a_time(build):
     bursts = (4608 + 3840 + 4 * 48 * 40) // 256
     assert platform_cycles(build, 64, "blocking") > 64 * bursts > platform_cycles(build, 64)
+
+
+def test_the_sockets_keep_their_contract(build):
+    done = subprocess.run([build / "tests/sockets"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stdout + done.stderr
