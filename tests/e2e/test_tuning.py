@@ -114,7 +114,7 @@ def test_a_denylist_goes_before_everything(weft, kws):
         ("*,*,v2,*,1\n", "d.csv:1: rtl: expected * or at least 6 digits"),
         ("*,*,*,*,99\n", 'd.csv:1: unknown algorithm "99"'),
         ("*,1\n", "d.csv:1: no algorithm in this row"),
-        ("version,2\n", "d.csv:1: version"),
+        ("version,2\n", "d.csv:1: the file has version 2"),
     ],
 )
 def test_a_bad_denylist_gets_file_line_and_cause(weft, text, message):
