@@ -9,8 +9,8 @@ static void print_config(const config_file *target) {
     printf("  %-15s = %u\n", weft_parameters[i].name, weft_config_get(&target->hardware, i));
   }
   printf("  %-15s = %d\n", config_key_name(CONFIG_LATENCY_KEY), target->latency);
-  printf("  # a %u x %u array and %.1f KiB of SRAM\n", target->hardware.array_size, target->hardware.array_size,
-         config_sram_bytes(&target->hardware) / 1024.0);
+  printf("  # a %u x %u array and %.1f KiB of SRAM, without FIFOs\n", target->hardware.array_size,
+         target->hardware.array_size, config_sram_bytes(&target->hardware) / 1024.0);
 }
 
 static void print_build(const config_file *target) {
