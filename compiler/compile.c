@@ -7,6 +7,7 @@
 #include "compiler/support/text.h"
 
 enum { FOLD_PADS, TABULATE_ADDS, GROUP_STEPS, FUSE, KEEP_ON_CHIP, PASS_COUNT };
+enum { MAC_LIMIT_BITS = 40 };
 
 static const compile_pass_info passes[PASS_COUNT + 1] = {
     [FOLD_PADS] = {"fold-pads", "Moves a pad into the convolutions and max pools that read it"},
@@ -49,10 +50,22 @@ static weft_status run_pass(graph *g, int pass, const compile_options *options, 
   return options->after_pass ? options->after_pass(options->context, passes[pass].name, g) : WEFT_OK;
 }
 
+// A small file can declare a product that would take minutes to schedule and hours to simulate.
+static weft_status check_work(const graph *g) {
+  int64_t left = INT64_C(1) << MAC_LIMIT_BITS;
+  for (const graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
+    if ((left -= graph_node_macs(g, node)) >= 0) continue;
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "layer %d '%s' takes the model past the limit of 2^%d multiply-adds",
+                     node->layer, g->layers[node->layer].name, MAC_LIMIT_BITS);
+  }
+  return WEFT_OK;
+}
+
 static weft_status compile_into(program *p, const graph *source, const compile_options *options) {
   bool disabled[PASS_COUNT] = {false};
   WEFT_TRY(find_disabled(options, disabled));
   WEFT_TRY(graph_check(source));
+  WEFT_TRY(check_work(source));
   WEFT_TRY(graph_clone(source, &p->graph));
   pass_context context = {.keep_layers = options->keep_layers};
   for (int pass = 0; pass < PASS_COUNT; pass++) {

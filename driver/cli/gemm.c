@@ -25,7 +25,7 @@ static const cli_option options[] = {
     {"seed", 0, "S", "Seed of the random operands (default 1)", .number = &seed},
     {0}};
 
-static weft_status make_random_operands(stack *operands) {
+static weft_status size_operands(stack *operands) {
   int64_t extents[3];
   char *rest = pool_format(&cli_memory, "%s", size_text);
   if (!rest) return WEFT_NO_MEMORY;
@@ -36,13 +36,19 @@ static weft_status make_random_operands(stack *operands) {
                        size_text);
     }
   }
-  uint64_t state = (uint64_t)seed;
   WEFT_TRY(weft_error_at(weft_type_check(&(weft_type){WEFT_INT32, 2, {extents[0], extents[1]}}), "--size"));
   for (int i = A; i <= B; i++) {
-    weft_type type = {WEFT_INT8, 2, {extents[i], extents[2]}};
-    WEFT_TRY(weft_error_at(weft_type_check(&type), "--size"));
-    WEFT_TRY(stack_allocate(&type, 1, &operands[i]));
-    random_fill(&state, operands[i].data, weft_type_bytes(&type));
+    operands[i].type = (weft_type){WEFT_INT8, 2, {extents[i], extents[2]}};
+    WEFT_TRY(weft_error_at(weft_type_check(&operands[i].type), "--size"));
+  }
+  return WEFT_OK;
+}
+
+static weft_status draw_operands(stack *operands) {
+  uint64_t state = (uint64_t)seed;
+  for (int i = A; i <= B; i++) {
+    WEFT_TRY(stack_allocate(&operands[i].type, 1, &operands[i]));
+    random_fill(&state, operands[i].data, weft_type_bytes(&operands[i].type));
   }
   return WEFT_OK;
 }
@@ -71,7 +77,7 @@ static weft_status take_operands(stack *operands) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "give either --a and --b, or --size (see `weft gemm --help`)");
   }
   if (size_text) {
-    WEFT_TRY(make_random_operands(operands));
+    WEFT_TRY(size_operands(operands));
   } else {
     WEFT_TRY(read_operand("--a", paths[A], (weft_type){WEFT_INT8, 2}, "MK", &operands[A]));
     WEFT_TRY(
@@ -136,6 +142,7 @@ static weft_status run(int count, char **unused) {
   WEFT_TRY(workload_build(&product, name, &g));
   weft_status status = cli_compile(g, NULL, &p);
   graph_destroy(g);
+  if (status == WEFT_OK && size_text) status = draw_operands(operands);
   if (status == WEFT_OK) status = run_program(p, operands);
   program_destroy(p);
   return status;
