@@ -6,9 +6,11 @@
 
 static cli_list input_files;
 static int64_t seed;
+static bool quantize;
 
 const cli_option cli_subject_options[] = {
     {"input", 'i', "[NAME=]X.npy", "An input, as for `weft run`; without any, inputs are seeded", .list = &input_files},
+    {"quantize-input", 0, NULL, "The input holds real values: quantise it with the model's scale", .flag = &quantize},
     {"seed", 0, "S", "Another seed for whatever is random", .number = &seed},
     {0}};
 
@@ -16,7 +18,7 @@ static weft_status take_samples(cli_subject *s, const array_set *given, int64_t 
   const graph *g = s->graph;
   stack *stacks = NULL;
   s->seeded = given->count == 0;
-  if (!s->seeded) WEFT_TRY(inputs_match(g, given, false, samples, &stacks, &samples));
+  if (!s->seeded) WEFT_TRY(inputs_match(g, given, quantize, samples, &stacks, &samples));
   if (s->seeded && samples == 0) samples = seeded_samples;
   if (samples < 1 || samples > CLI_ANY_COUNT)
     return WEFT_FAIL(WEFT_BAD_INPUT, "expected 1 to %d samples", CLI_ANY_COUNT);

@@ -111,6 +111,8 @@ def test_quantize_input(weft, model):
     np.save(weft.folder / "x.npy", (stored[:, 0].astype(float) - zero + np.resize([-0.4, 0.4], 256)) * scale)
     arguments = ("run", path, "--input", "x.npy", "--quantize-input", *FUNC)
     assert not weft(*arguments, "--expect", path.with_name("expected.npy")).stderr
+    weft("extract", path, "--input", "x.npy", "--quantize-input", "--layer", 0, "--sample", 9)
+    np.testing.assert_array_equal(np.load(weft.folder / "layer0/input.npy"), stored[9:10])
     np.save(weft.folder / "x.npy", [1.0, 100.0])
     assert "clipped 1 of 2 values" in weft(*arguments).stderr
     np.save(weft.folder / "x.npy", [1.0, np.nan])
