@@ -96,6 +96,12 @@ weft_status case_cut(const graph *g, const void *const *inputs, const bool *keep
   return status;
 }
 
+static weft_status refuse_empty_layer(const graph_layer *layer, int index) {
+  weft_set_error("layer %d (%s \"%s\")", index, layer->op, layer->name);
+  if (layer->merged_into == GRAPH_NONE) return WEFT_FAIL(WEFT_BAD_INPUT, "%s has nothing to run", weft_last_error());
+  return WEFT_FAIL(WEFT_BAD_INPUT, "%s is merged into layer %d: extract that", weft_last_error(), layer->merged_into);
+}
+
 weft_status case_of_layer(const graph *g, const void *const *inputs, int layer, graph_case *part) {
   if (layer >= g->layer_count) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "there is no layer %d: the model has %d, counted from 0", layer, g->layer_count);
@@ -104,9 +110,7 @@ weft_status case_of_layer(const graph *g, const void *const *inputs, int layer, 
   bool *keep = pool_alloc(&memory, g->node_count, sizeof *keep), any = false;
   if (!keep) return WEFT_NO_MEMORY;
   for (int n = 0; n < g->node_count; n++) any |= keep[n] = g->nodes[n].layer == layer;
-  weft_status status = any ? case_cut(g, inputs, keep, part)
-                           : WEFT_FAIL(WEFT_BAD_INPUT, "layer %d (%s \"%s\") is a constant or part of a neighbour",
-                                       layer, g->layers[layer].op, g->layers[layer].name);
+  weft_status status = any ? case_cut(g, inputs, keep, part) : refuse_empty_layer(&g->layers[layer], layer);
   pool_free(&memory);
   return status;
 }

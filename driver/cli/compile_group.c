@@ -19,8 +19,12 @@ const cli_option cli_compile_options[] = {
 
 weft_status cli_target(config_file *target, bool *given) {
   static config_file file;  // read once, since it may be a pipe
-  if (config_path && !file.latency) WEFT_TRY(config_file_read(config_path, &file));
-  *target = config_path ? file : (config_file){weft_config_built(), WEFT_REFERENCE_LATENCY};
+  if (!file.latency && config_path) WEFT_TRY(config_file_read(config_path, &file));
+  if (!file.latency) {
+    WEFT_TRY(cli_core_config(&file.hardware));
+    file.latency = WEFT_REFERENCE_LATENCY;
+  }
+  *target = file;
   if (latency) target->latency = (int)latency;
   if (given) *given = config_path != NULL;
   return WEFT_OK;

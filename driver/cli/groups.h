@@ -10,7 +10,7 @@
 
 extern const cli_option cli_compile_options[];
 
-// The configuration that --config names, else that of this build's `rtl`, with the latency. `given` may be NULL.
+// The configuration that --config names, else cli_core_config's, with the latency. `given` may be NULL.
 WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
 
 // Sets `*g` for a model, or `*p` for a .weft file or assembly text, and the other to NULL. `inputs` are the arrays that
@@ -38,6 +38,9 @@ WEFT_CHECKED weft_status cli_find_layer(const graph *g, const char *what, const 
 // ---- Devices: --backend, --max-cycles, --lockstep and the like. Needs cli_compile_options beside it.
 
 extern const cli_option cli_device_options[];
+
+// The configuration of the core that --core names, else of this build's `rtl`.
+WEFT_CHECKED weft_status cli_core_config(weft_config *config);
 
 // The options as the driver takes them, but for the configuration. Waves are off unless $WEFT_WAVES asks for them.
 WEFT_CHECKED weft_status cli_device_settings(weft_device_options *options);

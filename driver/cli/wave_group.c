@@ -42,21 +42,65 @@ static weft_status set_options(weft_waves_options *options) {
   return WEFT_OK;
 }
 
-// Saying so now spares a long run that would end with an empty window.
-static weft_status check_layers(const weft_waves_options *options, const program *p) {
+// The index of the last instruction of these layers, or -1. An illegal instruction might be any layer's.
+static int64_t last_instruction(const program *p, uint64_t first_layer, uint64_t last_layer) {
+  for (int64_t i = (int64_t)p->instr_count - 1; i >= 0; i--) {
+    weft_instr instr;
+    if (weft_decode(p->code + i * WEFT_INSTR_BYTES, &instr) != WEFT_OK) return i;
+    if ((uint64_t)instr.header.layer >= first_layer && (uint64_t)instr.header.layer <= last_layer) return i;
+  }
+  return -1;
+}
+
+// Of the layers that feed node `n` within its step, the one whose instructions end last, or GRAPH_NONE.
+static int last_producer(const program *p, const program_step *step, int n) {
+  const graph *g = p->graph;
+  int found = GRAPH_NONE;
+  bool *feeds = pool_alloc(&cli_memory, (size_t)g->tensor_count, sizeof *feeds);
+  if (!feeds) return found;
+  feeds[g->nodes[n].output] = true;
+  for (int64_t latest = -1; n >= step->first_node; n--) {
+    const graph_node *node = &g->nodes[n];
+    if (!feeds[node->output]) continue;
+    int64_t end = last_instruction(p, node->layer, node->layer);
+    for (int i = 0; end < 0 && i < node->input_count; i++) {
+      if (node->inputs[i] != GRAPH_NONE) feeds[node->inputs[i]] = true;
+    }
+    if (end <= latest) continue;
+    latest = end;
+    found = node->layer;
+  }
+  return found;
+}
+
+// The layer whose instructions do the work of this one, which may be merged or fused, or GRAPH_NONE.
+static int working_layer(const program *p, int wanted) {
+  const graph *g = p->graph;
+  if (g->layers[wanted].merged_into != GRAPH_NONE) wanted = g->layers[wanted].merged_into;
+  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
+    for (int n = step->first_node + step->node_count - 1; step->on_device && n >= step->first_node; n--) {
+      if (g->nodes[n].layer == wanted) return last_producer(p, step, n);
+    }
+  }
+  return GRAPH_NONE;
+}
+
+// Settling this now spares a long run that would end with an empty window.
+static weft_status settle_layers(weft_waves_options *options, const program *p) {
   const graph *g = p->graph;
   if (options->first >= (uint64_t)g->layer_count) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "--layer: expected 0 to %d, got %s", g->layer_count - 1, layer);
   }
-  for (uint32_t i = 0; i < p->instr_count; i++) {
-    weft_instr instr;
-    if (weft_decode(p->code + (size_t)i * WEFT_INSTR_BYTES, &instr) != WEFT_OK) return WEFT_OK;
-    if ((uint64_t)instr.header.layer >= options->first && (uint64_t)instr.header.layer <= options->last) return WEFT_OK;
+  if (last_instruction(p, options->first, options->last) >= 0) return WEFT_OK;
+  const graph_layer *wanted = &g->layers[options->first];
+  int working = working_layer(p, (int)options->first);
+  if (working == GRAPH_NONE) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--layer %s: %s \"%s\" has no instructions: it runs on the host, or moves no data",
+                     layer, wanted->op, wanted->name);
   }
-  return WEFT_FAIL(WEFT_BAD_INPUT,
-                   "--layer %s: %s \"%s\" has no instructions; it runs on the host or is fused into "
-                   "another layer",
-                   layer, g->layers[options->first].op, g->layers[options->first].name);
+  cli_note("layer %s has no instructions of its own, so the waves show layer %d, which does its work", layer, working);
+  options->first = options->last = (uint64_t)working;
+  return WEFT_OK;
 }
 
 weft_status cli_start_waves(weft_device *device, const program *p) {
@@ -64,7 +108,7 @@ weft_status cli_start_waves(weft_device *device, const program *p) {
   weft_waves_options options = {.size = sizeof options, .path = path};
   WEFT_TRY(set_options(&options));
   if (!path) return WEFT_OK;
-  if (layer) WEFT_TRY(check_layers(&options, p));
+  if (layer) WEFT_TRY(settle_layers(&options, p));
   // The flag goes before $WEFT_WAVES, whose waves are still empty.
   if (weft_device_stop_waves(device) == WEFT_IO) return WEFT_IO;
   stat(path, &earlier);

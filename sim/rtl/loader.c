@@ -27,6 +27,10 @@ weft_status core_choose(const weft_device_options *options, const core_interface
     WEFT_TRY(load(at, strcspn(at, ":"), chosen));
     if (any || memcmp(&(*chosen)->config, &wanted, sizeof wanted) == 0) return WEFT_OK;
   }
+  // Running the built-in core in its place would pass for a test of the one that was named.
+  if (options->core && *options->core && !strchr(options->core, ':')) {
+    return weft_error_at(weft_config_match(&wanted, &(*chosen)->config), "%s", options->core);
+  }
   *chosen = &verilated_core;
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     if (weft_config_get(&wanted, i) == weft_config_get(&verilated_core.config, i)) continue;

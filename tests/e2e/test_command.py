@@ -108,6 +108,13 @@ def test_seeds_and_memory_timing_take_effect(weft):
         assert slower[0] > cycles and slower[1] == result
 
 
+def test_a_named_core_is_the_one_that_runs(weft, build):
+    run = "gemm", "--size", "5x6x7", "--core", build / "cores/planted.so"
+    assert weft.report(*run)["config"]["array_size"] == 4
+    (weft.folder / "c.cfg").write_text("array_size = 16")
+    assert "planted.so: the program is for another configuration" in weft.refuses(*run, "--config", "c.cfg")
+
+
 def test_a_timeout_leaves_waves_and_the_command(weft):
     message = weft.refuses("gemm", "--size", "64x64x64", "--max-cycles", 300, "--waves-on-error", status=1)
     assert "gemm --size 64x64x64 --max-cycles 300 --waves-on-error" in message

@@ -85,6 +85,14 @@ def test_a_window_spans_its_instructions_once(weft, model, tmp_path, flag, field
     assert_same_as(waves, whole)
 
 
+def test_a_layer_without_instructions_shows_the_one_that_does_its_work(weft, on_inputs, tmp_path):
+    run = "run", *on_inputs("mnist_onnx"), "--samples", 1, "--waves", "w.fst", "--waves-scope", "queues", "--layer"
+    assert "waves show layer 8" in weft(*run, 9).stderr  # an add, fused into a product
+    assert events(Waves(tmp_path / "w.fst"), "retire_o", "retire_layer_o")[-1][1] == 8
+    assert "waves show layer 5" in weft(*run, 4).stderr  # a dequantisation, merged into a pool
+    assert "runs on the host" in weft.refuses(*run, 10)
+
+
 def test_the_environment_asks_for_waves(weft, tmp_path):
     weft(*SMALL, env={"WEFT_WAVES": "my waves.vcd", "WEFT_WAVES_OPTIONS": "cycles=100:119 scope=drain,load"})
     waves = Waves(tmp_path / "my waves.vcd")
