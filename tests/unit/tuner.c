@@ -76,7 +76,7 @@ static void check_reproduces(pool *memory, const measure_bench *bench) {
   CHECK_OK(npy_read(in_folder(memory, bench, "expected.npy"), memory, &expected));
   const void **values = pool_alloc(memory, p->graph->tensor_count, sizeof *values);
   values[p->graph->outputs[0]] = expected.data;
-  measure_data data = {p->graph, (const void *[]){input.data}, values};
+  measure_data data = {.graph = p->graph, .inputs = (const void *[]){input.data}, .values = values};
   CHECK_EQUAL(measure_program(&data, p, &bench->device, 0, &report), WEFT_MISMATCH);
   weft_program_destroy(p);
 }
