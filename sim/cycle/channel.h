@@ -49,21 +49,16 @@ class Channel : public Part {
     for (;; unsent.pop()) {
       while (unsent.empty()) wait(posted);
       auto [transfer, port] = unsent.front();
-      sc_core::sc_time delay = time_until(transfer->begins);
+      sc_core::sc_time delay = clock.delay_until(transfer->begins);
       if (delay != sc_core::SC_ZERO_TIME) wait(delay);
       carry(*transfer, *port);
     }
   }
 
-  sc_core::sc_time time_until(Cycle cycle) const {
-    Clock::Ticks stamp = sc_core::sc_time_stamp().value();
-    return sc_core::sc_time::from_value(std::max(clock.time_of(cycle), stamp) - stamp);
-  }
-
   void carry(Transfer &transfer, Unit &port) {
-    sc_core::sc_time delay = time_until(transfer.begins);
+    sc_core::sc_time delay = clock.delay_until(transfer.begins);
     bool good = transport(transfer, 0, transfer.bytes, delay);
-    Cycle answered = clock.cycle_at((sc_core::sc_time_stamp() + delay).value() + clock.period - 1);
+    Cycle answered = clock.cycle_at(clock.stamp() + delay.value() + clock.period - 1);
     transfer.good_bytes = good ? transfer.bytes : transfer.command == tlm::TLM_WRITE_COMMAND ? 0 : find_error(transfer);
     transfer.due = std::max({answered, transfer.begins + 1, never_waits ? 0 : clock.present() + 1});
     port.wake(transfer.due);
@@ -73,7 +68,7 @@ class Channel : public Part {
   uint32_t find_error(const Transfer &transfer) {
     for (uint32_t at = 0;;) {
       uint32_t bytes = bus_bytes - (transfer.address + at) % bus_bytes;
-      sc_core::sc_time delay = time_until(transfer.begins);
+      sc_core::sc_time delay = clock.delay_until(transfer.begins);
       if (at + bytes >= transfer.bytes || !transport(transfer, at, bytes, delay)) return at;
       at += bytes;
     }

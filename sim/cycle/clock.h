@@ -57,12 +57,18 @@ struct Clock {
 
   // The cycle that holds a time. Units may be ahead of the kernel, and what they have done cannot be undone.
   Cycle cycle_at(Ticks time) const { return std::max(now, time < origin ? 0 : Cycle((time - origin) / period)); }
-  Cycle present() const { return cycle_at(sc_core::sc_time_stamp().value()); }
+  Cycle present() const { return cycle_at(stamp()); }
+
+  // As sc_time_stamp(), but inline.
+  static Ticks stamp() { return sc_core::sc_get_curr_simcontext()->time_stamp().value(); }
+
+  sc_core::sc_time delay_until(Cycle cycle) const {
+    return sc_core::sc_time::from_value(std::max(time_of(cycle), stamp()) - stamp());
+  }
 
   void notify(sc_core::sc_event &event, Cycle cycle) {
-    Ticks time = time_of(cycle), stamp = sc_core::sc_time_stamp().value();
-    horizon = std::min(horizon, time);
-    event.notify(sc_core::sc_time::from_value(time > stamp ? time - stamp : 0));
+    horizon = std::min(horizon, time_of(cycle));
+    event.notify(delay_until(cycle));
   }
 };
 

@@ -126,8 +126,8 @@ class Queue : public Unit {
     busy = now + START_CYCLES;
     idle = NEVER;
     engine->start(instr, busy);
+    if (waiting.full()) dispatch->wake(now + 1);
     waiting.pop();
-    dispatch->wake(now + 1);
   }
 
   void retire(Cycle now) {

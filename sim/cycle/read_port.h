@@ -1,7 +1,7 @@
 // The AXI read channels, shared by fetch, which goes first, and load: weft_read_port.sv.
 //
-// While a load's beats stream, one a cycle, the port sleeps until the last of the burst. If anything wakes it sooner,
-// it first accounts for the beats that have passed.
+// While a load's beats stream, one a cycle, the port sleeps to the end of the burst. Whenever it wakes, it first
+// accounts for the beats that have passed.
 #ifndef SIM_CYCLE_READ_PORT_H
 #define SIM_CYCLE_READ_PORT_H
 
@@ -56,7 +56,7 @@ class ReadPort : public Unit {
   };
 
   Cycle step(Cycle now) override {
-    if (now > streams_from) catch_up(now - streams_from);
+    if (now > streams_from) catch_up(now);
     bool blocked = held.valid && held.to_act && act_taken[now % 2] == now, writes = held.valid && !blocked;
     bool idle = queue.engine_idle(now), can_ask = now >= address_free && !bursts.full() && !control.halted(now);
     int without_beat = loads || load.requests <= now ? WEFT_STATE_MEMORY : idle ? WEFT_STATE_IDLE : WEFT_STATE_PIPELINE;
@@ -71,8 +71,9 @@ class ReadPort : public Unit {
     streams_from = writes && streams() ? now + 1 : NEVER;
     Cycle asks = bursts.full() || control.halted(now) ? NEVER : std::max({next_request(), address_free, now + 1});
     if (streams_from != NEVER) {
-      Cycle last_beat = now + (bursts.front().bytes - taken_bytes + bus_bytes - 1) / bus_bytes;
-      return held.to_act && act_taken[(now + 1) % 2] > now ? now + 1 : std::min(last_beat, asks);
+      // Only Control could notice the last beat in its own cycle, and only if that leaves the port idle.
+      Cycle wakes = now + beats_left() + (bursts.size() > 1);
+      return held.to_act && act_taken[(now + 1) % 2] > now ? now + 1 : std::min(wakes, asks);
     }
     if (writes || is_due || held.valid) return now + 1;
     return first_after(now, asks, bursts.empty() ? NEVER : bursts.front().due, load.requests,
@@ -86,11 +87,14 @@ class ReadPort : public Unit {
     return held.valid && taken_bytes && !channel.stall_seed && bursts.front().good_bytes == bursts.front().bytes;
   }
 
-  // Each of these cycles wrote the held beat, and took one that was neither the first nor the last of its burst.
-  void catch_up(Cycle cycles) {
-    data.registers.counters.bytes_loaded += held.bytes + (cycles - 1) * bus_bytes;
-    held.bytes = bus_bytes;
-    taken_bytes += cycles * bus_bytes;
+  Cycle beats_left() { return (bursts.front().bytes - taken_bytes + bus_bytes - 1) >> __builtin_ctz(bus_bytes); }
+
+  // Each cycle since `streams_from` wrote the held beat and took the next. All but the latest took a full one.
+  void catch_up(Cycle now) {
+    uint32_t full_bytes = (now - 1 - streams_from) * bus_bytes;
+    data.registers.counters.bytes_loaded += held.bytes + full_bytes;
+    taken_bytes += full_bytes;
+    accept_beat(now - 1);
   }
 
   void write_beat(Cycle now) {

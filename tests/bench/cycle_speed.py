@@ -6,7 +6,7 @@ import tempfile
 
 import measure
 
-ROUNDS, MEGABYTES = 7, 300
+ROUNDS, MEGABYTES = 15, 300
 _, MODEL, *DATA = measure.one_sample("resnet18")
 WAYS = {
     "func": (*DATA, "--backend", "func"),
