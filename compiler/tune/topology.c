@@ -42,19 +42,33 @@ typedef struct {
   topology_layer *layers;
   int count;
   bool has_columns;
-  int cell_of[COLUMNS];  // -1 where there is none
+  bool in_header;         // no layer has followed the latest header
+  int cell_of[COLUMNS];   // -1 where there is none
+  const char *misplaced;  // a column that the header names, but not in SCALE-Sim's place
 } reader;
 
 static bool is_number(const char *cell) { return isdigit((unsigned char)cell[*cell == '-' || *cell == '+']); }
 
+static bool names_column(const char *cell, int column) {
+  for (int alias = 0; alias < MAX_ALIASES && column_names[column][alias]; alias++) {
+    if (lines_same_name(cell, column_names[column][alias])) return true;
+  }
+  return false;
+}
+
+static int usual_cell(int column) { return 1 + column - (column < M ? HEIGHT : M); }
+
 static void find_named_columns(reader *r, char **cells, int count) {
+  r->in_header = true;
+  r->misplaced = NULL;
   for (int column = 0; column < COLUMNS; column++) {
     r->cell_of[column] = -1;
-    for (int alias = 0; alias < MAX_ALIASES && column_names[column][alias]; alias++) {
-      for (int i = 0; i < count && r->cell_of[column] < 0; i++) {
-        if (lines_same_name(cells[i], column_names[column][alias])) r->cell_of[column] = i;
-      }
+    for (int i = count - 1; i >= 0; i--) {
+      if (names_column(cells[i], column)) r->cell_of[column] = i;
     }
+    if (column > K || r->cell_of[column] < 0) continue;
+    int usual = usual_cell(column);
+    if (usual >= count || !names_column(cells[usual], column)) r->misplaced = column_names[column][0];
   }
   bool convolution = true;
   for (int column = HEIGHT; column <= STRIDE; column++) convolution &= r->cell_of[column] >= 0;
@@ -64,6 +78,12 @@ static void find_named_columns(reader *r, char **cells, int count) {
 
 // SCALE-Sim itself goes by position and ignores the header, so files with any header, or none, are in use.
 static weft_status take_usual_columns(reader *r, char **cells, int count) {
+  if (r->misplaced) {
+    return WEFT_FAIL(WEFT_BAD_INPUT,
+                     "the header moves %s, so columns go by name, but one is missing or misspelt; they are M, N, K, or "
+                     "IFMAP Height, IFMAP Width, Filter Height, Filter Width, Channels, Num Filter, Strides",
+                     r->misplaced);
+  }
   int numbers = 0;
   while (1 + numbers < count && is_number(cells[1 + numbers]) && !strchr(cells[1 + numbers], ':')) numbers++;
   if (numbers != 3 && numbers != STRIDE + 1 && numbers != STRIDE_WIDTH + 1) {
@@ -84,9 +104,18 @@ static const char *cell_at(const reader *r, char **cells, int count, int column)
   return r->cell_of[column] >= 0 && r->cell_of[column] < count ? cells[r->cell_of[column]] : "";
 }
 
-// As in SCALE-Sim, a last window that overhangs the image counts, and "DP" in a name means depthwise.
+// SCALE-Sim's mark is "DP" anywhere in the name. In lower case it must not be part of a word.
+static bool is_depthwise(const char *name) {
+  for (const char *at = name; (at = strcasestr(at, "dp")); at++) {
+    bool in_word = (at > name && isalpha((unsigned char)at[-1])) || isalpha((unsigned char)at[2]);
+    if (!in_word || strncmp(at, "DP", 2) == 0) return true;
+  }
+  return false;
+}
+
+// As in SCALE-Sim, a last window that overhangs the image counts.
 static weft_status make_convolution(const char *name, const int64_t *v, workload *w) {
-  int64_t groups = strstr(name, "DP") ? v[CHANNELS] : 1, outputs = groups * v[FILTERS];
+  int64_t groups = is_depthwise(name) ? v[CHANNELS] : 1, outputs = groups * v[FILTERS];
   *w = (workload){.op = GRAPH_CONV, .operand_count = WORKLOAD_BIAS, .groups = (int)groups};
   w->operands[WORKLOAD_DATA] = (weft_type){WEFT_INT8, 4, {1, v[HEIGHT], v[WIDTH], v[CHANNELS]}};
   w->operands[WORKLOAD_WEIGHTS] =
@@ -141,15 +170,18 @@ static weft_status read_line(void *context, char *line, int number) {
     numbers += is_number(cells[i]);
     filled += *cells[i] != 0;
   }
-  // A title has one cell, and a header has no number.
+  // A title has one cell. A header has no number, and nor has a row of units below it.
   if (filled == 0 || (filled == 1 && !numbers && !r->has_columns)) return WEFT_OK;
+  if (!numbers && r->in_header && r->has_columns) return WEFT_OK;
   if (!numbers && (filled > 3 || !r->has_columns)) {
     find_named_columns(r, cells, count);
     return WEFT_OK;
   }
   if (!r->has_columns) WEFT_TRY(take_usual_columns(r, cells, count));
+  r->in_header = false;
   if (r->count == MAX_LAYERS) return WEFT_FAIL(WEFT_UNSUPPORTED, "more than %d layers", MAX_LAYERS);
   const char *name = r->cell_of[NAME] < 0 && !is_number(cells[0]) ? cells[0] : cell_at(r, cells, count, NAME);
+  if (lines_same_name(name, "total") || lines_same_name(name, "totals")) return WEFT_OK;  // a spreadsheet's sums
   name = *name ? pool_format(r->memory, "%s", name) : pool_format(r->memory, "line %d", number);
   r->layers = pool_grow(r->memory, r->layers, (size_t)r->count, sizeof *r->layers);
   if (!name || !r->layers) return WEFT_NO_MEMORY;

@@ -223,6 +223,7 @@ def test_a_sweep_over_hardware_is_the_same_for_any_jobs_and_without_data(weft, r
         ("Layer,M,N,K,\r\nfirst,3,5,7,\r\n,,,,\r\nsecond,2,2,2,\r\n", "utf-8-sig"),
         ("My network\n\n k ; LAYER NAME ; n ; m\n7;first;5;3\n2.0;second;2;2", "utf-8"),
         ('"first"\t3\t5\t7\rsecond\t2\t2\t2\r', "utf-16"),
+        ("Layer,K,N,M\n-,bytes,bytes,rows\nfirst,7,5,3\nsecond,2,2,2\nTotal,9,7,5\n", "utf-8"),
         ("Op,Rows,Columns,Depth,Sparsity\nfirst,3,5,7,1:1,\nsecond,2,2,2,1:1,\n", "utf-8"),
     ],
 )
@@ -232,12 +233,20 @@ def test_topologies_as_people_save_them(weft, text, encoding):
     assert [(x["layer"], x["macs"], x["bytes_stored"]) for x in rows] == [("first", "105", "15"), ("second", "8", "4")]
 
 
+def test_dp_in_a_name_means_depthwise(weft):
+    header = "Layer, IFMAP Width, IFMAP Width, Filter Height, Filter Width, Channels, Num Filter, Strides\n"
+    text = header + "".join(f"{name},3,3,3,3,4,1,1\n" for name in ("ConvDP1", "conv_dp", "endpoint"))
+    weft("sweep", write(weft, "t.csv", text), "--layers", "l.csv")
+    assert [row["bytes_stored"] for row in table((weft.folder / "l.csv").read_text())] == ["4", "4", "1"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("Layer,M,N,K\na,1,2,3\nb,1,two,3\n", 't.csv:3: N: expected a whole number, got "two"'),
         ("Layer,M,N,K\na,1,0,3\n", "t.csv:2: N: expected 1 to"),
         ("Layer,M,N,K\na,1,2\n", "t.csv:2: K: expected a whole number"),
+        ("Layer,K,N,Rows\na,1,2,3\n", "t.csv:2: the header moves K"),
         ("a,4,4,5,3,1,1,1\n", "t.csv:1: Filter Height is 5, more than IFMAP Height, 4"),
         ("a,1,2,3,4,5\n", "t.csv:1: expected a name and then M, N, K"),
         ("a,1,2,3,2:4\n", "t.csv:1: Sparsity is 2:4"),
