@@ -161,10 +161,10 @@ TEST(too_long_a_program_is_refused_at_once) {
   for (int many_jobs = 0; many_jobs < 2; many_jobs++) {
     graph *g = net_create();
     product.window = (graph_window){.kernel = {2, 2}, .pad_after = {1, 1}};
-    product.channels = many_jobs ? 2 : 1 << 14;
+    product.channels = many_jobs ? 2 : 4000;
     weft_config config = weft_config_reference();
-    config.weight_kib = 2;
-    weft_type input = many_jobs ? NET_TYPE(WEFT_INT8, 1 << 24, 2, 2, 1) : NET_TYPE(WEFT_INT8, 1, 256, 256, 1 << 14);
+    config.weight_kib = config.act_kib = 2;
+    weft_type input = many_jobs ? NET_TYPE(WEFT_INT8, 1 << 24, 2, 2, 1) : NET_TYPE(WEFT_INT8, 1, 256, 256, 1024);
     net_finish(g, net_conv(g, net_input(g, input), product));
     program *p = NULL;
     CHECK_FAILS(compile(g, &(compile_options){.config = config}, &p), WEFT_UNSUPPORTED, "instructions");
