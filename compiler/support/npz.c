@@ -139,7 +139,7 @@ weft_status npy_read(const char *path, pool *memory, weft_tensor *tensor) {
   npz_entry *entries = NULL;
   int count = 0;
   WEFT_TRY(npz_read(path, memory, &entries, &count));
-  if (count != 1) return WEFT_FAIL(WEFT_BAD_INPUT, "%s: expected one array, got %d", path, count);
+  if (!entries || count != 1) return WEFT_FAIL(WEFT_BAD_INPUT, "%s: expected one array, got %d", path, count);
   *tensor = entries->tensor;
   return WEFT_OK;
 }

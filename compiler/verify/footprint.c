@@ -118,6 +118,6 @@ double footprint_work(const weft_config *config, const weft_instr *instr) {
   }
   if (!rows_exist(config, c->acc, c->height * c->width, c->channels)) return 0;
   double taps = (double)(c->height * c->width * c->kernel_height * c->kernel_width);
-  if (instr->header.opcode == WEFT_OP_GEMM) return taps * (double)(20 + c->depth * (5 + c->channels / 4));
+  if (instr->header.opcode == WEFT_OP_GEMM) return taps * (20 + c->depth * (5 + c->channels / 4.0));
   return taps * (double)(20 + 10 * c->channels);
 }

@@ -345,7 +345,7 @@ weft_status symbolic_run_node(symbolic_graph *s, const graph_node *node, pool *m
                 .node = node,
                 .t = s->terms,
                 .output = s->bytes[node->output],
-                .x = op_has_input(node, 0) ? op_input(s->graph, node, 0) : NULL,
+                .x = op_has_input(node, 0) ? op_input(s->graph, node, 0) : &(weft_type){0},
                 .y = op_output(s->graph, node)};
   weft_status status = weft_type_elements(r.y) ? run(&r) : WEFT_OK;
   pool_free(&r.memory);

@@ -158,8 +158,8 @@ void terms_create(terms *t, uint64_t seed, uint64_t expected) {
 void terms_destroy(terms *t) {
   free(t->records);
   free(t->index);
-  memo *memos[] = {&t->rescales, &t->tables, &t->pair_tables, &t->derived_tables, &t->evidence};
-  for (size_t i = 0; i < sizeof memos / sizeof *memos; i++) memo_free(memos[i]);
+  memo *memos[] = {&t->rescales, &t->tables, &t->pair_tables, &t->derived_tables, &t->evidence, NULL};
+  for (size_t i = 0; memos[i]; i++) memo_free(memos[i]);
 }
 
 // ---- Bytes as variables

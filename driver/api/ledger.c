@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FOR_STATES(q, s)                         \
-  for (int q = 0; (q) < WEFT_QUEUE_COUNT; (q)++) \
-    for (int s = 0; (s) < WEFT_STATE_COUNT; (s)++)
+// Each queue `q` and state `s`.
+#define FOR_STATES                           \
+  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) \
+    for (int s = 0; s < WEFT_STATE_COUNT; s++)
 
 static void set_timing(weft_cost *cost, int64_t value) {
   cost->cycles = value;
-  FOR_STATES(q, s) cost->state_cycles[q][s] = value;
+  FOR_STATES cost->state_cycles[q][s] = value;
 }
 
 static void add_cost(weft_cost *sum, const weft_cost *cost) {
@@ -19,7 +20,7 @@ static void add_cost(weft_cost *sum, const weft_cost *cost) {
   sum->bytes_stored += cost->bytes_stored;
   if (sum->cycles < 0) return;
   sum->cycles += cost->cycles;
-  FOR_STATES(q, s) sum->state_cycles[q][s] += cost->state_cycles[q][s];
+  FOR_STATES sum->state_cycles[q][s] += cost->state_cycles[q][s];
 }
 
 double ledger_utilization(const weft_config *config, const weft_cost *cost) {
@@ -156,7 +157,7 @@ static int by_completion(const void *a, const void *b, void *entries) {
 
 void ledger_end_step(ledger *l, const weft_counters *counters) {
   l->sample.cost.cycles += (int64_t)counters->cycles;
-  FOR_STATES(q, s) l->sample.cost.state_cycles[q][s] += (int64_t)counters->state_cycles[q][s];
+  FOR_STATES l->sample.cost.state_cycles[q][s] += (int64_t)counters->state_cycles[q][s];
   l->sample.cost.bytes_loaded += (int64_t)counters->bytes_loaded;
   l->sample.cost.bytes_stored += (int64_t)counters->bytes_stored;
   l->sample.counted_macs += (int64_t)counters->macs;
@@ -170,7 +171,7 @@ void ledger_end_step(ledger *l, const weft_counters *counters) {
     const ledger_clock *to = i == l->active_count - 1 ? &l->clock : &entry->completed;
     entry->sample.cycles += to->cycles - from->cycles;
     if (entry->began >= 0 && entry->began < from->cycles) entry->overlap_cycles += from->cycles - entry->began;
-    FOR_STATES(q, s) entry->sample.state_cycles[q][s] += to->state_cycles[q][s] - from->state_cycles[q][s];
+    FOR_STATES entry->sample.state_cycles[q][s] += to->state_cycles[q][s] - from->state_cycles[q][s];
     from = to;
   }
 }

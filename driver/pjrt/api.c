@@ -68,11 +68,13 @@ PJRT_ANSWER(Plugin_Attributes, args->attributes = &stablehlo_version, args->num_
 
 #define CALL(name, fields)
 #define VOID_CALL(name, fields)
+// NOLINTBEGIN(bugprone-macro-parentheses): it defines a function.
 #define REFUSED(name)                                                                      \
   PJRT_Error *pjrt_##name(void *args) {                                                    \
     (void)args;                                                                            \
     return pjrt_error(WEFT_FAIL(WEFT_UNSUPPORTED, "Weft does not implement PJRT_" #name)); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #include "driver/pjrt/calls.def"
 #undef CALL
 #undef VOID_CALL

@@ -90,13 +90,13 @@ static weft_status transfer(const PJRT_Buffer *buffer, host_view view, char *hos
   size_t size = buffer->storage.bytes, element = weft_dtype_bytes(buffer->type.dtype);
   WEFT_TRY(core_device(&device));
   if (size == 0) return WEFT_OK;
-  char *dense = view.is_dense ? host : malloc(size);
+  char *copy = view.is_dense ? NULL : malloc(size), *dense = view.is_dense ? host : copy;
   if (!dense) return WEFT_OUT_OF_MEMORY();
   weft_status status = to_device ? WEFT_OK : weft_device_read(device, dense, address, size);
   for (size_t at = 0; !view.is_dense && status == WEFT_OK && at < size; at += element, array_walk_next(&view.walk))
     memcpy(to_device ? dense + at : host + view.walk.at[0], to_device ? host + view.walk.at[0] : dense + at, element);
   if (to_device) status = weft_device_write(device, address, dense, size);
-  if (!view.is_dense) free(dense);
+  free(copy);
   return status;
 }
 

@@ -5,9 +5,9 @@
 #include "tests/hardware/rig.h"
 
 static const char *const backends[] = {"func", "rtl", "cycle"};
-#define FOR_BACKENDS(name)                                                                               \
-  for (const char *const *name = backends; name < backends + sizeof backends / sizeof *backends; name++) \
-    if (rig_has_backend(*(name)))
+#define FOR_BACKENDS                                                                                              \
+  for (const char *const *backend = backends; backend < backends + sizeof backends / sizeof *backends; backend++) \
+    if (rig_has_backend(*backend))
 
 static weft_device *open_device(const char *backend) {
   weft_device *device;
@@ -130,7 +130,7 @@ TEST(allocations_start_zeroed_never_overlap_and_are_reused) {
 }
 
 TEST(code_for_another_configuration_is_refused) {
-  FOR_BACKENDS(backend) {
+  FOR_BACKENDS {
     weft_device *device = open_device(*backend);
     weft_config other = *weft_device_config(device);
     other.array_size = other.array_size == 8 ? 16 : 8;
@@ -159,7 +159,7 @@ TEST(bad_jobs_are_refused) {
 }
 
 TEST(an_unfinished_run_keeps_its_things_and_can_go_on) {
-  FOR_BACKENDS(backend) {
+  FOR_BACKENDS {
     weft_device *device = open_device(*backend);
     weft_job job = load_job(device, 3, 500, 1);
     weft_counters whole = {.size = sizeof whole}, resumed = whole;
@@ -194,7 +194,7 @@ static void note_retired(void *context, const weft_event *event) {
 }
 
 TEST(indexes_count_from_the_start_of_the_code) {
-  FOR_BACKENDS(backend) {
+  FOR_BACKENDS {
     weft_device *device = open_device(*backend);
     weft_job job = load_job(device, 6, 1, 1);
     weft_event last = {0};
@@ -220,7 +220,7 @@ static bool stop_at_once(void *context, uint32_t retired, uint32_t count) {
 }
 
 TEST(progress_can_stop_a_run) {
-  FOR_BACKENDS(backend) {
+  FOR_BACKENDS {
     weft_device *device = open_device(*backend);
     weft_job job = load_job(device, 8, 65535, 16);
     bool called = false;
@@ -263,7 +263,7 @@ static void *work(void *context) {
 TEST(threads_open_their_own_devices_and_share_one) {
   enum { WORKERS = 3 };
   static worker workers[WORKERS];
-  FOR_BACKENDS(backend) {
+  FOR_BACKENDS {
     weft_device *shared = open_device(*backend);
     pthread_t threads[WORKERS];
     for (int i = 0; i < WORKERS; i++) {

@@ -41,7 +41,7 @@ static weft_status pad_axis(const onnx_node *node, int64_t size, int64_t span, i
 }
 
 weft_status onnx_read_window(onnx_importer *im, const weft_type *x, const int64_t *kernel, graph_window *window) {
-  int count = x->rank - 2;
+  int count = x->rank == 3 ? 1 : 2;
   int64_t strides[2], dilations[2], pads[4];
   WEFT_TRY(read_extents(im, "strides", count, 1, strides));
   WEFT_TRY(read_extents(im, "dilations", count, 1, dilations));
