@@ -10,11 +10,12 @@ $(1)/config.txt: $$$$(CONFIGURE) always
 	@mkdir -p $$(@D)
 	$$(CONFIGURE) flags '$(2)' $(3) | sed 's/^-G//; s/=/ = /' | tr A-Z a-z $$(UPDATE)
 
-$(1)/weft_core.f: $(1)/config.txt $$$$(RTL_SOURCES) rtl/synth/weft_core.sdc rtl/synth/srams.awk
+$(1)/weft_core.f: $(1)/config.txt $$$$(RTL_SOURCES) $(addprefix rtl/synth/,weft_core.sdc srams.awk rules.mk)
 	rm -f $(1)/*.sv
 	cp $$(RTL_SOURCES) rtl/synth/weft_core.sdc $(1)
 	sed -i "$$$$(tr a-z A-Z < $$< | sed 's|\(.*\) = \(.*\)|s/DEFAULT_\1 = [0-9]*/DEFAULT_\1 = \2/|')" $(1)/weft_pkg.sv
-	{ echo "weft $(VERSION)"; echo "rtl $$$$(cat $$(RTL_SOURCES) | sha256sum | cut -c-64)"; verilator --version; \
+	{ echo "weft $(VERSION)"; echo "rtl $$$$(cat $$(RTL_SOURCES) | sha256sum | cut -c-64)"; \
+	  echo "export $$$$(cd $(1) && cat $$(notdir $$(RTL_SOURCES)) | sha256sum | cut -c-64)"; verilator --version; \
 	  cat $$<; } > $(1)/provenance.txt
 	cd $(1) && verilator --xml-only --xml-output core.xml --Mdir . --top-module weft_core $$(notdir $$(RTL_SOURCES))
 	awk -f rtl/synth/srams.awk $(1)/core.xml > $(1)/srams.csv
@@ -23,12 +24,17 @@ $(1)/weft_core.f: $(1)/config.txt $$$$(RTL_SOURCES) rtl/synth/weft_core.sdc rtl/
 
 $(1)/synth/%: export EXPORT = $(1)
 $(1)/synth/%: export OUT = $(1)/synth
-$(1)/synth/netlist.v: $(1)/weft_core.f $(addprefix rtl/synth/,synth.tcl abc.script abc.constr sram_pins.v)
-	tests/need-packages $(SYNTH_PACKAGES)
+# Synthesis is slow, so it follows what its inputs hold and not their times.
+$(1)/synth/inputs.txt: $(1)/weft_core.f always
 	@mkdir -p $$(@D)
+	{ echo "export $$$$(cd $(1) && cat $$$$(cat weft_core.f) | sha256sum | cut -c-64)"; \
+	  cat $(addprefix rtl/synth/,synth.tcl abc.script abc.constr sram_pins.v) | sha256sum; echo $(LIBERTY); } $$(UPDATE)
+
+$(1)/synth/netlist.v: $(1)/synth/inputs.txt
+	tests/need-packages $(SYNTH_PACKAGES)
 	LIBERTY=$(LIBERTY) yosys -q -l $$(@D)/yosys.log -c rtl/synth/synth.tcl
 
-$(1)/synth/report.txt: $(1)/synth/netlist.v $(addprefix rtl/synth/,timing.tcl sram_pins.lib report.awk)
+$(1)/synth/report.txt: $(1)/synth/netlist.v $(addprefix rtl/synth/,timing.tcl sram_pins.lib report.awk weft_core.sdc)
 	LIBERTY=$(LIBERTY) sta -no_splash -exit rtl/synth/timing.tcl > $$(@D)/timing.txt 2>&1
 	awk -f rtl/synth/report.awk $$< $$(@D)/area.txt $$(@D)/timing.txt > $$@ || { cat $$@; exit 1; }
 endef

@@ -1,6 +1,6 @@
 """Proves the prove_*.sv harnesses by induction with Yosys and z3, and reaches their covers.
 
-A wire that ends in `// probe PATH...` is joined to signals inside the design, lowest first; `words[N]` is a whole SRAM.
+A wire that ends in `// probe PATH...` is joined to signals inside the design, lowest first; `NAME[N]` is a whole array.
 """
 
 import os
@@ -23,13 +23,14 @@ BUGS = [
     ("queue", "weft_queue.sv", "missing == 0 &&", "missing[1:0] == 0 &&"),
     ("reads", "weft_load.sv", "11'(BURST_BYTES) - 11'(address_o[BURST_BITS-1:0])", "11'(BURST_BYTES)"),
     ("writes", "weft_combiner.sv", "closes_o <= &chunk_beat_q[BURST_BITS-1:0];", "closes_o <= 1'b0;"),
+    ("counters", "weft_counters.sv", "macs_q + 48'(macs_i)", "48'(40'(macs_q + macs_i))"),
     ("registers", "weft_registers.sv", "&& !arready_o && !rvalid_o", "&& !arready_o"),
 ]
 
 
 def probes(harness):
     for wire, paths in re.findall(r"(\w+);\s+// probe (.*)", harness.read_text()):
-        if memory := re.fullmatch(r"(.*words)\[(\d+)\]", paths):
+        if memory := re.fullmatch(r"(\S+)\[(\d+)\]", paths):
             paths = " ".join(f"{memory[1]}[{word}]" for word in range(int(memory[2])))
         yield f"connect -nomap -nounset -set {wire} {','.join(reversed(paths.split()))}"
 

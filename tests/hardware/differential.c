@@ -1,8 +1,5 @@
 #include "tests/hardware/differential.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "sim/memory.h"
 
 // A damaged count can ask for years of work. Such a program is only started, and then reset.
@@ -78,23 +75,35 @@ static weft_status break_program(differential *d, uint64_t seed, bool only_reset
   return WEFT_OK;
 }
 
+// A lower bound on the cycles that an instruction would take if it did not fault.
+static double steps_of(const trial *t, uint32_t index) {
+  uint8_t bytes[WEFT_INSTR_BYTES];
+  weft_instr instr;
+  if (trial_encode(t, index, bytes) != WEFT_OK || weft_decode(bytes, &instr) != WEFT_OK) return 0;
+  const weft_load_fields *l = &instr.load;
+  const weft_compute_fields *c = &instr.compute;
+  const weft_drain_fields *d = &instr.drain;
+  double n = t->config.array_size;
+  if (instr.header.opcode == WEFT_OP_LOAD) return (double)(l->planes * l->rows);
+  if (instr.header.opcode == WEFT_OP_DRAIN) return (double)(d->height * d->width * d->channels) / n;
+  double lanes = instr.header.opcode == WEFT_OP_GEMM ? n * n / (double)c->depth : WEFT_VECTOR_BLOCKS * n;
+  return (double)(c->height * c->width * c->channels) * (double)(c->kernel_height * c->kernel_width) / lanes;
+}
+
+// `func` checks an instruction's ranges before it starts, and the core only as it reaches each address.
+static bool may_run_away(const differential *d) {
+  if (d->expected.status == WEFT_FAULT) return steps_of(&d->t, d->expected.fault.index) > DAMAGED_CYCLES;
+  return d->expected.status == WEFT_TIMEOUT;
+}
+
 weft_status differential_damaged(differential *d, uint64_t seed) {
   uint64_t random = seed;
   bool resets = sim_random(&random) % 5 == 0, same_fault;
   WEFT_TRY(break_program(d, seed, resets, &same_fault));
-  bool cut_short = resets || d->expected.status == WEFT_TIMEOUT;
+  bool cut_short = resets || may_run_away(d);
   d->t.cycle_limit = cut_short ? 1 + sim_random(&random) % RESET_WITHIN_CYCLES : 0;
   d->t.pulls_reset = cut_short && sim_random(&random) % 2;
   WEFT_TRY(run_subject(d, seed));
   WEFT_TRY(check_ending(d, same_fault, cut_short));
   return weft_error_at(run_legal(d, ~seed, AFTERWARDS_LENGTH), "the program afterwards");
-}
-
-weft_status differential_same_timing(const differential *a, const differential *b) {
-  const weft_counters *got = &a->got.counters, *expected = &b->got.counters;
-  if (a->cycles == b->cycles && memcmp(got->state_cycles, expected->state_cycles, sizeof got->state_cycles) == 0) {
-    return WEFT_OK;
-  }
-  return WEFT_FAIL(WEFT_MISMATCH, "%s takes %" PRIu64 " cycles and %s takes %" PRIu64 ", or their states differ",
-                   weft_device_backend(a->subject), a->cycles, weft_device_backend(b->subject), b->cycles);
 }

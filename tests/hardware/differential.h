@@ -24,7 +24,4 @@ WEFT_CHECKED weft_status differential_legal(differential *d, uint64_t seed);
 // outside the regions, and a short legal program must be right afterwards. The subject must not be in lockstep.
 WEFT_CHECKED weft_status differential_damaged(differential *d, uint64_t seed);
 
-// Two subjects that have run the same seeds must have counted the same cycles.
-WEFT_CHECKED weft_status differential_same_timing(const differential *a, const differential *b);
-
 #endif

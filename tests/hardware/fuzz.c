@@ -13,7 +13,7 @@ static const char USAGE[] =
     "  -d  damaged programs, bus errors and resets, not legal programs\n"
     "  -k  keep one device for all seeds\n"
     "  -n  no lockstep: compare only the final memory\n"
-    "  -t  run on rtl too, and compare the cycles\n"
+    "  -t  run on rtl too, and compare the timing of the last program of each seed\n"
     "  -v  print each program\n"
     "  -x  stop at the first failure\n";
 
@@ -70,14 +70,22 @@ static weft_status parse(int count, char **arguments, settings *s) {
 }
 
 // Without -k each seed has its own device, so that it fails alone as it does among others.
-static weft_status try_seed(differential *d, const settings *s, const char *backend, uint64_t seed) {
+static weft_status try_seed(differential *d, const settings *s, weft_device_options options, uint64_t seed) {
   if (!s->keeps_device) differential_close(d);
-  weft_device_options options = s->device;
-  options.backend = backend;
   options.power_on_seed = seed;
   if (!d->reference) WEFT_TRY(differential_open(d, &options, s->length));
   d->cycles = d->faults = d->resets = 0;
   return s->damaged ? differential_damaged(d, seed) : differential_legal(d, seed);
+}
+
+// `rtl` goes first, because its core decides the configuration.
+static weft_status try_twins(differential *d, differential *twin, const settings *s, uint64_t seed) {
+  weft_device_options on_rtl = s->device, options = s->device;
+  on_rtl.backend = "rtl";
+  WEFT_TRY(try_seed(twin, s, on_rtl, seed));
+  options.config = weft_device_config(twin->subject);
+  WEFT_TRY(weft_error_at(try_seed(d, s, options, seed), "%s", options.backend));
+  return weft_error_at(trial_compare_timing(&d->got, &twin->got), "%s against rtl", options.backend);
 }
 
 int main(int count, char **arguments) {
@@ -90,9 +98,7 @@ int main(int count, char **arguments) {
   uint64_t programs = 0, cycles = 0, faults = 0, resets = 0, failures = 0;
   for (; programs < s.count && !(s.stops && failures); programs++) {
     uint64_t seed = s.first + programs;
-    weft_status status = try_seed(&d, &s, s.device.backend, seed);
-    if (status == WEFT_OK && s.twin) status = try_seed(&twin, &s, "rtl", seed);
-    if (status == WEFT_OK && s.twin) status = differential_same_timing(&d, &twin);
+    weft_status status = s.twin ? try_twins(&d, &twin, &s, seed) : try_seed(&d, &s, s.device, seed);
     if (s.verbose) print_program(&d.t);
     if (status != WEFT_OK) printf("seed %" PRIu64 ": %s\n", seed, weft_last_error());
     fflush(stdout);

@@ -13,6 +13,7 @@ static trial_outcome expected, plain, other, modelled;
 
 static void close_devices(void) {
   for (int i = 0; i < MOST_DEVICES; i++) weft_device_close(devices[i]);
+  memset(devices, 0, sizeof devices);
 }
 
 bool rig_next_config(weft_config *config) {
@@ -57,13 +58,14 @@ static weft_device *device_for(const char *backend, const weft_config *config) {
     if (same_config && strcmp(weft_device_backend(devices[i]), backend) == 0) return devices[i];
     CHECK(i + 1 < MOST_DEVICES);
   }
-  if (i == 0) atexit(close_devices);
   weft_device_options options = {.size = sizeof options,
                                  .backend = backend,
                                  .config = config,
                                  .power_on_seed = strcmp(backend, "vpi") == 0 ? 0 : 1 + (uint64_t)i,
                                  .lockstep = strcmp(backend, "rtl") == 0};
   CHECK_OK(weft_device_open(&options, &devices[i]));
+  // Registered after each opening, so that it runs before the destructors of any core that was just loaded.
+  atexit(close_devices);
   return devices[i];
 }
 
@@ -77,7 +79,6 @@ static void run_on(const char *backend, const trial *t, uint32_t latency, uint64
 
 static void run_on_rtl_and_cycle(const trial *t, uint32_t latency, uint64_t stall_seed, trial_outcome *outcome) {
   run_on("rtl", t, latency, stall_seed, outcome);
-  if (getenv("WEFT_TEST_RTL_ONLY")) return;
   run_on("cycle", t, latency, stall_seed, &modelled);
   bool agrees = trial_compare_timing(&modelled, outcome) == WEFT_OK;
   CHECK_THAT(agrees, "cycle, size %u, latency %u, stall seed %llu: %s", t->config.array_size, latency,
@@ -94,7 +95,7 @@ const trial_outcome *rig_run(const trial *t, rig_reach reach) {
   rig_run_timed(t, WEFT_REFERENCE_LATENCY, 0);
   uint32_t latency = (uint32_t)test_between(1, 200);
   run_on_rtl_and_cycle(t, latency, test_random() | 1, &other);
-  if (getenv("WEFT_TEST_RTL_ONLY")) return &plain;
+  if (getenv("WEFT_TEST_NO_ICARUS")) return &plain;
 
   bool chosen = getenv("WEFT_TEST_ICARUS") || (reach == ICARUS_TOO && t->config.array_size == ICARUS_SIZE);
   if (chosen && plain.counters.cycles < ICARUS_CYCLES) {

@@ -13,11 +13,12 @@ bool rig_next_config(weft_config *config);
 bool rig_has_backend(const char *name);
 
 // Icarus is slow. It runs the trials marked ICARUS_TOO at size 4, or with $WEFT_TEST_ICARUS set all that are short.
+// With $WEFT_TEST_NO_ICARUS set it runs none.
 typedef enum { FAST_ONES, ICARUS_TOO } rig_reach;
 
 // Checks that all back ends end as `func` does: `rtl` in lockstep, with and without stalls, and `cycle` and `vpi` in
-// the same cycle too, unless $WEFT_TEST_RTL_ONLY is set. Devices stay open from trial to trial, so each also follows
-// whatever went wrong before it. Returns the outcome on `rtl` without stalls, which is valid until the next call.
+// the same cycle too. Devices stay open from trial to trial, so each also follows whatever went wrong before it.
+// Returns the outcome on `rtl` without stalls, which is valid until the next call.
 const trial_outcome *rig_run(const trial *t, rig_reach reach);
 
 // As rig_run, without `vpi`, with this timing.

@@ -117,12 +117,16 @@ static weft_status check_guards(const trial *t, const trial_outcome *outcome) {
 
 // ---- Running
 
+weft_status trial_encode(const trial *t, uint32_t index, uint8_t bytes[WEFT_INSTR_BYTES]) {
+  WEFT_TRY(weft_error_at(weft_encode(&t->instrs[index], bytes), "instruction %u", index));
+  uint32_t bit = t->flipped_bit - 1 - 8 * WEFT_INSTR_BYTES * index;
+  if (bit < 8 * WEFT_INSTR_BYTES) bytes[bit / 8] ^= 1 << bit % 8;
+  return WEFT_OK;
+}
+
 static weft_status load_code(const trial *t, weft_device *device, weft_code **code) {
   uint8_t bytes[TRIAL_INSTRUCTIONS * WEFT_INSTR_BYTES];
-  for (uint32_t i = 0; i < t->count; i++) {
-    WEFT_TRY(weft_error_at(weft_encode(&t->instrs[i], bytes + i * WEFT_INSTR_BYTES), "instruction %u", i));
-  }
-  if (t->flipped_bit) bytes[(t->flipped_bit - 1) / 8] ^= 1 << (t->flipped_bit - 1) % 8;
+  for (uint32_t i = 0; i < t->count; i++) WEFT_TRY(trial_encode(t, i, bytes + i * WEFT_INSTR_BYTES));
   return weft_device_load_code(device, &t->config, bytes, t->count, code);
 }
 

@@ -46,6 +46,9 @@ uint8_t *trial_region(trial *t, int region, uint32_t skew, uint32_t bytes, bool 
 // Appends an instruction, with its index as its layer. Counts that are 0 become 1.
 weft_instr *trial_add(trial *t, int opcode, weft_instr instr);
 
+// One instruction as the core will fetch it.
+WEFT_CHECKED weft_status trial_encode(const trial *t, uint32_t index, uint8_t bytes[WEFT_INSTR_BYTES]);
+
 // Runs the trial, and recovers. How the run ended is in the outcome: this fails only if it could not be tried, or if
 // the core's events or counters contradict each other, or if it wrote outside the writable regions.
 WEFT_CHECKED weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcome);

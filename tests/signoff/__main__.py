@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from . import coverage, plan, report, results
-from .job import HERE, Job, command, identity
+from .job import HERE, Job, claims, command, identity
 from .plan import Shard
 
 PLAN_FORMAT = 1
@@ -100,7 +100,10 @@ def make_report(options: argparse.Namespace) -> int:
     run = load(options.folder)
     waivers = [waiver for path in options.waivers for waiver in coverage.read_waivers(path)]
     points = coverage.planned_points(HERE / "points.sv")
-    merged = report.assemble(run.kind, run.shards, run.folder, identity(run.build), waivers, points)
+    present = identity(run.build)
+    merged = report.assemble(run.kind, run.shards, run.folder, present, waivers, points)
+    if not claims(run.build / "export/provenance.txt", present, "rtl", "export"):
+        merged.lines[-1].measure.problems.append("mixed hashes: the export is out of date, or has been edited")
     report.write(merged, run.folder)
     print(f"\n{report.to_text(merged, with_details=False)}\nThe whole report is {run.folder}/report.txt")
     return not merged.passes

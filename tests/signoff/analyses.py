@@ -5,7 +5,7 @@ import shutil
 import xml.etree.ElementTree as xml
 from pathlib import Path
 
-from .job import Job, command, last_lines
+from .job import Job, claims, command, last_lines
 from .results import read_cases
 
 OLDEST_CURRENT_VERILATOR = 5.040
@@ -50,10 +50,10 @@ def lint(job: Job, verilator: str, current: bool) -> None:
 def synthesis(job: Job, export: str) -> None:
     """Make has run Yosys and OpenSTA, and leaves no report after a latch, a loop or a missed clock."""
     job.uses("yosys", "opensta")
-    path = Path(export) / "synth/report.txt"
+    path, inputs = Path(export) / "synth/report.txt", Path(export) / "synth/inputs.txt"
     report, repeat = path.read_text(), command("make", path)
-    is_fresh = path.stat().st_mtime >= (Path(export) / "provenance.txt").stat().st_mtime
-    job.record("of this export", "" if is_fresh else "the report is older than the export", repeat)
+    is_fresh = claims(inputs, job.result.provenance, "export") and path.stat().st_mtime >= inputs.stat().st_mtime
+    job.record("of this export", "" if is_fresh else "mixed hashes: the netlist is of another export", repeat)
     clock = re.search(r"clock: (\d+) MHz, which meets the 150 MHz", report)
     job.record("150 MHz", "" if clock else last_lines(report), repeat)
     job.result.figures |= {"table": report, "mhz": int(clock[1]) if clock else 0}

@@ -98,7 +98,9 @@ def score_lines(counts: Counter[str], waivers: list[Waiver]) -> Score:
 
 
 def score_points(counts: Counter[str], planned: list[str]) -> Score:
-    hit = {fields(key)["o"] for key, count in counts.items() if count and fields(key)["page"].startswith("v_user")}
+    reached = [fields(key) for key, count in counts.items() if count]
+    # Verilator escapes the second of two underscores.
+    hit = {point["o"].replace("__05F", "_") for point in reached if point["page"].startswith("v_user")}
     score = Score()
     score.missed = [name for name in planned if score.count(name in hit, [])]
     return score

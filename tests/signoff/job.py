@@ -26,16 +26,21 @@ def rtl_sources(build: Path) -> list[Path]:
     return [build / "gen/weft_pkg.sv", *modules]
 
 
-def rtl_hash(build: Path) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in rtl_sources(build))).hexdigest()
+def digest(paths: list[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def identity(build: Path) -> dict[str, str]:
     """What is being signed off, as the sources and the export have it now."""
-    export = (build / "export/provenance.txt").read_text().splitlines()
-    exported = next(line.removeprefix("rtl ") for line in export if line.startswith("rtl "))
-    configuration = (build / "export/config.txt").read_text().replace(" = ", "=").split()
-    return {"rtl": rtl_hash(build), "exported rtl": exported, "configuration": " ".join(configuration)}
+    export = build / "export"
+    exported = [export / name for name in (export / "weft_core.f").read_text().split()]
+    configuration = (export / "config.txt").read_text().replace(" = ", "=").split()
+    return {"rtl": digest(rtl_sources(build)), "export": digest(exported), "configuration": " ".join(configuration)}
+
+
+def claims(path: Path, identity: dict[str, str], *keys: str) -> bool:
+    """Whether a file of `key value` lines gives these hashes."""
+    return {f"{key} {identity[key]}" for key in keys} <= set(path.read_text().splitlines())
 
 
 @dataclass

@@ -17,7 +17,8 @@ def ladder(job: Job) -> dict[str, Command]:
         "control port": directed("control_port."),
         "directed faults": directed("conformance_faults."),
         "directed layers": directed("conformance."),
-        "held timing": directed("held_timing."),
+        "timing against `cycle`": fuzz(job, "mutants", "-x -b cycle -t", 1, 60),
+        "extremes": directed("extremes."),
         "more legal programs": fuzz(job, "mutants", "-x", 31, 500),
         "more illegal programs": fuzz(job, "mutants", "-x -d -l 12", 41, 700),
     }

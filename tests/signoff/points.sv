@@ -53,7 +53,7 @@ module weft_points #(
   `POINT(load__rows_and_planes, load.checking_q && load.rows_q > 1 && load.planes_q > 1)
   `POINT(load__backwards, load.checking_q && load.rows_q > 1 && $signed(load.instr_i[`WEFT_LOAD_ROW_STRIDE]) < 0)
   `POINT(load__offset_above_2_gib, load.grant_i && load.last_o && load.row_offset_q[31] && load.size_q[31])
-  `POINT(load__row_across_4_kib, load.grant_i && !load.row_ends && load.address_o[11:0] + 12'(load.bytes_o) == 0)
+  `POINT(load__row_across_4_kib, load.grant_i && !load.row_ends && load.address_o[11:0] + 12'(load.bytes_o) == '0)
   `STATE(load__yields_to_a_drain, QUEUE_LOAD, STATE_CONFLICT)
 
   wire accumulates = compute.instr_i[`WEFT_COMPUTE_ACCUMULATE], by_row = compute.window.by_row;
@@ -128,8 +128,10 @@ module weft_points #(
   `DRAIN(rescale__add_fixed, OUTPUT_ADD, drain.instr_i[`WEFT_DRAIN_ADD_RULE] == weft_pkg::RULE_FIXED)
   `DRAIN(rescale__add_float, OUTPUT_ADD, drain.instr_i[`WEFT_DRAIN_ADD_RULE] == weft_pkg::RULE_FLOAT)
   wire on_a_tie = !`LANE.overflow_5 && `LANE.fraction_5 == 1 << 24;
-  `RESCALE(rescale__fixed_tie_above_zero, !`LANE.float_i && on_a_tie && !`LANE.negative_5)
-  `RESCALE(rescale__fixed_tie_below_zero, !`LANE.float_i && on_a_tie && `LANE.negative_5)
+  // The fixed rule's second rounding sees only the bits from 31 up.
+  wire on_a_second_tie = `LANE.right_4 > 31 && `LANE.product_4[62:31] << 6'd63 - `LANE.right_4 == 32'h80000000;
+  `RESCALE(rescale__fixed_tie_above_zero, !`LANE.float_i && on_a_second_tie && !`LANE.negative_4)
+  `RESCALE(rescale__fixed_tie_below_zero, !`LANE.float_i && on_a_second_tie && `LANE.negative_4)
   `RESCALE(rescale__float_tie_from_even, `LANE.float_i && on_a_tie && !`LANE.whole_5[0])
   `RESCALE(rescale__float_tie_from_odd, `LANE.float_i && on_a_tie && `LANE.whole_5[0])
   `RESCALE(rescale__sum_too_long_for_a_float, `LANE.float_i && `LANE.magnitude_1[31:24] != 0 && `LANE.magnitude_1[0])

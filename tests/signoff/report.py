@@ -50,12 +50,12 @@ def read_shard(folder: Path, shard: Shard) -> Result | str:
 
 def merge_provenance(identity: dict[str, str], found: list[Result]) -> tuple[dict[str, str], list[str]]:
     merged = dict(identity)
-    problems = verdicts.unless(identity["rtl"] == identity["exported rtl"], "mixed hashes: the export is out of date")
+    problems = []
     for result in found:
         for key in {**identity, **result.provenance}:
             value = result.provenance.get(key, "none")
             if merged.setdefault(key, value) != value:
-                kind = "hashes" if "rtl" in key else "configurations" if key == "configuration" else "tools"
+                kind = {"rtl": "hashes", "export": "hashes", "configuration": "configurations"}.get(key, "tools")
                 problems.append(f"mixed {kind}: the {key} of shard {result.shard} is {value}, not {merged[key]}")
     return merged, problems
 
@@ -65,9 +65,11 @@ def check_lines(check: str, outcomes: list[Result | str], evidence: verdicts.Evi
     failures = [(r.shard, case) for r in evidence.results for case in r.cases if case.failure or case.skipped]
     lines = []
     for title, target, measure in verdicts.LINES.get(check, [(check, "passes", verdicts.cases)]):
-        partial = verdicts.Measure(f"{len(missing)} of {len(outcomes)} shards missing", missing)
+        partial = verdicts.Measure(f"{len(missing)} of {len(outcomes)} shards missing", list(missing))
         target = "a share" if evidence.is_share and check in ("legal", "illegal") else target
-        lines.append(Line(title, target, partial if missing else measure(evidence), failures))
+        lines.append(Line(title, target, partial if missing else measure(evidence), [] if lines else failures))
+        if failures and len(lines) > 1:
+            lines[-1].measure.problems.append(f"a test failed: see {lines[0].title}")
     return lines
 
 
@@ -115,7 +117,7 @@ def to_text(report: Report, with_details: bool) -> str:
     widths = [max(len(row[column]) for row in rows) for column in range(4)]
     texts = [f"{report.title}: {'PASS' if report.passes else 'FAIL'}", ""]
     texts += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    texts += ["", *(f"{key}: {value}" for key, value in report.provenance.items() if key != "exported rtl")]
+    texts += ["", *(f"{key}: {value}" for key, value in report.provenance.items())]
     for line in report.lines:
         if notes := troubles(line) + (line.measure.details if with_details else []):
             texts += ["", f"{line.title}:", *(f"  {note}" for note in notes)]

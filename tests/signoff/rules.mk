@@ -32,7 +32,7 @@ $(SIGNOFF)/toggles.so: tests/signoff/toggles.c $(wildcard sim/*.h) sim/rtl/core.
 	$(CC) $(CPPFLAGS) $(filter-out $(SANITIZE),$(CFLAGS)) -shared $< -ldl -o $@
 
 DIRECTED_SOURCES := $(addprefix tests/unit/,main.c conformance.c conformance_faults.c) tests/hardware/rig.c \
-  $(addprefix tests/signoff/,control_port.c held_timing.c)
+  $(addprefix tests/signoff/,control_port.c extremes.c)
 $(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $(HARDWARE_TEST_OBJECTS) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@

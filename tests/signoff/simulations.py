@@ -17,7 +17,7 @@ def fuzz(job: Job, core: str, flags: str, first: int, count: int) -> Command:
 
 def suite(job: Job, core: str, test: str, **environment: str | Path | int) -> Command:
     binary = job.build / "signoff/directed"
-    return command(binary, WEFT_CORE=job.core(core), TEST=test, WEFT_TEST_RTL_ONLY=1, VERBOSE=1, **environment)
+    return command(binary, WEFT_CORE=job.core(core), TEST=test, WEFT_TEST_NO_ICARUS=1, VERBOSE=1, **environment)
 
 
 def run_programs(job: Job, plain: Command, **instruments: str | Path) -> None:
