@@ -31,7 +31,8 @@ unit: $(BUILD)/tests/unit $$(UNIT_NEEDS)
 # The Verilated cores and the generated files are shared with the plain build.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 unit-sanitized: $$(HEADERS) $$(LIB_OBJECTS) $$(UNIT_NEEDS) $(GEN)/units.txt
-	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized GEN=$(GEN) CORES=$(CORES) OPTIMIZE=-O1 SANITIZE='$(SANITIZERS)' unit
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized GEN=$(GEN) CORES=$(CORES) WEFT_BUILD=$(WEFT_BUILD) \
+	  OPTIMIZE=-O1 SANITIZE='$(SANITIZERS)' unit
 
 end-to-end: built $(TOOLS)/ready $$(END_TO_END_NEEDS)
 	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/e2e $(if $(TEST),-k '$(TEST)')

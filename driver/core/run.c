@@ -48,7 +48,7 @@ static weft_status check_job(const weft_device *device, const weft_job *job) {
   }
   for (int r = 0; r < WEFT_REGIONS; r++) {
     if (job->regions[r].bytes == 0) continue;
-    char name[16];
+    char name[24];
     snprintf(name, sizeof name, "region %d", r);
     WEFT_TRY(device_check_range(device, name, job->regions[r].base, job->regions[r].bytes));
   }

@@ -92,6 +92,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
   return remove(path);
 }
 
+// SystemC takes its timed events from a pool that it never frees.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer looks for this name.
+const char *__lsan_default_suppressions(void) { return "leak:sc_event_timed::allocate"; }
+
 int main(void) {
   if (CU_get_registry()->uiNumberOfTests == 0) {
     fprintf(stderr, "no test matches TEST=%s\n", getenv("TEST"));
