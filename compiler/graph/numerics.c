@@ -45,6 +45,20 @@ int32_t numerics_fixed_product(int32_t a, int32_t b) {
   return numerics_clamp(((int64_t)a * b + (INT64_C(1) << 30)) >> 31, INT32_MIN, INT32_MAX);
 }
 
+// Five Newton steps with 28 fraction bits, on the value scaled to [1/4, 1).
+numerics_scale numerics_reciprocal_root(int32_t value) {
+  if (value < 2) return (numerics_scale){GRAPH_RULE_TFLITE, INT32_MAX, 0};
+  int pairs = (__builtin_clz(value) - 1) / 2 - 1;
+  int32_t half = (pairs < 0 ? value >> 2 : value << 2 * pairs) >> 2, x = 1 << 28;
+  for (int step = 0; step < 5; step++) {
+    int32_t cube = numerics_shift_left(numerics_fixed_product(numerics_fixed_product(x, x), x), 6);
+    x = numerics_shift_left(numerics_fixed_product(3 << 27, x) - numerics_fixed_product(half, cube), 3);
+  }
+  int32_t root = numerics_fixed_product(x, (int32_t)lround(ldexp(M_SQRT1_2, 31)));
+  if (pairs > 11) return (numerics_scale){GRAPH_RULE_TFLITE, root << (pairs - 11), 0};
+  return (numerics_scale){GRAPH_RULE_TFLITE, root, pairs - 11};
+}
+
 static int32_t rescale_fixed(int32_t value, numerics_scale scale) {
   int left = numerics_clamp(scale.shift, 0, 31), right = numerics_clamp(-(int64_t)scale.shift, 0, 32);
   return numerics_shift_right(numerics_fixed_product((int32_t)((uint32_t)value << left), scale.multiplier), right);

@@ -32,6 +32,9 @@ int32_t numerics_shift_left(int32_t value, int bits);
 // a x b / 2^31, rounded: the product of two of TFLite's fixed-point numbers.
 int32_t numerics_fixed_product(int32_t a, int32_t b);
 
+// 1 / sqrt(value) as TFLite works it out, or nearly 1 for a value under 2.
+numerics_scale numerics_reciprocal_root(int32_t value);
+
 // value x scale, rounded by the scale's rule and saturated to int32.
 int32_t numerics_rescale(int32_t value, numerics_scale scale);
 

@@ -74,7 +74,10 @@ weft_status op_check_onnx_row_sum(const graph *g, const graph_node *node) {
 
 weft_status op_run_onnx_row_sum(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
   const int64_t *shape = op_input(g, node, 0)->shape;
-  for (int64_t row = 0; row < shape[0]; row++)
-    ((float *)output)[row] = onnx_row_sum(inputs[0], row * shape[1], shape[1]);
+  bool apart = node->int_count && node->ints[0];
+  for (int64_t row = 0; row < shape[0]; row++) {
+    int64_t first = apart ? 0 : row * shape[1];
+    ((float *)output)[row] = onnx_row_sum((const float *)inputs[0] + row * shape[1] - first, first, shape[1]);
+  }
   return WEFT_OK;
 }

@@ -91,9 +91,12 @@ def a_chain_on_bytes_becomes_a_table(g):
 
 @case
 def library_functions_by_table(g):
+    g.opset = 18
     x = real(g, all_bytes(g))
     positive = g.node("Add", g.node("Abs", x), F(0.3))
     results = [g.node(op, positive) for op in ("Exp", "Log", "Erf", "Reciprocal")]
+    results += [g.node(op, x) for op in ("Sin", "Cos", "Elu", "Selu", "Softplus", "Mish")]
+    results += [g.node("Elu", x, alpha=0.3), g.node("Selu", x, alpha=2.0, gamma=0.7)]
     return [stored(g, y) for y in (*results, g.node("Pow", x, np.int64(2)))]
 
 
@@ -140,6 +143,21 @@ def normalising(g):
     plain = g.node("LayerNormalization", x, data(6, 37, dtype=F), axis=1, epsilon=0.01)
     rounded = g.node("LogSoftmax", x), g.node("Gelu", real(g, all_bytes(g)))
     return [g.node("LayerNormalization", x, *data(2, 37, dtype=F)), plain, *(stored(g, y, THIRD) for y in rounded)]
+
+
+@case
+def normalising_images(g):
+    x, rows = real(g, image(g)), g.input(data(2, 6, 37, dtype=F))
+    lengths = [g.node("ReduceL2", y, axes=axes) for y, axes in [(x, [1]), (x, [2, 3]), (rows, [-1])]]
+    return [*lengths, *(g.node("InstanceNormalization", y, *data(2, 6, dtype=F)) for y in (x, rows))]
+
+
+@case
+def index_arithmetic(g):
+    x, divisors = g.input(np.arange(-9, 9).reshape(-1, 1)), np.int64([4, -4, 1])
+    bounds = np.int64([2, 11, 3]), np.int32([5, -2, -2]), F([0.1, 3, 0.3])
+    odd = g.node("Xor", g.node("Less", x, divisors), g.node("Greater", x, np.int64(-6)))
+    return [*(g.node("Mod", x, divisors, fmod=f) for f in (0, 1)), *(g.node("Range", *b) for b in bounds), odd]
 
 
 @case

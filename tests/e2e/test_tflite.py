@@ -196,6 +196,17 @@ def test_the_pieces_of_a_layer_norm(weft):
     check(weft, net)
 
 
+@pytest.mark.parametrize(("dtype", "middle"), [(np.int8, 0), (np.uint8, 128)])
+def test_rows_of_unit_length(weft, dtype, middle):
+    net, rng = Network(), np.random.default_rng(8)
+    for length, reach in (3, 2), (5, 9), (64, 100):
+        x = net.input((middle + 7 + rng.integers(-reach, reach + 1, (300, length))).astype(dtype), (0.1, middle + 7))
+        net.add("L2_NORMALIZATION", [x], options("L2Norm"), quant=(1 / 128, middle))
+    x = net.input((middle + rng.integers(64, 128, (3, 20_000))).astype(dtype), (0.1, middle - 128))
+    net.add("L2_NORMALIZATION", [x], options("L2Norm"), quant=(1 / 128, middle))
+    check(weft, net)
+
+
 def test_integer_results(weft):
     make, x = start((2, 3, 8), zero=5)
     net = make.net
@@ -324,12 +335,12 @@ def test_a_float_model_is_told_how_to_quantise(weft):
 
 
 def test_all_unsupported_operators_are_listed_at_once(weft):
-    codes = ["L2_NORMALIZATION", "RELU", "MyOwnOp", "L2_NORMALIZATION", "CUMSUM"]
+    codes = ["TOPK_V2", "RELU", "MyOwnOp", "TOPK_V2", "CUMSUM"]
     tensors = [Tensor(f"t{i}", np.zeros((1, 4), np.int8), (0.5, 0)) for i in range(len(codes) + 1)]
     operators = [Operator(code, [tensors[i]], [tensors[i + 1]], None) for i, code in enumerate(codes)]
     message = refusal(weft, write(tensors[:1], operators, tensors[-1:]))
     assert "4 nodes are not supported" in message
-    assert "L2_NORMALIZATION: unsupported operator: 't1', 't4'" in message
+    assert "TOPK_V2: unsupported operator: 't1', 't4'" in message
     assert "CUSTOM MyOwnOp: unsupported operator: 't3'" in message
     assert "CUMSUM: unsupported operator: 't5'" in message
     assert "quantis" not in message

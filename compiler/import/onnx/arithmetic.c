@@ -1,6 +1,4 @@
-// Element-wise operators and activations.
-#include <math.h>
-
+// Element-wise operators.
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quantize.h"
 
@@ -21,6 +19,20 @@ weft_status onnx_import_binary(onnx_importer *im) {
   for (size_t i = 1; onnx_input(im->node, i); i++)
     WEFT_TRY(onnx_binary(im, &x, im->node->op->variant, *onnx_input(im->node, i)));
   return define_result(im, x);
+}
+
+// Without `fmod` the result has the divisor's sign, so a remainder with the other sign moves by one divisor.
+weft_status onnx_import_modulo(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0), divisor = *onnx_input(im->node, 1);
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_REMAINDER, divisor));
+  if (onnx_int(im->node, "fmod", 0)) return define_result(im, x);
+  onnx_value moved = x, signs = x;
+  WEFT_TRY(onnx_binary(im, &moved, ARRAY_ADD, divisor));
+  WEFT_TRY(onnx_unary(im, &signs, ARRAY_SIGN));
+  WEFT_TRY(onnx_unary(im, &divisor, ARRAY_SIGN));
+  WEFT_TRY(onnx_binary(im, &signs, ARRAY_MULTIPLY, divisor));
+  WEFT_TRY(onnx_choose(im, &signs, ARRAY_LESS, 0, moved, x));
+  return onnx_define(im, 0, signs);
 }
 
 weft_status onnx_import_power(onnx_importer *im) {
@@ -103,71 +115,6 @@ weft_status onnx_import_cast(onnx_importer *im) {
     WEFT_TRY(onnx_convert(im, &x, WEFT_INT32));
   WEFT_TRY(onnx_convert(im, &x, dtype));
   return onnx_define(im, 0, x);
-}
-
-static weft_status clip(onnx_importer *im, onnx_value *x) {
-  static const char *const names[] = {"min", "max"};
-  for (size_t i = 0; i < 2; i++) {
-    array_binary function = i ? ARRAY_MINIMUM : ARRAY_MAXIMUM;
-    if (onnx_input(im->node, i + 1)) WEFT_TRY(onnx_binary(im, x, function, *onnx_input(im->node, i + 1)));
-    if (onnx_attribute(im->node, names[i]))
-      WEFT_TRY(onnx_binary_with(im, x, function, onnx_float(im->node, names[i], 0)));
-  }
-  return WEFT_OK;
-}
-
-static weft_status leak(onnx_importer *im, onnx_value *x, const onnx_value *slope) {
-  onnx_value leaked = *x;
-  WEFT_TRY(slope ? onnx_binary(im, &leaked, ARRAY_MULTIPLY, *slope)
-                 : onnx_binary_with(im, &leaked, ARRAY_MULTIPLY, onnx_float(im->node, "alpha", 0.01F)));
-  return onnx_choose(im, x, ARRAY_GREATER_EQUAL, 0, *x, leaked);
-}
-
-static weft_status hard_sigmoid(onnx_importer *im, onnx_value *x, float alpha, float beta) {
-  WEFT_TRY(onnx_binary_with(im, x, ARRAY_MULTIPLY, alpha));
-  WEFT_TRY(onnx_binary_with(im, x, ARRAY_ADD, beta));
-  WEFT_TRY(onnx_binary_with(im, x, ARRAY_MINIMUM, 1));
-  return onnx_binary_with(im, x, ARRAY_MAXIMUM, 0);
-}
-
-static weft_status gelu(onnx_importer *im, onnx_value *x) {
-  OP_SUPPORTS(onnx_string_is(im->node, "approximate", "none", "none"), "the approximation by tanh is not supported");
-  onnx_value gate = *x;
-  WEFT_TRY(onnx_binary_with(im, &gate, ARRAY_MULTIPLY, M_SQRT1_2));
-  WEFT_TRY(onnx_unary(im, &gate, ARRAY_ERF));
-  WEFT_TRY(onnx_binary_with(im, &gate, ARRAY_ADD, 1));
-  WEFT_TRY(onnx_binary_with(im, x, ARRAY_MULTIPLY, 0.5));
-  return onnx_binary(im, x, ARRAY_MULTIPLY, gate);
-}
-
-static weft_status activate(onnx_importer *im, onnx_value *x) {
-  const onnx_node *node = im->node;
-  onnx_value gate = *x;
-  switch (node->op->variant) {
-    case ONNX_RELU: return onnx_binary_with(im, x, ARRAY_MAXIMUM, 0);
-    case ONNX_CLIP: return clip(im, x);
-    case ONNX_LEAKY_RELU: return leak(im, x, NULL);
-    case ONNX_PRELU: return leak(im, x, onnx_input(node, 1));
-    case ONNX_HARD_SIGMOID: return hard_sigmoid(im, x, onnx_float(node, "alpha", 0.2F), onnx_float(node, "beta", 0.5F));
-    case ONNX_HARD_SWISH:
-      WEFT_TRY(hard_sigmoid(im, &gate, 1.0F / 6, 0.5F));
-      return onnx_binary(im, x, ARRAY_MULTIPLY, gate);
-    case ONNX_GELU: return gelu(im, x);
-    default: {
-      graph_op op = node->op->variant == ONNX_SIGMOID ? GRAPH_ONNX_SIGMOID : GRAPH_ONNX_TANH;
-      return onnx_map(im, (graph_node){.op = op}, x->type.dtype, x, 1, x);
-    }
-  }
-}
-
-// The runtime's QLinear activations are tables of the float function, so one path serves both forms.
-weft_status onnx_import_activation(onnx_importer *im) {
-  onnx_value x = *onnx_input(im->node, 0);
-  onnx_quant quant;
-  WEFT_TRY(onnx_result_quant(im, 3, x.type.dtype, &quant));
-  if (onnx_is_qlinear(im)) WEFT_TRY(onnx_quantized_input(im, 0, 1, &x));
-  WEFT_TRY(activate(im, &x));
-  return onnx_define_real(im, x, &quant);
 }
 
 weft_status onnx_import_batch_normalization(onnx_importer *im) {

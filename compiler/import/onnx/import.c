@@ -52,6 +52,8 @@ weft_status onnx_define(onnx_importer *im, size_t i, onnx_value value) {
 
 static weft_status import_node(onnx_importer *im, const onnx_node *node) {
   const Onnx__NodeProto *proto = node->proto;
+  OP_SUPPORTS(strcmp(onnx_text(proto->op_type), "ConvTranspose") != 0,
+              "ONNX Runtime computes it in float, which the array cannot match");
   OP_SUPPORTS(node->op, "no such operator in Weft");
   for (size_t i = 0; node->op->required >> i; i++)
     OP_REQUIRE(!(node->op->required >> i & 1) || onnx_input(node, i), "input %zu is missing", i);

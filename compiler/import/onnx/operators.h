@@ -15,16 +15,17 @@ onnx_import onnx_import_float_product, onnx_import_qlinear_product, onnx_import_
 onnx_import onnx_import_max_pool, onnx_import_average_pool;
 // arithmetic.c
 onnx_import onnx_import_unary, onnx_import_binary, onnx_import_fusable_binary, onnx_import_compare, onnx_import_where,
-    onnx_import_power, onnx_import_reciprocal, onnx_import_cast, onnx_import_activation,
-    onnx_import_batch_normalization;
+    onnx_import_power, onnx_import_reciprocal, onnx_import_cast, onnx_import_modulo, onnx_import_batch_normalization;
+// activations.c
+onnx_import onnx_import_activation;
 // softmax.c
 onnx_import onnx_import_softmax;
 // reduce.c
-onnx_import onnx_import_reduce, onnx_import_argmax, onnx_import_layer_normalization;
+onnx_import onnx_import_reduce, onnx_import_argmax, onnx_import_layer_normalization, onnx_import_instance_normalization;
 // shape.c
-onnx_import onnx_import_constant, onnx_import_constant_of_shape, onnx_import_shape, onnx_import_identity,
-    onnx_import_reshape, onnx_import_flatten, onnx_import_squeeze, onnx_import_unsqueeze, onnx_import_transpose,
-    onnx_import_expand, onnx_import_depth_to_space, onnx_import_space_to_depth;
+onnx_import onnx_import_constant, onnx_import_constant_of_shape, onnx_import_range, onnx_import_shape,
+    onnx_import_identity, onnx_import_reshape, onnx_import_flatten, onnx_import_squeeze, onnx_import_unsqueeze,
+    onnx_import_transpose, onnx_import_expand, onnx_import_depth_to_space, onnx_import_space_to_depth;
 // copy.c
 onnx_import onnx_import_concat, onnx_import_slice, onnx_import_split, onnx_import_gather;
 // pad.c
@@ -43,6 +44,10 @@ enum {
   ONNX_HARD_SIGMOID,
   ONNX_HARD_SWISH,
   ONNX_GELU,
+  ONNX_ELU,
+  ONNX_SELU,
+  ONNX_SOFTPLUS,
+  ONNX_MISH,
   ONNX_SIGMOID,
   ONNX_TANH,
 };

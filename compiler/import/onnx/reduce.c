@@ -1,4 +1,4 @@
-// Reductions, the position of an extreme, and the normalising of a layer.
+// Reductions, the position of an extreme, and normalisations.
 #include "compiler/graph/numerics.h"
 #include "compiler/graph/numerics_onnx.h"
 #include "compiler/import/onnx/operators.h"
@@ -149,6 +149,13 @@ static weft_status divide_by_cells(onnx_importer *im, onnx_value *sums, const we
   return onnx_binary_with(im, sums, ARRAY_DIVIDE, count);
 }
 
+static weft_status euclidean_length(onnx_importer *im, onnx_value *x, unsigned set) {
+  WEFT_TRY(onnx_arrange(im, x, NULL));
+  WEFT_TRY(onnx_binary(im, x, ARRAY_MULTIPLY, *x));
+  WEFT_TRY(onnx_reduce(im, x, ARRAY_ADD, set));
+  return onnx_unary(im, x, ARRAY_SQRT);
+}
+
 weft_status onnx_import_reduce(onnx_importer *im) {
   const onnx_value *given = onnx_input(im->node, 0);
   onnx_value x = *given;
@@ -159,7 +166,8 @@ weft_status onnx_import_reduce(onnx_importer *im) {
   WEFT_TRY(onnx_axis_set(&axes, x.type.rank, &set));
   if (!set && !onnx_int(im->node, "noop_with_empty_axes", 0)) set = (1U << x.type.rank) - 1;
   WEFT_TRY(onnx_settle(im, &x));
-  WEFT_TRY(reduce_bytes(im, &x, set, &done));
+  done = onnx_is(im->node, "ReduceL2");
+  WEFT_TRY(done ? euclidean_length(im, &x, set) : reduce_bytes(im, &x, set, &done));
   if (done) return define_reduced(im, x, set);
   array_binary function = im->node->op->variant;
   bool sums_floats = function == ARRAY_ADD && x.type.dtype == WEFT_FLOAT32;
@@ -194,6 +202,52 @@ weft_status onnx_import_layer_normalization(onnx_importer *im) {
   WEFT_TRY(onnx_binary(im, &x, ARRAY_DIVIDE, spread));
   WEFT_TRY(onnx_binary(im, &x, ARRAY_MULTIPLY, *onnx_input(im->node, 1)));
   if (onnx_input(im->node, 2)) WEFT_TRY(onnx_binary(im, &x, ARRAY_ADD, *onnx_input(im->node, 2)));
+  return onnx_define(im, 0, x);
+}
+
+// The mean of each row of a matrix. `computed` says that the runtime does not store the rows that it sums.
+static weft_status row_means(onnx_importer *im, onnx_value *x, bool computed) {
+  weft_type rows = x->type;
+  WEFT_TRY(onnx_evaluate(im, x));
+  graph_node sum = {.op = GRAPH_ONNX_ROW_SUM, GRAPH_INTS(computed)};
+  WEFT_TRY(reduce_as(im, x, 1 << 1, sum, rows, (weft_type){rows.dtype, 1, {rows.shape[0]}}));
+  return divide_by_cells(im, x, &rows, 1 << 1);
+}
+
+// An input with a value for each channel, as a column with one for each channel of each image.
+static weft_status channel_column(onnx_importer *im, size_t input, const weft_type *x, onnx_value *column) {
+  int tensor;
+  WEFT_TRY(onnx_dense(im, *onnx_input(im->node, input), &tensor));
+  weft_type each = {WEFT_FLOAT32, 2, {x->shape[0], x->shape[1]}};
+  WEFT_TRY(onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(tensor)}, &each, &tensor));
+  *column = onnx_plain(im, tensor);
+  return onnx_reshape(im, column, (weft_type){.rank = 2, {x->shape[0] * x->shape[1], 1}});
+}
+
+weft_status onnx_import_instance_normalization(onnx_importer *im) {
+  onnx_value x = *onnx_input(im->node, 0), gain, offset, factor;
+  const weft_type whole = x.type;
+  OP_REQUIRE(whole.rank >= 3 && whole.dtype == WEFT_FLOAT32, "expected float32 of rank 3 or more");
+  WEFT_TRY(channel_column(im, 1, &whole, &gain));
+  WEFT_TRY(channel_column(im, 2, &whole, &offset));
+  WEFT_TRY(onnx_reshape(im, &x, (weft_type){.rank = 2, {op_volume(&whole, 0, 2), op_volume(&whole, 2, whole.rank)}}));
+  WEFT_TRY(onnx_arrange(im, &x, NULL));
+  WEFT_TRY(onnx_evaluate(im, &x));
+  onnx_value mean = x, spread = x;
+  WEFT_TRY(row_means(im, &mean, false));
+  WEFT_TRY(onnx_binary(im, &spread, ARRAY_SUBTRACT, mean));
+  WEFT_TRY(onnx_binary(im, &spread, ARRAY_MULTIPLY, spread));
+  WEFT_TRY(row_means(im, &spread, true));
+  WEFT_TRY(onnx_binary_with(im, &spread, ARRAY_ADD, onnx_float(im->node, "epsilon", 1e-5F)));
+  WEFT_TRY(onnx_unary(im, &spread, ARRAY_SQRT));
+  WEFT_TRY(onnx_scalar(im, WEFT_FLOAT32, 1, &factor));
+  WEFT_TRY(onnx_binary(im, &factor, ARRAY_DIVIDE, spread));
+  WEFT_TRY(onnx_binary(im, &factor, ARRAY_MULTIPLY, gain));
+  WEFT_TRY(onnx_binary(im, &mean, ARRAY_MULTIPLY, factor));
+  WEFT_TRY(onnx_binary(im, &offset, ARRAY_SUBTRACT, mean));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_MULTIPLY, factor));
+  WEFT_TRY(onnx_binary(im, &x, ARRAY_ADD, offset));
+  WEFT_TRY(onnx_reshape(im, &x, whole));
   return onnx_define(im, 0, x);
 }
 

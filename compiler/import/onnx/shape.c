@@ -1,6 +1,8 @@
 // Constants, shapes, and the operators that change a shape and nothing else.
+#include <math.h>
 #include <stdlib.h>
 
+#include "compiler/graph/array_cell.h"
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/value.h"
 
@@ -63,6 +65,34 @@ weft_status onnx_import_constant_of_shape(onnx_importer *im) {
   WEFT_TRY(fill ? tensor_attribute(im, fill, &value) : onnx_scalar(im, WEFT_FLOAT32, 0, &value));
   WEFT_TRY(onnx_reshape(im, &value, (weft_type){0}));
   return define_broadcast(im, value, 0);
+}
+
+weft_status onnx_import_range(onnx_importer *im) {
+  enum { START, LIMIT, STEP, BOUNDS };
+  weft_dtype dtype = onnx_input(im->node, START)->type.dtype;
+  array_cell cells[BOUNDS];
+  double reals[BOUNDS];
+  for (size_t i = 0; i < BOUNDS; i++) {
+    weft_tensor bound;
+    WEFT_TRY(onnx_constant_input(im, im->node, i, &bound));
+    OP_REQUIRE(bound.type.dtype == dtype && weft_type_elements(&bound.type) == 1, "expected three scalars of one type");
+    cells[i] = array_load(dtype, bound.data, 0);
+    reals[i] = array_convert(dtype, WEFT_FLOAT64, cells[i]).real;
+  }
+  OP_REQUIRE(reals[STEP] != 0, "the step is 0");
+  double count = fmax(ceil((reals[LIMIT] - reals[START]) / reals[STEP]), 0);
+  OP_SUPPORTS(count * (double)weft_dtype_bytes(dtype) <= (double)im->fold_budget, "the range is too long");
+  weft_type type = {dtype, 1, {(int64_t)count}};
+  im->fold_budget -= (int64_t)weft_type_bytes(&type);
+  void *values = pool_alloc(&im->memory, weft_type_bytes(&type), 1);
+  if (!values) return WEFT_NO_MEMORY;
+  for (int64_t at = 0; at < type.shape[0]; at++) {
+    array_store(dtype, values, at, cells[START]);
+    cells[START] = array_combine(ARRAY_ADD, dtype, cells[START], cells[STEP]);
+  }
+  onnx_value value;
+  WEFT_TRY(onnx_constant(im, &type, values, &value));
+  return onnx_define(im, 0, value);
 }
 
 static int64_t clamp_axis(int64_t axis, int rank) {

@@ -54,22 +54,13 @@ static int32_t hard_swish(int32_t steps, float input_scale, float output_scale) 
   return numerics_shift_right(product, -to_output.shift);
 }
 
-// 2^20 / sqrt(steps) for positive steps: five Newton steps with 28 fraction bits, on the value scaled to [1/4, 1).
-static int32_t reciprocal_root(int32_t steps) {
-  int pairs = (__builtin_clz(steps) - 1) / 2 - 1;
-  int32_t half = steps << 2 * pairs >> 2, x = 1 << 28;
-  for (int step = 0; step < 5; step++) {
-    int32_t cube = numerics_shift_left(numerics_fixed_product(numerics_fixed_product(x, x), x), 6);
-    x = numerics_shift_left(numerics_fixed_product(3 << 27, x) - numerics_fixed_product(half, cube), 3);
-  }
-  int32_t root = numerics_fixed_product(x, (int32_t)lround(ldexp(M_SQRT1_2, 31)));
-  return steps == 1 ? 1 << 20 : numerics_rescale(1, (numerics_scale){GRAPH_RULE_TFLITE, root, pairs + 9});
-}
-
 // The kernel fails on a negative input, and takes 0 to the greatest output.
 static int32_t rsqrt(int32_t steps, float input_scale, float output_scale) {
   if (steps <= 0) return UINT8_MAX;
-  return numerics_rescale(reciprocal_root(steps), numerics_fixed_scale(0x1p-20 / (sqrtf(input_scale) * output_scale)));
+  numerics_scale root = numerics_reciprocal_root(steps);
+  root.shift += 20;
+  return numerics_rescale(numerics_rescale(1, root),
+                          numerics_fixed_scale(0x1p-20 / (sqrtf(input_scale) * output_scale)));
 }
 
 // The output for an input `steps` above its zero point, as steps above the output's.
@@ -171,4 +162,11 @@ weft_status tflite_softmax(const tflite_op *op) {
     type.dtype = op->declared->type.dtype;
   }
   return tflite_emit(op, node, type, op->outputs);
+}
+
+weft_status tflite_l2_normalization(const tflite_op *op) {
+  const tflite_value *x = &op->inputs[0];
+  WEFT_TRY(tflite_need_quantized(op, x));
+  graph_node node = {.op = GRAPH_L2_NORMALIZE, GRAPH_INPUTS(x->index), .input_quant = {x->quant}};
+  return tflite_emit(op, node, x->type, op->outputs);
 }

@@ -104,7 +104,8 @@ tflite_converter tflite_conv, tflite_fully_connected, tflite_batch_matmul, tflit
 // transposed_conv.c
 tflite_converter tflite_transposed_conv;
 // activations.c
-tflite_converter tflite_activation, tflite_prelu, tflite_quantize, tflite_dequantize, tflite_softmax;
+tflite_converter tflite_activation, tflite_prelu, tflite_quantize, tflite_dequantize, tflite_softmax,
+    tflite_l2_normalization;
 // arithmetic.c
 tflite_converter tflite_binary, tflite_unary, tflite_cast, tflite_reduce, tflite_arg_max;
 // shapes.c

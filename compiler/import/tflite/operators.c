@@ -25,6 +25,7 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_QUANTIZE] = {tflite_quantize, 1},
     [TFLITE_DEQUANTIZE] = {tflite_dequantize, 1},
     [TFLITE_SOFTMAX] = {tflite_softmax, 1},
+    [TFLITE_L2_NORMALIZATION] = {tflite_l2_normalization, 1},
     [TFLITE_ADD] = {tflite_binary, 2},
     [TFLITE_SUB] = {tflite_binary, 2},
     [TFLITE_MUL] = {tflite_binary, 2},
