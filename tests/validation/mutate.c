@@ -78,16 +78,9 @@ static weft_status run_trial(const subject *s, int trial, uint64_t cycle_limit, 
 static weft_status make_arguments(subject *s, int trial) {
   const graph *g = s->p->graph;
   const void **inputs = pool_alloc(&memory, g->input_count, sizeof *inputs);
-  weft_argument *next = s->arguments[trial] = pool_alloc(&memory, g->input_count + g->output_count, sizeof *next);
-  if (!inputs || !next) return WEFT_NO_MEMORY;
+  if (!inputs) return WEFT_NO_MEMORY;
   WEFT_TRY(case_random_inputs(g, trial, &memory, inputs));
-  for (int i = 0; i < g->input_count; i++)
-    next++->tensor = (weft_tensor){g->tensors[g->inputs[i]].type, (void *)inputs[i]};
-  for (int i = 0; i < g->output_count; i++) {
-    const weft_type *type = &g->tensors[g->outputs[i]].type;
-    next++->tensor = (weft_tensor){*type, pool_alloc(&memory, weft_type_bytes(type), 1)};
-  }
-  return WEFT_OK;
+  return case_arguments(g, inputs, &memory, &s->arguments[trial]);
 }
 
 static weft_status prepare(subject *s) {
