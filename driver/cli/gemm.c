@@ -47,8 +47,9 @@ static weft_status size_operands(stack *operands) {
 static weft_status draw_operands(stack *operands) {
   uint64_t state = (uint64_t)seed;
   for (int i = A; i <= B; i++) {
-    WEFT_TRY(stack_allocate(&operands[i].type, 1, &operands[i]));
-    random_fill(&state, operands[i].data, weft_type_bytes(&operands[i].type));
+    weft_type type = operands[i].type;
+    WEFT_TRY(stack_allocate(&type, 1, &operands[i]));
+    random_fill(&state, operands[i].data, weft_type_bytes(&type));
   }
   return WEFT_OK;
 }
