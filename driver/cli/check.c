@@ -82,7 +82,11 @@ static weft_status verify_after(const cli_subject *s, weft_status run) {
   const char *message = pool_format(&cli_memory, "%s", weft_last_error());
   if (!message) return WEFT_NO_MEMORY;
   bool verifies = cli_verify(s->program, NULL, s->seed, NULL) == WEFT_OK;
-  return WEFT_FAIL(run, "%s%s", message, verifies ? ". The program verifies, so suspect the core: try --lockstep" : "");
+  if (!verifies) return WEFT_FAIL(run, "%s", message);
+  weft_device_options device;
+  WEFT_TRY(cli_device_settings(&device));
+  return WEFT_FAIL(run, "%s. The program verifies, so suspect the core%s", message,
+                   device.lockstep ? "" : ": try --lockstep");
 }
 
 static weft_status check(cli_subject *s) {

@@ -83,6 +83,15 @@ def test_check_passes(weft, model, name):
     assert "the program on rtl agrees" in printed and "verified" in printed
 
 
+def test_check_tells_a_wrong_core_from_a_wrong_program(weft, model, build):
+    check = "check", model("hello_world"), "--core", build / "cores/planted.so"
+    weft(*check)
+    message = weft.refuses(*check, status=1, env={"WEFT_PLUSARGS": "+bug=3"})
+    assert "the program on rtl is wrong: layer " in message and message.endswith("suspect the core: try --lockstep\n")
+    message = weft.refuses(*check, "--lockstep", status=1, env={"WEFT_PLUSARGS": "+bug=3"})
+    assert "lockstep: instruction " in message and message.endswith("suspect the core\n")
+
+
 def test_check_takes_a_program_and_real_inputs(weft, model):
     weft("compile", model("ad01"), "-o", "p.weft")
     printed = weft("check", "p.weft", "--input", model("ad01").with_name("input.npy"), "--samples", 2).stdout
