@@ -6,12 +6,13 @@
 #include "compiler/schedule/schedule.h"
 #include "compiler/support/text.h"
 
-enum { FOLD_PADS, TABULATE_ADDS, GROUP_STEPS, FUSE, KEEP_ON_CHIP, PASS_COUNT };
+enum { FOLD_PADS, TABULATE_ADDS, DROP_TABLES, GROUP_STEPS, FUSE, KEEP_ON_CHIP, PASS_COUNT };
 enum { MAC_LIMIT_BITS = 40 };
 
 static const compile_pass_info passes[PASS_COUNT + 1] = {
     [FOLD_PADS] = {"fold-pads", "Moves a pad into the convolutions and max pools that read it"},
     [TABULATE_ADDS] = {"tabulate-adds", "Turns an add of one constant into a table"},
+    [DROP_TABLES] = {"drop-tables", "Removes a table that a later one has taken in, such as the sigmoid of a swish"},
     [GROUP_STEPS] = {"group-steps", "Reorders the nodes so that the device starts as few times as it can"},
     [FUSE] = {"fuse", "Applies an add or table in its producer's drains; the graph stays as it is"},
     [KEEP_ON_CHIP] = {"keep-on-chip",
@@ -19,8 +20,10 @@ static const compile_pass_info passes[PASS_COUNT + 1] = {
 };
 
 // The passes with no entry here are decisions that the scheduler takes.
-static weft_status (*const rewrites[PASS_COUNT])(graph *, pass_context *) = {
-    [FOLD_PADS] = pass_fold_pads, [TABULATE_ADDS] = pass_tabulate_adds, [GROUP_STEPS] = pass_group_steps};
+static weft_status (*const rewrites[PASS_COUNT])(graph *, pass_context *) = {[FOLD_PADS] = pass_fold_pads,
+                                                                             [TABULATE_ADDS] = pass_tabulate_adds,
+                                                                             [DROP_TABLES] = pass_drop_tables,
+                                                                             [GROUP_STEPS] = pass_group_steps};
 
 const compile_pass_info *compile_passes(void) { return passes; }
 

@@ -16,7 +16,7 @@ static int compare_ranks(const void *left, const void *right) {
   return a->round != b->round ? a->round - b->round : a->index - b->index;
 }
 
-// Each node takes the first round of its kind in which its inputs are ready. A reshape is of both kinds.
+// Each node takes the first round of its kind in which its inputs are ready. Some are of both kinds.
 static void rank_nodes(const graph *g, int *tensor_rounds, ranked_node *ranked) {
   for (int n = 0; n < g->node_count; n++) {
     const graph_node *node = &g->nodes[n];
@@ -24,7 +24,7 @@ static void rank_nodes(const graph *g, int *tensor_rounds, ranked_node *ranked) 
     for (int i = 0; i < node->input_count; i++) {
       if (op_has_input(node, i) && tensor_rounds[node->inputs[i]] > round) round = tensor_rounds[node->inputs[i]];
     }
-    if (node->op != GRAPH_RESHAPE && round % 2 != schedule_has_operator(g, node)) round++;
+    if (!schedule_goes_with_neighbours(g, node) && round % 2 != schedule_has_operator(g, node)) round++;
     tensor_rounds[node->output] = round;
     ranked[n] = (ranked_node){round, n, *node};
   }

@@ -11,6 +11,10 @@ typedef struct {
 
 WEFT_CHECKED weft_status pass_fold_pads(graph *g, pass_context *context);
 WEFT_CHECKED weft_status pass_tabulate_adds(graph *g, pass_context *context);
+WEFT_CHECKED weft_status pass_drop_tables(graph *g, pass_context *context);
 WEFT_CHECKED weft_status pass_group_steps(graph *g, pass_context *context);
+
+// Removes the nodes of one operator whose results nothing needs.
+WEFT_CHECKED weft_status pass_drop_unread(graph *g, pass_context *context, graph_op op);
 
 #endif

@@ -3,7 +3,7 @@
 #include "compiler/schedule/lower.h"
 
 enum { INPUT, WEIGHTS, SIDE, OUTPUT, OPERANDS };
-enum { JOB_RANK = 3, MAX_MULTIPLY_JOBS = 4096 };
+enum { JOB_RANK = 3, MAX_JOBS = 4096 };
 
 // Outermost axis first.
 typedef struct {
@@ -26,8 +26,9 @@ static copy collapsed(const copy *c) {
     if (joins) axis.count *= result.axes[--result.rank].count;
     result.axes[result.rank++] = axis;
   }
-  // A drain's channels are neighbours in memory.
-  if (result.rank == 0 || result.axes[result.rank - 1].stride[OUTPUT] != 1) {
+  // The channels of a load and of a drain are neighbours in memory.
+  const int64_t *inner = result.rank ? result.axes[result.rank - 1].stride : NULL;
+  if (!inner || inner[OUTPUT] != 1 || inner[INPUT] > 1) {
     result.axes[result.rank++] = (struct copy_axis){1, {1, 1, 1, 1}};
   }
   return result;
@@ -115,6 +116,31 @@ static weft_status lower_concat(lowering *l) {
   return WEFT_OK;
 }
 
+static copy slice_copy(const graph *g, const graph_node *node) {
+  const weft_type *y = op_output(g, node);
+  copy c = copy_of(y, op_input(g, node, 0), y);
+  for (int i = 0; i < c.rank; i++) c.axes[i].stride[INPUT] *= y->shape[i] > 1 ? node->ints[c.rank + i] : 1;
+  return c;
+}
+
+bool slice_suits_device(const graph *g, const graph_node *node) {
+  const weft_type *y = op_output(g, node);
+  if (!op_is_8bit(y->dtype) || weft_type_elements(y) == 0) return false;
+  for (int i = 0; i < y->rank; i++) {
+    if (y->shape[i] > 1 && node->ints[y->rank + i] < 1) return false;
+  }
+  copy c = slice_copy(g, node);
+  return plan_copy(&c).jobs <= MAX_JOBS;
+}
+
+static weft_status lower_slice(lowering *l) {
+  const weft_type *x = op_input(l->graph, l->node, 0);
+  job j = l->base;
+  for (int i = 0; i < x->rank; i++) j.input.at.offset += l->node->ints[i] * op_volume(x, i + 1, x->rank);
+  copy c = slice_copy(l->graph, l->node);
+  return run_copy(l, &j, &c, false);
+}
+
 static weft_status fill(lowering *l, const job *start, const weft_type *counts, int64_t offset) {
   if (weft_type_elements(counts) == 0) return WEFT_OK;
   const weft_type *y = op_output(l->graph, l->node);
@@ -156,7 +182,7 @@ const char *multiply_obstacle(const scheduler *s, const graph_node *node) {
   fit_rescale fit;
   if (!fit_multiply(node, &fit)) return "no rescale rounds every product as ONNX Runtime does";
   copy c = multiply_copy(s, node);
-  return plan_copy(&c).jobs > MAX_MULTIPLY_JOBS ? "its broadcast would cut it into too many short jobs" : NULL;
+  return plan_copy(&c).jobs > MAX_JOBS ? "its broadcast would cut it into too many short jobs" : NULL;
 }
 
 static weft_status lower_multiply(lowering *l) {
@@ -180,6 +206,7 @@ static weft_status lower_multiply(lowering *l) {
 weft_status lower_copy(lowering *l) {
   if (l->node->op == GRAPH_MULTIPLY) return lower_multiply(l);
   if (l->node->op == GRAPH_CONCAT) return lower_concat(l);
+  if (l->node->op == GRAPH_SLICE) return lower_slice(l);
   if (l->node->op == GRAPH_PAD) return lower_pad(l);
   const weft_type *y = op_output(l->graph, l->node);
   if (l->task->side == GRAPH_NONE || l->task->tail != l->task->node) {

@@ -22,6 +22,10 @@ bool schedule_has_operator(const graph *g, const graph_node *node) {
   }
 }
 
+bool schedule_goes_with_neighbours(const graph *g, const graph_node *node) {
+  return node->op == GRAPH_RESHAPE || (node->op == GRAPH_SLICE && slice_suits_device(g, node));
+}
+
 int64_t window_bytes(const graph_node *node) {
   const graph_window *w = &node->window;
   return ((w->kernel[0] - INT64_C(1)) * w->dilation[0] + 1) * ((w->kernel[1] - INT64_C(1)) * w->dilation[1] + 1);
@@ -34,7 +38,9 @@ static bool is_empty(const graph *g, const graph_node *node) {
 
 static const char *host_reason(const scheduler *s, const graph_node *node, fit_add *add) {
   const graph *g = s->graph;
+  if (schedule_goes_with_neighbours(g, node)) return "it has no device step beside it";
   if (!schedule_has_operator(g, node)) {
+    if (node->op == GRAPH_SLICE) return "it is not 8-bit, runs backwards, or would take too many short jobs";
     return node->op == GRAPH_PAD || node->op == GRAPH_CONCAT ? "its tensors are not 8-bit"
                                                              : "the device has no such operator";
   }
@@ -49,12 +55,12 @@ static const char *host_reason(const scheduler *s, const graph_node *node, fit_a
   return NULL;
 }
 
-// A reshape moves nothing, so it joins a device step on either side of it.
-static void place_reshapes(scheduler *s, int first, int direction) {
+static void join_device_steps(scheduler *s, int first, int direction) {
   bool beside_device = false;
   for (int n = first; n >= 0 && n < s->graph->node_count; n += direction) {
     const graph_node *node = &s->graph->nodes[n];
-    if (node->op == GRAPH_RESHAPE && beside_device && !is_empty(s->graph, node)) s->nodes[n].host_reason = NULL;
+    bool joins = beside_device && schedule_goes_with_neighbours(s->graph, node) && !is_empty(s->graph, node);
+    if (joins) s->nodes[n].host_reason = NULL;
     beside_device = !s->nodes[n].host_reason;
   }
 }
@@ -67,13 +73,13 @@ weft_status place_nodes(scheduler *s) {
       state->add = pool_alloc(&s->memory, 1, sizeof *state->add);
       if (!state->add) return WEFT_NO_MEMORY;
     }
-    state->host_reason =
-        node->op == GRAPH_RESHAPE ? "it has no device step beside it" : host_reason(s, node, state->add);
-    if (!state->host_reason && node->layer > UINT16_MAX) {
-      return WEFT_FAIL(WEFT_UNSUPPORTED, "the model is past the limit of %d layers", UINT16_MAX + 1);
-    }
+    state->host_reason = host_reason(s, node, state->add);
   }
-  place_reshapes(s, 0, 1);
-  place_reshapes(s, s->graph->node_count - 1, -1);
+  join_device_steps(s, 0, 1);
+  join_device_steps(s, s->graph->node_count - 1, -1);
+  for (int n = 0; n < s->graph->node_count; n++) {
+    OP_SUPPORTS(s->nodes[n].host_reason || s->graph->nodes[n].layer <= UINT16_MAX,
+                "the model is past the limit of %d layers", UINT16_MAX + 1);
+  }
   return WEFT_OK;
 }

@@ -16,4 +16,7 @@ WEFT_CHECKED weft_status schedule(program *p, const schedule_options *options, b
 // Whether the device has the node's operator at the node's types. A few such nodes still end up on the host.
 bool schedule_has_operator(const graph *g, const graph_node *node);
 
+// Whether the node is worth no device step of its own, but joins one that is beside it: a reshape, or most slices.
+bool schedule_goes_with_neighbours(const graph *g, const graph_node *node);
+
 #endif

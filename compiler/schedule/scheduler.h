@@ -30,7 +30,7 @@ typedef struct {
 // A node, and the add or table that its drains apply. A lone add or table is its own tail, behind a plain copy.
 typedef struct {
   int node, tail;
-  int input;  // the tensor that the window walk reads; GRAPH_NONE for a concatenation, which has several
+  int input;  // the tensor that the window walk reads; GRAPH_NONE for a concatenation or a slice
   int side, output;
   bool input_on_chip;
   int64_t staging_begin, staging_end;  // the part of the activation SRAM that holds no whole tensor
@@ -70,6 +70,8 @@ int main_operand(const scheduler *s, const graph_node *node);
 // Why the node is not for the device, or NULL if it is.
 const char *multiply_obstacle(const scheduler *s, const graph_node *node);
 const char *average_pool_obstacle(const graph *g, const graph_node *node);
+
+bool slice_suits_device(const graph *g, const graph_node *node);
 
 // Where a tensor of the step lies in memory. A constant joins the constant region when it is first asked for.
 place tensor_place(scheduler *s, int tensor);

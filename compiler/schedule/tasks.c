@@ -62,7 +62,7 @@ int main_operand(const scheduler *s, const graph_node *node) {
 static task lone_task(const scheduler *s, int n) {
   const graph_node *node = &s->graph->nodes[n];
   task t = {.node = n, .tail = GRAPH_NONE, .input = node->inputs[0], .side = GRAPH_NONE, .output = node->output};
-  if (node->op == GRAPH_CONCAT) t.input = GRAPH_NONE;
+  if (node->op == GRAPH_CONCAT || node->op == GRAPH_SLICE) t.input = GRAPH_NONE;
   if (node->op == GRAPH_MULTIPLY) t.input = node->inputs[main_operand(s, node)];
   if (node->op == GRAPH_TABLE || s->nodes[n].add) t.tail = n;
   if (s->nodes[n].add) {

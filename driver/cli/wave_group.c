@@ -76,7 +76,9 @@ static int last_producer(const program *p, const program_step *step, int n) {
 // The layer whose instructions do the work of this one, which may be merged or fused, or GRAPH_NONE.
 static int working_layer(const program *p, int wanted) {
   const graph *g = p->graph;
-  if (g->layers[wanted].merged_into != GRAPH_NONE) wanted = g->layers[wanted].merged_into;
+  bool has_nodes = false;
+  for (int n = 0; n < g->node_count; n++) has_nodes |= g->nodes[n].layer == wanted;
+  if (!has_nodes && g->layers[wanted].merged_into != GRAPH_NONE) wanted = g->layers[wanted].merged_into;
   for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
     for (int n = step->first_node + step->node_count - 1; step->on_device && n >= step->first_node; n--) {
       if (g->nodes[n].layer == wanted) return last_producer(p, step, n);

@@ -325,6 +325,16 @@ def test_exact_reductions_and_multiplies_run_on_the_device(weft, build):
     weft("verify", "model.onnx")
 
 
+def test_a_quantised_swish_is_one_table_in_the_drains(weft):
+    g = Graph()
+    x = image(g)
+    gate = stored(g, g.node("Sigmoid", real(g, x)), SHARE)
+    swish = stored(g, g.node("Mul", real(g, x), real(g, gate, SHARE)))
+    layers = check_model(weft, g.model(swish), g.feeds, backend="rtl")["layers"]
+    assert [layer["op"] for layer in layers if layer["cycles"]] == ["Conv"]
+    assert {layer["where"] for layer in layers if layer["op"] in ("Sigmoid", "Mul")} == {"device"}
+
+
 def test_the_manual_lists_every_operator(root):
     known = set(re.findall(r'\{"(\w+)", onnx_import', (root / "compiler/import/onnx/operators.c").read_text()))
     assert "QLinearConv" in known

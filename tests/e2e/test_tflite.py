@@ -207,6 +207,22 @@ def test_rows_of_unit_length(weft, dtype, middle):
     check(weft, net)
 
 
+def test_a_swish_and_a_split_stay_in_the_device_step(weft):
+    make, x = start((1, 6, 6, 8))
+    net = make.net
+    y = make.residual(x)
+    gate = net.add("LOGISTIC", [y], quant=(1 / 256, -128))
+    swish = make.binary("MUL", y, gate)
+    make.binary("ADD", *net.add_many("SPLIT", [3, swish], 2, options("Split", numSplits=2), like=swish))
+    report = compare(weft, net.model(), {x.name: x.value}, "--backend", "rtl")
+    sigmoid, _, split, _ = report["layers"][-4:]
+    assert (sigmoid["cycles"], sigmoid["merged_into"], split["where"]) == (0, len(net.operators) - 3, "device")
+    assert (
+        "changed the schedule" in weft("run", "model.tflite", "--input", "in0.npy", "--dump-layers", "all.npz").stderr
+    )
+    np.testing.assert_array_equal(list(np.load(weft.folder / "all.npz").values())[-4], gate.value)
+
+
 def test_integer_results(weft):
     make, x = start((2, 3, 8), zero=5)
     net = make.net
@@ -226,7 +242,7 @@ def test_float_functions(weft):
     net, rng = Network(), np.random.default_rng(6)
     x = net.input(np.concatenate([rng.normal(0, 5, 500), np.arange(-20, 20) / 2]).astype(np.float32))
     positive = net.add("ADD", [net.add("ABS", [x]), net.constant(np.float32([0.1]))])
-    for code in "RELU", "RELU_N1_TO_1":
+    for code in "RELU", "RELU_N1_TO_1", "RELU_0_TO_1":
         net.add(code, [x])
     net.add("RSQRT", [positive])
     net.add("SQUARED_DIFFERENCE", [x, positive])
@@ -237,7 +253,7 @@ def test_float_functions(weft):
     check(weft, net)
 
 
-@pytest.mark.parametrize("code", ["ELU", "RELU_0_TO_1", "CEIL", "ROUND"])
+@pytest.mark.parametrize("code", ["ELU", "CEIL", "ROUND"])
 def test_operators_that_the_reference_kernels_lack(weft, code):
     ramp = np.arange(-128, 128, dtype=np.int8)
     x = Tensor("x", np.float32(ramp / 8), None) if code in ("CEIL", "ROUND") else Tensor("x", ramp, (0.037, 11))

@@ -214,6 +214,11 @@ class Generator:
         }.get(code)
         return self.net.add(code, [x], settings, quant=quant or self.quant(max(rms(x.real), x.quant[0] * 4)))
 
+    def gated(self, x):
+        gate = self.activation(self.activation(x) if self.chance(0.3) else x)
+        other = self.activation(x) if self.chance(0.3) else x
+        return self.binary(self.pick("MUL", "MUL", "ADD", "SUB"), *self.pick((gate, other), (other, gate)))
+
     def prelu(self, x):
         slope = self.net.constant(self.values((1, 1, self.pick(1, x.shape[3]))), self.quant(0.3))
         return self.net.add("PRELU", [x, slope], quant=self.quant(max(rms(x.real), x.quant[0])))
@@ -274,7 +279,7 @@ class Generator:
     def network(self):
         steps = [self.conv] * 5 + [self.depthwise, self.elementwise, self.pool, self.activation] * 3
         steps += [self.residual, self.dense, self.matmul, self.pad, self.concat, self.rearrange] * 2
-        steps += [self.reduce, self.reduce, self.prelu, self.in_float, self.transposed_conv]
+        steps += [self.reduce, self.reduce, self.prelu, self.gated, self.in_float, self.transposed_conv]
         x = self.start()
         for _ in range(self.between(3, 9)):
             if x.value.ndim < 4:

@@ -312,10 +312,23 @@ static int random_concat(graph *g, int x) {
   return net_concat(g, inputs, (int)test_between(1, 3), axis);
 }
 
+static int random_slice(graph *g, int x) {
+  weft_type output = type_of(g, x);
+  int64_t ints[8], *firsts = ints, *steps = ints + 4;
+  for (int axis = 0; axis < 4; axis++) {
+    firsts[axis] = one_in(2) ? 0 : test_between(0, output.shape[axis] / 2);
+    steps[axis] = one_in(4) ? test_between(2, 5) : 1;
+    int64_t most = (output.shape[axis] - firsts[axis] - 1) / steps[axis] + 1;
+    output.shape[axis] = one_in(2) ? most : test_between(1, most);
+  }
+  graph_node node = {.op = GRAPH_SLICE, .input_count = 1, .inputs = &x, .int_count = 8, .ints = ints};
+  return add_node(g, &node, output);
+}
+
 static int random_node(graph *g, int x, int size) {
   weft_type t = type_of(g, x);
   if (weft_type_elements(&t) > 2 * (int64_t)size * size * size) return random_pool(g, x, 0);
-  int64_t kind = test_between(0, 19);
+  int64_t kind = test_between(0, 20);
   if (kind < 6) return random_conv(g, x, size);
   if (kind < 8) return random_matmul(g, x, size);
   if (kind < 12) return random_add(g, x);
@@ -323,6 +336,7 @@ static int random_node(graph *g, int x, int size) {
   if (kind == 14) return net_table(g, x);
   if (kind == 15) return random_pad(g, x, size);
   if (kind == 16) return random_concat(g, x);
+  if (kind == 18) return random_slice(g, x);
   if (kind == 17) return net_transpose(g, x);
   return net_reshape(g, x, NET_TYPE(t.dtype, t.shape[0], t.shape[2], t.shape[1], t.shape[3]));
 }

@@ -109,6 +109,7 @@ static weft_status map_lookups(onnx_importer *im, graph_node node, weft_dtype dt
     WEFT_TRY(onnx_lookup(im, &operands[i], &node.inputs[i]));
     int table = table_between(im, lead->tensor, operands[i].tensor);
     if (table == GRAPH_NONE) continue;
+    im->g->layers[onnx_recent_producer(im, operands[i].tensor)->layer].merged_into = im->node->layer;
     WEFT_TRY(look_up(im, node.inputs[i], &table));
     node.inputs[i] = table;
   }

@@ -193,7 +193,8 @@ weft_status onnx_import_float_product(onnx_importer *im) {
   product p = {*onnx_input(im->node, 0), *onnx_input(im->node, 1), .bias = GRAPH_NONE};
   const onnx_quant *x = &p.x.dequantize, *weights = &p.weights.dequantize;
   OP_SUPPORTS(onnx_is_dequantized(&p.x, x->dtype) && weights->values.count && op_is_8bit(weights->dtype),
-              "it is not quantised: its input and weights must come from DequantizeLinear of 8-bit data");
+              "it is not quantised: its input and weights must come from DequantizeLinear of 8-bit data, as "
+              "quantize_static writes them");
   OP_SUPPORTS(x->dtype == WEFT_UINT8 || weights->dtype == WEFT_INT8, "its input is int8 and its weights uint8, so %s",
               runs_in_float);
   WEFT_TRY(onnx_find_quantizer(im, &p.result));

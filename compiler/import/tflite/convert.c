@@ -1,11 +1,12 @@
 #include "compiler/import/tflite/convert.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "compiler/graph/interpret.h"
 #include "compiler/graph/numerics.h"
 
-enum { MAX_FOLDED_BYTES = 16 << 20 };
+enum { RECENT_NODES = 8, MAX_FOLDED_BYTES = 16 << 20 };
 
 weft_status tflite_spend(tflite_session *session, int64_t bytes) {
   session->budget -= bytes;
@@ -106,22 +107,48 @@ static bool is_single_constant(const tflite_value *value) {
   return value->data && weft_type_elements(&value->type) == 1;
 }
 
+// Follows a tensor back through recent tables. Returns the tensor that they start from, and what each of its bytes
+// becomes.
+static int trace_tables(graph *g, int tensor, int heir, uint8_t entries[256]) {
+  for (int i = 0; i < 256; i++) entries[i] = (uint8_t)i;
+  for (int n = g->node_count - 1; n >= 0 && n >= g->node_count - RECENT_NODES; n--) {
+    const graph_node *node = &g->nodes[n];
+    if (node->op != GRAPH_TABLE || node->output != tensor) continue;
+    const uint8_t *table = g->tensors[node->inputs[1]].data;
+    uint8_t later[256];
+    memcpy(later, entries, sizeof later);
+    for (int i = 0; i < 256; i++) entries[i] = later[table[i]];
+    if (heir != GRAPH_NONE) g->layers[node->layer].merged_into = heir;
+    tensor = node->inputs[0];
+  }
+  return tensor;
+}
+
 weft_status tflite_prefer_table(const tflite_op *op, tflite_converter *convert) {
-  int varying = is_single_constant(&op->inputs[0]) ? 1 : 0;
-  tflite_value x = op->inputs[varying];
-  if (!op_is_8bit(x.type.dtype) || x.data || !is_single_constant(&op->inputs[1 - varying])) return convert(op);
-  // On a constant that holds every byte, the converter's nodes fold into the table.
-  uint8_t ramp[256];
-  for (int i = 0; i < 256; i++) ramp[i] = (uint8_t)i;
+  graph *g = op->session->g;
   tflite_value inputs[TFLITE_INPUT_SLOTS] = {op->inputs[0], op->inputs[1]}, table;
-  WEFT_TRY(add_tensor(op, &(weft_type){x.type.dtype, 1, {256}}, ramp, &inputs[varying]));
+  bool single[2] = {is_single_constant(&inputs[0]), is_single_constant(&inputs[1])};
+  tflite_value x = inputs[single[0]];
+  if (!op_is_8bit(x.type.dtype) || x.data) return convert(op);
+  uint8_t entries[2][256];
+  if (single[0] || single[1]) {
+    for (int i = 0; i < 256; i++) entries[single[0]][i] = (uint8_t)i;
+  } else {
+    x.index = trace_tables(g, inputs[0].index, GRAPH_NONE, entries[0]);
+    if (x.index != trace_tables(g, inputs[1].index, GRAPH_NONE, entries[1])) return convert(op);
+    for (int i = 0; i < 2; i++) trace_tables(g, inputs[i].index, op->layer, entries[i]);
+  }
+  // On constants that hold an operand's value for every byte, the converter's nodes fold into the table.
+  for (int i = 0; i < 2; i++) {
+    if (!single[i]) WEFT_TRY(add_tensor(op, &(weft_type){inputs[i].type.dtype, 1, {256}}, entries[i], &inputs[i]));
+  }
   tflite_op trial = *op;
   trial.inputs = inputs;
   trial.input_count = 2;
   trial.outputs = &table;
   WEFT_TRY(convert(&trial));
   weft_type shape;
-  WEFT_TRY(op_broadcast(&x.type, &op->inputs[1 - varying].type, &shape));
+  WEFT_TRY(op_broadcast(&op->inputs[0].type, &op->inputs[1].type, &shape));
   WEFT_TRY(tflite_look_up(op, &x, table.data));
   return tflite_finish(op, x, shape);
 }

@@ -95,8 +95,8 @@ typedef struct {
 } tflite_operator;
 extern const tflite_operator tflite_operators[TFLITE_CODE_COUNT];
 
-// Runs the converter of a two-input element-wise operator. If one input is 8-bit and the other a single constant, the
-// result is a table instead, which the device can run.
+// Runs the converter of a two-input element-wise operator. If one input is 8-bit and the other a single constant, or
+// both are tables of one tensor, the result is a table instead.
 WEFT_CHECKED weft_status tflite_prefer_table(const tflite_op *op, tflite_converter *convert);
 
 // windows.c
