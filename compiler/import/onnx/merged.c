@@ -2,6 +2,12 @@
 // A QuantizeLinear is done by whatever made its bytes.
 #include "compiler/import/onnx/importer.h"
 
+// The layer that made the bytes of a QuantizeLinear, which itself may only have to transpose them for an output.
+static int quantizing_layer(const onnx_node *node, const int *maker) {
+  const onnx_name *name = onnx_is(node, "QuantizeLinear") ? node->outputs[0] : NULL;
+  return name && name->defined ? maker[name->value.tensor] : GRAPH_NONE;
+}
+
 // `doer` holds each layer's own index if it has nodes, or else the answer for it so far.
 static int find_doer(const onnx_importer *im, const onnx_node *node, const int *doer, const int *maker) {
   const onnx_name *name = node->outputs[0];
@@ -11,7 +17,9 @@ static int find_doer(const onnx_importer *im, const onnx_node *node, const int *
     return GRAPH_NONE;
   if (onnx_is(node, "QuantizeLinear") && made_by != GRAPH_NONE) return made_by;
   for (int i = 0; i < name->consumer_count; i++) {
-    if (doer[name->consumers[i]->layer] != GRAPH_NONE) return doer[name->consumers[i]->layer];
+    int layer = quantizing_layer(name->consumers[i], maker);
+    if (layer == GRAPH_NONE) layer = doer[name->consumers[i]->layer];
+    if (layer != GRAPH_NONE) return layer;
   }
   return made_by;
 }
