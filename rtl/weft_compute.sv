@@ -73,13 +73,14 @@ module weft_compute #(
 
   assign act_read_o = acts_q[2] && act_first_o < act_end_o;
   assign weight_read_o = weights_q[2] && weight_end_o != 0;
-  assign fault_o = !clear_i && (act_overrun_i || weight_overrun_i || acc_overrun_q[3]) ?
+  // The flags outlast a clear of one cycle, so each counts only beside its step.
+  assign fault_o = (acts_q[3] && (act_overrun_i || acc_overrun_q[3])) || (weights_q[3] && weight_overrun_i) ?
       weft_pkg::FAULT_SRAM : weft_pkg::FAULT_NONE;
 
   always_ff @(posedge clk_i) begin
     acts_q <= clear_i ? '0 : {acts_q[5:2], act_valid};
     weights_q <= clear_i ? '0 : {weights_q[4:2], weight_valid};
-    acc_overrun_q <= {acc_overrun_q[2], act_valid && acc_row + 18'(acc_rows) > 18'(ACC_ROWS)};
+    acc_overrun_q <= {acc_overrun_q[2], acc_row + 18'(acc_rows) > 18'(ACC_ROWS)};
     index_q <= index_i;
     fault_index_o <= index_q;
     if (act_valid) begin

@@ -1,5 +1,6 @@
 #include "tests/hardware/differential.h"
 
+#include "sim/func/machine.h"
 #include "sim/memory.h"
 
 // A damaged count can ask for years of work. Such a program is only started, and then reset.
@@ -75,25 +76,13 @@ static weft_status break_program(differential *d, uint64_t seed, bool only_reset
   return WEFT_OK;
 }
 
-// A lower bound on the cycles that an instruction would take if it did not fault.
-static double steps_of(const trial *t, uint32_t index) {
-  uint8_t bytes[WEFT_INSTR_BYTES];
-  weft_instr instr;
-  if (trial_encode(t, index, bytes) != WEFT_OK || weft_decode(bytes, &instr) != WEFT_OK) return 0;
-  const weft_load_fields *l = &instr.load;
-  const weft_compute_fields *c = &instr.compute;
-  const weft_drain_fields *d = &instr.drain;
-  double n = t->config.array_size;
-  if (instr.header.opcode == WEFT_OP_LOAD) return (double)(l->planes * l->rows);
-  if (instr.header.opcode == WEFT_OP_DRAIN) return (double)(d->height * d->width * d->channels) / n;
-  double lanes = instr.header.opcode == WEFT_OP_GEMM ? n * n / (double)c->depth : WEFT_VECTOR_BLOCKS * n;
-  return (double)(c->height * c->width * c->channels) * (double)(c->kernel_height * c->kernel_width) / lanes;
-}
-
 // `func` checks an instruction's ranges before it starts, and the core only as it reaches each address.
 static bool may_run_away(const differential *d) {
-  if (d->expected.status == WEFT_FAULT) return steps_of(&d->t, d->expected.fault.index) > DAMAGED_CYCLES;
-  return d->expected.status == WEFT_TIMEOUT;
+  if (d->expected.status != WEFT_FAULT) return d->expected.status == WEFT_TIMEOUT;
+  uint8_t bytes[WEFT_INSTR_BYTES];
+  weft_instr instr;
+  return trial_encode(&d->t, d->expected.fault.index, bytes) == WEFT_OK && weft_decode(bytes, &instr) == WEFT_OK &&
+         func_work_of(&d->t.config, &instr).least_cycles > DAMAGED_CYCLES;
 }
 
 weft_status differential_damaged(differential *d, uint64_t seed) {

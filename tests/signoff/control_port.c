@@ -72,6 +72,11 @@ static void ignore_memory(void) {
 }
 
 static void pull_reset(void) {
+  bench->in.reset = true;
+  edge();
+  CHECK(!bench->out.control.awready && !bench->out.control.wready && !bench->out.control.arready);
+  CHECK(!bench->out.control.bvalid && !bench->out.control.rvalid && !bench->out.interrupt);
+  CHECK(!bench->out.memory.arvalid && !bench->out.memory.awvalid && !bench->out.memory.wvalid);
   CHECK_OK(bench_reset(&device->sim));
   model = (func_registers){0};
   ignore_memory();

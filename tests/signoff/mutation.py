@@ -19,6 +19,7 @@ def ladder(job: Job) -> dict[str, Command]:
         "directed layers": directed("conformance."),
         "timing against `cycle`": fuzz(job, "mutants", "-x -b cycle -t", 1, 60),
         "extremes": directed("extremes."),
+        "restarts": directed("restarts."),
         "more legal programs": fuzz(job, "mutants", "-x", 31, 500),
         "more illegal programs": fuzz(job, "mutants", "-x -d -l 12", 41, 700),
     }

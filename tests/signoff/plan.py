@@ -11,7 +11,7 @@ from .job import HERE
 FUZZ, DIRECTED, WEFT, VENV = "tests/fuzz", "signoff/directed", "bin/weft", "signoff/venv/ready"
 PROGRAMS = {"exported": 2000, "smallest": 1000, "wide": 1000, "size32": 1000}  # of each kind, on each core
 PROGRAMS_A_SHARD, MUTANTS_A_SHARD = 500, 20
-ANY_CONFIGURATION = ["conformance_faults.", "control_port.", "extremes."]  # the rest need larger SRAMs
+ANY_CONFIGURATION = ["conformance_faults.", "control_port.", "extremes.", "restarts."]  # the rest need larger SRAMs
 
 
 @dataclass
@@ -68,7 +68,7 @@ def covered(seed: int) -> Iterator[Shard]:
         "illegal": {"toggles": False, "flags": "-d", "first": seed, "count": 1000},
         "legal-toggles": {"toggles": True, "first": seed, "count": 60},
         "illegal-toggles": {"toggles": True, "flags": "-d", "first": seed, "count": 100},
-        **{test.rstrip("."): {"toggles": True, "test": test} for test in ANY_CONFIGURATION},
+        **{test.rstrip("."): {"toggles": test != "restarts.", "test": test} for test in ANY_CONFIGURATION},
     }
     needs = [FUZZ, DIRECTED, core("exported"), "signoff/toggles.so"]
     for name, arguments in stimuli.items():
@@ -109,7 +109,7 @@ def full(build: Path, models_folder: Path, config: Path, seed: int, verilator: s
 def quick(seed: int) -> Iterator[Shard]:
     """What the unit tests, the quick proofs and `make lint` leave out. Its needs are in rules.mk."""
     yield from programs("size4", seed + 1000, 200)
-    yield directed("size4", ["control_port.", "extremes.every_pair"], WEFT_TEST_SIZES="4")
+    yield directed("size4", ["control_port.", "extremes.", "restarts."], WEFT_TEST_SIZES="4")
     yield bus(seed)
 
 

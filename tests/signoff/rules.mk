@@ -32,7 +32,7 @@ $(SIGNOFF)/toggles.so: tests/signoff/toggles.c $(wildcard sim/*.h) sim/rtl/core.
 	$(CC) $(CPPFLAGS) $(filter-out $(SANITIZE),$(CFLAGS)) -shared $< -ldl -o $@
 
 DIRECTED_SOURCES := $(addprefix tests/unit/,main.c conformance.c conformance_faults.c) tests/hardware/rig.c \
-  $(addprefix tests/signoff/,control_port.c extremes.c)
+  $(addprefix tests/signoff/,control_port.c extremes.c restarts.c)
 $(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $(HARDWARE_TEST_OBJECTS) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@
@@ -78,6 +78,7 @@ signoff-report:
 
 signoff-quick: built $(BUILD)/export/weft_core.f $(BUILD)/tests/fuzz $(CORES)/size4.so \
     $(addprefix $(SIGNOFF)/,directed venv/ready)
+	$(SIGNOFF)/venv/bin/python -B -m pytest -q -p no:cacheprovider tests/signoff
 	$(call plan_signoff,quick)
 	$(call run_in_turn,quick)
 	$(call report_signoff,quick)

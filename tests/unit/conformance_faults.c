@@ -121,6 +121,15 @@ TEST(regions_that_are_missing_or_not_writable) {
   }
 }
 
+TEST(not_even_the_first_byte_of_a_constant_region_is_written) {
+  FOR_SIZES(config) {
+    rig_dense(&t, &config, 1, 1, K, 0);
+    t.instrs[STORE].drain.output = WEFT_OUTPUT_BYTE;
+    t.regions[OUT].writable = false;
+    expect(WEFT_FAULT_REGION, STORE, FAST_ONES);
+  }
+}
+
 TEST(loads_end_with_each_sram) {
   FOR_SIZES(config) {
     for (int sram = 0; sram < WEFT_SRAM_TABLE; sram++) {
