@@ -104,12 +104,12 @@ class Bench : public sc_module, weft_cycle::Initiator {
   // Returns the cycles that passed.
   uint64_t run(uint64_t cycles) {
     if (interrupt.read() || cycles == 0) return 0;
-    sc_time before = sc_time_stamp();
+    uint64_t before = sc_time_stamp().value();
     deadline.notify(sc_time::from_value(cycles * period.value()));
     sc_start();
     deadline.cancel();
     finish_cycle();
-    return (sc_time_stamp() - before).value() / period.value();
+    return (sc_time_stamp().value() - before) / period.value();
   }
 
  private:
