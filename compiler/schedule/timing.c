@@ -33,8 +33,9 @@ static int64_t transfer_cycles(const machine *m, int64_t runs, int64_t bytes, in
 
 static int64_t load_busy(const machine *m, const weft_load_fields *load) {
   int64_t stride = (load->rows > 1 ? load->row_stride : 0) | (load->planes > 1 ? load->plane_stride : 0);
-  return transfer_cycles(m, load->rows * load->planes, load->bytes, load->offset, stride, READ_SLOT_OVERHEAD) +
-         LOAD_GAP;
+  int64_t rows = load->rows * load->planes;
+  // Each row takes a cycle for its range check and at least one to ask, which shows only at short latencies.
+  return most(2 * rows, transfer_cycles(m, rows, load->bytes, load->offset, stride, READ_SLOT_OVERHEAD)) + LOAD_GAP;
 }
 
 static int64_t compute_busy(const machine *m, int64_t opcode, const weft_compute_fields *compute) {

@@ -24,3 +24,9 @@ def test_cycles_are_as_held(weft, model, work):
         HELD.write_text(json.dumps({**held, work: cycles}, indent=2) + "\n")
     else:
         assert cycles == held[work], "if the change is meant, `make hold-cycles` records it"
+
+
+def test_a_faster_memory_gets_no_slower_schedule(weft, on_inputs):
+    run = "run", *on_inputs("ad01"), "--samples", 1, "--mem-latency"
+    cycles = [weft.report(*run, latency)["cycles"] for latency in (1, 16, 64)]
+    assert cycles == sorted(cycles)
