@@ -13,6 +13,8 @@ enum { FORMAT_VERSION = 1, MAX_CELLS = 32, HASH_DIGITS = 16, LEAST_HASH_DIGITS =
 enum { FINGERPRINT, CONFIG, RTL, COMPILER, ALGORITHM, NOTE, COLUMN_COUNT };
 static const char *const column_names[COLUMN_COUNT] = {"fingerprint", "config", "rtl", "compiler", "algorithm", "note"};
 
+static const char auto_name[] = "auto";
+
 typedef struct {
   const tune_target *target;
   pool *memory;
@@ -100,7 +102,7 @@ static weft_status read_entry(reader *r, char **cells, int count, int number) {
   entries->others += !holds;
   if (!holds) return WEFT_OK;
   tune_entry entry = {.fingerprint = pool_format(r->memory, "%s", row[FINGERPRINT]), .line = number};
-  WEFT_TRY(tune_algorithm_parse(row[ALGORITHM], &entry.algorithm));
+  if (!lines_same_name(row[ALGORITHM], auto_name)) WEFT_TRY(tune_algorithm_parse(row[ALGORITHM], &entry.algorithm));
   entries->items = pool_grow(r->memory, entries->items, (size_t)entries->count, sizeof entry);
   if (!entries->items || !entry.fingerprint) return WEFT_NO_MEMORY;
   entries->items[entries->count++] = entry;
@@ -178,7 +180,8 @@ void tune_entries_print_row(const tune_target *target, const char *fingerprint, 
   text_printf(text, "%s,", fingerprint);
   config_describe(&target->config.hardware, text);
   if (target->config.latency) text_printf(text, " latency=%d", target->config.latency);
-  text_printf(text, ",%.*s,%d,%d,", HASH_DIGITS, target->rtl_hash, COMPILE_VERSION, algorithm);
+  text_printf(text, ",%.*s,%d,", HASH_DIGITS, target->rtl_hash, COMPILE_VERSION);
+  algorithm == TUNE_AUTO ? text_printf(text, "%s,", auto_name) : text_printf(text, "%d,", algorithm);
   text_csv(text, note);
   text_printf(text, "\n");
 }

@@ -11,6 +11,9 @@ typedef struct {
   const char *rtl_hash;
 } tune_target;
 
+// In a tuning file, `auto`: the compiler's own choice has won. Pinning that one would narrow its search for tiles.
+enum { TUNE_AUTO = 0 };
+
 typedef struct {
   const char *fingerprint;  // a pattern in which * matches anything
   int algorithm;

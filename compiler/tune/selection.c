@@ -97,8 +97,19 @@ static weft_status check_pins_used(const tune_selection *selection, const progra
   return WEFT_OK;
 }
 
+static weft_status check_denylist(const tune_entries *denied) {
+  for (int i = 0; i < denied->count; i++) {
+    if (denied->items[i].algorithm != TUNE_AUTO) continue;
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s:%d: `auto` bars nothing; name an algorithm", denied->path,
+                     denied->items[i].line);
+  }
+  return WEFT_OK;
+}
+
 weft_status tune_compile(const graph *g, const tune_selection *selection, const compile_options *extra,
                          program **compiled) {
+  *compiled = NULL;
+  WEFT_TRY(check_denylist(&selection->denied));
   compile_options options = extra ? *extra : (compile_options){0};
   options.config = selection->target.config.hardware;
   options.memory_latency = selection->target.config.latency;
@@ -116,6 +127,7 @@ weft_status tune_compile(const graph *g, const tune_selection *selection, const 
 }
 
 weft_status tune_check_allowed(const tune_selection *selection, const program *p) {
+  WEFT_TRY(check_denylist(&selection->denied));
   for (const program_choice *choice = p->choices; choice < p->choices + p->choice_count; choice++) {
     char fingerprint[COMPILE_FINGERPRINT_BYTES];
     compile_fingerprint(p->graph, choice->node, fingerprint);

@@ -10,7 +10,7 @@
 // this much slower than the best does not win in the graph.
 static const double hopeless_ratio = 1.25;
 
-// Without the graph, a smaller gain than this may be a loss among the neighbours that the logged choice was made for.
+// Without the graph, a smaller gain than this may be a loss among the operator's neighbours.
 static const double clear_gain_ratio = 1.02;
 
 typedef struct {
@@ -138,10 +138,16 @@ static weft_status choose_in_graph(tuner *t, const program *untuned) {
   return record_untuned_winners(t);
 }
 
+static bool is_clearly_slower(const tune_operator *op, int candidate, int best) {
+  return (double)op->cycles_alone[candidate] > clear_gain_ratio * (double)op->cycles_alone[best];
+}
+
+// The compiler may choose either way again: as it did in the model, or as it does for the operator alone.
 static void choose_alone(tune_operator *op, int logged, tune_result *r) {
-  if (candidate_index(op, logged) >= 0) op->winner = op->untuned = logged;
-  int usual = candidate_index(op, op->untuned), best = fastest_candidate(op);
-  bool gains = (double)op->cycles_alone[usual] > clear_gain_ratio * (double)op->cycles_alone[best];
+  int alone = candidate_index(op, op->untuned), best = fastest_candidate(op);
+  if (candidate_index(op, logged) >= 0) op->untuned = logged;
+  int usual = candidate_index(op, op->untuned);
+  bool gains = is_clearly_slower(op, usual, best) || is_clearly_slower(op, alone, best);
   if (gains) op->winner = op->candidates[best];
   r->untuned_cycles += op->cycles_alone[usual];
   r->tuned_cycles += op->cycles_alone[gains ? best : usual];

@@ -21,7 +21,7 @@ typedef struct {
   char fingerprint[COMPILE_FINGERPRINT_BYTES];
   int layer_count;
   int untuned;  // the compiler's own choice, or 0 if it differs from layer to layer
-  int winner;   // or 0 to leave the choice to the compiler
+  int winner;   // or TUNE_AUTO
   int candidate_count, candidates[COMPILE_MAX_ALGORITHMS];
   int64_t cycles_alone[COMPILE_MAX_ALGORITHMS];  // of the operator as a program of its own
 } tune_operator;

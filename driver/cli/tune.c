@@ -35,15 +35,16 @@ static weft_status measure(void *context, const tune_trial *trial, int64_t *cycl
 
 static void report_operator(session *s, const tune_operator *op) {
   char number[TABLE_NUMBER_BYTES];
+  int shown = op->winner == TUNE_AUTO ? op->untuned : op->winner;
   printf("%s, %d layer%s\n", op->fingerprint, op->layer_count, op->layer_count == 1 ? "" : "s");
   for (int i = 0; i < op->candidate_count; i++) {
     int id = op->candidates[i];
     printf("  %2d %-16s %13s cycles alone%s%s\n", id, tune_algorithm_name(id),
            table_number(op->cycles_alone[i], number), id == op->untuned ? "  untuned" : "",
-           id == op->winner ? "  winner" : "");
+           id == shown ? "  winner" : "");
   }
-  if (!op->winner) return;
-  tune_entries_print_row(&s->bench.target, op->fingerprint, op->winner, tune_algorithm_name(op->winner), &s->file);
+  const char *note = shown ? tune_algorithm_name(shown) : "varies by layer";
+  tune_entries_print_row(&s->bench.target, op->fingerprint, op->winner, note, &s->file);
 }
 
 // `logged` is NULL for a whole model.
@@ -128,6 +129,6 @@ CLI_COMMAND(.name = "tune", .operands = "MODEL", .least = 1, .most = 1,
             .summary = "Measure each layer's algorithms and store the winners",
             .details =
                 "A winner must make the whole model faster. MODEL may also be an operator log: each operator then\n"
-                "runs alone, and the logged algorithm stays unless another is 2% faster. Every candidate's output\n"
+                "runs alone, and keeps the compiler's choice unless another is 2% faster. Every candidate's output\n"
                 "is checked. The default back end is cycle.",
             .groups = {options, cli_device_options, cli_compile_options}, .run = run)

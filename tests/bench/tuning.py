@@ -19,7 +19,7 @@ def tune(model):
         for source in model, log:
             seconds = measure.run(measure.WEFT, "tune", source, "--output", winners).seconds
             tuned = cycles(model, "--tuning", winners)
-            row += [tuned, f"{1 - tuned / untuned:.2%}", f"{seconds:.1f}"]
+            row += [tuned, f"{1 - tuned / untuned:.3%}", f"{seconds:.1f}"]
     return [*row, measure.verdict(row[2] <= untuned and row[5] <= untuned)]
 
 

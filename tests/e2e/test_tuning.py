@@ -113,6 +113,7 @@ def test_a_denylist_goes_before_everything(weft, kws):
         ("*,array_size=12,*,*,1\n", "d.csv:1: array_size is 12"),
         ("*,*,v2,*,1\n", "d.csv:1: rtl: expected * or at least 6 digits"),
         ("*,*,*,*,99\n", 'd.csv:1: unknown algorithm "99"'),
+        ("*,*,*,*,auto\n", "d.csv:1: `auto` bars nothing"),
         ("*,1\n", "d.csv:1: no algorithm in this row"),
         ("version,2\n", "d.csv:1: the file has version 2"),
     ],
@@ -129,7 +130,7 @@ def test_a_tuned_model_is_never_slower(weft, kws):
     untuned, tuned = tuned_cycles(weft("tune", kws[1], "--backend", "rtl", "-o", "t.csv").stdout)
     assert weft.report(*kws, "--tuning", "t.csv")["cycles"] == tuned <= untuned == weft.report(*kws)["cycles"]
     text = (weft.folder / "t.csv").read_text()
-    write(weft, "t.csv", re.sub(r",\d+,packed-\w+", ",1", text))
+    write(weft, "t.csv", re.sub(r",\w+,packed-\w+", ",1", text))
     assert algorithms(weft.report(*kws, *FUNC, env={"WEFT_TUNING": "t.csv"}))[0] == 1
     assert (
         "no entry of t.csv is for this configuration"
@@ -155,16 +156,15 @@ def test_the_log_records_each_operator_and_replays_without_the_model(weft, on_in
     assert "ops.log:2: not a record" in weft.refuses("tune", "ops.log")
 
 
-def test_a_replay_keeps_the_logged_algorithm_unless_another_is_clearly_faster(weft, kws):
-    def winners(*pins):
-        (weft.folder / "ops.log").unlink(missing_ok=True)
-        weft(*kws, *FUNC, *(f"--algorithm={pin}" for pin in pins), "--operator-log", "ops.log")
-        weft("tune", "ops.log", "-o", "t.csv")
-        return [int(row["algorithm"]) for row in csv.DictReader((weft.folder / "t.csv").read_text().splitlines()[1:])]
-
+def test_a_replay_pins_only_what_is_clearly_faster(weft, kws):
     # The first layer takes a quarter of the time when packed. The last has one tile, whichever loop is outermost.
-    assert winners("0=1", "11=1")[0] in (3, 4)
-    assert [winners(f"11={algorithm}")[-1] for algorithm in (1, 2)] == [1, 2]
+    weft(*kws, *FUNC, "--algorithm", "0=1", "--algorithm", "11=2", "--operator-log", "ops.log")
+    weft("tune", "ops.log", "-o", "t.csv")
+    text = (weft.folder / "t.csv").read_text()
+    first, *_, last = csv.DictReader(text.splitlines()[1:])
+    assert first["note"].startswith("packed-") and first["algorithm"].isdigit() and last["algorithm"] == "auto"
+    write(weft, "t.csv", "*,*,*,*,1\n*,*,*,*,Auto\n")
+    assert weft.report(*kws, "--tuning", "t.csv")["layers"] == weft.report(*kws)["layers"]
 
 
 def test_the_tuner_finds_an_erratum(weft, build, model):
