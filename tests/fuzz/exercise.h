@@ -53,7 +53,10 @@ static void interpret(const graph *g) {
     inputs[i] = pool_alloc(&memory, weft_type_bytes(&g->tensors[g->inputs[i]].type), 1);
   }
   const void *const *values;
-  require(interpret_graph(g, inputs, &memory, &values) == WEFT_OK, "a checked graph does not run");
+  weft_status status = interpret_graph(g, inputs, &memory, &values);
+  // Only a run can find a gather's index out of range.
+  require(status == WEFT_OK || (status == WEFT_BAD_INPUT && strstr(weft_last_error(), "(gather)")),
+          "a checked graph does not run");
   pool_free(&memory);
 }
 
