@@ -1,14 +1,20 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "sim/func/units.h"
+
+enum { CACHE_LINE_BYTES = 64 };
 
 weft_status func_create(func_machine *machine, const weft_config *config, const sim_memory *memory,
                         uint64_t power_on_seed) {
   *machine = (func_machine){.config = *config, .memory = memory, .output = memory->bytes};
   size_t acc_bytes = (size_t)config->acc_kib * 1024;
   machine->acc = calloc(1, acc_bytes);
-  machine->scratch = calloc(FUNC_SCRATCH_VALUES, sizeof *machine->scratch);
+  // A gemm is slower by a tenth if its vector loads straddle cache lines.
+  size_t scratch_bytes = FUNC_SCRATCH_VALUES * sizeof *machine->scratch;
+  machine->scratch = aligned_alloc(CACHE_LINE_BYTES, scratch_bytes);
   if (!machine->acc || !machine->scratch) return WEFT_OUT_OF_MEMORY();
+  memset(machine->scratch, 0, scratch_bytes);
   uint64_t random = power_on_seed;
   if (power_on_seed) sim_fill_random(&random, machine->acc, acc_bytes);
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) {
