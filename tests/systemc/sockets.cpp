@@ -101,7 +101,7 @@ class Bench : public sc_module {
 
   void check_reset() {
     start();
-    wait(usual_cycles / 3 * period);
+    wait(5 * LATENCY * period);
     write(WEFT_REG_CONTROL, 1 << WEFT_CONTROL_RESET);
     CHECK(peek(WEFT_REG_STATUS) == 1 << WEFT_STATUS_BUSY);
     while (peek(WEFT_REG_STATUS) != 0) wait(period);
@@ -114,9 +114,9 @@ class Bench : public sc_module {
     write(WEFT_REG_REGION_BASE, DATA);
     write(WEFT_REG_REGION_SIZE, DATA_BYTES);
     write(WEFT_REG_PROGRAM_COUNT, 1);
-    sc_time now = sc_time_stamp();
+    uint64_t now = sc_time_stamp().value();
     write(WEFT_REG_CONTROL, 1 << WEFT_CONTROL_START);
-    return now;
+    return sc_time::from_value(now);
   }
 
   static void describe(tlm::tlm_generic_payload &payload, tlm::tlm_command command, uint32_t offset, uint32_t *value) {
