@@ -48,7 +48,7 @@ struct Clock {
   using Ticks = sc_core::sc_time::value_type;
 
   Ticks period = 1, origin = 0;
-  Ticks horizon = 0;  // while a unit steps: the time of the next thing that any other process will do
+  Cycle horizon = 0;  // while a unit steps: the cycle of the next thing that any other process will do
   Cycle now = 0;      // of the latest step
   Cycle end = 0;      // the units are held clear from this cycle on
   std::vector<Part *> parts;
@@ -67,7 +67,7 @@ struct Clock {
   }
 
   void notify(sc_core::sc_event &event, Cycle cycle) {
-    horizon = std::min(horizon, time_of(cycle));
+    horizon = std::min(horizon, cycle);
     event.notify(delay_until(cycle));
   }
 };
@@ -112,24 +112,29 @@ class Unit : public Part {
   // Does the work of one cycle, and returns the next in which there may be any. A needless step does no harm.
   virtual Cycle step(Cycle now) = 0;
 
- private:
-  // The first keeps times from overflowing. The second bounds the lead over the kernel when nothing else is scheduled.
-  static constexpr Cycle LONGEST_SLEEP = 1 << 24, LONGEST_LEAD = 1 << 10;
+  // The process. A unit that steps in most cycles overrides it with the same line, so that its step is inlined.
+  virtual void run() {
+    run_steps([this](Cycle now) { return step(now); });
+  }
 
   // Steps that come no later than anything else in the simulation need no trip through the kernel.
-  void run() {
+  template <typename Step>
+  [[gnu::flatten]] void run_steps(Step step_in) {
     Clock::Ticks quiet = sc_core::sc_time_to_pending_activity().value();
-    clock.horizon = clock.time_of(due) + std::min(quiet, LONGEST_LEAD * clock.period);
+    clock.horizon = due + Cycle(std::min(quiet, LONGEST_LEAD * clock.period) / clock.period);
     stepping = true;
     while (due < clock.end) {
-      clock.now = due;
-      due = NEVER;
-      wake(step(clock.now));
-      if (due == NEVER || clock.time_of(due) > clock.horizon) break;
+      clock.now = std::exchange(due, NEVER);
+      wake(step_in(clock.now));
+      if (due > clock.horizon) break;
     }
     stepping = false;
     if (due < clock.end) clock.notify(alarm, due);
   }
+
+ private:
+  // The first keeps times from overflowing. The second bounds the lead over the kernel when nothing else is scheduled.
+  static constexpr Cycle LONGEST_SLEEP = 1 << 24, LONGEST_LEAD = 1 << 10;
 
   sc_core::sc_event alarm;
   Cycle due = NEVER;

@@ -49,7 +49,11 @@ class Drain : public Unit, public Engine {
     Cycle shows;  // at the head of the FIFO
   };
 
-  Cycle step(Cycle now) override {
+  void run() override {
+    run_steps([this](Cycle now) { return step(now); });
+  }
+
+  Cycle step(Cycle now) final {
     bool running = now >= runs_from, has_room = !in_flight.full(), idle = queue.engine_idle(now);
     bool issues = running && has_room && !compute.reads_bank_of(acc_row, now), pending = write_port.pending();
     int unable = has_room ? WEFT_STATE_CONFLICT : WEFT_STATE_MEMORY;

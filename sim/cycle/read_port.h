@@ -55,7 +55,11 @@ class ReadPort : public Unit {
     uint32_t bytes, index;
   };
 
-  Cycle step(Cycle now) override {
+  void run() override {
+    run_steps([this](Cycle now) { return step(now); });
+  }
+
+  Cycle step(Cycle now) final {
     if (now > streams_from) catch_up(now);
     bool blocked = held.valid && held.to_act && act_taken[now % 2] == now, writes = held.valid && !blocked;
     bool idle = queue.engine_idle(now), can_ask = now >= address_free && !bursts.full() && !control.halted(now);
