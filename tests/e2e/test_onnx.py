@@ -252,6 +252,16 @@ def test_a_small_file_cannot_ask_for_long_work(weft, scale, attributes, message)
     assert message in refusal(weft, g.model(y))
 
 
+def test_only_a_real_float_counts_as_four_bytes(weft):
+    g = Graph()
+    x = g.input(random_bytes(1, 1), shape=(2**14, 2**15))
+    onnx.save(g.model(g.node("MatMulInteger", x, random_bytes(2**15, 1))), weft.folder / "model.onnx")
+    assert operators_of(weft) == ["matmul"]
+    (weft.folder / "model.weft").unlink()
+    message = refusal(weft, g.model(g.node("DequantizeLinear", x, SCALE, ZERO)))
+    assert "float32 of shape (16384, 32768) is past the limit of 2 GiB" in message
+
+
 def test_a_truncated_file_is_refused(weft, model):
     assert "truncated" in refusal(weft, model("mnist_onnx").read_bytes()[:5000])
 

@@ -43,6 +43,7 @@ static void show_in_layer(onnx_importer *im, const onnx_name *name) {
 weft_status onnx_define(onnx_importer *im, size_t i, onnx_value value) {
   onnx_name *name = i < im->node->proto->n_output ? im->node->outputs[i] : NULL;
   if (!name) return WEFT_OK;
+  WEFT_TRY(weft_type_check(&value.type));
   name->value = value;
   name->defined = true;
   if (name->is_output) WEFT_TRY(export_value(im, name));

@@ -69,7 +69,6 @@ weft_status onnx_dequantize(onnx_importer *im, onnx_value *value, const onnx_qua
   if (quant->values.count > 1) WEFT_TRY(onnx_settle(im, value));
   value->dequantize = *quant;
   value->type.dtype = WEFT_FLOAT32;
-  WEFT_TRY(weft_type_check(&value->type));
   graph_tensor *tensor = &im->g->tensors[value->tensor];
   if (!tensor->data && !tensor->quant.count && quant->values.count == 1)
     WEFT_TRY(graph_copy_quant(im->g, &quant->values, &tensor->quant));
