@@ -97,8 +97,9 @@ void emitter_start_step(emitter *e, const machine *m, text_buffer *code);
 // Before the jobs of each operator. They may stage inputs in this part of the activation SRAM.
 void emitter_start_operator(emitter *e, int layer, int64_t act_begin, int64_t act_end);
 
-// Picks the tiling that is expected to end first, were the job emitted next.
-WEFT_CHECKED weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allowed, tiling *chosen);
+// Picks the tiling that is expected to end first, were the job emitted next. Unless `thorough`, it tries none out.
+WEFT_CHECKED weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allowed, bool thorough,
+                                           tiling *chosen);
 
 // Failures are left in the stream.
 void job_emit(emitter *e, const job *j, const tiling *t);

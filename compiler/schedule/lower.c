@@ -4,6 +4,9 @@
 
 #include "compiler/schedule/tile.h"
 
+// One average pool can have a thousand shapes of job, and trials for them all would take many seconds.
+enum { THOROUGH_SEARCHES = 64 };
+
 static int64_t device_rule(graph_rule rule) { return rule == GRAPH_RULE_ONNX ? WEFT_RULE_FLOAT : WEFT_RULE_FIXED; }
 
 void lower_set_rescale(job *j, numerics_scale scale, int32_t zero, int32_t low, int32_t high) {
@@ -71,7 +74,7 @@ weft_status lower_run(lowering *l, const job *original, int64_t alike) {
   job j = simplified(original);
   if (adds_in_place(l)) j.side = (view){j.side.at, {j.output_stride[0], j.output_stride[1], 1}};
   if (l->jobs == 0 || memcmp(&l->shape, &j.shape, sizeof j.shape) != 0) {
-    WEFT_TRY(job_choose_tiling(e, &j, l->allowed, &l->tiling));
+    WEFT_TRY(job_choose_tiling(e, &j, l->allowed, l->searches++ < THOROUGH_SEARCHES, &l->tiling));
     l->shape = j.shape;
     if (!l->algorithm) l->algorithm = l->tiling.algorithm;
     explain_job(l->scheduler, &j, &l->tiling, l->algorithm);
@@ -82,7 +85,7 @@ weft_status lower_run(lowering *l, const job *original, int64_t alike) {
   return e->stream.status;
 }
 
-weft_status lower_run_images(lowering *l, const job *first) {
+weft_status lower_run_images(lowering *l, const job *first, int64_t alike) {
   const weft_type *x = op_input(l->graph, l->node, 0), *y = op_output(l->graph, l->node);
   int64_t images = x->shape[0], input_bytes = op_volume(x, 1, 4), output_bytes = (int64_t)weft_type_bytes(y) / images;
   job j = simplified(first);
@@ -96,7 +99,7 @@ weft_status lower_run_images(lowering *l, const job *first) {
     images = 1;
   }
   for (int64_t image = 0; image < images; image++) {
-    WEFT_TRY(lower_run(l, &j, images - image - 1));
+    WEFT_TRY(lower_run(l, &j, (alike + 1) * images - image - 1));
     j.input.at.offset += input_bytes;
     lower_move_output(l, &j, output_bytes);
   }

@@ -17,7 +17,7 @@ typedef struct {
   // The latest job's.
   job_shape shape;
   tiling tiling;
-  int64_t jobs;
+  int64_t jobs, searches;
 } lowering;
 
 WEFT_CHECKED weft_status lower_product(lowering *l);
@@ -35,7 +35,7 @@ void lower_move_output(const lowering *l, job *j, int64_t bytes);
 // Tiles and emits a job. If `alike` more of its shape are known to follow, it refuses now what would be too long then.
 WEFT_CHECKED weft_status lower_run(lowering *l, const job *j, int64_t alike);
 
-// Runs the job on each image of the node's batch.
-WEFT_CHECKED weft_status lower_run_images(lowering *l, const job *j);
+// Runs the job on each image of the node's batch. `alike` more calls with its shape are known to follow.
+WEFT_CHECKED weft_status lower_run_images(lowering *l, const job *j, int64_t alike);
 
 #endif

@@ -10,24 +10,29 @@ typedef struct {
   int64_t begin, count, taps;
 } stretch;
 
-static int64_t counted_taps(const graph *g, const graph_node *node, int axis, int64_t result) {
+// The counted taps of one result. Sets `*next` to the first later result at which a tap enters or leaves the image.
+static int64_t counted_taps(const graph *g, const graph_node *node, int axis, int64_t result, int64_t *next) {
   const graph_window *w = &node->window;
+  *next = op_output(g, node)->shape[1 + axis];
   if (node->int_count && node->ints[0]) return w->kernel[axis];
-  int64_t first = result * w->stride[axis] - w->pad_before[axis];
-  int64_t skipped = divide_up(most(-first, 0), w->dilation[axis]);
-  int64_t reached = divide_up(most(op_input(g, node, 0)->shape[1 + axis] - first, 0), w->dilation[axis]);
-  return most(least(reached, w->kernel[axis]) - skipped, 0);
+  int64_t first = result * w->stride[axis] - w->pad_before[axis], before[2];
+  const int64_t edges[] = {0, op_input(g, node, 0)->shape[1 + axis]};
+  for (int i = 0; i < 2; i++) {
+    before[i] = least(divide_up(most(edges[i] - first, 0), w->dilation[axis]), w->kernel[axis]);
+    int64_t gap = edges[i] - first - (before[i] - 1) * w->dilation[axis];
+    if (before[i]) *next = least(*next, result + divide_up(gap, w->stride[axis]));
+  }
+  return before[1] - before[0];
 }
 
 // Starts from a zeroed stretch, and returns false after the last.
 static bool next_stretch(const graph *g, const graph_node *node, int axis, stretch *s) {
-  int64_t results = op_output(g, node)->shape[1 + axis];
+  int64_t results = op_output(g, node)->shape[1 + axis], end, next;
   s->begin += s->count;
   if (s->begin == results) return false;
-  s->taps = counted_taps(g, node, axis, s->begin);
-  for (s->count = 1; s->begin + s->count < results; s->count++) {
-    if (counted_taps(g, node, axis, s->begin + s->count) != s->taps) break;
-  }
+  s->taps = counted_taps(g, node, axis, s->begin, &end);
+  while (end < results && counted_taps(g, node, axis, end, &next) == s->taps) end = next;
+  s->count = end - s->begin;
   return true;
 }
 
@@ -71,7 +76,7 @@ static weft_status lower_average(lowering *l, job *whole) {
         j.shape.window[axis].pad -= part->begin * j.shape.window[axis].stride;
         lower_move_output(l, &j, part->begin * j.output_stride[axis]);
       }
-      WEFT_TRY(lower_run_images(l, &j));
+      WEFT_TRY(lower_run_images(l, &j, 0));
     }
   }
   return WEFT_OK;
@@ -103,5 +108,5 @@ weft_status lower_pool(lowering *l) {
   j.opcode = WEFT_OP_MAX;
   j.compute.pad = LOSING_PAD;
   lower_set_rescale(&j, numerics_float_scale(1), 0, l->node->low, l->node->high);
-  return lower_run_images(l, &j);
+  return lower_run_images(l, &j, 0);
 }

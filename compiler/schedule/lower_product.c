@@ -125,13 +125,13 @@ static weft_status lower_depthwise(lowering *l, job *j, pool *temporary) {
   set_weight_strides(j, constant || l->node->channels_last, channels, 1);
   if (!constant || l->node->channels_last) {
     j->weights = tensor_place(l->scheduler, l->node->inputs[1]);
-    return lower_run_images(l, j);
+    return lower_run_images(l, j, 0);
   }
   uint8_t *transposed = pool_alloc(temporary, channels, taps);
   if (!transposed) return WEFT_NO_MEMORY;
   for (int64_t i = 0; i < channels * taps; i++) transposed[i % taps * channels + i / taps] = constant[i];
   j->weights = add_constant(l->scheduler, transposed, channels * taps);
-  return lower_run_images(l, j);
+  return lower_run_images(l, j, 0);
 }
 
 // Makes `j` the convolution of `count` groups from `first`, as if they were one.
@@ -153,7 +153,7 @@ static weft_status lower_groups(lowering *l, job *whole) {
     job j = *whole;
     select_groups(l, &j, group, 1);
     j.weights.offset += j.first_param * j.weight_stride[AXIS_CHANNEL];
-    WEFT_TRY(lower_run_images(l, &j));
+    WEFT_TRY(lower_run_images(l, &j, l->node->groups - group - 1));
   }
   return WEFT_OK;
 }
@@ -190,7 +190,7 @@ static weft_status lower_merged_groups(lowering *l, const job *whole, pool *temp
     spread_weights(l, &j, spread);
     j.weights = add_constant(l->scheduler, spread, channels * taps * depth);
     set_weight_strides(&j, false, channels, depth);
-    WEFT_TRY(lower_run_images(l, &j));
+    WEFT_TRY(lower_run_images(l, &j, most((groups - first) / merged - 1, 0)));
   }
   return WEFT_OK;
 }

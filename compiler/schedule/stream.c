@@ -4,8 +4,21 @@
 
 #include "compiler/schedule/arithmetic.h"
 
+// The instructions of a program for the reference core: a hundred times ResNet-50's, and a few seconds' work.
+enum { REFERENCE_ROOM = 1 << 20 };
+
+// A smaller core needs smaller tiles, so it gets more of them.
+static size_t program_room(const weft_config *config) {
+  int64_t times = 1;
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
+    times = most(times, divide_up(weft_parameters[i].reference, weft_config_get(config, i)));
+  }
+  return least(times * REFERENCE_ROOM, (1 << WEFT_INDEX_BITS) - 1);
+}
+
 void stream_start(stream *s, const machine *m, text_buffer *code) {
   memset(s, 0, sizeof *s);
+  s->room = program_room(&m->config);
   s->machine = *m;
   s->code = code;
   s->dispatched = m->latency;
@@ -25,12 +38,12 @@ static uint32_t last_conflict(stream *s, int queue, const stream_entry *entry) {
   return 0;
 }
 
-static weft_status add_give(stream *s, uint32_t index, int taker) {
+// Sets the one bit in place: decoding and encoding the giver again would cost more than scheduling it did.
+static void add_give(stream *s, uint32_t index, int taker) {
+  const weft_field_info *give = weft_header_format;
+  while (give->offset != offsetof(weft_instr, header.give)) give++;
   uint8_t *bytes = (uint8_t *)s->code->bytes + (size_t)index * WEFT_INSTR_BYTES;
-  weft_instr giver;
-  WEFT_TRY(weft_decode(bytes, &giver));
-  giver.header.give |= 1 << taker;
-  return weft_encode(&giver, bytes);
+  bytes[(give->lowest_bit + taker) / 8] |= 1 << (give->lowest_bit + taker) % 8;
 }
 
 // Orders `entry` after all that it conflicts with, and returns the queues from which it takes a token.
@@ -47,7 +60,7 @@ static int take_tokens(stream *s, int queue, stream_entry *entry) {
     for (int q = 0; q < WEFT_QUEUE_COUNT; q++) entry->after[q] = most(entry->after[q], giver->after[q]);
     entry->starts = most(entry->starts, giver->retires);
     take |= 1 << other;
-    if (s->code && s->status == WEFT_OK) s->status = add_give(s, giver->index, queue);
+    if (s->code) add_give(s, giver->index, queue);
   }
   return take;
 }
@@ -70,9 +83,12 @@ static void estimate(stream *s, int queue, const weft_instr *instr, stream_entry
 }
 
 weft_status stream_check_room(const stream *s, double instructions) {
-  size_t used = s->code->size / WEFT_INSTR_BYTES, limit = (1U << WEFT_INDEX_BITS) - 1;
-  if ((double)used + instructions <= (double)limit) return WEFT_OK;
-  return WEFT_FAIL(WEFT_UNSUPPORTED, "the program would be past the limit of %zu instructions", limit);
+  size_t used = s->code->size / WEFT_INSTR_BYTES;
+  if ((double)used + instructions <= (double)s->room) return WEFT_OK;
+  return WEFT_FAIL(WEFT_UNSUPPORTED,
+                   "the program would be past the limit of %zu instructions for this core; compile a smaller batch "
+                   "or shape, and run the parts as a stack of samples",
+                   s->room);
 }
 
 static weft_status append(stream *s, const weft_instr *instr, uint32_t *index) {
@@ -97,7 +113,7 @@ void stream_add(stream *s, weft_instr *instr) {
   instr->header.give = 0;
   instr->header.layer = s->layer;
   estimate(s, queue, instr, &entry);
-  if (s->code && s->status == WEFT_OK) s->status = append(s, instr, &entry.index);
+  if (s->code) s->status = append(s, instr, &entry.index);
   entry.after[queue] = ++s->count[queue];
   *numbered(s, queue, s->count[queue]) = entry;
   s->total++;

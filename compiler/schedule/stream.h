@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
   machine machine;
   text_buffer *code;
+  size_t room;         // the most instructions that `code` may hold
   weft_status status;  // the first failure; later instructions are ignored
   int layer;           // the tag of what is added next
   int64_t total;       // instructions added

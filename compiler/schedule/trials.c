@@ -124,11 +124,13 @@ static void try_shortlist(trials *s, const shortlist *list, candidate top[REFINE
   }
 }
 
-weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allowed, tiling *chosen) {
+weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allowed, bool thorough, tiling *chosen) {
   shortlist list;
   search_grid(e, j, allowed, &list);
   if (list.count == 0) return WEFT_FAIL(WEFT_UNSUPPORTED, "no tiling of the allowed algorithms fits the SRAMs");
   WEFT_TRY(stream_check_room(&e->stream, list.best[0].cost.instructions));
+  *chosen = list.best[0].tiling;
+  if (!thorough) return WEFT_OK;
   trials *s = malloc(sizeof *s);
   if (!s) return WEFT_OUT_OF_MEMORY();
   s->e = e;

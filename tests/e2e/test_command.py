@@ -37,6 +37,7 @@ def test_the_manual_names_every_option(weft, root):
         (("gemm", "--size", "4x0x4"), "expected MxNxK"),
         (("gemm", "--size", "99999x99999x1"), "--size"),
         (("gemm", "--size", "11000x11000x11000"), "past the limit of 2^40 multiply-adds"),
+        (("gemm", "--size", "500000000x1x1"), "past the limit of 1048576 instructions"),
         (("gemm", "--size", "1x1x1", "--mem-latency", "fast"), "--mem-latency: expected a whole number"),
         (("gemm", "--size", "1x1x1", "--backend", "gpu"), "func"),
         (("gemm", "--size", "1x1x1", "--layer", "0"), "--layer needs --waves"),

@@ -172,6 +172,33 @@ TEST(too_long_a_program_is_refused_at_once) {
   }
 }
 
+static void check_too_long(graph *g, int output, uint32_t array_size, const char *limit) {
+  compile_options options = {.config = weft_config_reference()};
+  options.config.array_size = array_size;
+  program *p = NULL;
+  CHECK_FAILS(compile(net_finish(g, output), &options, &p), WEFT_UNSUPPORTED, limit);
+  graph_destroy(g);
+}
+
+TEST(huge_shapes_with_few_multiply_adds_are_refused) {
+  static const char reference[] = "past the limit of 1048576 instructions";
+  net_product product = {.channels = 1, .runtime_weights = true, .no_bias = true};
+  graph *g = net_create();
+  check_too_long(g, net_dense(g, net_input(g, NET_TYPE(WEFT_INT8, 1 << 28, 1)), product), 16, reference);
+  product.window = (graph_window){.kernel = {3, 3}};
+  g = net_create();
+  check_too_long(g, net_conv(g, net_input(g, NET_TYPE(WEFT_INT8, 1, 20000, 20000, 1)), product), 16, reference);
+  g = net_create();
+  check_too_long(g, net_conv(g, net_input(g, NET_TYPE(WEFT_INT8, 1 << 22, 4, 4, 1)), product), 4, "limit of 4194304");
+  product.channels = product.groups = 1 << 20;
+  g = net_create();
+  check_too_long(g, net_conv(g, net_input(g, NET_TYPE(WEFT_INT8, 1, 3, 3, 1 << 21)), product), 16, reference);
+  g = net_create();
+  int row = net_input(g, NET_TYPE(WEFT_INT8, 1, 1, 2000000000, 1));
+  check_too_long(g, net_pool(g, GRAPH_AVERAGE_POOL, GRAPH_RULE_TFLITE, row, (graph_window){.kernel = {1, 3}}), 16,
+                 reference);
+}
+
 TEST(a_fingerprint_names_the_shape) {
   graph *g = residual_block();
   char text[COMPILE_FINGERPRINT_BYTES];

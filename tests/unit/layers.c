@@ -130,6 +130,19 @@ TEST(global_pools_run_on_the_device) {
   run_everywhere(net_finish(g, net_mean(g, GRAPH_RULE_TFLITE, x)));
 }
 
+// The second window has 81 rectangles of one divisor each, which is more jobs than get trials.
+TEST(averages_count_only_the_cells_inside_the_image) {
+  const graph_window windows[] = {{{3, 4}, {2, 3}, {5, 2}, {14, 9}, {12, 11}},
+                                  {{9, 9}, {1, 1}, {1, 1}, {4, 4}, {4, 4}}};
+  for (int i = 0; i < 2; i++) {
+    graph *g = net_create();
+    int x = net_input(g, NET_TYPE(WEFT_INT8, 1, 9, 12, 3));
+    net_finish(g, net_pool(g, GRAPH_AVERAGE_POOL, GRAPH_RULE_TFLITE, x, windows[i]));
+    CHECK_EQUAL(graph_run(g, (graph_trial){.device.backend = "func"}).host_nodes, 0);
+    graph_destroy(g);
+  }
+}
+
 TEST(multiplies_broadcast_along_any_axes) {
   const weft_type image = NET_TYPE(WEFT_INT8, 2, 3, 4, 17);
   const weft_type others[] = {image, NET_TYPE(WEFT_UINT8, 2, 1, 1, 17), NET_TYPE(WEFT_INT8, 3, 4, 1)};
