@@ -107,11 +107,43 @@ TEST(weights_by_row_with_zero_points) {
 TEST(any_latency_and_back_pressure) {
   FOR_SIZES(config) {
     rig_dense(&t, &config, 40, 9, 24, 5);
-    // One short row a burst fills the read port, while results fill the write port.
+    // One short row a burst fills the read port, and then the results fill the write port.
     t.instrs[0].load = (weft_load_fields){.bytes = 3, .rows = 320, .row_stride = 3, .row_pitch = 3, .planes = 1};
     for (uint32_t latency = 1; latency <= 200; latency += 1 + latency / 3) {
       check_dense(rig_run_timed(&t, latency, 0), 40, 9, 24);
       check_dense(rig_run_timed(&t, latency, latency), 40, 9, 24);
+    }
+  }
+}
+
+// Drains write one part of the activation SRAM again and again, while short rows arrive for the next part.
+TEST(any_latency_while_drains_hold_the_sram_port) {
+  enum { PIXELS = 32, DRAINS = 32, ROWS = 320, ROW_BYTES = 3, FILL = 5 };
+  FOR_SIZES(config) {
+    int n = (int)config.array_size, drained = PIXELS * n, loaded = ROWS * ROW_BYTES, total = FILL * drained;
+    trial_begin(&t, &config);
+    test_fill(trial_region(&t, IN, 0, loaded, false), loaded);
+    trial_region(&t, OUT, 0, 4, true);
+    weft_instr *fill =
+        trial_add(&t, WEFT_OP_SUM, (weft_instr){.compute = {.width = PIXELS, .channels = n, .pad = FILL}});
+    weft_instr *load = rig_load(&t, WEFT_SRAM_ACT, drained, IN, 0, ROW_BYTES);
+    load->load.rows = ROWS;
+    load->load.row_stride = load->load.row_pitch = ROW_BYTES;
+    weft_instr *drain = rig_drain(&t, fill, WEFT_OUTPUT_BYTE);
+    drain->drain.target = WEFT_TARGET_ACT;
+    for (int i = 1; i < DRAINS; i++) drain = trial_add(&t, WEFT_OP_DRAIN, (weft_instr){.drain = drain->drain});
+    weft_compute_fields all = {
+        .kernel_width = drained + loaded, .kx_step = 1, .x_limit = drained + loaded, .y_limit = 1};
+    weft_instr *sum = trial_add(&t, WEFT_OP_SUM, (weft_instr){.compute = all});
+    rig_order(load, sum);
+    rig_order(drain, sum);
+    rig_drain(&t, sum, WEFT_OUTPUT_INT32);
+    for (int i = 0; i < loaded; i++) total += rig_bytes(&t, IN)[i];
+    for (uint32_t latency = 1; latency <= 200; latency += 1 + latency / 2) {
+      const trial_outcome *outcome = rig_run_timed(&t, latency, 0);
+      CHECK(outcome->status == WEFT_OK && outcome->counters.state_cycles[WEFT_QUEUE_LOAD][WEFT_STATE_CONFLICT] > 0);
+      CHECK_EQUAL(rig_word(&t, outcome, 0), total);
+      CHECK_EQUAL(rig_word(&t, rig_run_timed(&t, latency, latency), 0), total);
     }
   }
 }

@@ -10,6 +10,7 @@
 
 #include "compiler/support/file.h"
 #include "sim/installed.h"
+#include "tests/hardware/differential.h"
 #include "tests/unit/test.h"
 #include "weft_device.h"
 
@@ -170,11 +171,22 @@ TEST(bytes_counters_and_events_equal_those_of_rtl) {
 }
 
 TEST(takes_any_configuration) {
-  weft_config wide = {8, 64, 3, 5, 2, 1, 512};
-  product p = open_product((weft_device_options){.config = &wide, .memory_latency = 2});
-  CHECK_OK(weft_config_match(&wide, weft_device_config(p.device)));
-  check_run(&p);
-  weft_device_close(p.device);
+  const weft_config configs[] = {{8, 64, 3, 5, 2, 1, 512}, {32, 8, 2, 2, 1, 1, 256}};
+  for (int i = 0; i < 2; i++) {
+    product p = open_product((weft_device_options){.config = &configs[i], .memory_latency = 2});
+    CHECK_OK(weft_config_match(&configs[i], weft_device_config(p.device)));
+    check_run(&p);
+    weft_device_close(p.device);
+  }
+}
+
+TEST(a_random_program_gives_every_byte_of_func) {
+  enum { LENGTH = 12 };
+  static differential d;
+  CHECK_OK(differential_open(
+      &d, &(weft_device_options){.size = sizeof(weft_device_options), .backend = "vpi", .config = &SMALL}, LENGTH));
+  FOR_SEEDS(1) CHECK_OK(differential_legal(&d, seed));
+  differential_close(&d);
 }
 
 TEST(an_unwritten_sram_reaches_the_port_as_x) {
