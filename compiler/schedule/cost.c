@@ -5,7 +5,7 @@
 #include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/tile.h"
 
-enum { MAX_COUNT = UINT16_MAX, MAX_TAPS = (1 << 12) - 1, MAX_OFFSET = (1 << 22) - 1 };
+enum { MAX_COUNT = UINT16_MAX, MAX_OFFSET = (1 << 22) - 1 };
 
 // The largest tile, clear of the padding, stands for all of them.
 typedef struct {
@@ -30,23 +30,25 @@ static sample take_sample(const weft_config *config, const job *j, const tiling 
   return s;
 }
 
+static double pixel_fill(const sample *s) { return s->fill[AXIS_Y] * s->fill[AXIS_X]; }
+static double result_fill(const sample *s) { return pixel_fill(s) * s->fill[AXIS_CHANNEL]; }
 static int64_t capacity(const ring *r) { return r->end - r->begin; }
 
 static bool fits(const emitter *e, const job *j, const tiling *t, const sample *s) {
   const weft_config *config = &e->stream.machine.config;
   const int64_t *count = s->part.count;
   int64_t channels = count[AXIS_CHANNEL], pixels = count[AXIS_Y] * count[AXIS_X];
-  int64_t fold = t->algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, channels) : 1;
+  int64_t fold = tiling_fold(config, j, t);
   if (s->input_bytes > capacity(&e->act) || s->weight_bytes > capacity(&e->weight)) return false;
   if ((t->interleaved ? WEFT_ACC_BANKS : 2) * tile_acc_rows(config, &s->part) > weft_acc_rows(config)) return false;
   if ((j->drain.biased || j->drain.per_channel) && channels > capacity(&e->params)) return false;
   if (j->drain.output == WEFT_OUTPUT_ADD && pixels * channels > capacity(&e->side)) return false;
   for (int axis = 0; axis < 2; axis++) {
-    if (count[AXIS_KY + axis] > MAX_TAPS) return false;
+    if (count[AXIS_KY + axis] > JOB_MAX_TAPS) return false;
     if (tile_reach(j, &s->part, axis) - 1 > MAX_OFFSET / most(s->input.pitch[axis], 1)) return false;
   }
   // Both tricks read neighbouring pixels as one run of bytes.
-  bool packed = ALGORITHMS_PACKED >> t->algorithm & 1;
+  bool packed = algorithm_packs_rows(t->algorithm);
   if (packed && s->input.pitch[1] != count[AXIS_DEPTH]) return false;
   if (fold > 1 && s->input.pitch[1] != channels) return false;
   return channels * fold <= MAX_COUNT && count[AXIS_DEPTH] * (packed ? count[AXIS_KX] : 1) <= MAX_COUNT;
@@ -70,68 +72,95 @@ static double pass_fill(const job *j, const tiling *t, const sample *s, int axis
 
 static double compute_fill(const weft_config *config, const job *j, const tiling *t, const sample *s) {
   int64_t n = config->array_size;
-  double pixels = s->fill[AXIS_Y] * s->fill[AXIS_X], taps = s->fill[AXIS_KY] * s->fill[AXIS_KX];
+  double pixels = pixel_fill(s), taps = s->fill[AXIS_KY] * s->fill[AXIS_KX];
   if (j->opcode != WEFT_OP_GEMM) return pixels * taps * pass_fill(j, t, s, AXIS_CHANNEL, WEFT_VECTOR_BLOCKS * n);
   pixels = fmax(pixels, fmin(1, (double)n / (double)(s->part.count[AXIS_Y] * s->part.count[AXIS_X])));
   return pixels * taps * pass_fill(j, t, s, AXIS_CHANNEL, n) * pass_fill(j, t, s, AXIS_DEPTH, n);
+}
+
+// How often each loop of a tiling turns.
+typedef struct {
+  double pixel_tiles, channel_tiles, tiles;
+  double kernel_parts, parts;  // of one tile's sum
+} loop_counts;
+
+static loop_counts count_loops(const tiling *t) {
+  loop_counts n = {.pixel_tiles = (double)(t->cuts[AXIS_Y].pieces * t->cuts[AXIS_X].pieces),
+                   .channel_tiles = (double)t->cuts[AXIS_CHANNEL].pieces,
+                   .kernel_parts = (double)(t->cuts[AXIS_KY].pieces * t->cuts[AXIS_KX].pieces)};
+  n.tiles = n.pixel_tiles * n.channel_tiles;
+  n.parts = n.kernel_parts * (double)t->cuts[AXIS_DEPTH].pieces;
+  return n;
+}
+
+// The load queue's work.
+typedef struct {
+  double instructions;  // of all queues, since their fetches share the read port
+  double cycles, first_tile;
+  double exposed;  // cycles that no computing hides, for want of room to buffer twice
+} traffic;
+
+static void add_loads(traffic *total, const ring *r, int64_t bytes, double loads, double one, double all) {
+  if (2 * bytes > capacity(r)) total->exposed += all - one;
+  total->instructions += loads;
+  total->cycles += all;
+  total->first_tile += one;
+}
+
+static double compute_passes(const job *j) { return j->corrected ? 2 : 1; }
+
+static traffic estimate_traffic(const emitter *e, const job *j, const tiling *t, const sample *s, loop_counts n) {
+  const machine *m = &e->stream.machine;
+  bool pixels_outer = algorithm_pixels_outer(t->algorithm);
+  traffic total = {.instructions = n.tiles * (n.parts * compute_passes(j) + j->output_count)};
+  total.cycles = total.instructions * (double)timing_fetch_beats(m);
+  if (s->input_bytes) {
+    double per_tile = t->whole_pixels ? n.kernel_parts : n.parts, one = (double)box_load_cycles(m, &s->input.bytes);
+    double loads = n.pixel_tiles * per_tile * n.channel_tiles;
+    if (j->opcode == WEFT_OP_GEMM || t->whole_pixels) {
+      loads *=
+          load_count(&e->act, s->input_bytes, per_tile, n.pixel_tiles, n.channel_tiles, pixels_outer) / n.channel_tiles;
+    }
+    double all = loads * one * pixel_fill(s) * (t->whole_pixels ? 1 : s->fill[job_input_axis(j)]);
+    add_loads(&total, &e->act, s->input_bytes, loads, one, all);
+  }
+  if (s->weight_bytes) {
+    double loads = n.channel_tiles * n.parts, one = (double)box_load_cycles(m, &s->weights);
+    loads *= load_count(&e->weight, s->weight_bytes, n.parts, n.channel_tiles, n.pixel_tiles, !pixels_outer);
+    double all = loads * one * s->fill[AXIS_CHANNEL] * s->fill[AXIS_DEPTH];
+    add_loads(&total, &e->weight, s->weight_bytes, loads, one, all);
+  }
+  if (j->drain.output == WEFT_OUTPUT_ADD) {
+    box side = tile_side(j, &s->part);
+    total.cycles += n.tiles * result_fill(s) * (double)box_load_cycles(m, &side);
+    total.instructions += n.tiles;
+  }
+  return total;
 }
 
 bool cost_estimate(const emitter *e, const job *j, const tiling *t, cost *estimate) {
   const machine *m = &e->stream.machine;
   sample s = take_sample(&m->config, j, t);
   if (!fits(e, j, t, &s)) return false;
-  bool gemm = j->opcode == WEFT_OP_GEMM, pixels_outer = algorithm_pixels_outer(t->algorithm);
-  double pixel_tiles = (double)(t->cuts[AXIS_Y].pieces * t->cuts[AXIS_X].pieces);
-  double channel_tiles = (double)t->cuts[AXIS_CHANNEL].pieces, tiles = pixel_tiles * channel_tiles;
-  double kernel_parts = (double)(t->cuts[AXIS_KY].pieces * t->cuts[AXIS_KX].pieces);
-  double parts = kernel_parts * (double)t->cuts[AXIS_DEPTH].pieces, passes = j->corrected ? 2 : 1;
-  double pixel_fill = s.fill[AXIS_Y] * s.fill[AXIS_X], result_fill = pixel_fill * s.fill[AXIS_CHANNEL];
-  estimate->instructions = tiles * (parts * passes + j->output_count);
-  double load = estimate->instructions * (double)timing_fetch_beats(m), first_load = 0, exposed = 0;
-
-  if (s.input_bytes) {
-    double per_tile = t->whole_pixels ? kernel_parts : parts, one = (double)box_load_cycles(m, &s.input.bytes);
-    double loads = pixel_tiles * per_tile * channel_tiles;
-    if (gemm || t->whole_pixels) {
-      loads *= load_count(&e->act, s.input_bytes, per_tile, pixel_tiles, channel_tiles, pixels_outer) / channel_tiles;
-    }
-    double all = loads * one * pixel_fill * (t->whole_pixels ? 1 : s.fill[gemm ? AXIS_DEPTH : AXIS_CHANNEL]);
-    if (2 * s.input_bytes > capacity(&e->act)) exposed += all - one;
-    estimate->instructions += loads;
-    load += all;
-    first_load += one;
-  }
-  if (s.weight_bytes) {
-    double loads = channel_tiles * parts, one = (double)box_load_cycles(m, &s.weights);
-    loads *= load_count(&e->weight, s.weight_bytes, parts, channel_tiles, pixel_tiles, !pixels_outer);
-    double all = loads * one * s.fill[AXIS_CHANNEL] * s.fill[AXIS_DEPTH];
-    if (2 * s.weight_bytes > capacity(&e->weight)) exposed += all - one;
-    estimate->instructions += loads;
-    load += all;
-    first_load += one;
-  }
-  if (j->drain.output == WEFT_OUTPUT_ADD) {
-    box side = tile_side(j, &s.part);
-    load += tiles * result_fill * (double)box_load_cycles(m, &side);
-    estimate->instructions += tiles;
-  }
+  loop_counts n = count_loops(t);
+  traffic load = estimate_traffic(e, j, t, &s, n);
 
   weft_instr instr = tile_compute(&m->config, j, t, &s.part, &s.input);
-  double one_compute = passes * (double)timing_busy(m, &instr), one_drain = 0;
-  double compute = tiles * parts * one_compute * compute_fill(&m->config, j, t, &s) + fmax(exposed, 0);
+  double one_compute = compute_passes(j) * (double)timing_busy(m, &instr), one_drain = 0;
+  double compute = n.tiles * n.parts * one_compute * compute_fill(&m->config, j, t, &s) + fmax(load.exposed, 0);
   double round_trip = (double)timing_tail(m, &instr);
   for (int output = 0; output < j->output_count; output++) {
     instr = tile_drain(j, &s.part, output);
     one_drain += (double)timing_busy(m, &instr);
   }
-  round_trip += parts * one_compute + one_drain + (double)timing_tail(m, &instr);
-  double drain = fmax(tiles * result_fill * one_drain, (tiles - WEFT_ACC_BANKS) * round_trip / WEFT_ACC_BANKS);
+  round_trip += n.parts * one_compute + one_drain + (double)timing_tail(m, &instr);
+  double drain = fmax(n.tiles * result_fill(&s) * one_drain, (n.tiles - WEFT_ACC_BANKS) * round_trip / WEFT_ACC_BANKS);
 
   // Whichever queue is busiest, the others add their work on the first and last tiles. Prefetching and tapering hide
   // some.
-  double load_bound = load + one_compute + one_drain / 2;
-  double compute_bound = first_load / 2 + compute + one_drain / 2;
-  double drain_bound = (first_load + parts * one_compute) / 2 + drain;
-  estimate->cycles = fmax(load_bound, fmax(compute_bound, drain_bound));
+  double load_bound = load.cycles + one_compute + one_drain / 2;
+  double compute_bound = load.first_tile / 2 + compute + one_drain / 2;
+  double drain_bound = (load.first_tile + n.parts * one_compute) / 2 + drain;
+  *estimate = (cost){fmax(load_bound, fmax(compute_bound, drain_bound)), load.instructions};
   return true;
 }

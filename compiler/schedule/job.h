@@ -8,6 +8,9 @@
 // The first three axes are the result's, and the others are summed over. Only `gemm` has a depth other than 1.
 enum { AXIS_Y, AXIS_X, AXIS_CHANNEL, AXIS_KY, AXIS_KX, AXIS_DEPTH, AXIS_COUNT };
 
+// Along one side of an instruction's kernel.
+enum { JOB_MAX_TAPS = (1 << 12) - 1 };
+
 // The ids of compile_algorithms.
 enum {
   ALGORITHM_ARRAY_CHANNELS_OUTER = 1,

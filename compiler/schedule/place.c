@@ -3,8 +3,6 @@
 #include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/scheduler.h"
 
-enum { MAX_WINDOW_TAPS = (1 << 12) - 1 };
-
 bool schedule_has_operator(const graph *g, const graph_node *node) {
   switch (node->op) {
     case GRAPH_PAD:
@@ -48,7 +46,7 @@ static const char *host_reason(const scheduler *s, const graph_node *node, fit_a
   if (add && !fit_add_tables(g, node, add)) return "no tables give the oracle's sum for all 65,536 pairs";
   if (node->op == GRAPH_MULTIPLY) return multiply_obstacle(s, node);
   if (node->op == GRAPH_AVERAGE_POOL) return average_pool_obstacle(g, node);
-  if (node->op == GRAPH_MAX_POOL && (most(node->window.kernel[0], node->window.kernel[1]) > MAX_WINDOW_TAPS ||
+  if (node->op == GRAPH_MAX_POOL && (most(node->window.kernel[0], node->window.kernel[1]) > JOB_MAX_TAPS ||
                                      window_bytes(node) > weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT))) {
     return "one window is too large for the activation SRAM or for an instruction";
   }

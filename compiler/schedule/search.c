@@ -36,7 +36,7 @@ static void consider(search *s) {
 
 static void try_staging(search *s) {
   const job *j = s->j;
-  int axis = j->opcode == WEFT_OP_GEMM ? AXIS_DEPTH : AXIS_CHANNEL;
+  int axis = job_input_axis(j);
   s->tiling.whole_pixels = false;
   consider(s);
   if (j->input.at.space == SPACE_ACT) return;
@@ -102,7 +102,7 @@ static void try_channels(search *s) {
 
 static void try_depths(search *s, bool only_extremes) {
   int64_t n = s->e->stream.machine.config.array_size, blocks = divide_up(s->j->shape.extent[AXIS_DEPTH], n);
-  bool packed = ALGORITHMS_PACKED >> s->tiling.algorithm & 1;
+  bool packed = algorithm_packs_rows(s->tiling.algorithm);
   for (int64_t size = blocks;; size = only_extremes ? 1 : divide_up(size, 2)) {
     if (set_cut(s, AXIS_DEPTH, n, size) <= s->e->weight.end) try_channels(s);
     if (size == 1 || packed) return;

@@ -48,16 +48,18 @@ bool algorithm_pixels_outer(int algorithm) {
          algorithm == ALGORITHM_VECTOR_PIXELS_OUTER;
 }
 
+bool algorithm_packs_rows(int algorithm) { return ALGORITHMS_PACKED >> algorithm & 1; }
+
 int64_t fold_factor(const weft_config *config, int64_t channels) {
   if (channels % config->array_size) return 1;
   return WEFT_VECTOR_BLOCKS / common_divisor(channels / config->array_size, WEFT_VECTOR_BLOCKS);
 }
 
-static int64_t weight_copies(const weft_config *config, const job *j, const tiling *t) {
+int64_t tiling_fold(const weft_config *config, const job *j, const tiling *t) {
   return t->algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, j->shape.extent[AXIS_CHANNEL]) : 1;
 }
 
-static int input_axis(const job *j) { return j->opcode == WEFT_OP_GEMM ? AXIS_DEPTH : AXIS_CHANNEL; }
+int job_input_axis(const job *j) { return j->opcode == WEFT_OP_GEMM ? AXIS_DEPTH : AXIS_CHANNEL; }
 
 static int64_t first_input(const job *j, const tile *part, int axis) {
   const job_window *w = &j->shape.window[axis];
@@ -77,8 +79,8 @@ tile_input tile_find_input(const job *j, const tiling *t, const tile *part) {
     input.corner[axis] = most(first, 0);
     count[axis] = most(0, least(first + tile_reach(j, part, axis), j->shape.window[axis].size) - input.corner[axis]);
   }
-  input.corner[2] = t->whole_pixels ? -j->first_channel : part->begin[input_axis(j)];
-  count[2] = t->whole_pixels ? j->pixel_bytes : part->count[input_axis(j)];
+  input.corner[2] = t->whole_pixels ? -j->first_channel : part->begin[job_input_axis(j)];
+  count[2] = t->whole_pixels ? j->pixel_bytes : part->count[job_input_axis(j)];
   for (int axis = 0; axis < 3; axis++) {
     input.bytes.stride[1 + axis] = j->input.stride[axis];
     input.bytes.at.offset += input.corner[axis] * j->input.stride[axis];
@@ -109,7 +111,7 @@ box tile_weights(const weft_config *config, const job *j, const tiling *t, const
     b.at.offset += part->begin[order[i]] * b.stride[i];
   }
   if (j->opcode == WEFT_OP_DEPTHWISE) {
-    b.count[2] = weight_copies(config, j, t);
+    b.count[2] = tiling_fold(config, j, t);
     b.stride[2] = 0;
   }
   return b;
@@ -117,7 +119,7 @@ box tile_weights(const weft_config *config, const job *j, const tiling *t, const
 
 box tile_corrections(const weft_config *config, const job *j, const tiling *t, const tile *part) {
   box b = box_run(place_plus(j->corrections, j->first_param + part->begin[AXIS_CHANNEL]), part->count[AXIS_CHANNEL]);
-  b.count[2] = weight_copies(config, j, t);
+  b.count[2] = tiling_fold(config, j, t);
   return b;
 }
 
@@ -142,7 +144,7 @@ static void set_walk(weft_compute_fields *c, const job *j, const tile *part, con
   const job_window *y = &j->shape.window[0], *x = &j->shape.window[1];
   const int64_t *count = &input->bytes.count[1];
   if (box_bytes(&input->bytes) == 0) return;  // limits of 0 make everything padding
-  int64_t channel = part->begin[input_axis(j)] - input->corner[2];
+  int64_t channel = part->begin[job_input_axis(j)] - input->corner[2];
   c->act = input->address + channel;
   c->y_start = (first_input(j, part, 0) - input->corner[0]) * input->pitch[0];
   c->y_step = step(c->height, y->stride * input->pitch[0]);
@@ -151,7 +153,7 @@ static void set_walk(weft_compute_fields *c, const job *j, const tile *part, con
   c->x_start = (first_input(j, part, 1) - input->corner[1]) * input->pitch[1];
   c->x_step = step(c->width, x->stride * input->pitch[1]);
   c->kx_step = step(c->kernel_width, x->dilation * input->pitch[1]);
-  c->x_limit = (count[1] - 1) * input->pitch[1] + part->count[input_axis(j)];
+  c->x_limit = (count[1] - 1) * input->pitch[1] + part->count[job_input_axis(j)];
 }
 
 weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t, const tile *part,
@@ -166,12 +168,12 @@ weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t
   c->depth = part->count[AXIS_DEPTH];
   c->accumulate = part->begin[AXIS_KY] || part->begin[AXIS_KX] || part->begin[AXIS_DEPTH];
   set_walk(c, j, part, input);
-  if (ALGORITHMS_PACKED >> t->algorithm & 1) {
+  if (algorithm_packs_rows(t->algorithm)) {
     c->depth *= c->kernel_width;
     c->kernel_width = 1;
     c->kx_step = 0;
   }
-  int64_t taps = c->kernel_height * c->kernel_width, copies = weight_copies(config, j, t);
+  int64_t taps = c->kernel_height * c->kernel_width, copies = tiling_fold(config, j, t);
   if (j->opcode == WEFT_OP_GEMM) {
     c->weight_pitch = c->by_row ? step(c->depth, c->channels) : step(c->channels, taps * c->depth);
     c->tap_pitch = step(taps, c->by_row ? c->depth * c->channels : c->depth);

@@ -20,9 +20,16 @@ tile tile_largest(const job *j, const tiling *t);
 double tiling_least_instructions(const tiling *t);
 
 bool algorithm_pixels_outer(int algorithm);
+bool algorithm_packs_rows(int algorithm);
 
 // How many neighbouring pixels of this many channels fill the vector unit's lanes exactly; 1 if folding cannot help.
 int64_t fold_factor(const weft_config *config, int64_t channels);
+
+// The same for a tiling: 1 unless its algorithm folds. The weights are staged this many times.
+int64_t tiling_fold(const weft_config *config, const job *j, const tiling *t);
+
+// The axis that walks the input's channels.
+int job_input_axis(const job *j);
 
 // The inputs that a tile's windows span along y (axis 0) or x, padding included.
 int64_t tile_reach(const job *j, const tile *part, int axis);
