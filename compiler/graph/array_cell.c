@@ -1,7 +1,6 @@
 #include "compiler/graph/array_cell.h"
 
 #include <math.h>
-#include <string.h>
 
 array_cell array_load(weft_dtype dtype, const void *data, int64_t at) {
   switch (dtype) {
@@ -192,11 +191,14 @@ array_cell array_combine(array_binary function, weft_dtype dtype, array_cell a, 
   return wrapped(dtype, combine_wholes(function, dtype, a.whole, b.whole));
 }
 
+static bool is_less(weft_dtype dtype, array_cell a, array_cell b) {
+  if (array_is_float(dtype)) return a.real < b.real;
+  return dtype == WEFT_UINT64 ? (uint64_t)a.whole < (uint64_t)b.whole : a.whole < b.whole;
+}
+
 bool array_compare(array_comparison comparison, weft_dtype dtype, array_cell a, array_cell b) {
-  bool equal = a.whole == b.whole,
-       less = dtype == WEFT_UINT64 ? (uint64_t)a.whole < (uint64_t)b.whole : a.whole < b.whole;
-  bool greater = !equal && !less;
-  if (array_is_float(dtype)) equal = a.real == b.real, less = a.real<b.real, greater = a.real> b.real;
+  bool equal = array_is_float(dtype) ? a.real == b.real : a.whole == b.whole;
+  bool less = is_less(dtype, a, b), greater = is_less(dtype, b, a);
   switch (comparison) {
     case ARRAY_EQUAL: return equal;
     case ARRAY_NOT_EQUAL: return !equal;
@@ -215,23 +217,4 @@ bool array_unary_takes(int64_t function, weft_dtype dtype) {
 bool array_binary_takes(int64_t function, weft_dtype dtype) {
   bool on_bits = (function >= ARRAY_AND && function <= ARRAY_XOR) || function >= ARRAY_SHIFT_LEFT;
   return function >= 0 && function < ARRAY_BINARY_COUNT && !(on_bits && array_is_float(dtype));
-}
-
-array_walk array_walk_over(const weft_type *type) {
-  array_walk walk = {.rank = type->rank};
-  memcpy(walk.shape, type->shape, type->rank * sizeof *walk.shape);
-  return walk;
-}
-
-void array_strides(const weft_type *type, int64_t strides[WEFT_MAX_RANK]) {
-  int64_t stride = weft_type_elements(type) > 0;
-  memset(strides, 0, WEFT_MAX_RANK * sizeof *strides);
-  for (int axis = type->rank - 1; axis >= 0; stride *= type->shape[axis--]) strides[axis] = stride;
-}
-
-void array_walk_broadcast(array_walk *walk, int view, const weft_type *source) {
-  int64_t strides[WEFT_MAX_RANK];
-  array_strides(source, strides);
-  for (int axis = 0; axis < source->rank; axis++)
-    walk->step[view][walk->rank - source->rank + axis] = source->shape[axis] == 1 ? 0 : strides[axis];
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "compiler/graph/array_cell.h"
+#include "compiler/graph/array_walk.h"
 #include "compiler/graph/operator.h"
 
 // There are `count` inputs that broadcast to the output, and those from `first_value` on have this dtype.

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "compiler/graph/array_cell.h"
+#include "compiler/graph/array_walk.h"
 #include "compiler/graph/operator.h"
 
 enum { FROM, TO };
@@ -83,7 +84,6 @@ weft_status op_check_slice(const graph *g, const graph_node *node) {
 }
 
 weft_status op_run_slice(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
-  if (weft_type_elements(op_output(g, node)) == 0) return WEFT_OK;
   array_walk walk = walk_to_fill(op_output(g, node));
   array_strides(op_input(g, node, 0), walk.step[FROM]);
   for (int axis = 0; axis < walk.rank; axis++) {
@@ -211,7 +211,7 @@ weft_status op_run_gather_slices(const graph *g, const graph_node *node, const v
   array_walk walk = walk_to_fill(&slice);
   array_strides(x, walk.step[FROM]);
   int64_t elements = weft_type_elements(&slice);
-  for (int64_t row = 0; elements > 0 && row < starts->shape[0]; row++) {
+  for (int64_t row = 0; row < starts->shape[0]; row++) {
     walk.at[FROM] = 0, walk.at[TO] = row * elements;
     for (int64_t i = 0; i < starts->shape[1]; i++) {
       int64_t axis = node->ints[i], last = x->shape[axis] - slice.shape[axis];
@@ -234,7 +234,5 @@ weft_status op_check_reinterpret(const graph *g, const graph_node *node) {
 }
 
 weft_status op_run_reinterpret(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
-  size_t bytes = weft_type_bytes(op_output(g, node));
-  if (bytes) memcpy(output, inputs[0], bytes);
-  return WEFT_OK;
+  return op_run_reshape(g, node, inputs, output);
 }

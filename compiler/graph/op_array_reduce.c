@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "compiler/graph/array_cell.h"
+#include "compiler/graph/array_walk.h"
 #include "compiler/graph/operator.h"
 
 // Outputs x window, which a few bytes of a file could otherwise make endless.
@@ -160,7 +161,6 @@ static int64_t tap_place(const graph_node *node, const weft_type *x, const array
 weft_status op_run_reduce_window(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
   const weft_type *x = op_input(g, node, 0), *y = op_output(g, node);
   int64_t end = weft_type_elements(y), taps = 1;
-  if (end == 0) return WEFT_OK;
   array_walk out = array_walk_over(y), tap = {.rank = x->rank};
   for (int axis = 0; axis < x->rank; axis++) taps *= tap.shape[axis] = window_of(node, axis).size;
   array_cell start = array_load(x->dtype, inputs[1], 0);

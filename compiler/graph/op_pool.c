@@ -61,7 +61,7 @@ static int32_t average(const graph_node *node, window_totals totals) {
   return numerics_tflite_average(totals.sum + (count - totals.count) * graph_zero(&node->input_quant[0], 0), count);
 }
 
-weft_status op_run_max_pool(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
+static weft_status run_pool(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
   const weft_type *x = op_input(g, node, 0), *y = op_output(g, node);
   int64_t pixels = op_volume(y, 0, 3);
   uint8_t *next = output;
@@ -77,7 +77,11 @@ weft_status op_run_max_pool(const graph *g, const graph_node *node, const void *
 }
 
 weft_status op_run_average_pool(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
-  return op_run_max_pool(g, node, inputs, output);
+  return run_pool(g, node, inputs, output);
+}
+
+weft_status op_run_max_pool(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
+  return run_pool(g, node, inputs, output);
 }
 
 weft_status op_check_mean(const graph *g, const graph_node *node) {

@@ -6,7 +6,7 @@
 //   input other than GRAPH_NONE are valid tensors, that the counts are not negative and that `rule` is valid. It starts
 //   with op_check_inputs. The caller adds the node's name to the message.
 // op_run_<stem> fills `output` for a node that passed. inputs[i] is the data of node->inputs[i], or NULL if that is
-//   absent. Buffers are aligned for their dtype, may be empty, and the output overlaps no input.
+//   absent. Buffers are aligned for their dtype. The output overlaps no input, and unlike an input is never empty.
 #ifndef COMPILER_GRAPH_OPERATOR_H
 #define COMPILER_GRAPH_OPERATOR_H
 

@@ -1,7 +1,7 @@
 // Arrays in the core's external memory.
 #include <stdlib.h>
 
-#include "compiler/graph/array_cell.h"
+#include "compiler/graph/array_walk.h"
 #include "driver/pjrt/plugin.h"
 
 static const int element_types[WEFT_DTYPE_COUNT] = {
@@ -35,7 +35,10 @@ weft_status buffer_create(const weft_type *type, PJRT_Buffer **created) {
   buffer->type = *type;
   for (int i = 0; i < type->rank; i++) buffer->minor_to_major[i] = type->rank - 1 - i;
   weft_status status = core_allocate(&buffer->storage, weft_type_bytes(type));
-  if (status != WEFT_OK) free(buffer), *created = NULL;
+  if (status != WEFT_OK) {
+    free(buffer);
+    *created = NULL;
+  }
   return status;
 }
 
@@ -101,7 +104,10 @@ static weft_status transfer(const PJRT_Buffer *buffer, host_view view, char *hos
 }
 
 static weft_status keep_if_filled(weft_status status, PJRT_Buffer **buffer) {
-  if (status != WEFT_OK) buffer_destroy(*buffer), *buffer = NULL;
+  if (status != WEFT_OK) {
+    buffer_destroy(*buffer);
+    *buffer = NULL;
+  }
   return status;
 }
 
@@ -125,7 +131,10 @@ PJRT_LOCKED(Buffer_ToHostBuffer) {
   WEFT_TRY(buffer_check_alive(args->src));
   WEFT_TRY(view_of_layout(&args->src->type, args->host_layout, &view));
   args->event = pjrt_ready_event();
-  if (!args->dst) return args->dst_size = size, WEFT_OK;
+  if (!args->dst) {
+    args->dst_size = size;
+    return WEFT_OK;
+  }
   if (args->dst_size < size) return WEFT_FAIL(WEFT_BAD_INPUT, "%zu bytes do not fit in %zu", size, args->dst_size);
   return transfer(args->src, view, args->dst, false);
 }
@@ -143,11 +152,20 @@ PJRT_LOCKED(Buffer_CopyToDevice) { return duplicate(args->buffer, &args->dst_buf
 
 PJRT_LOCKED(Buffer_CopyToMemory) { return duplicate(args->buffer, &args->dst_buffer); }
 
-PJRT_LOCKED(Buffer_Destroy) { return buffer_destroy(args->buffer), WEFT_OK; }
+PJRT_LOCKED(Buffer_Destroy) {
+  buffer_destroy(args->buffer);
+  return WEFT_OK;
+}
 
-PJRT_LOCKED(Buffer_Delete) { return core_release(&args->buffer->storage), WEFT_OK; }
+PJRT_LOCKED(Buffer_Delete) {
+  core_release(&args->buffer->storage);
+  return WEFT_OK;
+}
 
-PJRT_LOCKED(Buffer_IsDeleted) { return args->is_deleted = !args->buffer->storage.address, WEFT_OK; }
+PJRT_LOCKED(Buffer_IsDeleted) {
+  args->is_deleted = !args->buffer->storage.address;
+  return WEFT_OK;
+}
 
 // The address in external memory, as waves and the operator log show it.
 PJRT_LOCKED(Buffer_UnsafePointer) {

@@ -154,7 +154,10 @@ static weft_status move_to_backend(const char *backend) {
   weft_device *device;
   WEFT_TRY(open_device(backend, &device));
   weft_status status = copy_buffers(device);
-  if (status != WEFT_OK) return weft_device_close(device), status;
+  if (status != WEFT_OK) {
+    weft_device_close(device);
+    return status;
+  }
   for (core_tenant *tenant = core.tenants; tenant; tenant = tenant->next) {
     unload(tenant);
     tenant->address = tenant->moved_to;

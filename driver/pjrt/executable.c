@@ -104,7 +104,10 @@ static weft_status create_loaded(program_source *source, const char *bytes, size
                                  PJRT_LoadedExecutable **loaded) {
   if (!(*loaded = calloc(1, sizeof **loaded))) return WEFT_OUT_OF_MEMORY();
   weft_status status = fill_loaded(source, bytes, size, *loaded);
-  if (status != WEFT_OK) destroy_loaded(*loaded), *loaded = NULL;
+  if (status != WEFT_OK) {
+    destroy_loaded(*loaded);
+    *loaded = NULL;
+  }
   return status;
 }
 
@@ -145,7 +148,10 @@ PJRT_Error *pjrt_Executable_Serialize(PJRT_Executable_Serialize_Args *args) {
   weft_status status = weft_program_to_bytes(args->executable->program, &file, &size);
   if (status != WEFT_OK) return pjrt_error(status);
   char *bytes = realloc(file, sizeof *header + size);
-  if (!bytes) return free(file), pjrt_error(WEFT_OUT_OF_MEMORY());
+  if (!bytes) {
+    free(file);
+    return pjrt_error(WEFT_OUT_OF_MEMORY());
+  }
   memmove(bytes + sizeof *header, bytes, size);
   args->serialized_bytes = args->serialized_executable = memcpy(bytes, header, sizeof *header);
   args->serialized_bytes_size = sizeof *header + size;
@@ -183,12 +189,18 @@ PJRT_LOCKED(LoadedExecutable_Execute) {
   weft_status status = execute(args->executable, args->num_args ? args->argument_lists[0] : NULL, (int)args->num_args,
                                outputs, arguments);
   free(arguments);
-  for (int i = 0; i < count && status != WEFT_OK; i++) buffer_destroy(outputs[i]), outputs[i] = NULL;
+  for (int i = 0; i < count && status != WEFT_OK; i++) {
+    buffer_destroy(outputs[i]);
+    outputs[i] = NULL;
+  }
   if (status == WEFT_OK && args->device_complete_events) args->device_complete_events[0] = pjrt_ready_event();
   return status;
 }
 
-PJRT_LOCKED(LoadedExecutable_Destroy) { return destroy_loaded(args->executable), WEFT_OK; }
+PJRT_LOCKED(LoadedExecutable_Destroy) {
+  destroy_loaded(args->executable);
+  return WEFT_OK;
+}
 
 PJRT_LOCKED(LoadedExecutable_Delete) {
   core_release(&args->executable->code);
@@ -196,7 +208,10 @@ PJRT_LOCKED(LoadedExecutable_Delete) {
   return WEFT_OK;
 }
 
-PJRT_LOCKED(LoadedExecutable_IsDeleted) { return args->is_deleted = args->executable->deleted, WEFT_OK; }
+PJRT_LOCKED(LoadedExecutable_IsDeleted) {
+  args->is_deleted = args->executable->deleted;
+  return WEFT_OK;
+}
 
 PJRT_ANSWER(LoadedExecutable_GetExecutable, args->executable = args->loaded_executable->executable,
             args->executable->references++)

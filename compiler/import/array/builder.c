@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/graph/array_walk.h"
 #include "compiler/graph/interpret.h"
 #include "compiler/graph/operator.h"
 

@@ -1,149 +1,9 @@
-#include "compiler/import/array/products.h"
-
-#include <math.h>
+// Convolutions. Inside, images are [batch, spatial..., features] and kernels [outputs, spatial..., inputs].
 #include <string.h>
 
 #include "compiler/graph/operator.h"
-#include "compiler/import/array/narrow.h"
-
-static bool narrow_operands(builder *b, const int wide[2], narrow_operand narrow[2]) {
-  for (int i = 0; i < 2; i++) {
-    weft_dtype dtype = builder_dtype(b, wide[i]);
-    if (narrow_to_8_bits(b, wide[i], &narrow[i])) continue;
-    return BUILDER_FAIL(b, WEFT_UNSUPPORTED,
-                        "the %s operand is %s, and the array multiplies only int8 and uint8. %s, and ask for "
-                        "preferred_element_type=int32; or run this product on the CPU",
-                        i ? "right" : "left", weft_dtype_name(dtype),
-                        array_is_float(dtype) ? "Quantise both operands to int8"
-                                              : "Keep both operands in 8 bits, less at most a constant zero point");
-  }
-  return b->status == WEFT_OK;
-}
-
-// Narrower integers wrap as int32 does. Other types are the same only while no partial sum can outgrow them.
-static bool check_exact(builder *b, const narrow_operand operands[2], int64_t depth, weft_dtype dtype) {
-  double largest = (double)depth;
-  for (int i = 0; i < 2; i++) {
-    weft_dtype stored = builder_dtype(b, operands[i].tensor);
-    largest *= fmax(op_highest(stored) - operands[i].zero, operands[i].zero - op_lowest(stored));
-  }
-  bool wraps = array_is_integer(dtype) && weft_dtype_bytes(dtype) <= sizeof(int32_t);
-  if (wraps || largest <= (dtype == WEFT_FLOAT32 ? 0x1p24 : INT32_MAX)) return true;
-  return BUILDER_FAIL(b, WEFT_UNSUPPORTED,
-                      "the array sums in int32, which over %lld terms may differ from a sum in %s. Ask for "
-                      "preferred_element_type=int32 and convert the result",
-                      (long long)depth, weft_dtype_name(dtype));
-}
-
-static int add_product(builder *b, graph_node node, const narrow_operand operands[2], weft_type type) {
-  static const float one = 1;
-  int inputs[] = {operands[0].tensor, operands[1].tensor};
-  node.input_count = 2, node.inputs = inputs, node.rule = GRAPH_RULE_ONNX;
-  for (int i = 0; i < 2; i++) node.input_quant[i] = (graph_quant){1, &one, &operands[i].zero};
-  type.dtype = WEFT_INT32;
-  return builder_node(b, node, type);
-}
-
-// ---- Matrix products
-
-enum { BATCH, FREE, CONTRACTING, ROLES };
-
-typedef struct {
-  int count[ROLES];
-  int64_t axes[ROLES][WEFT_MAX_RANK], volume[ROLES];
-} axis_roles;
-
-static weft_status find_roles(const product_axes *axes, int side, const weft_type *type, axis_roles *roles) {
-  const char *name = side ? "right" : "left";
-  *roles = (axis_roles){.count = {axes->batch_count, 0, axes->contracting_count}, .volume = {1, 1, 1}};
-  memcpy(roles->axes[BATCH], axes->batch[side], sizeof axes->batch[side]);
-  memcpy(roles->axes[CONTRACTING], axes->contracting[side], sizeof axes->contracting[side]);
-  unsigned named = 0;
-  for (int role = 0; role < ROLES; role++) {
-    OP_REQUIRE(roles->count[role] >= 0 && roles->count[role] <= type->rank,
-               "%d axes are named for a %s operand of rank %d", roles->count[role], name, type->rank);
-    for (int i = 0; i < roles->count[role]; i++) {
-      int64_t axis = roles->axes[role][i];
-      OP_REQUIRE(axis >= 0 && axis < type->rank, "the %s operand has rank %d, so no axis %lld", name, type->rank,
-                 (long long)axis);
-      OP_REQUIRE(!(named >> axis & 1), "axis %lld of the %s operand is named twice", (long long)axis, name);
-      named |= 1U << axis;
-    }
-  }
-  for (int axis = 0; axis < type->rank; axis++)
-    if (!(named >> axis & 1)) roles->axes[FREE][roles->count[FREE]++] = axis;
-  for (int role = 0; role < ROLES && weft_type_elements(type) > 0; role++)
-    for (int i = 0; i < roles->count[role]; i++) roles->volume[role] *= type->shape[roles->axes[role][i]];
-  return WEFT_OK;
-}
-
-static weft_status plan_dot(const product_axes *axes, const weft_type *left, const weft_type *right,
-                            axis_roles roles[2], weft_type *result) {
-  WEFT_TRY(find_roles(axes, 0, left, &roles[0]));
-  WEFT_TRY(find_roles(axes, 1, right, &roles[1]));
-  for (int role = 0; role < ROLES; role++) {
-    for (int i = 0; role != FREE && i < roles[0].count[role]; i++) {
-      long long l = roles[0].axes[role][i], r = roles[1].axes[role][i];
-      OP_REQUIRE(left->shape[l] == right->shape[r],
-                 "%s axis %lld of the left operand has length %lld, but axis %lld of the right has %lld",
-                 role == BATCH ? "batch" : "contracting", l, (long long)left->shape[l], r, (long long)right->shape[r]);
-    }
-  }
-  if (axes->batch_count + roles[0].count[FREE] + roles[1].count[FREE] > WEFT_MAX_RANK)
-    return WEFT_FAIL(WEFT_UNSUPPORTED, "the result has more axes than the limit of %d", WEFT_MAX_RANK);
-  *result = (weft_type){.dtype = WEFT_INT32};
-  for (int role = BATCH; role <= FREE; role++)
-    for (int i = 0; i < roles[0].count[role]; i++) result->shape[result->rank++] = left->shape[roles[0].axes[role][i]];
-  for (int i = 0; i < roles[1].count[FREE]; i++) result->shape[result->rank++] = right->shape[roles[1].axes[FREE][i]];
-  return weft_type_check(result);
-}
-
-weft_status product_dot_type(const product_axes *axes, const weft_type *left, const weft_type *right,
-                             weft_type *result) {
-  axis_roles roles[2];
-  return plan_dot(axes, left, right, roles, result);
-}
-
-static weft_type matrices(int64_t batch, int64_t rows, int64_t columns) {
-  return batch == 1 ? (weft_type){.rank = 2, .shape = {rows, columns}}
-                    : (weft_type){.rank = 3, .shape = {batch, rows, columns}};
-}
-
-static const int64_t *matrix_order(const axis_roles *roles, int rows, int columns, int64_t order[WEFT_MAX_RANK]) {
-  const int sequence[] = {BATCH, rows, columns};
-  for (int i = 0, axis = 0; i < ROLES; axis += roles->count[sequence[i++]])
-    memcpy(order + axis, roles->axes[sequence[i]], roles->count[sequence[i]] * sizeof *order);
-  return order;
-}
-
-static int as_matrices(builder *b, int x, const axis_roles *roles, int rows, int columns) {
-  int64_t order[WEFT_MAX_RANK];
-  return builder_reshape(b, builder_transpose(b, x, matrix_order(roles, rows, columns, order)),
-                         matrices(roles->volume[BATCH], roles->volume[rows], roles->volume[columns]));
-}
-
-int product_dot(builder *b, const product_axes *axes, int left, int right, weft_dtype dtype) {
-  weft_type left_type = builder_type(b, left), right_type = builder_type(b, right), type = {0};
-  axis_roles roles[2] = {0};
-  narrow_operand operands[2];
-  if (b->status != WEFT_OK || !builder_try(b, plan_dot(axes, &left_type, &right_type, roles, &type)))
-    return BUILDER_FAILED;
-  if (!builder_elements(b, left) || !builder_elements(b, right))
-    return builder_broadcast(b, builder_scalar(b, dtype, 0), type);
-  if (!narrow_operands(b, (int[]){left, right}, operands) ||
-      !check_exact(b, operands, roles[0].volume[CONTRACTING], dtype))
-    return BUILDER_FAILED;
-  int64_t order[WEFT_MAX_RANK];
-  bool by_row = !builder_transpose_is_free(b, operands[1].tensor, matrix_order(&roles[1], FREE, CONTRACTING, order));
-  operands[0].tensor = as_matrices(b, operands[0].tensor, &roles[0], FREE, CONTRACTING);
-  operands[1].tensor =
-      as_matrices(b, operands[1].tensor, &roles[1], by_row ? CONTRACTING : FREE, by_row ? FREE : CONTRACTING);
-  int sums = add_product(b, (graph_node){GRAPH_MATMUL, .channels_last = by_row}, operands,
-                         matrices(roles[0].volume[BATCH], roles[0].volume[FREE], roles[1].volume[FREE]));
-  return builder_convert(b, builder_reshape(b, sums, type), dtype);
-}
-
-// ---- Convolutions. Inside, images are [batch, spatial..., features] and kernels [outputs, spatial..., inputs].
+#include "compiler/import/array/operands.h"
+#include "compiler/import/array/products.h"
 
 static weft_status check_order(const int64_t *order, int rank, const char *name) {
   for (int axis = 0, seen = 0; axis < rank; seen |= 1 << order[axis++])
@@ -222,7 +82,7 @@ static int convolve_planes(builder *b, const narrow_operand given[2], const prod
   type.shape[3] = kernel.shape[0];
   node.channels_last = builder_made_by(b, operands[1].tensor, GRAPH_TRANSPOSE) != NULL;
   if (node.channels_last) operands[1].tensor = builder_transpose(b, operands[1].tensor, (int64_t[]){1, 2, 3, 0});
-  return add_product(b, node, operands, type);
+  return operands_multiply(b, node, operands, type);
 }
 
 // Each tap of the first spatial axis is a convolution over the others, with that axis in the batch.
@@ -262,7 +122,8 @@ static int convolve(builder *b, const narrow_operand given[2], const product_win
 static int regroup_batch(builder *b, int image, int64_t groups) {
   weft_type type = builder_type(b, image);
   int64_t features = type.shape[type.rank - 1];
-  image = builder_reshape(b, image, matrices(groups, weft_type_elements(&type) / groups / features, features));
+  image = builder_reshape(
+      b, image, (weft_type){.rank = 3, .shape = {groups, weft_type_elements(&type) / groups / features, features}});
   type.shape[0] /= groups, type.shape[type.rank - 1] *= groups;
   return builder_reshape(b, builder_transpose(b, image, (int64_t[]){1, 0, 2}), type);
 }
@@ -275,8 +136,7 @@ int product_conv(builder *b, const product_convolution *conv, int input, int ker
   if (!builder_elements(b, input) || !builder_elements(b, kernel) || !weft_type_elements(&type))
     return builder_broadcast(b, builder_scalar(b, dtype, 0), type);
   int64_t depth = builder_elements(b, kernel) / kernel_type.shape[conv->kernel_order[0]], order[WEFT_MAX_RANK] = {0};
-  if (!narrow_operands(b, (int[]){input, kernel}, operands) || !check_exact(b, operands, depth, dtype))
-    return BUILDER_FAILED;
+  if (!operands_narrow(b, (int[]){input, kernel}, depth, dtype, operands)) return BUILDER_FAILED;
   for (int i = 0; i < conv->spatial_count; i++) {
     int axis = (int)conv->kernel_order[i + 1];
     int64_t taps = kernel_type.shape[axis];
