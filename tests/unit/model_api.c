@@ -94,11 +94,14 @@ TEST(any_program_survives_its_file) {
     rig r = open_rig(random_graph(5, 8), "func");
     void *bytes, *again;
     size_t size, size_again;
+    int inputs = r.program->graph->input_count, outputs = r.program->graph->output_count;
     CHECK_OK(weft_program_to_bytes(r.program, &bytes, &size));
     weft_model_unload(r.model);
     weft_program_destroy(r.program);
     CHECK_OK(weft_program_from_bytes(bytes, size, &r.program));
     CHECK_OK(weft_program_to_bytes(r.program, &again, &size_again));
+    CHECK(weft_program_input_count(r.program) == inputs && weft_program_output_count(r.program) == outputs);
+    CHECK_OK(weft_config_match(weft_program_config(r.program), weft_device_config(r.device)));
     CHECK(size == size_again && memcmp(bytes, again, size) == 0);
     CHECK_OK(weft_model_load(r.device, r.program, &r.model));
     run_with_any_mix(&r);
