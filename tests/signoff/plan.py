@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import analyses, mutants, mutation, simulations
+from . import analyses, gates, mutants, mutation, simulations
 from .job import HERE
 
 FUZZ, DIRECTED, WEFT, VENV = "tests/fuzz", "signoff/directed", "bin/weft", "signoff/venv/ready"
+VPI = "lib/weft/weft.vpi"
 PROGRAMS = {"exported": 2000, "smallest": 1000, "wide": 1000, "size32": 1000}  # of each kind, on each core
 PROGRAMS_A_SHARD, MUTANTS_A_SHARD = 500, 20
 ANY_CONFIGURATION = ["conformance_faults.", "control_port.", "extremes.", "restarts."]  # the rest need larger SRAMs
@@ -27,7 +28,7 @@ ACTIONS: dict[str, Callable[..., None]] = {
     function.__name__: function
     for function in (
         *(simulations.programs, simulations.directed, simulations.covered, simulations.model, simulations.no_models),
-        *(simulations.gates, simulations.bus, mutation.control, mutation.hunt),
+        *(gates.simulate, simulations.bus, mutation.control, mutation.hunt),
         *(analyses.proofs, analyses.lint, analyses.synthesis, analyses.campaign),
     )
 }
@@ -77,8 +78,10 @@ def covered(seed: int) -> Iterator[Shard]:
 
 def full(build: Path, models_folder: Path, config: Path, seed: int, verilator: str) -> Iterator[Shard]:
     yield Shard("synthesis", "synthesis", "synthesis", {"export": f"{build}/export"}, ["export/synth/report.txt"])
-    needs = [FUZZ, core("smallest"), "signoff/smallest/synth/netlist.v", "lib/weft/weft.vpi"]
-    yield Shard("gates", "gates", "gates", {"seed": seed, "length": 20}, needs)
+    for name, folder in (("timed", "synth"), ("plain", "plain")):
+        netlist = f"signoff/smallest/{folder}/netlist.v"
+        arguments = {"netlist": f"{build}/{netlist}", "wakes_at_random": name == "timed", "seed": seed}
+        yield Shard(f"gates-{name}", f"gates-{name}", "simulate", arguments, [FUZZ, VPI, core("smallest"), netlist])
     for harness in sorted(path.stem.removeprefix("prove_") for path in Path("tests/formal").glob("prove_*.sv")):
         yield Shard(f"formal-{harness}", "formal", "proofs", {"harness": harness}, [VENV])
 

@@ -25,6 +25,10 @@ $(SIGNOFF)/mutants.sv: tests/signoff/mutants.py $(RTL_SOURCES)
 
 $(eval $(call exported_core,$(SIGNOFF)/smallest,tests/signoff/smallest.cfg,))
 
+$(SIGNOFF)/smallest/plain/netlist.v: $(SIGNOFF)/smallest/synth/inputs.txt tests/signoff/plain.tcl
+	@mkdir -p $(@D)
+	EXPORT=$(SIGNOFF)/smallest OUT=$(@D) yosys -q -c tests/signoff/plain.tcl
+
 # ---- Tools
 
 $(SIGNOFF)/toggles.so: tests/signoff/toggles.c $(wildcard sim/*.h) sim/rtl/core.h | $$(HEADERS)

@@ -1,4 +1,4 @@
-"""The shards that simulate: random programs, directed tests, models, coverage, the netlist and the independent bus."""
+"""The shards that simulate: random programs, directed tests, models, coverage and the independent bus."""
 
 import re
 import xml.etree.ElementTree as xml
@@ -7,8 +7,6 @@ from pathlib import Path
 from . import coverage
 from .job import HERE, Command, Job, command, last_lines
 from .results import read_cases
-
-CELL_MODELS = "/usr/share/qflow/tech/osu018/osu018_stdcells.v"
 
 
 def fuzz(job: Job, core: str, flags: str, first: int, count: int) -> Command:
@@ -91,14 +89,6 @@ def model(job: Job, path: str, config: str, seed: int) -> None:
 
 def no_models(job: Job, folder: str) -> None:
     job.skip("models", f"there is no .tflite or .onnx file in {folder}; name another folder with MODELS=DIR")
-
-
-def gates(job: Job, seed: int, length: int) -> None:
-    job.uses("verilator", "g++", "iverilog", "yosys")
-    export = job.build / "signoff/smallest"
-    netlist = f"{export}/synth/netlist.v:{export}/weft_sram.sv:{CELL_MODELS}"
-    plain = fuzz(job, "smallest", f"-b vpi -t -l {length}", seed, 1)
-    run_programs(job, plain.using(WEFT_NETLIST=netlist, WEFT_VPI_TIMEOUT=300))
 
 
 def bus(job: Job, seed: int) -> None:
