@@ -31,7 +31,6 @@ LDLIBS = -lm -ldl
 LIB_SOURCES :=      # C and C++ files of libweft
 LIB_OBJECTS :=      # objects and archives of libweft that have their own rules
 PUBLIC_HEADERS :=   # copied flat into build/include, and included by bare name
-EXPORTS := weft_*   # patterns of the symbols that libweft exports
 GENERATED :=        # headers that must exist before anything compiles
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 PACKAGES := gcc g++ pkg-config  # Debian packages that `make` needs
@@ -66,7 +65,7 @@ $(BUILD)/obj/%.cpp.o: %.cpp | $(HEADERS)
 
 $(BUILD)/lib/libweft.so: $(LIB)
 	@mkdir -p $(@D)
-	@echo '{ global: $(EXPORTS:%=%;) local: *; };' > $(GEN)/exports.map
+	@echo '{ global: weft_*; local: *; };' > $(GEN)/exports.map
 	$(CXX) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=$(GEN)/exports.map $^ $(LDLIBS) -o $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $@
 

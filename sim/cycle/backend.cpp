@@ -2,14 +2,12 @@
 #include "sim/backend.h"
 
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "sim/cycle/target.h"
-
-// libsystemc does not load without one. A platform's own takes its place.
-extern "C" __attribute__((weak)) int sc_main(int, char *[]) { return 1; }
 
 namespace {
 

@@ -1,5 +1,7 @@
 // Wires the units together, as weft_core.sv does. They are headers so that SystemC's own are compiled only once here,
 // and so that a step's calls to its neighbours are inlined.
+#include <memory>
+
 #include "sim/cycle/drain.h"
 #include "sim/cycle/registers.h"
 
@@ -7,7 +9,7 @@ using namespace weft_cycle;
 
 namespace weft {
 
-struct Core::Units {
+struct CoreUnits {
   Clock clock;
   Datapath data;
   Control control{"control", clock, data};
@@ -29,7 +31,7 @@ struct Core::Units {
   Initiator initiator;
   uint64_t stall_seed = 0;
 
-  Units(Core &core, const CoreOptions &options)
+  CoreUnits(Core &core, const CoreOptions &options)
       : data(options),
         counters("counters", clock, data, options),
         reads("reads", shared, core.memory, options.memory_never_waits),
@@ -56,16 +58,17 @@ struct Core::Units {
   }
 };
 
-Core::Core(const sc_core::sc_module_name &name, const CoreOptions &options) : sc_module(name) {
-  if (weft_config_check(&options.config) != WEFT_OK) SC_REPORT_ERROR("weft", weft_last_error());
-  if (options.period == sc_core::SC_ZERO_TIME) SC_REPORT_ERROR("weft", "the clock's period is 0");
-  units = std::make_unique<Units>(*this, options);
-  registers.bind(units->registers);
-  memory.bind(units->initiator);
+CoreUnits *weft_systemc_create(Core *core, const CoreOptions *options) {
+  if (weft_config_check(&options->config) != WEFT_OK) SC_REPORT_ERROR("weft", weft_last_error());
+  if (options->period == sc_core::SC_ZERO_TIME) SC_REPORT_ERROR("weft", "the clock's period is 0");
+  auto units = std::make_unique<CoreUnits>(*core, *options);
+  core->registers.bind(units->registers);
+  core->memory.bind(units->initiator);
+  return units.release();
 }
 
-Core::~Core() = default;
+void weft_systemc_destroy(CoreUnits *units) { delete units; }
 
-void Core::set_stall_seed(uint64_t seed) { units->stall_seed = seed; }
+void weft_systemc_set_stall_seed(CoreUnits *units, uint64_t seed) { units->stall_seed = seed; }
 
 }  // namespace weft

@@ -1,9 +1,15 @@
 # The cycle back end, and its SystemC module for virtual platforms.
-LIB_SOURCES += $(wildcard sim/cycle/*.cpp)
+LIB_SOURCES += $(wildcard sim/cycle/*.cpp) sim/cycle/sc_main.c
 PUBLIC_HEADERS += sim/cycle/weft_systemc.hpp
 PACKAGES += libsystemc-dev
 LDLIBS += -lsystemc
-# weft::Core, with its vtable and type information, and the sc_main that libsystemc needs to load.
-EXPORTS += _ZN4weft4Core[CD]* _ZN4weft4Core14set_stall_seed* _ZT[VIS]N4weft4CoreE sc_main
+
+# libweft exports only its own names, so libsystemc gets its sc_main from a library beside it.
+INSTALLED += lib/libweft_sc_main.so
+$(BUILD)/lib/libweft.so: $(BUILD)/lib/libweft_sc_main.so
+$(BUILD)/lib/libweft.so: private LDFLAGS += -Wl,--no-as-needed
+$(BUILD)/lib/libweft_sc_main.so: $(call objects,sim/cycle/sc_main.c)
+	@mkdir -p $(@D)
+	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(@F) $< -o $@
 
 $(call objects,sim/cycle/core.cpp): CXXFLAGS += $(if $(SANITIZE),,-O3)

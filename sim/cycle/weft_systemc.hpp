@@ -4,7 +4,6 @@
 #define WEFT_SYSTEMC_HPP
 
 #include <functional>
-#include <memory>
 #include <systemc>
 #include <tlm>
 
@@ -28,6 +27,16 @@ struct CoreOptions {
   std::function<void(const std::function<void()> &arithmetic)> around_arithmetic;
 };
 
+class Core;
+struct CoreUnits;
+
+// For Core's own use. Core is inline so that the library exports only C names.
+extern "C" {
+CoreUnits *weft_systemc_create(Core *core, const CoreOptions *options);
+void weft_systemc_destroy(CoreUnits *units);
+void weft_systemc_set_stall_seed(CoreUnits *units, uint64_t seed);
+}
+
 class Core : public sc_core::sc_module {
  public:
   tlm::tlm_target_socket<> registers{"registers"};  // aligned 32-bit accesses, at offsets from 0
@@ -35,15 +44,15 @@ class Core : public sc_core::sc_module {
   sc_core::sc_out<bool> interrupt{"interrupt"};
 
   // An illegal configuration, or a period of 0, is an SC_REPORT_ERROR.
-  explicit Core(const sc_core::sc_module_name &name, const CoreOptions &options = {});
-  ~Core() override;
+  explicit Core(const sc_core::sc_module_name &name, const CoreOptions &options = {})
+      : sc_module(name), units(weft_systemc_create(this, &options)) {}
+  ~Core() override { weft_systemc_destroy(units); }
 
   // Not 0: from the next start on, the five AXI channels stall as they do on `rtl` with this seed.
-  void set_stall_seed(uint64_t seed);
+  void set_stall_seed(uint64_t seed) { weft_systemc_set_stall_seed(units, seed); }
 
  private:
-  struct Units;
-  std::unique_ptr<Units> units;
+  CoreUnits *units;
 };
 
 }  // namespace weft
