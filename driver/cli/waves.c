@@ -57,7 +57,7 @@ static weft_status compose(text_buffer *text) {
 // The viewer takes this process's place. Its save file lives in memory, so nothing is left to remove.
 static weft_status become_viewer(char *waves, const text_buffer *text) {
   if (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY")) {
-    return WEFT_FAIL(WEFT_IO, "there is no display for GTKWave; --save writes its set-up for later");
+    cli_note("there is no display for GTKWave; --save writes its set-up for later");
   }
   int file = memfd_create("weft.gtkw", MFD_CLOEXEC);
   if (file >= 0) file = fcntl(file, F_DUPFD, FIRST_SAFE_DESCRIPTOR);

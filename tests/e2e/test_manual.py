@@ -1,5 +1,6 @@
 """The manual's commands work, and its links and paths lead somewhere."""
 
+import itertools
 import os
 import re
 import shlex
@@ -53,8 +54,10 @@ def shown_commands(page):
     prompted = re.findall(r"^\$ (.*)", "".join(blocks(page, "console")).replace("\\\n", " "), re.MULTILINE)
     quoted = re.findall(r"`((?:make|weft) [^`]*)`", prose(page))
     for line in prompted + quoted:
-        for command in re.split(r"\s(?:&&|\|\|?)\s|;\s", line):
-            words = shlex.split(command, comments=True)
+        tokens = shlex.shlex(line, posix=True, punctuation_chars=";&|")
+        tokens.whitespace_split = True
+        for is_separator, command in itertools.groupby(tokens, lambda token: token in (";", "&&", "|", "||")):
+            words = [] if is_separator else list(command)
             while words and re.match(r"[A-Z_]+=", words[0]):
                 del words[0]
             if words:

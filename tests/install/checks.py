@@ -25,7 +25,7 @@ def check_command(command, prefix, model, folder):
 
     viewer = folder / "viewer" / "gtkwave"
     viewer.parent.mkdir()
-    viewer.write_text('#!/bin/sh\nfor word; do case $word in *.gtkw) cat "$word";; esac; done\n')
+    viewer.write_text('#!/bin/sh\nwhile [ "$1" != --save ]; do shift; done\ncat "$2"\n')
     viewer.chmod(0o755)
     setup = run(command, "waves", "rtl.fst", cwd=folder, PATH=f"{viewer.parent}:{os.environ['PATH']}")
     filters = re.findall(r"^\^\S+ (.+)", setup, re.MULTILINE)
@@ -37,8 +37,7 @@ def check_library(prefix, examples, folder):
     library = prefix / "lib" / "libweft.so"
     assert "Library soname: [libweft.so.0]" in run("readelf", "-d", library, cwd=folder)
     symbols = run("nm", "-D", "--defined-only", "--just-symbols", library, cwd=folder).split()
-    own = re.compile(r"weft_|_Z(T[VIS])?N4weft4Core|sc_main$")
-    assert "weft_device_open" in symbols and [name for name in symbols if not own.match(name)] == []
+    assert "weft_device_open" in symbols and [name for name in symbols if not name.startswith("weft_")] == []
 
     # A shell reads pkg-config's escapes, as it does for make.
     script = 'eval "cc -Wall -Werror \\"\\$1\\" $(pkg-config --cflags --libs weft) -o gemm"'
