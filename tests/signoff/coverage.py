@@ -52,11 +52,11 @@ def read_waivers(path: Path) -> list[Waiver]:
         if line[0].isspace() and sharing:
             for waiver in sharing:
                 waiver.reason = f"{waiver.reason} {line.strip()}".strip()
-        elif match := re.fullmatch(r"(line|toggle|mutant)\s+(.*\S)\s*", line):
+        elif match := re.fullmatch(r"(line|toggle|point|mutant)\s+(.*\S)\s*", line):
             waivers.append(Waiver(f"{path}:{number}", match[1], match[2], ""))
             sharing = [*(waiver for waiver in sharing if not waiver.reason), waivers[-1]]
         else:
-            raise ValueError(f"{path}:{number}: expected `line`, `toggle` or `mutant`, and what is waived")
+            raise ValueError(f"{path}:{number}: expected `line`, `toggle`, `point` or `mutant`, and what is waived")
     if waivers and not waivers[-1].reason:
         raise ValueError(f"{waivers[-1].place}: a waiver needs a reason, on indented lines after it")
     return waivers
@@ -97,12 +97,14 @@ def score_lines(counts: Counter[str], waivers: list[Waiver]) -> Score:
     return score
 
 
-def score_points(counts: Counter[str], planned: list[str]) -> Score:
+def score_points(counts: Counter[str], planned: list[str], waivers: list[Waiver]) -> Score:
     reached = [fields(key) for key, count in counts.items() if count]
     # Verilator escapes the second of two underscores.
     hit = {point["o"].replace("__05F", "_") for point in reached if point["page"].startswith("v_user")}
     score = Score()
-    score.missed = [name for name in planned if score.count(name in hit, [])]
+    for name in planned:
+        if score.count(name in hit, [w for w in waivers if (w.kind, w.subject) == ("point", name)]):
+            score.missed.append(name)
     return score
 
 

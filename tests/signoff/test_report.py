@@ -97,6 +97,13 @@ def test_a_bit_must_rise_and_fall_in_any_shards(tmp_path):
     assert not verdicts.scored(score, 0.66, []).problems and verdicts.scored(score, 0.67, []).problems
 
 
+def test_a_planned_point_is_hit_or_waived(tmp_path):
+    counts = {f"\x01page\x02v_user/points\x01o\x02a___05F{name}": n for name, n in (("hit", 1), ("unhit", 0))}
+    waivers = read_waivers(tmp_path, "waivers 1\npoint a__waived\npoint a__hit\n  why\n")
+    score = coverage.score_points(counts, ["a__hit", "a__unhit", "a__absent", "a__waived"], waivers)
+    assert score.missed == ["a__unhit", "a__absent"] and [waiver.used for waiver in waivers] == [True, False]
+
+
 def test_mutants_leave_indexes_loops_and_assertions_alone(tmp_path):
     path = tmp_path / "unit.sv"
     path.write_text(

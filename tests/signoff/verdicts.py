@@ -95,7 +95,7 @@ def toggles(evidence: Evidence) -> Measure:
 
 
 def points(evidence: Evidence) -> Measure:
-    return scored(coverage.score_points(evidence.counts, evidence.points), 1, [])
+    return scored(coverage.score_points(evidence.counts, evidence.points, evidence.waivers), 1, evidence.stale("point"))
 
 
 def bus(evidence: Evidence) -> Measure:
