@@ -73,6 +73,12 @@ GROUPS = {
         jnp.take_along_axis(x[0, :2], jnp.abs(i) % 6, 1), jax.vmap(lambda row, at: row[at])(x[:2], i),
         lax.dynamic_update_slice(x, x[:2, :2, :2], (3, 1, 0)),
     ),
+    "update": lambda x, i: (
+        x.at[0].set(1), x.at[:, 2:5].add(x[:, :3]), x.at[-1, 1, 2:].max(0), x.at[1:].subtract(x[:3]), x.at[:].mul(x),
+        [x.at[at, 1:3].set(7) for at in i.ravel()], [x.at[i[0, 0], at].min(x[0, 0]) for at in i.ravel()],
+        [lax.dynamic_update_slice(x, x[:2, 3:, :5], (at, i[0, 0], 1)) for at in i.ravel()],
+        lax.dynamic_update_slice_in_dim(x, x[:1], i[1, 2].astype(jnp.uint32), 0),
+    ),
     "choose": lambda x, i: (
         jnp.where(x > 0, x, x[0]), jnp.where(MASK, x, 1), jnp.clip(x, -3, x[0]), jnp.tril(x), jax.nn.one_hot(i, 5),
         (x > 0) & MASK | ~(x < 9) ^ MASK[0, 0], lax.select(i[0, 0] > 0, x, -x),

@@ -122,6 +122,7 @@ WAYS_TO_WRITE = {
     "clipped, never narrowed": lambda x, w: jnp.clip(x.astype(jnp.int32) * 3, -100, 155) @ w.astype(jnp.int32),
     "int32 constant": lambda x, w: x.astype(jnp.int32) @ (W.astype(np.int32) + 9),
     "mask": lambda x, w: matmul((x > 0).astype(jnp.int32), w),
+    "four bits": lambda x, w: x @ ((w.astype(jnp.int32) * 3 & 15) - 8),
     "einsum": lambda x, w: jnp.einsum("mk,kn->nm", x, w, preferred_element_type=jnp.int32),
     "vmap": lambda x, w: jax.vmap(matmul, (0, None))(x, w),
     "vmap of both": lambda x, w: jax.vmap(matmul)(x, jnp.broadcast_to(w, (37, 50, 21))),
@@ -132,6 +133,35 @@ WAYS_TO_WRITE = {
 def test_ways_to_write_a_product(name):
     equals_cpu(WAYS_TO_WRITE[name], X, W)
     assert weft.jax.counters().counted_macs == 37 * 50 * 21
+
+
+def less(x, zero):
+    return x.astype(jnp.int32) - zero
+
+
+def test_a_zero_point_that_is_an_argument_costs_one_more_row():
+    for zero in (np.int32(-7), np.int32(2**31 - 5), random(RNG, (37, 1), "int32")):
+        equals_cpu(lambda x, w, zero: less(x, zero) @ w, X, W, zero)
+        assert weft.jax.counters().counted_macs == (37 + 1) * 50 * 21
+
+
+def test_zero_points_by_channel_in_any_layout():
+    x, w = random(RNG, (4, 3, 5, 2), "uint8"), random(RNG, (6, 2, 5, 3))
+    zeros = random(RNG, (4, 3, 1, 2)), random(RNG, (6, 1, 1, 3))
+    numbers = (([2], [2]), ([3, 1], [1, 3]))
+    equals_cpu(lambda x, w, a, b: lax.dot_general(less(x, a), less(w, b), numbers), x, w, *zeros)
+    equals_cpu(lambda x, w: to_int8(jnp.round((less(x, 3) @ less(w, BIAS[:, None]).T + BIAS) * 1e-6)), X, W.T)
+
+
+@pytest.mark.parametrize("groups", [1, 2])
+def test_zero_points_of_a_convolution_leave_its_padding_at_zero(groups):
+    def layer(x, w, x_zero, w_zero):
+        window = (2, 1), ((2, 1), (0, 3)), (1, 2), (2, 1)
+        return lax.conv_general_dilated(less(x, x_zero), less(w, w_zero), *window, ("CHNW", "HWIO", "WNCH"), groups)
+
+    x, w = random(RNG, (4, 7, 3, 5), "uint8"), random(RNG, (3, 2, 4 // groups, 6))
+    for x_zero, w_zero in ((np.int32(131), random(RNG, 6)), (random(RNG, (3, 1)), np.int32(-3))):
+        equals_cpu(layer, x, w, x_zero, w_zero)
 
 
 @pytest.mark.parametrize("spatial", [0, 5])

@@ -128,6 +128,24 @@ static int regroup_batch(builder *b, int image, int64_t groups) {
   return builder_reshape(b, builder_transpose(b, image, (int64_t[]){1, 0, 2}), type);
 }
 
+// Whether the input (side 0) has a zero point for each image, or the kernel one for each output. If so, gives the
+// corrected sums.
+static bool conv_less_zero(builder *b, const product_convolution *conv, const int given[2], int side, int *sums) {
+  int operands[] = {given[0], given[1]}, zero;
+  if (conv->batch_groups > 1 || !operands_split_zero(b, given[side], &operands[side], &zero)) return false;
+  int64_t axis = side ? conv->kernel_order[0] : conv->input_order[0], count = builder_elements(b, zero);
+  if (builder_type(b, zero).shape[axis] != count) return false;
+  weft_type ones = builder_type(b, given[side]), placed = {.rank = ones.rank};
+  if (side == 0 || conv->feature_groups == 1) ones.shape[axis] = 1;
+  for (int i = 0; i < placed.rank; i++) placed.shape[i] = 1;
+  placed.shape[conv->result_order[side ? placed.rank - 1 : 0]] = count;
+  zero = builder_reshape(b, zero, placed);
+  *sums = product_conv(b, conv, operands[0], operands[1], WEFT_INT32);
+  operands[side] = operands_ones(b, ones);
+  *sums = operands_correct(b, *sums, zero, product_conv(b, conv, operands[0], operands[1], WEFT_INT32));
+  return true;
+}
+
 int product_conv(builder *b, const product_convolution *conv, int input, int kernel, weft_dtype dtype) {
   weft_type input_type = builder_type(b, input), kernel_type = builder_type(b, kernel), type = {0};
   narrow_operand operands[2];
@@ -135,6 +153,8 @@ int product_conv(builder *b, const product_convolution *conv, int input, int ker
     return BUILDER_FAILED;
   if (!builder_elements(b, input) || !builder_elements(b, kernel) || !weft_type_elements(&type))
     return builder_broadcast(b, builder_scalar(b, dtype, 0), type);
+  for (int side = 0, corrected; side < 2 && dtype == WEFT_INT32; side++)
+    if (conv_less_zero(b, conv, (int[]){input, kernel}, side, &corrected)) return corrected;
   int64_t depth = builder_elements(b, kernel) / kernel_type.shape[conv->kernel_order[0]], order[WEFT_MAX_RANK] = {0};
   if (!operands_narrow(b, (int[]){input, kernel}, depth, dtype, operands)) return BUILDER_FAILED;
   for (int i = 0; i < conv->spatial_count; i++) {

@@ -81,6 +81,28 @@ static int as_matrices(builder *b, int x, const axis_roles *roles, int rows, int
                          matrices(roles->volume[BATCH], roles->volume[rows], roles->volume[columns]));
 }
 
+// Whether that side has a zero point which the contracting axes share. If so, gives the corrected sums.
+static bool dot_less_zero(builder *b, const product_axes *axes, const axis_roles roles[2], const int given[2], int side,
+                          int *sums) {
+  int operands[] = {given[0], given[1]}, zero;
+  if (!operands_split_zero(b, given[side], &operands[side], &zero)) return false;
+  const axis_roles *own = &roles[side];
+  weft_type zeros = builder_type(b, zero), ones = builder_type(b, given[side]), placed = {0};
+  for (int i = 0; i < own->count[CONTRACTING]; i++)
+    if (zeros.shape[own->axes[CONTRACTING][i]] != 1) return false;
+  for (int i = 0; i < own->count[BATCH]; i++) placed.shape[placed.rank++] = zeros.shape[own->axes[BATCH][i]];
+  for (int from = 0; from < 2; from++)
+    for (int i = 0; i < roles[from].count[FREE]; i++)
+      placed.shape[placed.rank++] = from == side ? zeros.shape[own->axes[FREE][i]] : 1;
+  for (int i = 0; i < own->count[FREE]; i++) ones.shape[own->axes[FREE][i]] = 1;
+  int64_t order[WEFT_MAX_RANK];
+  zero = builder_reshape(b, builder_transpose(b, zero, matrix_order(own, FREE, CONTRACTING, order)), placed);
+  *sums = product_dot(b, axes, operands[0], operands[1], WEFT_INT32);
+  operands[side] = operands_ones(b, ones);
+  *sums = operands_correct(b, *sums, zero, product_dot(b, axes, operands[0], operands[1], WEFT_INT32));
+  return true;
+}
+
 int product_dot(builder *b, const product_axes *axes, int left, int right, weft_dtype dtype) {
   weft_type left_type = builder_type(b, left), right_type = builder_type(b, right), type = {0};
   axis_roles roles[2] = {0};
@@ -89,6 +111,8 @@ int product_dot(builder *b, const product_axes *axes, int left, int right, weft_
     return BUILDER_FAILED;
   if (!builder_elements(b, left) || !builder_elements(b, right))
     return builder_broadcast(b, builder_scalar(b, dtype, 0), type);
+  for (int side = 0, corrected; side < 2 && dtype == WEFT_INT32; side++)
+    if (dot_less_zero(b, axes, roles, (int[]){left, right}, side, &corrected)) return corrected;
   if (!operands_narrow(b, (int[]){left, right}, roles[0].volume[CONTRACTING], dtype, operands)) return BUILDER_FAILED;
   int64_t order[WEFT_MAX_RANK];
   bool by_row = !builder_transpose_is_free(b, operands[1].tensor, matrix_order(&roles[1], FREE, CONTRACTING, order));

@@ -37,6 +37,13 @@ static range range_of(const builder *b, int t, int depth) {
   range widest = range_of_dtype(builder_dtype(b, t));
   if (depth == 0 || b->notes[t].producer == GRAPH_NONE) return widest;
   const graph_node *node = &b->g->nodes[b->notes[t].producer];
+  if (builder_made_by_binary(b, t, ARRAY_AND)) {
+    for (int i = 0; i < 2; i++) {
+      range mask = range_of(b, node->inputs[i], depth - 1);
+      if (mask.low >= 0) widest = (range){0, fmin(widest.high, mask.high)};
+    }
+    return widest;
+  }
   bool bounds = node->op == GRAPH_BINARY && (node->ints[0] == ARRAY_MAXIMUM || node->ints[0] == ARRAY_MINIMUM);
   if (!bounds && node->op != GRAPH_CLAMP && node->op != GRAPH_CONVERT) return widest;
   range r = range_of(b, node->inputs[0], depth - 1);

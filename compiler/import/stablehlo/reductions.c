@@ -10,18 +10,23 @@ static int unknown_body(const operation *o) {
                       "or run this step on the CPU");
 }
 
-// The array_binary that the body applies to its two arguments, or -1.
-static int body_function(const operation *o) {
-  const mlir_region *body = o->op->regions;
-  if (o->op->operand_count != 2 || o->op->region_count != 1 || body->argument_count != 2 || body->op_count != 2)
-    return -1;
+int body_binary(const mlir_op *op) {
+  const mlir_region *body = op->regions;
+  if (op->region_count != 1 || body->argument_count != 2 || body->op_count != 2) return -1;
   const mlir_op *step = &body->ops[0], *end = &body->ops[1];
   const translation *row = find_translation(step);
-  bool matches = row && row->translate == translate_binary && row->function <= ARRAY_XOR && step->operand_count == 2 &&
+  bool matches = row && row->translate == translate_binary && step->operand_count == 2 &&
+                 (row->function <= ARRAY_XOR || step->operands[0] == body->first_argument) &&
                  step->operands[0] + step->operands[1] == 2 * body->first_argument + 1 &&
                  (unsigned)(step->operands[0] - body->first_argument) < 2 && end->operand_count == 1 &&
                  end->operands[0] == step->first_result;
   return matches ? row->function : -1;
+}
+
+// A reduction may take its elements in any order, so only some functions will do.
+static int body_function(const operation *o) {
+  int function = o->op->operand_count == 2 ? body_binary(o->op) : -1;
+  return function <= ARRAY_XOR ? function : -1;
 }
 
 // The body as JAX writes it. Its values count from the four arguments: a value and its index, then another pair.

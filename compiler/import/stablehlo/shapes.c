@@ -1,5 +1,4 @@
 // The operators that move elements.
-#include <math.h>
 #include <string.h>
 
 #include "compiler/import/stablehlo/translate.h"
@@ -95,15 +94,14 @@ static int concatenate(const operation *o) {
 }
 
 // `starts` is [count, axes->count]. The result is [count, elements of a slice].
-static int gather_slices(const operation *o, int starts, const vhlo_ints *axes, weft_type slice) {
+static int gather_slices(builder *b, int x, int starts, const vhlo_ints *axes, weft_type slice) {
   int64_t ints[2 * WEFT_MAX_RANK];
-  if (o->b->status != WEFT_OK || !builder_try(o->b, weft_type_check(&slice))) return BUILDER_FAILED;
+  if (b->status != WEFT_OK || !builder_try(b, weft_type_check(&slice))) return BUILDER_FAILED;
   memcpy(ints, axes->at, axes->count * sizeof *ints);
   memcpy(ints + axes->count, slice.shape, slice.rank * sizeof *ints);
-  graph_node node = {GRAPH_GATHER_SLICES, GRAPH_INPUTS(operand(o, 0), starts), .int_count = axes->count + slice.rank,
-                     .ints = ints};
-  return builder_node(o->b, node,
-                      (weft_type){slice.dtype, 2, {builder_type(o->b, starts).shape[0], weft_type_elements(&slice)}});
+  graph_node node = {GRAPH_GATHER_SLICES, GRAPH_INPUTS(x, starts), .int_count = axes->count + slice.rank, .ints = ints};
+  return builder_node(b, node,
+                      (weft_type){slice.dtype, 2, {builder_type(b, starts).shape[0], weft_type_elements(&slice)}});
 }
 
 static int dynamic_slice(const operation *o) {
@@ -116,24 +114,89 @@ static int dynamic_slice(const operation *o) {
     parts[axis] = builder_reshape(o->b, operand(o, 1 + axis), (weft_type){.rank = 2, .shape = {1, 1}});
   }
   int starts = join(o->b, parts, axes.count, 1, (weft_type){builder_dtype(o->b, parts[0]), 2, {1, axes.count}});
-  return builder_reshape(o->b, gather_slices(o, starts, &axes, o->type), o->type);
+  return builder_reshape(o->b, gather_slices(o->b, operand(o, 0), starts, &axes, o->type), o->type);
 }
 
-// Moves the update into place along each axis, and chooses between it and the operand by a mask moved likewise.
-static int dynamic_update_slice(const operation *o) {
+// The start as a float64 from 0 to `room`. That type orders every kind of index, and holds those in range exactly.
+static int clamp_start(builder *b, int start, int64_t room) {
+  int inputs[] = {builder_convert(b, start, WEFT_FLOAT64), builder_scalar(b, WEFT_FLOAT64, 0),
+                  builder_scalar(b, WEFT_FLOAT64, (double)room)};
+  return builder_map(b, GRAPH_CLAMP, 0, WEFT_FLOAT64, 3, inputs);
+}
+
+// Lengthens an axis of x by `room` zeros, of which the clamped scalar `start` go before it.
+static int shift_along(builder *b, int x, int axis, int start, int64_t room) {
+  if (room == 0) return x;
+  int zero = builder_scalar(b, builder_dtype(b, x), 0), before = clamp_start(b, start, room);
+  double known;
+  if (builder_is_scalar(b, before, &known))
+    return builder_spread_axis(b, x, zero, axis, (int64_t)known, room - (int64_t)known, 0);
+  weft_type type = builder_type(b, x);
+  type.shape[axis] += room;
+  int first = builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_FLOAT64, (double)room), before);
+  first = builder_reshape(b, builder_convert(b, first, WEFT_INT32), (weft_type){.rank = 2, .shape = {1, 1}});
+  int padded = builder_spread_axis(b, x, zero, axis, room, room, 0);
+  return builder_reshape(b, gather_slices(b, padded, first, &(vhlo_ints){.count = 1, .at = {axis}}, type), type);
+}
+
+// Moves the update into place along each axis, and chooses between it and the first operand by a mask moved likewise.
+// `function` combines old and new elements, or is -1 to replace them. Nothing changes unless the scalar `wanted` holds.
+static int update_window(const operation *o, int update, const int *starts, int wanted, int function) {
   builder *b = o->b;
-  if (o->op->operand_count != 2 + o->type.rank || rank_of(o, 1) != o->type.rank) return bad_axis(o);
-  int update = operand(o, 1), mask = builder_broadcast(b, builder_scalar(b, WEFT_BOOL, 1), builder_type(b, update));
+  int mask = builder_broadcast(b, wanted, builder_type(b, update));
   for (int axis = 0; axis < o->type.rank && b->status == WEFT_OK; axis++) {
-    double start = 0;
     int64_t room = o->type.shape[axis] - builder_type(b, update).shape[axis];
-    if (room > 0 && !builder_is_scalar(b, operand(o, 2 + axis), &start))
-      return BUILDER_FAIL(b, WEFT_UNSUPPORTED, "Weft updates only at fixed places; use jnp.where with a mask");
-    int64_t before = (int64_t)fmin(fmax(start, 0), (double)room);
-    update = builder_spread_axis(b, update, builder_scalar(b, o->type.dtype, 0), axis, before, room - before, 0);
-    mask = builder_spread_axis(b, mask, builder_scalar(b, WEFT_BOOL, 0), axis, before, room - before, 0);
+    if (room < 0) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the update is larger than the operand");
+    update = shift_along(b, update, axis, starts[axis], room);
+    mask = shift_along(b, mask, axis, starts[axis], room);
   }
+  if (function >= 0) update = builder_binary(b, function, operand(o, 0), update);
   return builder_map(b, GRAPH_SELECT, 0, o->type.dtype, 3, (int[]){mask, update, operand(o, 0)});
+}
+
+static int dynamic_update_slice(const operation *o) {
+  if (o->op->operand_count != 2 + o->type.rank || rank_of(o, 1) != o->type.rank) return bad_axis(o);
+  int starts[WEFT_MAX_RANK] = {0};
+  for (int axis = 0; axis < o->type.rank; axis++) starts[axis] = operand(o, 2 + axis);
+  return update_window(o, operand(o, 1), starts, builder_scalar(o->b, WEFT_BOOL, 1), -1);
+}
+
+static bool body_replaces(const mlir_op *op) {
+  const mlir_region *body = op->regions;
+  return op->region_count == 1 && body->argument_count == 2 && body->op_count == 1 && body->ops[0].operand_count == 1 &&
+         body->ops[0].operands[0] == body->first_argument + 1;
+}
+
+// Of one window, as in x.at[i, 2:5].set(y). As on XLA's CPU, a window that is partly outside changes nothing.
+static int scatter(const operation *o) {
+  enum { VECTOR_AXIS, SORTED, INSERTED_AXES, START_AXES, UNIQUE, WINDOW_AXES };
+  builder *b = o->b;
+  vhlo_ints inserted = attribute_list(o, INSERTED_AXES, -1), axes = attribute_list(o, START_AXES, -1);
+  vhlo_ints window_axes = attribute_list(o, WINDOW_AXES, -1);
+  int function = body_binary(o->op);
+  if (o->op->operand_count != 3 || builder_elements(b, operand(o, 1)) != axes.count ||
+      (function < 0 && !body_replaces(o->op)))
+    return BUILDER_FAIL(b, WEFT_UNSUPPORTED,
+                        "Weft updates one block at a time, indexed by integers and slices of step 1. Use jnp.where "
+                        "with a mask, or run this step on the CPU");
+  weft_type window = o->type, updates = builder_type(b, operand(o, 2));
+  int starts[WEFT_MAX_RANK] = {0}, inside = builder_scalar(b, WEFT_BOOL, 1);
+  for (int axis = 0, next = 0; axis < window.rank; axis++) {
+    starts[axis] = builder_scalar(b, WEFT_INT32, 0), window.shape[axis] = 1;
+    if (has_axis(&inserted, axis)) continue;
+    if (window_axes.at[next] < 0 || window_axes.at[next] >= updates.rank) return bad_axis(o);
+    window.shape[axis] = updates.shape[window_axes.at[next++]];
+  }
+  int vector = builder_reshape(b, operand(o, 1), (weft_type){.rank = 1, .shape = {axes.count}});
+  for (int i = 0; i < axes.count; i++) {
+    int64_t axis = axes.at[i];
+    if (axis < 0 || axis >= window.rank) return bad_axis(o);
+    int start = builder_reshape(b, builder_slice_axis(b, vector, 0, i, 1, 1), (weft_type){0});
+    starts[axis] = builder_convert(b, start, WEFT_FLOAT64);
+    int both[] = {starts[axis], clamp_start(b, starts[axis], o->type.shape[axis] - window.shape[axis])};
+    inside = builder_binary(b, ARRAY_AND, inside, builder_map(b, GRAPH_COMPARE, ARRAY_EQUAL, WEFT_BOOL, 2, both));
+  }
+  return update_window(o, builder_reshape(b, operand(o, 2), window), starts, inside, function);
 }
 
 // The indices as [count, components], from a tensor that has the components on one axis, or on none past its last.
@@ -154,7 +217,8 @@ static int gather(const operation *o) {
   vhlo_ints offsets = attribute_list(o, OFFSET_AXES, -1), axes = attribute_list(o, START_AXES, -1);
   weft_type slice = builder_type(o->b, operand(o, 0)), grouped = {.rank = 0};
   memcpy(slice.shape, attribute_list(o, SLICE_SIZES, slice.rank).at, sizeof slice.shape);
-  int slices = gather_slices(o, index_rows(o, attribute_int(o, VECTOR_AXIS), axes.count), &axes, slice);
+  int starts = index_rows(o, attribute_int(o, VECTOR_AXIS), axes.count);
+  int slices = gather_slices(o->b, operand(o, 0), starts, &axes, slice);
   // The slices have the batch axes first and the offset axes last, where the result may mix them.
   int64_t order[WEFT_MAX_RANK] = {0};
   for (int is_offset = 0; is_offset < 2; is_offset++)
@@ -177,5 +241,6 @@ const translation shape_translations[] = {
     {"dynamic_slice", 1, ANY_OPERANDS, dynamic_slice, 0},
     {"dynamic_update_slice", 1, ANY_OPERANDS, dynamic_update_slice, 0},
     {"gather", 1, 2, gather, 0},
+    {"scatter", 1, ANY_OPERANDS, scatter, 0},
     {0},
 };

@@ -38,6 +38,9 @@ int64_t attribute_int(const operation *o, int position);
 // `count` is the length that the list must have, or -1.
 vhlo_ints attribute_list(const operation *o, int position, int count);
 
+// The array_binary that the operation's body applies to its two arguments, or -1.
+int body_binary(const mlir_op *op);
+
 // For the table's ARRAY_* rows.
 int translate_binary(const operation *o);
 
