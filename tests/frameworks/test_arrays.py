@@ -89,10 +89,18 @@ def test_copies_refuse_to_change_values(func):
         target.copyfrom(np.zeros((3, 2), np.int8))
     with pytest.raises(TypeError, match="target: expected int8, got int64; create it with dtype='int8'"):
         target.copyto(np.zeros((2, 3), np.int64))
+    with pytest.raises(TypeError, match=r"dtype: expected a dtype, got ext_dev.*; pass a device as ctx="):
+        weft.array([1], func)
     for values, lost in (([1, 300], "300"), ([0.5], "0.5"), ([float("nan")], "nan")):
         with pytest.raises(ValueError, match=f"arr: expected values that int8 holds, got {lost}"):
             weft.array(values, "int8")
     assert target.copyfrom([[1, 2, 3], [4, 5, 6]])[1, 2].asnumpy() == 6
+
+
+def test_arrays_answer_as_numpys_do(func):
+    values = weft.array(np.arange(6), ctx=func).reshape(2, 3)
+    assert (values.shape, values.ndim, values.size) == ((2, 3), 2, 6)
+    assert values[0, 1] and not values[0, :1]
 
 
 def test_a_view_shares_its_owners_memory_and_never_frees_it(func):

@@ -111,6 +111,21 @@ def test_a_saved_program_runs_from_the_command_line(tmp_path):
     )
     with pytest.raises(ValueError, match="it is for cpu"):
         weft.jax.save(jax.jit(matmul).lower(X, W).compile(), tmp_path / "cpu.weft")
+    with pytest.raises(TypeError, match="compiled: expected an executable"):
+        weft.jax.save(jax.jit(matmul), tmp_path / "function.weft")
+
+
+def test_the_packages_operators_take_jaxs_arrays_and_options(func):
+    x, w, result = put(X, W.T, PRODUCT)
+    for precision in (None, lax.Precision.HIGHEST, ("HIGH", lax.Precision.DEFAULT)):
+        np.testing.assert_array_equal(weft.gemm(x, w, precision=precision), PRODUCT)
+    with pytest.raises(ValueError, match="out: expected a writable array"):
+        weft.dense(x, w, out=result)
+    image, kernel, strides = random(RNG, (1, 2, 8, 7)), random(RNG, (3, 2, 2, 4)), np.array([3, 2])
+    for padding in ("SAME", "valid"):
+        expected = lax.conv_general_dilated(image, kernel, strides, padding, None, (3, 1), preferred_element_type="i4")
+        options = {"strides": strides, "dilation": (3, 1), "data_layout": "NCHW", "kernel_layout": "OIHW"}
+        np.testing.assert_array_equal(weft.conv2d(image, kernel, padding=padding, **options), expected)
 
 
 def test_a_damaged_executable_is_refused():
@@ -225,7 +240,9 @@ REFUSALS = {
         "1056 terms.*float32.*preferred_element_type=int32",
     ),
     "sort": (lambda x, w: jnp.sort(x), r"stablehlo.sort.*does not have this operator.*cpu"),
-    "scatter": (lambda x, w: x.at[w[0]].add(1), "stablehlo.scatter"),
+    "scatter": (lambda x, w: x.at[w[0]].add(1), "stablehlo.scatter.*one block at a time.*jnp.where"),
+    "a zero point a term": (lambda x, w: (x.astype(int) - x[0]) @ w, "left operand is int32.*same for all terms"),
+    "a zero point a pixel": (lambda x, w: convolve(x.astype(int) - x[0], w.astype(int)), "same for all terms"),
     "custom call": (lambda x, w: jax.ffi.ffi_call("my_kernel", x)(x), "custom_call.*target my_kernel"),
     "bfloat16": (lambda x, w: x.astype(jnp.bfloat16), "convert.*no bfloat16.*use"),
     "complex": (lambda x, w: x * 1j, "no complex"),
@@ -244,6 +261,12 @@ def test_a_refusal_names_its_cause_and_leaves_the_device_usable(name):
     with pytest.raises(jax.errors.JaxRuntimeError, match=message):
         on_weft(function, X, W)
     np.testing.assert_array_equal(on_weft(matmul, X, W), PRODUCT)
+
+
+def test_widening_outside_jit_is_explained():
+    x, w = put(X, W)
+    with pytest.raises(jax.errors.JaxRuntimeError, match="left operand is int32.*only inside jax.jit"):
+        x.astype(int) @ w
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "complex64", "int4"])

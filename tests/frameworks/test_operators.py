@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 
 def product(a, b):
-    return a.astype(np.int32) @ b.astype(np.int32)
+    return np.asarray(a, np.int32) @ np.asarray(b, np.int32)
 
 
 def convolve(data, weight, strides, padding, dilation, groups):
@@ -68,15 +68,19 @@ def test_strided_and_overlapping_arrays_are_not_misread(func, random):
         assert_array_equal(weft.dense(whole[3:], whole[1:3]), product(values[3:], values[1:3].T))
     bias = random(2, dtype="int32")
     assert_array_equal(weft.dense(values, values[:2], bias.astype(">i4")), product(values, values[:2].T) + bias)
+    assert_array_equal(weft.dense(values, values, out=np.empty((8, 8), ">i4")), product(values, values.T))
     c = weft.array(np.ones((8, 8), np.int32), ctx=func)
     assert_array_equal(weft.gemm(values, values, c, out=c), product(values, values.T) + 1)
 
 
 def test_matmul(func, random):
     a, b = random(2, 3, 5), random(2, 5, 4)
-    for left, right in ((a, b), (a, b[0]), (a[0, 0], b[0]), (a, b[0, :, 0])):
+    broadcasts = (a[0], b), (a[0, 0], b), (a, b[:1]), (a[:, None], weft.array(b, ctx=func))
+    for left, right in ((a, b), (a, b[0]), (a[0, 0], b[0]), (a, b[0, :, 0]), *broadcasts):
         assert_array_equal(weft.matmul(left, right), product(left, right))
     assert_array_equal(weft.matmul(a.mT, b.mT, transpose_a=True, transpose_b=True), product(a, b))
+    with pytest.raises(ValueError, match=r"b: expected batch axes that broadcast with \(2,\)"):
+        weft.matmul(a, random(3, 5, 4))
 
 
 def test_gemm_options(func, random):
@@ -90,6 +94,8 @@ def test_gemm_options(func, random):
         weft.gemm(a, b, alpha=1j, **options)
     with pytest.raises((ValueError, NotImplementedError), match="algorithm"):
         weft.gemm(a, b, algorithm=999, **options)
+    with pytest.raises(ValueError, match="has length 2, .* set dimension_numbers"):
+        weft.gemm(a, b)
 
 
 def test_conv2d_options(func, random):
@@ -130,13 +136,18 @@ def ones(*shape, dtype="int8"):
         ({"out": ones(4, 2, dtype="int32")}, ValueError, r"out: expected shape \(2, 4\), got \(4, 2\); create it"),
         ({"out": np.broadcast_to(np.int32(0), (2, 4))}, ValueError, "out: expected a writable array"),
         ({"out": [[0] * 4] * 2}, TypeError, "out: expected an array, got list"),
-        ({"data": ones(2, 3, dtype="float32")}, TypeError, "data: expected int8 or uint8, got float32; convert it"),
+        (
+            {"data": ones(2, 3, dtype="float32")},
+            TypeError,
+            "data: expected int8 or uint8, got float32; scale, round and",
+        ),
         ({"data": None}, TypeError, "data: expected an array of numbers, got NoneType"),
         ({"weight": ones(3, 4)}, ValueError, r"weight: expected shape \(out_dim, 3\) .* got \(3, 4\); transpose it"),
         ({"weight": ones(3)}, ValueError, r"weight: expected 2 axes \(out_dim, in_dim\), got shape \(3,\)"),
         ({"bias": ones(4, dtype="int64")}, TypeError, "bias: expected int32, got int64; .*NumPy's default"),
         ({"bias": ones(1, 4, dtype="int32")}, ValueError, r"bias: expected shape \(4,\), got \(1, 4\); reshape it"),
         ({"out_dtype": "int64"}, TypeError, "out_dtype: expected int32"),
+        ({"out_dtype": "int33"}, TypeError, "out_dtype: expected a dtype, got 'int33'"),
         ({"activation": "gelu"}, ValueError, "activation: expected one of None, 'relu', 'relu6', got 'gelu'"),
         ({"ctx": "cpu"}, ValueError, "ctx: expected a simulated device"),
     ],
@@ -150,7 +161,7 @@ def test_a_wrong_argument_is_named_with_its_fix(func, arguments, error, message)
 def test_a_wrong_layout_or_device_is_named_with_its_fix(func, device):
     with pytest.raises(ValueError, match="weight: expected 8 input channels .* got 3 .* set data_layout"):
         weft.conv2d(ones(1, 3, 8, 8), ones(4, 3, 3, 3))
-    with pytest.raises(ValueError, match=r"weight: expected an array on .* since data is on .* move it with \.copyto"):
+    with pytest.raises(ValueError, match=r"weight: expected an array on .* since data is on .* move it to .*copyto"):
         weft.dense(weft.array(ones(2, 3), ctx=func), weft.array(ones(4, 3), ctx=device("func")))
 
 
@@ -217,17 +228,20 @@ def test_scales_that_are_inputs_are_fixed_at_compile_time(func, random):
         "/usr/share/libonnx-testdata/data/node/test_qlinearmatmul_2D/model.onnx", inputs=scales | zeros
     )
     a, b = random(2, 4, dtype="uint8"), random(4, 3, dtype="uint8")
-    assert_array_equal(compiled(a, b=b), np.rint(product(a, b) / 1024))
+    for result in (compiled(a, b=b), compiled({"b": b, "a": a})):
+        assert_array_equal(result, np.rint(product(a, b) / 1024))
 
 
 def test_a_model_refuses_wrong_inputs(func, model, tmp_path):
     compiled = weft.compile(model("kws"))
-    with pytest.raises(TypeError, match="expected int8, got float64"):
+    with pytest.raises(TypeError, match=r"expected int8, got float64; quantise it as round\(x / 0\.\d+\) \+ 83"):
         compiled(np.zeros(compiled.inputs[0].shape))
     with pytest.raises(ValueError, match=r"expected shape \(1, 49, 10, 1\).* got \(1, 1, 49, 10\); transpose it"):
         compiled(ones(1, 1, 49, 10))
     with pytest.raises(TypeError, match="expected the inputs"):
         compiled()
+    with pytest.raises(TypeError, match="model: expected the path .* got bytes"):
+        weft.compile(model("kws").read_bytes())
     with pytest.raises((weft.Error, ValueError), match="absent.tflite"):
         weft.compile(tmp_path / "absent.tflite")
 
@@ -240,5 +254,7 @@ def test_waves_cover_their_block(device, tmp_path):
     assert "#90\n" in text and "#200\n" not in text and "module drain" not in text
     with pytest.raises(ValueError, match="nothing ran"), weft.waves(path, ctx):
         pass
+    with pytest.raises(ValueError, match="pass that one as ctx"), device("rtl"), weft.waves(path):
+        weft.dense(weft.array(ones(2, 3), ctx=ctx), ones(4, 3))
     with pytest.raises(ValueError, match="no waves"), weft.waves(path, device("func")):
         pass

@@ -1,7 +1,10 @@
 """TVM's devices, the packed functions and the Relax pass, with the real TVM."""
 
 import concurrent.futures
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -119,6 +122,27 @@ def test_two_devices_from_two_threads(device, random):
     assert [ctx.counters().calls for ctx in contexts] == [20, 20]
 
 
+def test_the_environment_records_tvm_and_jax(tmp_path):
+    script = """if True:
+        import jax, numpy as np, pytest, tvm, weft.jax, weft.tvm
+        ones = np.ones((2, 2), "int8")
+        a, out = tvm.runtime.tensor(ones, tvm.ext_dev()), tvm.runtime.empty((2, 2), "int32", tvm.ext_dev())
+        tvm.get_global_func("weft.dense")(a, a, out)
+        jax.device_put(ones, weft.jax.device()) @ ones
+        print(weft.counters().cycles, weft.jax.counters().cycles)
+        for waves in (weft.waves, weft.jax.waves):
+            with pytest.raises(ValueError, match="WEFT_WAVES already records"), waves("block.vcd"):
+                pass
+        with pytest.warns(match="nothing ran"):
+            assert weft.ext_dev(1).configure("rtl").configure("func").backend == "func"
+    """
+    environment = {**os.environ, "WEFT_WAVES": "w.vcd", "WEFT_BACKEND": "rtl"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    for name, cycles in zip(("w.vcd", "w.1.vcd"), printed.split(), strict=True):
+        last_time = re.findall(r"^#(\d+)$", (tmp_path / name).read_text(), re.MULTILINE)[-1]
+        assert int(last_time) >= 10 * int(cycles) > 0
+
+
 def matmul(a, b):
     return op.matmul(a, b, out_dtype="int32")
 
@@ -149,7 +173,14 @@ GRAPHS = {
     "wrapping": ([A, B], lambda _, a, b: op.nn.relu(op.matmul(a, b)), 1, "astype nn.relu"),
     "chained": ([A, B], lambda _, a, b: matmul(matmul(a, b).astype("int8"), a), 2, "astype"),
     "batched": ([((2, 3, 6), "int8"), ((2, 6, 4), "int8")], lambda _, a, b: matmul(a, b), 1, ""),
-    "broadcast": ([((2, 3, 6), "int8"), ((1, 6, 4), "int8")], lambda _, a, b: matmul(a, b), 0, "matmul"),
+    "broadcast": ([((2, 3, 6), "int8"), ((1, 6, 4), "int8")], lambda _, a, b: matmul(a, b), 1, ""),
+    "one matrix by many": ([A, ((2, 6, 4), "int8"), BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
+    "one axis": (
+        [(("n", 4, 9), "int8"), ((3, 2, 4), "int8"), ((4, 1), "int32")],
+        lambda _, a, b, c: op.add(op.nn.conv1d(a, b, 2, (1, 3), 2, 2, "NCW", "WIO", out_dtype="int32"), c),
+        1,
+        "expand_dims reshape squeeze",
+    ),
     "vector": ([A, ((6,), "int8"), BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
     "any batch": ([(("n", 6), "int8"), B, BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
     "wide": ([((4, 4), "int32")], lambda _, a: op.matmul(a, a), 0, "matmul"),

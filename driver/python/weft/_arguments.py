@@ -20,7 +20,7 @@ def place(arrays: Mapping[str, NDArray | None], ctx: ContextLike | None, fallbac
         elif array.ctx != chosen:
             raise ValueError(
                 f"{name}: expected an array on {chosen} or the host, since {reason} {chosen}, got one on {array.ctx}; "
-                f"move it with .copyto(weft.{chosen})"
+                f"move it to {chosen} with .copyto()"
             )
     return simulated(chosen or fallback)
 

@@ -38,6 +38,14 @@ class NDArray:
         return self._view.dtype
 
     @property
+    def ndim(self) -> int:
+        return self._view.ndim
+
+    @property
+    def size(self) -> int:
+        return self._view.size
+
+    @property
     def ctx(self) -> Context:
         return self._ctx
 
@@ -50,6 +58,9 @@ class NDArray:
     def __len__(self) -> int:
         return len(self._view)
 
+    def __bool__(self) -> bool:
+        return bool(self._view)
+
     def __getitem__(self, index: Any) -> "NDArray":
         """A view, by integers and slices."""
         indices = index if isinstance(index, tuple) else (index,)
@@ -61,11 +72,12 @@ class NDArray:
     def __setitem__(self, index: Any, source: Any) -> None:
         self[index].copyfrom(source)
 
-    def reshape(self, shape: int | Sequence[int]) -> "NDArray":
+    def reshape(self, shape: int | Sequence[int], *more: int) -> "NDArray":
         """A view with another shape."""
+        extents: Any = (shape, *more) if more else shape
         if not self._view.flags.c_contiguous:
             raise ValueError("expected a contiguous array, got a strided view; make it contiguous with copyto(ctx)")
-        return NDArray(self._view.reshape(shape), self.ctx)
+        return NDArray(self._view.reshape(extents), self.ctx)
 
     def asnumpy(self) -> npt.NDArray[Any]:
         """A copy in the host's memory."""
@@ -75,7 +87,7 @@ class NDArray:
         """Fills this array from one of the same dtype and shape, or from lists of numbers. Returns this array."""
         typed = hasattr(source, "dtype") or hasattr(source, "__dlpack__")
         values = borrow("source", source) if typed else NDArray(_convert("source", source, self.dtype), HOST)
-        expect("source", values, [self.dtype], self.shape)
+        expect("source", values, [self.dtype.newbyteorder("=")], self.shape)
         self._view[...] = values._view
         return self
 
@@ -83,7 +95,7 @@ class NDArray:
         """Copies into an array of the same dtype and shape, or into a new one on a context. Returns that array."""
         if not hasattr(target, "__dlpack__"):
             return empty(self.shape, self.dtype, context(target)).copyfrom(self)
-        return output("target", target, [self.dtype], self.shape).copyfrom(self)
+        return output("target", target, [self.dtype.newbyteorder("=")], self.shape).copyfrom(self)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if self.ctx != HOST and copy is False:
@@ -114,7 +126,7 @@ def empty(
 ) -> NDArray:
     """A new array whose contents are not set."""
     extents = tuple(integer("shape", n) for n in (shape if isinstance(shape, Sequence) else (shape,)))
-    element, where = np.dtype(dtype).newbyteorder("="), context(ctx)
+    element, where = dtype_of("dtype", dtype).newbyteorder("="), context(ctx)
     size = math.prod(extents) * element.itemsize
     if element not in DTYPE_CODES:
         raise TypeError(f"dtype: expected one of {', '.join(DTYPES)}, got {element}; convert with astype()")
@@ -130,7 +142,7 @@ def array(arr: Any, dtype: npt.DTypeLike | None = None, ctx: ContextLike = HOST)
     """A copy of `arr` on `ctx`. A `dtype` converts the elements, unless an integer one cannot hold them."""
     values = borrow("arr", arr)._view
     if dtype is not None:
-        values = _convert("arr", values, np.dtype(dtype))
+        values = _convert("arr", values, dtype_of("dtype", dtype))
     return empty(values.shape, values.dtype, ctx).copyfrom(values)
 
 
@@ -143,6 +155,14 @@ def from_dlpack(source: Any) -> NDArray:
 
 def pointer_of(view: npt.NDArray[Any]) -> int:
     return int(view.__array_interface__["data"][0])
+
+
+def dtype_of(name: str, value: npt.DTypeLike) -> np.dtype[Any]:
+    try:
+        return np.dtype(value)
+    except TypeError:
+        fix = "pass a device as ctx=" if hasattr(value, "dlpack_device_type") else "use one such as 'int32'"
+        raise TypeError(f"{name}: expected a dtype, got {value!r}; {fix}") from None
 
 
 def _convert(name: str, source: Any, dtype: np.dtype[Any]) -> npt.NDArray[Any]:
@@ -169,6 +189,10 @@ def borrow(name: str, value: Any) -> NDArray:
         ctx = from_dlpack_device(*value.__dlpack_device__())
     except ValueError as error:
         raise ValueError(f"{name}: {error}; copy the tensor to the host first") from None
+    except BufferError:  # JAX keeps DLPack from arrays on its plug-ins. They never change, so a copy stands for one.
+        values = np.array(value)
+        values.flags.writeable = False
+        return NDArray(values, HOST)
     view = _dlpack.view_of(name, value)
     if ctx != HOST and view.size and open_device(ctx).address_of(pointer_of(view)) is None:
         raise ValueError(f"{name}: expected memory of Weft's {ctx}, got another library's; copy it through the host")
@@ -186,6 +210,8 @@ def expect(
     """Refuses another dtype or shape, and says how to get the right one."""
     if value.dtype not in dtypes and value.dtype.newbyteorder("=") not in dtypes:
         fix = f"create it with dtype='{dtypes[0]}'" if written else f"convert it with .astype('{dtypes[0]}')"
+        if not written and value.dtype.kind == "f" and dtypes[0].kind in "iu":
+            fix = f"scale, round and clip it, then {fix}"
         if value.dtype in (np.int64, np.float64):
             fix += f" ({value.dtype} is NumPy's default)"
         raise TypeError(f"{name}: expected {' or '.join(map(str, dtypes))}, got {value.dtype}; {fix}")

@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import gc
 import threading
+import warnings
 import weakref
 from collections.abc import Callable
 from ctypes import byref, c_size_t, c_uint32, c_void_p
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import INTERRUPTED, Error, check, lib
+from ._native import BAD_INPUT, INTERRUPTED, Error, check, lib
 from ._structs import weft_compile_options, weft_device_options
 
 _COSTS = ("cycles", "macs", "host_macs", "bytes_loaded", "bytes_stored")
@@ -77,7 +78,10 @@ class Device:
             status = lib.weft_device_stop_waves(self.handle)
             lib.weft_device_close(self.handle)
             self.handle = c_void_p()
-            check(status)
+            if status == BAD_INPUT:  # $WEFT_WAVES recorded nothing, which must not stop `configure`
+                warnings.warn(lib.weft_last_error().decode(errors="replace"), stacklevel=1)
+            else:
+                check(status)
 
     def _drop_programs(self) -> None:
         self._compilations += self._ops_compilations()

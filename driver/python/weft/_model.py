@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import json
+import os
 import weakref
 from collections.abc import Mapping
 from ctypes import byref, c_void_p
@@ -48,6 +49,11 @@ class _Program:
 
 def _samples(port: Port, array: NDArray) -> int:
     """How many samples an input stacks on axis 0."""
+    if array.dtype.kind == "f" and port.dtype.kind in "iu" and port.scale:
+        raise TypeError(
+            f"{port.name}: expected {port.dtype}, got {array.dtype}; quantise it as round(x / {port.scale:.9g}) + "
+            f"{port.zero_point}, clip it and convert it with .astype('{port.dtype}')"
+        )
     expect(port.name, array, [port.dtype])
     if array.shape == port.shape or (port.shape[:1] == (1,) and array.shape == port.shape[1:]):
         return 1
@@ -100,6 +106,8 @@ class Model:
 
     def _bind(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> dict[str, NDArray]:
         names = [port.name for port in self.inputs]
+        if len(inputs) == 1 and not named and isinstance(inputs[0], Mapping):
+            return self._bind((), dict(inputs[0]))
         if len(inputs) > len(names) or set(named) != set(names[len(inputs) :]):
             raise TypeError(f"expected the inputs {names}, got {len(inputs)} in order and {list(named)} by name")
         values = dict(zip(names, inputs, strict=False)) | named
@@ -144,4 +152,7 @@ def compile(model: PathLike, ctx: ContextLike | None = None, *, inputs: Mapping[
 
     `inputs` gives sample inputs by name, for a model that leaves shapes open or takes its scales as inputs.
     """
+    if not isinstance(model, str | os.PathLike):
+        kind = type(model).__name__
+        raise TypeError(f"model: expected the path of a .tflite, .onnx or .weft file, got {kind}; save it to a file")
     return Model(model, simulated(ctx), inputs or {})

@@ -6,6 +6,7 @@ Functions have no declared argument types, so callers pass ctypes objects for al
 import ctypes
 import operator
 import os
+import reprlib
 from typing import SupportsIndex
 
 from ._paths import PREFIX
@@ -13,7 +14,7 @@ from ._structs import weft_config, weft_report
 
 PathLike = str | os.PathLike[str]
 
-INTERRUPTED = 8
+BAD_INPUT, INTERRUPTED = 1, 8
 
 
 class Error(RuntimeError):
@@ -39,7 +40,7 @@ lib.weft_ops_latest.restype = ctypes.c_void_p
 
 # By weft_status. The rest are an Error.
 _EXCEPTIONS: dict[int, type[BaseException]] = {
-    1: ValueError,
+    BAD_INPUT: ValueError,
     2: NotImplementedError,
     3: MemoryError,
     INTERRUPTED: KeyboardInterrupt,
@@ -67,5 +68,5 @@ def integer(name: str, value: SupportsIndex, bits: int = 31, signed: bool = Fals
 def c_path(path: PathLike) -> bytes:
     encoded = os.fsencode(path)
     if b"\0" in encoded:
-        raise ValueError(f"the path {path!r} holds a null byte")
+        raise ValueError(f"the path {reprlib.repr(path)} holds a null byte")
     return encoded

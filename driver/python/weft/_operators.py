@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._arguments import argument, home, is_plain, place, plain, shape_of, stand_in, type_of
-from ._array import NDArray, borrow, empty, expect, output
+from ._array import NDArray, borrow, dtype_of, empty, expect, output
 from ._context import ContextLike, open_device
 from ._native import check, integer, lib
 from ._structs import (
@@ -23,7 +23,7 @@ from ._structs import (
 
 Activation = Literal["relu", "relu6"] | None
 AxisPair = tuple[Sequence[int], Sequence[int]]
-Padding = int | Sequence[int] | Sequence[Sequence[int]]
+Padding = str | int | Sequence[int] | Sequence[Sequence[int]]
 
 # A call on so little data ends within moments.
 _BRIEF_BYTES = 1 << 16
@@ -37,6 +37,13 @@ def _choice(name: str, value: object, choices: Sequence[object]) -> int:
     if value not in choices:
         raise ValueError(f"{name}: expected one of {', '.join(map(repr, choices))}, got {value!r}")
     return choices.index(value)
+
+
+def _precision(precision: object) -> int:
+    """A name, None or a jax.lax.Precision, or one of those for each operand."""
+    each = precision if isinstance(precision, tuple | list) and len(precision) == 2 else [precision]
+    names = (str(getattr(one, "name", one or "default")).lower() for one in each)
+    return max(_choice("precision", name, _PRECISIONS) for name in names)
 
 
 def _operand(name: str, value: Any, rank: int | None = None, axes: str = "") -> NDArray:
@@ -70,7 +77,7 @@ def _run(
     out: Any,
     ctx: ContextLike | None,
 ) -> NDArray:
-    dtype = np.dtype(out_dtype)
+    dtype = dtype_of("out_dtype", out_dtype)
     if dtype not in _RESULT_DTYPES:
         raise TypeError(f"out_dtype: expected int32, int8, uint8 or float32, got {dtype}; convert the result instead")
     result = None if out is None else output("out", out, [dtype], shape)
@@ -120,7 +127,7 @@ def gemm(
     dimension_numbers: tuple[AxisPair, AxisPair] = (((1,), (1,)), ((), ())),
     bias: Any = None,
     activation: Activation = None,
-    precision: Literal["default", "high", "highest"] = "default",
+    precision: object = "default",
     algorithm: int = 0,
     out_dtype: DTypeLike = "int32",
     out: Any = None,
@@ -137,10 +144,15 @@ def gemm(
         beta=float(c is not None if beta is None else beta),
         dimensions=_dimensions(dimension_numbers),
         activation=_choice("activation", activation, _ACTIVATIONS),
-        precision=_choice("precision", precision, _PRECISIONS),
+        precision=_precision(precision),
         algorithm=integer("algorithm", algorithm),
     )
-    shape = _result_shape(lib.weft_gemm_result_type, options, **operands)
+    try:
+        shape = _result_shape(lib.weft_gemm_result_type, options, **operands)
+    except ValueError as error:
+        if "axis" not in str(error):
+            raise
+        raise ValueError(f"{error}; set dimension_numbers, which is {dimension_numbers}, to suit them") from None
     addends = {"c": _addend("c", c, shape), "bias": _addend("bias", bias, shape[-1:])}
     return _run(lib.weft_gemm, options, {**operands, **addends}, shape, out_dtype, out, ctx)
 
@@ -188,6 +200,17 @@ def dense(
     return _product({"data": data, "weight": weight}, numbers, bias, activation, out_dtype, out, ctx)
 
 
+def _broadcast_batches(*operands: NDArray) -> list[NDArray]:
+    try:
+        batch = np.broadcast_shapes(*(array.shape[:-2] for array in operands))
+    except ValueError:
+        a, b = operands
+        raise ValueError(
+            f"b: expected batch axes that broadcast with {a.shape[:-2]}, got shape {b.shape}; make the two agree"
+        ) from None
+    return [NDArray(np.broadcast_to(array._view, batch + array.shape[-2:]), array.ctx) for array in operands]
+
+
 def matmul(
     a: Any,
     b: Any,
@@ -200,15 +223,16 @@ def matmul(
     out: Any = None,
     ctx: ContextLike | None = None,
 ) -> NDArray:
-    """a @ b + bias. `b` is one matrix or vector, or has the batch axes of `a`. A transpose swaps the last two axes."""
+    """a @ b + bias. Batch axes broadcast as in NumPy. A transpose swaps the last two axes."""
     a, b = _operand("a", a), _operand("b", b)
     if not a.shape or not b.shape:
         raise ValueError(f"{'b' if a.shape else 'a'}: expected a vector or matrix, got a scalar; reshape it")
+    batch = range(0)
+    if a.ndim > 1 and b.ndim > 2:
+        a, b = _broadcast_batches(a, b)
+        batch = range(b.ndim - 2)
     a_axis = max(len(a.shape) - (2 if transpose_a else 1), 0)
     b_axis = max(len(b.shape) - (1 if transpose_b else 2), 0)
-    batch = range(len(b.shape) - 2)
-    if batch and (len(a.shape) != len(b.shape) or a.shape[:-2] != b.shape[:-2]):
-        raise ValueError(f"b: expected a matrix or the batch axes {a.shape[:-2]}, got shape {b.shape}; broadcast it")
     if a.shape[a_axis] != b.shape[b_axis]:
         fix = f"set transpose_b to {not transpose_b}" if a.shape[a_axis] in b.shape[-2:] else "make the two agree"
         raise ValueError(
@@ -218,18 +242,25 @@ def matmul(
 
 
 def _pair(name: str, value: int | Sequence[int]) -> tuple[int, ...]:
-    pair = tuple(value) if isinstance(value, Sequence) else (value, value)
+    pair = tuple(np.array(value, dtype=object)) if np.ndim(value) else (value, value)
     if len(pair) != 2:
         raise ValueError(f"{name}: expected a number or (height, width), got {value!r}")
     return tuple(integer(name, number) for number in pair)
 
 
-def _padding(padding: Padding) -> tuple[int, ...]:
-    """As (top, left, bottom, right)."""
+def _padding(padding: Padding, sizes: list[int], spans: list[int], strides: Sequence[int]) -> tuple[int, ...]:
+    """As (top, left, bottom, right), for an image of these sizes and a kernel that spans so much of it."""
+    if isinstance(padding, str) and padding.upper() == "VALID":
+        return 0, 0, 0, 0
+    if isinstance(padding, str) and padding.upper() == "SAME":
+        totals = [
+            max(span - 1 - (n - 1) % max(step, 1), 0) for n, span, step in zip(sizes, spans, strides, strict=True)
+        ]
+        return *(total // 2 for total in totals), *(total - total // 2 for total in totals)
     sides = np.array(padding, dtype=object)
     if sides.shape not in ((), (2,), (4,), (2, 2)) or isinstance(padding, str):
         raise ValueError(
-            "padding: expected a number, (height, width), (top, left, bottom, right) or "
+            "padding: expected 'SAME', 'VALID', a number, (height, width), (top, left, bottom, right) or "
             f"((top, bottom), (left, right)), got {padding!r}"
         )
     return tuple(integer("padding", side, signed=True) for side in np.resize(sides.T, 4))
@@ -267,15 +298,12 @@ def conv2d(
     The result has the layout of `data` unless `out_layout` is given. `side_input_scale` is 1 if only `side_input` is.
     """
     out_layout = out_layout or data_layout
-    sides = _padding(padding)
     options = weft_conv_options(
         input_layout=_layout("data_layout", data_layout, "NHWC"),
         kernel_layout=_layout("kernel_layout", kernel_layout, "OHWI"),
         result_layout=_layout("out_layout", out_layout, "NHWC"),
         stride=_pair("strides", strides),
         dilation=_pair("dilation", dilation),
-        pad_before=sides[:2],
-        pad_after=sides[2:],
         groups=integer("groups", groups),
         result_scale=result_scale,
         side_input_scale=float(side_input is not None if side_input_scale is None else side_input_scale),
@@ -284,11 +312,15 @@ def conv2d(
     )
     data, weight = _operand("data", data, 4, data_layout), _operand("weight", weight, 4, kernel_layout)
     channels, read = data.shape[data_layout.index("C")], weight.shape[kernel_layout.index("I")]
+    sizes = [data.shape[data_layout.index(axis)] for axis in "HW"]
+    spans = [(weight.shape[kernel_layout.index(axis)] - 1) * options.dilation[i] + 1 for i, axis in enumerate("HW")]
+    sides = _padding(padding, sizes, spans, options.stride)
+    options.pad_before, options.pad_after = sides[:2], sides[2:]
     if groups and channels != read * groups:
         raise ValueError(
             f"weight: expected {channels} input channels over {groups} group(s) for {data_layout} data of shape "
             f"{data.shape}, got {read} a group in {kernel_layout} shape {weight.shape}; "
-            "set data_layout and kernel_layout to the order of the arrays' axes"
+            "set data_layout and kernel_layout to the order of the arrays' axes, and check groups"
         )
     shape = _result_shape(lib.weft_conv_result_type, options, data=data, weight=weight)
     operands = {

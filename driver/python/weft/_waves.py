@@ -2,11 +2,12 @@
 
 import contextlib
 import ctypes
+import os
 from collections.abc import Iterator
 from typing import Any
 
 from ._context import ContextLike, open_device, simulated
-from ._native import PathLike, c_path, check, lib
+from ._native import BAD_INPUT, PathLike, c_path, check, lib
 from ._structs import weft_waves_options
 
 Window = int | tuple[int | None, int | None] | str | None
@@ -41,7 +42,10 @@ def start_waves(
     texts = {key: _text(value) for key, value in settings.items() if value is not None}
     for key, text in texts.items():
         check(lib.weft_waves_set(ctypes.byref(options), key, text))
-    check(lib.weft_device_start_waves(handle, ctypes.byref(options)))
+    status = lib.weft_device_start_waves(handle, ctypes.byref(options))
+    if status == BAD_INPUT and os.environ.get("WEFT_WAVES") and b"already" in lib.weft_last_error():
+        raise ValueError("$WEFT_WAVES already records this device; unset it to record a `with waves(...)` block")
+    check(status)
 
 
 @contextlib.contextmanager
@@ -61,4 +65,6 @@ def waves(path: PathLike, ctx: ContextLike | None = None, **options: Any) -> Ite
     finally:
         with device.lock:
             status = lib.weft_device_stop_waves(device.handle) if device.handle else 0
+    if status == BAD_INPUT and ctx is None and b"nothing ran" in (message := lib.weft_last_error()):
+        raise ValueError(f"{where}: {message.decode()}; if the arrays are on another device, pass that one as ctx")
     check(lib.weft_error_at(status, b"%s", repr(where).encode()))

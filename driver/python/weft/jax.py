@@ -91,6 +91,9 @@ def report() -> dict[str, Any]:
 
 def save(compiled: Any, path: PathLike) -> None:
     """Writes the result of jax.jit(f).lower(...).compile() as a .weft file, for `weft verify`, `disasm` and `run`."""
+    if not hasattr(compiled, "runtime_executable"):
+        kind = type(compiled).__name__
+        raise TypeError(f"compiled: expected an executable, got {kind}; pass jax.jit(f).lower(*arguments).compile()")
     executable = compiled.runtime_executable()
     if executable.client.platform != "weft":
         raise ValueError(f"compiled: it is for {executable.client.platform}; lower it with arguments that are on Weft")

@@ -17,13 +17,21 @@ class _Product:
     """A packed call that is being gathered."""
 
     function: str
-    operands: tuple[Any, Any]
+    operands: tuple[Any, ...]
     options: tuple[int | str, ...]
     channel_axis: int | None  # of the result, counted from its end; None if a bias cannot be fused
+    # A 1-D convolution runs with a height of 1, which goes in at these axes of the two operands and the result.
+    heights: tuple[int, ...] = ()
     bias: Any = None
     relu: bool = False
 
     def call(self, builder: Any, shape: Any) -> Any:
+        if self.heights:
+            *places, last = self.heights
+            operands = tuple(map(builder.emit, map(relax.op.expand_dims, self.operands, places)))
+            raised = relax.ShapeExpr([*shape.values[:last], 1, *shape.values[last:]])
+            planar = dataclasses.replace(self, operands=operands, heights=())
+            return relax.op.squeeze(builder.emit(planar.call(builder, raised)), last)
         tensors = list(self.operands)
         if self.bias is not None:
             bias, channels = self.bias
@@ -86,8 +94,8 @@ class _Matcher:
         match _operator(value):
             case "relax.matmul" if _shape(value):
                 return self._matmul(value)
-            case "relax.nn.conv2d" if _shape(value):
-                return self._conv2d(value)
+            case "relax.nn.conv1d" | "relax.nn.conv2d" if _shape(value):
+                return self._convolution(value)
             case "relax.add":
                 return self._biased(value, *value.args) or self._biased(value, *reversed(value.args))
             case "relax.nn.relu" if product := self._fusable(value.args[0]):
@@ -134,19 +142,23 @@ class _Matcher:
         a_shape, b_shape = _shape(a), _shape(b)
         if not a_shape or not b_shape or not _is_integer_product(call, a, b):
             return None
-        if len(b_shape) > 2 and (len(a_shape) != len(b_shape) or not all(map(_same, a_shape[:-2], b_shape[:-2]))):
-            return None
         return _Product("weft.matmul", (a, b), (transpose_a, transpose_b), -1)
 
-    def _conv2d(self, call: Any) -> _Product | None:
+    def _convolution(self, call: Any) -> _Product | None:
         data, weight = map(self._narrowed, call.args)
         attrs = call.attrs
         layouts = [str(layout) for layout in (attrs.data_layout, attrs.kernel_layout, attrs.out_layout)]
+        window, heights = (*attrs.strides, *attrs.padding, *attrs.dilation), tuple[int, ...]()
+        channel_axis = layouts[2].index("C") - len(layouts[2])
+        if _operator(call) == "relax.nn.conv1d":
+            stride, left, right, dilation = window
+            window, heights = (1, stride, 0, left, 0, right, 1, dilation), tuple(text.index("W") for text in layouts)
+            layouts = [text.replace("W", "HW") for text in layouts]
         plain = all(sorted(got) == sorted(want) for got, want in zip(layouts, ("NHWC", "OHWI", "NHWC"), strict=True))
         if not plain or not _is_integer_product(call, data, weight):
             return None
-        numbers = map(int, (*attrs.strides, *attrs.padding, *attrs.dilation, attrs.groups))
-        return _Product("weft.conv2d", (data, weight), (*numbers, *layouts), layouts[2].index("C") - 4)
+        numbers = map(int, (*window, attrs.groups))
+        return _Product("weft.conv2d", (data, weight), (*numbers, *layouts), channel_axis, heights)
 
 
 def _is_integer_product(call: Any, *operands: Any) -> bool:
