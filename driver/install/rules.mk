@@ -37,3 +37,10 @@ wheel: $$(VENV)/ready
 # Builds the latest commit three times over, and fetches packages.
 installations: $$(VENV)/ready
 	$(VENV)/bin/pytest -q -p no:cacheprovider tests/install $(if $(TEST),-k '$(TEST)')
+
+.PHONY: clean-root
+clean-root:
+	tests/need-packages debootstrap git
+	rm -rf $(BUILD)/clean-root
+	mkdir -p $(BUILD)
+	tests/install/clean-root $(BUILD)/clean-root
