@@ -43,7 +43,8 @@ def model(name, folder, replaced=None):
     script = [
         f"read_verilog -sv -formal -defer {sources}",
         f"hierarchy -top prove_{name} {bus_width}",
-        "proc; memory_collect; memory_map; flatten",
+        # Without `opt` each bit of an SRAM has its own enable, and the model is many times larger.
+        "proc; opt -keepdc *weft_sram*; memory_collect; memory_map; flatten",
         f"hierarchy -top prove_{name}; cd prove_{name}",
         *probes(harness),
         "cd; setundef -undriven -anyseq; opt -keepdc -fast; dffunmap; write_smt2 model.smt2",
