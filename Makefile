@@ -4,6 +4,9 @@ VERSION := 0.1.0
 SONAME := libweft.so.0
 BUILD ?= build
 GEN := $(BUILD)/gen
+# Python environments: the linters and oracles, and the package with TVM and JAX.
+TOOLS ?= $(BUILD)/tools
+VENV ?= $(BUILD)/venv
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:

@@ -1,5 +1,4 @@
 # Packages, the unit tests, the end-to-end tests and the linters.
-TOOLS ?= $(BUILD)/tools
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 # Each file under tests/unit is a suite. UNITS picks files, which spares building the others.
 UNITS ?= $(UNIT_SOURCES)

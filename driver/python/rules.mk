@@ -1,5 +1,4 @@
 # The weft package, and the virtual environment in which it meets TVM and JAX.
-VENV ?= $(BUILD)/venv
 TESTS += frameworks
 LINTS += lint-types
 BENCHES += bench-calls
