@@ -88,10 +88,9 @@ static weft_status activate(onnx_importer *im, onnx_value *x) {
 
 // The runtime's QLinear activations are tables of the float function, so one path serves both forms.
 weft_status onnx_import_activation(onnx_importer *im) {
-  onnx_value x = *onnx_input(im->node, 0);
+  onnx_value x;
   onnx_quant quant;
-  WEFT_TRY(onnx_result_quant(im, 3, x.type.dtype, &quant));
-  if (onnx_is_qlinear(im)) WEFT_TRY(onnx_quantized_input(im, 0, 1, &x));
+  WEFT_TRY(onnx_unary_operand(im, &x, &quant));
   WEFT_TRY(activate(im, &x));
   return onnx_define_real(im, x, &quant);
 }

@@ -197,10 +197,9 @@ static weft_status move_channels(onnx_importer *im, onnx_value *x, bool to_secon
 }
 
 weft_status onnx_import_average_pool(onnx_importer *im) {
-  onnx_value x = *onnx_input(im->node, 0);
+  onnx_value x;
   onnx_quant quant;
-  WEFT_TRY(onnx_result_quant(im, 3, x.type.dtype, &quant));
-  if (onnx_is_qlinear(im)) WEFT_TRY(onnx_quantized_input(im, 0, 1, &x));
+  WEFT_TRY(onnx_unary_operand(im, &x, &quant));
   bool fused = quant.values.count && onnx_is_dequantized(&x, quant.dtype);
   WEFT_TRY(move_channels(im, &x, true));
   WEFT_TRY(fused ? average_bytes(im, &x, &quant) : average_floats(im, &x));

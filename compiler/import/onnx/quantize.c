@@ -177,3 +177,9 @@ weft_status onnx_import_dynamic_quantize(onnx_importer *im) {
   WEFT_TRY(onnx_define(im, 1, scale));
   return onnx_define(im, 2, zero);
 }
+
+weft_status onnx_unary_operand(onnx_importer *im, onnx_value *x, onnx_quant *result) {
+  *x = *onnx_input(im->node, 0);
+  WEFT_TRY(onnx_result_quant(im, 3, x->type.dtype, result));
+  return onnx_is_qlinear(im) ? onnx_quantized_input(im, 0, 1, x) : WEFT_OK;
+}

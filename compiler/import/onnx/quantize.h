@@ -14,6 +14,9 @@ WEFT_CHECKED weft_status onnx_read_zeros(onnx_importer *im, size_t at, weft_dtyp
 // Input `at` of a QLinear operator, dequantised by the scale and zero point that follow it.
 WEFT_CHECKED weft_status onnx_quantized_input(onnx_importer *im, size_t at, int axis, onnx_value *value);
 
+// The input of a one-input operator, in its plain or QLinear form, and how its result is quantised.
+WEFT_CHECKED weft_status onnx_unary_operand(onnx_importer *im, onnx_value *x, onnx_quant *result);
+
 WEFT_CHECKED weft_status onnx_quantize(onnx_importer *im, onnx_value *value, const onnx_quant *quant);
 WEFT_CHECKED weft_status onnx_dequantize(onnx_importer *im, onnx_value *value, const onnx_quant *quant);
 

@@ -27,10 +27,9 @@ static weft_status softmax_along(onnx_importer *im, graph_node node, onnx_value 
 }
 
 weft_status onnx_import_softmax(onnx_importer *im) {
-  onnx_value x = *onnx_input(im->node, 0);
+  onnx_value x;
   onnx_quant quant;
-  WEFT_TRY(onnx_result_quant(im, 3, x.type.dtype, &quant));
-  if (onnx_is_qlinear(im)) WEFT_TRY(onnx_quantized_input(im, 0, 1, &x));
+  WEFT_TRY(onnx_unary_operand(im, &x, &quant));
   graph_op in_float = onnx_is(im->node, "LogSoftmax") ? GRAPH_ONNX_LOG_SOFTMAX : GRAPH_ONNX_FLOAT_SOFTMAX;
   if (in_float == GRAPH_ONNX_LOG_SOFTMAX || !quant.values.count || !onnx_is_dequantized(&x, quant.dtype)) {
     WEFT_TRY(softmax_along(im, (graph_node){.op = in_float}, &x));
