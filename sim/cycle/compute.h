@@ -7,13 +7,11 @@
 
 namespace weft_cycle {
 
-class Compute : public Unit, public Engine {
+class Compute : public Unit, public Engine, Wiring {
  public:
   Compute(const sc_core::sc_module_name &name, const Shared &shared, Queue &queue)
       : Unit(name, shared.clock),
-        data(shared.data),
-        control(shared.control),
-        counters(shared.counters),
+        Wiring(shared),
         queue(queue),
         n(data.config.array_size),
         bank_shift(__builtin_ctz(weft_acc_rows(&data.config) / WEFT_ACC_BANKS)) {}
@@ -107,9 +105,6 @@ class Compute : public Unit, public Engine {
     walks.pop();
   }
 
-  Datapath &data;
-  Control &control;
-  Counters &counters;
   Queue &queue;
   const int64_t n;
   const int bank_shift;

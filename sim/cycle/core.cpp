@@ -14,7 +14,7 @@ struct CoreUnits {
   Datapath data;
   Control control{"control", clock, data};
   Counters counters;
-  Shared shared{clock, data, control, counters};
+  Shared shared{{data, control, counters}, clock};
 
   Queue load_queue{"load_queue", shared, WEFT_QUEUE_LOAD};
   Queue compute_queue{"compute_queue", shared, WEFT_QUEUE_COMPUTE};

@@ -8,14 +8,12 @@
 
 namespace weft_cycle {
 
-class Drain : public Unit, public Engine {
+class Drain : public Unit, public Engine, Wiring {
  public:
   Drain(const sc_core::sc_module_name &name, const Shared &shared, Queue &queue, Compute &compute, ReadPort &read_port,
         WritePort &write_port)
       : Unit(name, shared.clock),
-        data(shared.data),
-        control(shared.control),
-        counters(shared.counters),
+        Wiring(shared),
         queue(queue),
         compute(compute),
         read_port(read_port),
@@ -129,9 +127,6 @@ class Drain : public Unit, public Engine {
     return overruns ? WEFT_FAULT_SRAM : WEFT_FAULT_NONE;
   }
 
-  Datapath &data;
-  Control &control;
-  Counters &counters;
   Queue &queue;
   Compute &compute;
   ReadPort &read_port;

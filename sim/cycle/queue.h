@@ -8,11 +8,14 @@
 namespace weft_cycle {
 
 // What every unit is wired to.
-struct Shared {
-  Clock &clock;
+struct Wiring {
   Datapath &data;
   Control &control;
   Counters &counters;
+};
+
+struct Shared : Wiring {
+  Clock &clock;
 };
 
 struct Instruction : weft_instr {

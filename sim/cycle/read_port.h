@@ -11,14 +11,12 @@
 
 namespace weft_cycle {
 
-class ReadPort : public Unit {
+class ReadPort : public Unit, Wiring {
  public:
   ReadPort(const sc_core::sc_module_name &name, const Shared &shared, Channel &channel, Fetch &fetch, Load &load,
            Queue &queue)
       : Unit(name, shared.clock),
-        data(shared.data),
-        control(shared.control),
-        counters(shared.counters),
+        Wiring(shared),
         channel(channel),
         fetch(fetch),
         load(load),
@@ -152,9 +150,6 @@ class ReadPort : public Unit {
     channel.send(burst, *this);
   }
 
-  Datapath &data;
-  Control &control;
-  Counters &counters;
   Channel &channel;
   Fetch &fetch;
   Load &load;
