@@ -4,7 +4,7 @@
 
 #include "compiler/passes/passes.h"
 #include "compiler/schedule/schedule.h"
-#include "compiler/support/text.h"
+#include "driver/base/hosted/text.h"
 
 enum { FOLD_PADS, TABULATE_ADDS, DROP_TABLES, GROUP_STEPS, FUSE, KEEP_ON_CHIP, PASS_COUNT };
 enum { MAC_LIMIT_BITS = 40 };

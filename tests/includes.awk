@@ -2,15 +2,17 @@
 
 BEGIN {
   # The longest folder that holds a file decides which folders the file may include.
+  base = "driver/base/ rtl/"
   allowed["rtl/"] = "rtl/"
-  allowed["waves/"] = "rtl/"
-  allowed["sim/"] = "sim/ rtl/"
-  allowed["compiler/"] = "compiler/ rtl/"
-  allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/program/ compiler/support/ rtl/"
-  allowed["driver/core/"] = "driver/core/ sim/ rtl/"
-  split("api check cli install pjrt tvm", ways, " ")
-  for (i in ways) allowed["driver/" ways[i] "/"] = "driver/" ways[i] "/ driver/api/ driver/core/ compiler/ sim/ rtl/"
-  allowed["driver/cli/"] = allowed["driver/cli/"] " driver/check/"
+  allowed["driver/base/"] = allowed["waves/"] = base
+  allowed["sim/"] = "sim/ " base
+  allowed["compiler/"] = "compiler/ " base
+  allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/program/ " base
+  allowed["driver/core/"] = "driver/core/ sim/ " base
+  allowed["driver/api/"] = "driver/api/ driver/core/ compiler/ sim/ " base
+  allowed["driver/tools/"] = "driver/tools/ " allowed["driver/api/"]
+  split("cli pjrt tvm", ways, " ")
+  for (i in ways) allowed["driver/" ways[i] "/"] = "driver/" ways[i] "/ " allowed["driver/tools/"]
   allowed["tests/"] = "tests/ driver/ compiler/ sim/ rtl/"
   allowed["docs/"] = "docs/"
 

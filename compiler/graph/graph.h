@@ -3,7 +3,7 @@
 #ifndef COMPILER_GRAPH_GRAPH_H
 #define COMPILER_GRAPH_GRAPH_H
 
-#include "compiler/support/pool.h"
+#include "driver/base/hosted/pool.h"
 #include "weft_tensor.h"
 
 enum { GRAPH_NONE = -1 };

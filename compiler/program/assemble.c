@@ -7,8 +7,8 @@
 #include "compiler/program/assembly.h"
 #include "compiler/program/instr_text.h"
 #include "compiler/program/words.h"
-#include "compiler/support/config_file.h"
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/config_file.h"
+#include "driver/base/hosted/lines.h"
 
 // A short text cannot ask for much memory: the gaps between its data add up to this at most.
 enum { GAP_LIMIT = 16 << 20, MAX_PORTS = 1024 };

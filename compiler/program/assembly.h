@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "compiler/program/program.h"
-#include "compiler/support/text.h"
+#include "driver/base/hosted/text.h"
 
 enum { ASSEMBLY_VERSION = 1 };
 

@@ -6,7 +6,7 @@
 
 #include "compiler/graph/text.h"
 #include "compiler/program/assembly.h"
-#include "compiler/support/file.h"
+#include "driver/base/hosted/file.h"
 #include "program.pb-c.h"
 
 // The magic field, then the tag of the version, which therefore follows as one byte.

@@ -3,7 +3,7 @@
 #include "compiler/graph/text.h"
 #include "compiler/program/assembly.h"
 #include "compiler/program/instr_text.h"
-#include "compiler/support/config_file.h"
+#include "driver/base/hosted/config_file.h"
 
 enum { DATA_BYTES_A_LINE = 64 };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/lines.h"
 
 static bool is_at(const weft_field_info *field, size_t offset) { return field->offset == offset; }
 

@@ -3,7 +3,7 @@
 #ifndef COMPILER_PROGRAM_INSTR_TEXT_H
 #define COMPILER_PROGRAM_INSTR_TEXT_H
 
-#include "compiler/support/text.h"
+#include "driver/base/hosted/text.h"
 #include "weft_isa.h"
 
 // The instruction must be legal.

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/lines.h"
 
 static const char spaces[] = " \t";
 

@@ -5,7 +5,7 @@
 
 #include "compiler/schedule/footprint.h"
 #include "compiler/schedule/timing.h"
-#include "compiler/support/text.h"
+#include "driver/base/hosted/text.h"
 
 // Instructions remembered for each queue. Any older one counts as a conflict, which costs no cycle, because the queues
 // are far shorter. This also keeps the tokens in flight under WEFT_TOKEN_LIMIT.

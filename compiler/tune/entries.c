@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "compiler/compile.h"
-#include "compiler/support/file.h"
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/file.h"
+#include "driver/base/hosted/lines.h"
 
 enum { FORMAT_VERSION = 1, MAX_CELLS = 32, HASH_DIGITS = 16, LEAST_HASH_DIGITS = 6 };
 enum { FINGERPRINT, CONFIG, RTL, COMPILER, ALGORITHM, NOTE, COLUMN_COUNT };

@@ -2,8 +2,8 @@
 #ifndef COMPILER_TUNE_ENTRIES_H
 #define COMPILER_TUNE_ENTRIES_H
 
-#include "compiler/support/config_file.h"
-#include "compiler/support/pool.h"
+#include "driver/base/hosted/config_file.h"
+#include "driver/base/hosted/pool.h"
 
 // What a program is compiled for.
 typedef struct {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "compiler/compile.h"
-#include "compiler/support/config_file.h"
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/config_file.h"
+#include "driver/base/hosted/lines.h"
 
 enum { LOG_VERSION = 1 };
 static const char *const tensor_keys[LOG_ADDRESSES] = {"input", "weights", "bias", "result"};

@@ -3,8 +3,8 @@
 #define COMPILER_TUNE_LOG_H
 
 #include "compiler/program/program.h"
-#include "compiler/support/text.h"
 #include "compiler/tune/workload.h"
+#include "driver/base/hosted/text.h"
 
 enum { LOG_RESULT = WORKLOAD_OPERANDS, LOG_ADDRESSES };
 

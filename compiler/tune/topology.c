@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/lines.h"
 
 enum { MAX_CELLS = 64, MAX_LAYERS = 100000, MAX_ALIASES = 4, MAX_EXTENT = 1 << 24 };
 enum {

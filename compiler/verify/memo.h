@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "compiler/support/pool.h"
+#include "driver/base/hosted/pool.h"
 
 // Set the two sizes, which must be multiples of 8, and leave the rest zero.
 typedef struct {

@@ -6,8 +6,8 @@
 #include "compiler/import/import.h"
 #include "compiler/program/assembly.h"
 #include "compiler/program/container.h"
-#include "compiler/support/file.h"
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/file.h"
+#include "driver/base/hosted/lines.h"
 #include "driver/core/arguments.h"
 #include "weft_sim.h"
 

@@ -2,8 +2,8 @@
 #ifndef DRIVER_API_MODEL_H
 #define DRIVER_API_MODEL_H
 
-#include "compiler/support/text.h"
 #include "driver/api/ledger.h"
+#include "driver/base/hosted/text.h"
 
 enum { REPORT_VERSION = 1 };
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "compiler/program/assembly.h"
-#include "compiler/support/file.h"
+#include "driver/base/hosted/file.h"
 #include "driver/cli/groups.h"
 
 static const char *output, *config_path;

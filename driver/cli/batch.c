@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "compiler/support/file.h"
 #include "driver/api/model.h"
+#include "driver/base/hosted/file.h"
 #include "driver/cli/chrome_trace.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/html.h"

@@ -1,12 +1,12 @@
 // weft check: the one command before tape-out.
-#include "driver/check/check.h"
+#include "driver/tools/check/check.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "driver/check/case.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/validation.h"
+#include "driver/tools/check/case.h"
 
 enum { DEFAULT_SAMPLES = 3 };
 

@@ -15,7 +15,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "compiler/support/pool.h"
+#include "driver/base/hosted/pool.h"
 #include "weft_status.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "compiler/graph/text.h"
-#include "compiler/support/file.h"
+#include "driver/base/hosted/file.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 
 static const char *config_path, *tuning_path, *denylist_path;

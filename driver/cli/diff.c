@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/support/file.h"
-#include "compiler/support/lines.h"
 #include "driver/api/model.h"
+#include "driver/base/hosted/file.h"
+#include "driver/base/hosted/lines.h"
 #include "driver/cli/cli.h"
 #include "driver/cli/table.h"
 

@@ -1,5 +1,5 @@
 #include "compiler/program/assembly.h"
-#include "compiler/support/file.h"
+#include "driver/base/hosted/file.h"
 #include "driver/cli/groups.h"
 
 static const char *output;

@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "compiler/program/instr_text.h"
-#include "driver/check/measure.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/table.h"
+#include "driver/tools/check/measure.h"
 
 enum { FIRST_CAPACITY = 4096, WAVE_MARGIN = 50 };
 

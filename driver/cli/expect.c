@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/support/text.h"
+#include "driver/base/hosted/text.h"
 #include "driver/cli/results.h"
 
 static int output_named(const graph *g, const char *name) {

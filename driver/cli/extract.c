@@ -1,9 +1,9 @@
 // weft extract: one layer, with its real input and expected output, as a case that stands alone.
 #include <stdio.h>
 
-#include "driver/check/case.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/validation.h"
+#include "driver/tools/check/case.h"
 
 static const char *folder, *layer_text;
 static int64_t sample;

@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/support/lines.h"
-#include "compiler/support/npy.h"
-#include "compiler/support/random.h"
 #include "compiler/tune/workload.h"
+#include "driver/base/hosted/lines.h"
+#include "driver/base/hosted/random.h"
 #include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/results.h"
+#include "driver/tools/npy.h"
 
 enum { A, B, BIAS, OPERAND_COUNT };
 

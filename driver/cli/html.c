@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "compiler/support/config_file.h"
 #include "driver/api/model.h"
+#include "driver/base/hosted/config_file.h"
 #include "driver/cli/plot.h"
 #include "driver/cli/table.h"
 

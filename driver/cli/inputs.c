@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "compiler/support/npy.h"
+#include "driver/tools/npy.h"
 
 // Names and paths may both hold '=', so it is the file that exists that decides where to split.
 static const char *find_separator(const char *argument) {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/lines.h"
 
 enum { MAX_OPTIONS = 128, HELP_COLUMN = 30 };
 

@@ -2,7 +2,7 @@
 #ifndef DRIVER_CLI_PLOT_H
 #define DRIVER_CLI_PLOT_H
 
-#include "compiler/support/text.h"
+#include "driver/base/hosted/text.h"
 
 enum { PLOT_WIDTH = 560, PLOT_HEIGHT = 360 };
 

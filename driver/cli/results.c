@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "compiler/support/file.h"
-#include "compiler/support/npy.h"
+#include "driver/base/hosted/file.h"
+#include "driver/tools/npy.h"
 
 enum { EVERY_OUTPUT = -1 };
 

@@ -1,4 +1,4 @@
-#include "compiler/support/file.h"
+#include "driver/base/hosted/file.h"
 #include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/results.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/support/file.h"
-#include "compiler/support/lines.h"
+#include "driver/base/hosted/file.h"
+#include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 
 enum { MAX_CONFIGS = 10000, MAX_VALUES = 256 };

@@ -2,8 +2,8 @@
 #ifndef DRIVER_CLI_SWEEP_H
 #define DRIVER_CLI_SWEEP_H
 
-#include "compiler/support/config_file.h"
 #include "compiler/tune/topology.h"
+#include "driver/base/hosted/config_file.h"
 #include "weft_model.h"
 
 enum { SWEEP_MAX_JOBS = 256 };

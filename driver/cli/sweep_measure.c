@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "driver/check/measure.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/sweep.h"
+#include "driver/tools/check/measure.h"
 
 typedef struct {
   const sweep *sweep;

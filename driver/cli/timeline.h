@@ -2,8 +2,8 @@
 #ifndef DRIVER_CLI_TIMELINE_H
 #define DRIVER_CLI_TIMELINE_H
 
-#include "compiler/support/text.h"
 #include "driver/api/ledger.h"
+#include "driver/base/hosted/text.h"
 
 // From `first` up to, and not including, `end`. `what` is a state or a layer.
 typedef struct {

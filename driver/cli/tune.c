@@ -1,14 +1,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/support/file.h"
-#include "compiler/support/lines.h"
 #include "compiler/tune/log.h"
-#include "driver/check/measure.h"
+#include "driver/base/hosted/file.h"
+#include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/table.h"
+#include "driver/tools/check/measure.h"
 
 static const char *output = "tuning.csv", *reproducer_folder = "weft-tune-failure";
 static cli_list input_files;

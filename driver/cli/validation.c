@@ -1,8 +1,8 @@
 #include "driver/cli/validation.h"
 
-#include "driver/check/case.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
+#include "driver/tools/check/case.h"
 
 static cli_list input_files;
 static int64_t seed;

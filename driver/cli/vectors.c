@@ -1,5 +1,5 @@
 // weft vectors: a bench for a team's own simulator, emulator or tester.
-#include "driver/check/vectors.h"
+#include "driver/tools/check/vectors.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 // weft verify: a verdict on a program for every input and every timing.
 #include <inttypes.h>
 
-#include "compiler/support/file.h"
-#include "compiler/support/text.h"
+#include "driver/base/hosted/file.h"
+#include "driver/base/hosted/text.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/validation.h"
 

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "compiler/support/file.h"
-#include "compiler/support/text.h"
+#include "driver/base/hosted/file.h"
+#include "driver/base/hosted/text.h"
 #include "driver/cli/cli.h"
 #include "sim/installed.h"
 #include "sim/waves/window.h"

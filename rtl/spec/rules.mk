@@ -1,6 +1,6 @@
 # Everything that is generated from weft.def.
-LIB_SOURCES += rtl/spec/status.c rtl/spec/encoding.c rtl/spec/config.c $(GEN)/spec_tables.c
-PUBLIC_HEADERS += rtl/spec/weft_status.h rtl/spec/weft_isa.h $(GEN)/weft_spec.h
+LIB_SOURCES += $(GEN)/spec_tables.c
+PUBLIC_HEADERS += $(GEN)/weft_spec.h
 LINTS += lint-encodings
 
 $(GEN)/generate: rtl/spec/generate.c rtl/spec/weft.def

@@ -3,9 +3,9 @@ LIB_SOURCES += $(wildcard sim/rtl/*.c)
 GENERATED += $(GEN)/built.h
 CONFIGURE := $(GEN)/configure
 
-$(CONFIGURE): driver/install/configure.c $(addprefix compiler/support/,config_file.c lines.c text.c file.c) \
-  $(addprefix rtl/spec/,status.c config.c) $(GEN)/spec_tables.c $(GEN)/weft_spec.h
-	$(CC) -std=c11 -Irtl/spec $(CPPFLAGS) $(filter %.c,$^) -lm -o $@
+$(CONFIGURE): driver/tools/install/configure.c $(addprefix driver/base/hosted/,config_file.c lines.c text.c file.c) \
+  $(addprefix driver/base/,status.c config.c) $(GEN)/spec_tables.c $(GEN)/weft_spec.h
+	$(CC) -std=c11 -Idriver/base $(CPPFLAGS) $(filter %.c,$^) -lm -o $@
 
 # Ends a recipe that runs every time, and touches the target only if its text changes.
 UPDATE = > $@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }

@@ -6,7 +6,7 @@
 
 #include "compiler/compile.h"
 #include "compiler/import/import.h"
-#include "compiler/support/file.h"
+#include "driver/base/hosted/file.h"
 
 static weft_status append_nodes(graph *g, const graph *part, int first_tensor, int first_layer) {
   for (int n = 0; n < part->node_count; n++) {

@@ -1,5 +1,5 @@
 // Any bytes as a .npy or .npz file. What is read must be whole, and must read the same once it is written again.
-#include "compiler/support/npy.h"
+#include "driver/tools/npy.h"
 
 #include "tests/fuzz/exercise.h"
 

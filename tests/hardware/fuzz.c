@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compiler/support/config_file.h"
+#include "driver/base/hosted/config_file.h"
 #include "tests/hardware/differential.h"
 
 static const char USAGE[] =

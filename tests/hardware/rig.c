@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "compiler/support/config_file.h"
+#include "driver/base/hosted/config_file.h"
 
 enum { MOST_DEVICES = 16, ICARUS_CYCLES = 5000, ICARUS_SIZE = 4 };
 

@@ -6,7 +6,7 @@
 
 #include "compiler/graph/numerics_onnx.h"
 #include "compiler/schedule/fit.h"
-#include "compiler/support/text.h"
+#include "driver/base/hosted/text.h"
 #include "tests/unit/graph_run.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"

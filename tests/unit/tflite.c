@@ -5,8 +5,8 @@
 
 #include "compiler/graph/interpret.h"
 #include "compiler/import/import.h"
-#include "compiler/support/file.h"
-#include "compiler/support/npy.h"
+#include "driver/base/hosted/file.h"
+#include "driver/tools/npy.h"
 #include "tests/unit/test.h"
 
 static const char *model_file(const char *model, const char *file) {

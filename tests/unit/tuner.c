@@ -1,10 +1,10 @@
 // The tuner's search, on made-up cycle counts, and what it does with a wrong candidate.
 #include <stdlib.h>
 
-#include "compiler/support/file.h"
-#include "compiler/support/npy.h"
 #include "compiler/tune/topology.h"
-#include "driver/check/measure.h"
+#include "driver/base/hosted/file.h"
+#include "driver/tools/check/measure.h"
+#include "driver/tools/npy.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"
 

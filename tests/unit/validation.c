@@ -3,8 +3,8 @@
 
 #include "compiler/graph/operator.h"
 #include "compiler/verify/verify.h"
-#include "driver/check/case.h"
-#include "driver/check/check.h"
+#include "driver/tools/check/case.h"
+#include "driver/tools/check/check.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"
 #include "tests/validation/mutation.h"

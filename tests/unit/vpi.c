@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "compiler/support/file.h"
+#include "driver/base/hosted/file.h"
 #include "sim/installed.h"
 #include "tests/hardware/differential.h"
 #include "tests/unit/test.h"

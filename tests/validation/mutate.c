@@ -9,7 +9,7 @@
 #include "compiler/verify/memo.h"
 #include "compiler/verify/verify.h"
 #include "driver/api/model.h"
-#include "driver/check/case.h"
+#include "driver/tools/check/case.h"
 #include "tests/validation/mutation.h"
 
 enum { TRIALS = 4, SLOWDOWN_LIMIT = 8, MAX_NAMES = 256 };

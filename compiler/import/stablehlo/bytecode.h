@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "compiler/support/pool.h"
+#include "driver/base/hosted/pool.h"
 
 enum { MLIR_MAX_NESTING = 32, MLIR_MAX_ITEMS = 1 << 20 };
 

@@ -1,0 +1,35 @@
+// A growing buffer of text or bytes.
+#ifndef DRIVER_BASE_HOSTED_TEXT_H
+#define DRIVER_BASE_HOSTED_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "weft_status.h"
+
+// A zeroed buffer is empty. Running out of memory is remembered, so append freely and call text_status once.
+typedef struct text_buffer {
+  char *bytes;  // NULL while empty, else NUL-terminated
+  size_t size, capacity;
+  bool failed;
+} text_buffer;
+
+void text_append(text_buffer *buffer, const void *bytes, size_t size);
+void text_printf(text_buffer *buffer, const char *format, ...) WEFT_PRINTF(2);
+void text_real(text_buffer *buffer, double value);  // exact, and with a point whatever the locale
+
+// Users' text, made safe for its destination.
+void text_quoted(text_buffer *buffer, const char *string);  // in double quotes with JSON's escapes; bad UTF-8 becomes ?
+void text_markup(text_buffer *buffer, const char *string);  // for HTML and SVG, in content or in a quoted attribute
+void text_shell(text_buffer *buffer, const char *string);   // as one word of a POSIX shell command
+void text_csv(text_buffer *buffer, const char *string);     // as one cell, which a spreadsheet will not evaluate
+
+// Never NULL.
+const char *text_string(const text_buffer *buffer);
+WEFT_CHECKED weft_status text_status(const text_buffer *buffer);
+void text_free(text_buffer *buffer);
+
+// Writes the buffer whole or not at all, and frees it either way.
+WEFT_CHECKED weft_status text_save(text_buffer *buffer, const char *path);
+
+#endif

@@ -1,0 +1,50 @@
+// A build tool: turns a configuration into what the build of a Verilated core needs.
+//   configure header|flags FILE [KEY=VALUE...]
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "driver/base/hosted/config_file.h"
+
+static weft_status apply(config_file *config, char *argument, bool is_file) {
+  if (is_file) return config_file_read(argument, config);
+  char *value = argument + strcspn(argument, "=");
+  if (*value) *value++ = '\0';
+  int key;
+  WEFT_TRY(config_key_find(argument, &key));
+  return config_file_set(config, key, value);
+}
+
+static void print_header(const weft_config *config) {
+  printf("#define CORE_CONFIG {");
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) printf("%s%u", i ? ", " : "", weft_config_get(config, i));
+  printf("}\n");
+}
+
+static void print_flags(const weft_config *config) {
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
+    printf("-G");
+    for (const char *letter = weft_parameters[i].name; *letter; letter++) putchar(toupper((unsigned char)*letter));
+    printf("=%u\n", weft_config_get(config, i));
+  }
+}
+
+int main(int count, char **arguments) {
+  if (count < 3) {
+    fprintf(stderr, "usage: configure header|flags FILE [KEY=VALUE...]; FILE may be empty\n");
+    return 2;
+  }
+  config_file config = {.hardware = weft_config_reference()};
+  for (int i = 2; i < count; i++) {
+    if (*arguments[i] && apply(&config, arguments[i], i == 2) != WEFT_OK) {
+      fprintf(stderr, "%s\n", weft_last_error());
+      return 2;
+    }
+  }
+  if (strcmp(arguments[1], "header") == 0) {
+    print_header(&config.hardware);
+  } else {
+    print_flags(&config.hardware);
+  }
+  return 0;
+}
