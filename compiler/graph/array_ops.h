@@ -55,4 +55,13 @@ typedef enum {
   ARRAY_COMPARISON_COUNT,
 } array_comparison;
 
+// What an operand is, for the operators that TFLite defines only on some values.
+typedef enum {
+  ARRAY_DIVISOR,  // may not be 0
+  ARRAY_INDEX,    // this and the rest may not be negative
+  ARRAY_EXPONENT,
+  ARRAY_RADICAND,
+  ARRAY_ROLE_COUNT,
+} array_role;
+
 #endif
