@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
-SHARED = ROOT.parent / "shared"
+MODELS = ROOT / os.environ.get("MODELS", "../shared/models")
 WEFT = BUILD / "bin" / "weft"
 
 # Of the reference configuration, which every target is for.
@@ -49,9 +49,11 @@ def report(*arguments):
 
 
 def shared(relative):
-    if not (SHARED / relative).exists():
-        sys.exit(f"{SHARED / relative} is missing")
-    return SHARED / relative
+    top, _, rest = relative.partition("/")
+    path = MODELS / rest if top == "models" else MODELS.parent / relative
+    if not path.exists():
+        sys.exit(f"{path} is missing")
+    return path
 
 
 def model_file(name):

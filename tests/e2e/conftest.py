@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build")).resolve()
-SHARED = ROOT.parent / "shared"
+MODELS = ROOT / os.environ.get("MODELS", "../shared/models")
 
 
 class Weft:
@@ -63,10 +63,11 @@ def build():
 
 @pytest.fixture(scope="session")
 def shared():
-    """shared("models/kws/input.npy") is that file's path. A missing file skips the test, or under CI fails it."""
+    """shared("models/kws/input.npy") is its path in $MODELS. A missing file skips the test, or under CI fails it."""
 
     def find(relative):
-        path = SHARED / relative
+        top, _, rest = relative.partition("/")
+        path = (MODELS / rest if top == "models" else MODELS.parent / relative).resolve()
         if not path.exists():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing")
         return path

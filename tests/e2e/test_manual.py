@@ -35,7 +35,8 @@ def test_shell_blocks_run(page, build, shared, tmp_path):
     for name in ("bin", "lib", "include", "share", "cores", "tests"):
         (checkout / "build" / name).symlink_to(build / name)
     if "../shared" in script:
-        (tmp_path / "shared").symlink_to(shared("models").parent)
+        (tmp_path / "shared").mkdir()
+        (tmp_path / "shared/models").symlink_to(shared("models"))
     environment = os.environ | {"PATH": f"{build / 'bin'}:{os.environ['PATH']}"}
     done = subprocess.run(
         ["bash", "-ex", "-c", script], cwd=checkout, env=environment, capture_output=True, text=True, timeout=600

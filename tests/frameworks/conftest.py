@@ -60,7 +60,8 @@ def manual(tmp_path, monkeypatch, shared):  # noqa: F811
 
     def run(page):
         (tmp_path / "checkout/build").mkdir(parents=True)
-        (tmp_path / "shared").symlink_to(shared("models").parent)
+        (tmp_path / "shared").mkdir()
+        (tmp_path / "shared/models").symlink_to(shared("models"))
         monkeypatch.chdir(tmp_path / "checkout")
         blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
         assert blocks

@@ -72,9 +72,14 @@ void test_fill(void *bytes, size_t size) {
 
 const char *test_shared(const char *relative) {
   static char path[PATH_MAX];
-  snprintf(path, sizeof path, "../shared/%s", relative);
-  if (access(path, R_OK) == 0) return path;
-  CHECK_THAT(!getenv("CI"), "%s is missing", path);
+  const char *models = getenv("MODELS") ? getenv("MODELS") : "../shared/models", *ci = getenv("CI");
+  bool is_model = strncmp(relative, "models/", strlen("models/")) == 0;
+  snprintf(path, sizeof path, "%s/%s", models, is_model ? relative + strlen("models/") : "../");
+  if (!is_model) strncat(path, relative, sizeof path - strlen(path) - 1);
+  static CU_pTest finder;
+  bool found_before = finder == CU_get_current_test();
+  if (access(path, R_OK) == 0) return finder = CU_get_current_test(), path;
+  CHECK_THAT(!(ci && *ci) && !found_before, "%s is missing", path);
   printf("skipped %s: %s is missing\n", CU_get_current_test()->pName, path);
   test_abandon();
 }

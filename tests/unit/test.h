@@ -43,8 +43,9 @@ uint64_t test_random(void);
 int64_t test_between(int64_t least, int64_t most);
 void test_fill(void *bytes, size_t size);
 
-// The path of a file under ../shared, valid until the next call. If the file is missing the test ends: as skipped,
-// or under CI as failed.
+// The path of "models/NAME/FILE" in $MODELS, or of another file beside that folder, valid until the next call. If the
+// first file that a test asks for is missing, the test ends as skipped, so ask before allocating. If a later one is
+// missing, or any under CI, it fails.
 const char *test_shared(const char *relative);
 
 // A path in a folder that is removed when the tests end, valid for the next few calls.

@@ -1,5 +1,5 @@
 # The mutation campaign, a compiler with planted bugs, and the verifier's speed.
-MUTATED_MODELS := $(wildcard $(patsubst %,../shared/models/%/model.*,\
+MUTATED_MODELS := $(wildcard $(patsubst %,$(MODELS)/%/model.*,\
   hello_world mnist_onnx conv_onnx_u8u8 micro_speech kws resnet8 resnet8_onnx_qdq))
 END_TO_END_NEEDS += $(BUILD)/tests/mutate $(BUILD)/tests/planted-weft
 SIGNOFFS += mutations
@@ -29,4 +29,4 @@ mutations: $(BUILD)/tests/mutate
 	$< 1000 1 $(MUTATED_MODELS)
 
 bench-verify: built
-	/usr/bin/python3 tests/validation/bench_verify.py $(BUILD)/bin/weft ../shared/models/resnet50/model.tflite
+	/usr/bin/python3 tests/validation/bench_verify.py $(BUILD)/bin/weft $(MODELS)/resnet50/model.tflite
