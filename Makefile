@@ -12,6 +12,17 @@ VENV ?= $(BUILD)/venv
 .SECONDEXPANSION:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
+# Goals such as `all` and `venv` each start a make of their own, and two of those would build the same files at once.
+# So the goals of one command line take turns, and each is built in parallel.
+SEVERAL_GOALS := $(and $(word 2,$(MAKECMDGOALS)),$(filter-out $(BUILD)/%,$(MAKECMDGOALS)),$(if $(WEFT_INNER_MAKE),,yes))
+export WEFT_INNER_MAKE := yes
+ifneq ($(SEVERAL_GOALS),)
+.NOTPARALLEL:
+.PHONY: $(MAKECMDGOALS)
+$(sort $(MAKECMDGOALS)):
+	@$(MAKE) $@
+else
+
 CCACHE := $(shell command -v ccache)
 ifeq ($(origin CC),default)
 CC := $(CCACHE) gcc
@@ -29,6 +40,9 @@ CFLAGS = -std=c11 $(COMMON_FLAGS)
 CXXFLAGS = -std=c++17 $(COMMON_FLAGS)
 LDFLAGS = $(SANITIZE) -pthread
 LDLIBS = -lm -ldl
+# Real models for the tests. Those that need one skip without it.
+MODELS ?= ../shared/models
+export MODELS
 
 # What a rules.mk may add to.
 LIB_SOURCES :=      # C and C++ files of libweft
@@ -48,10 +62,24 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 HEADERS = $(GENERATED) $(addprefix $(BUILD)/include/,$(notdir $(PUBLIC_HEADERS)))
 LIB = $(call objects,$(LIB_SOURCES)) $(LIB_OBJECTS)
 
+# A recipe's line that says what is being made: on a terminal, and always for `make demo` and `make test`.
+export WEFT_PROGRESS ?= $(or $(MAKE_TERMOUT),$(filter demo test,$(MAKECMDGOALS)))
+progress = $(if $(WEFT_PROGRESS),@echo '  $(1)')
+
+# Ends a recipe that runs every time, and touches the target only if its text changes.
+UPDATE = > $@.$$$$ && { cmp -s $@.$$$$ $@ && rm $@.$$$$ || mv $@.$$$$ $@; }
+.PHONY: always
+
+# Stands for what the files of CONTENT_NAME hold. A file that is copied or unpacked may be older than its last build.
+$(GEN)/%.sha256: $$(CONTENT_$$*) always
+	@mkdir -p $(@D)
+	sha256sum $(CONTENT_$*) $(UPDATE)
+
 include $(sort $(wildcard */rules.mk */*/rules.mk */*/*/rules.mk))
 
 .PHONY: all built clean
-all: packages
+all:
+	tests/need-packages --check $(PACKAGES)
 	@$(MAKE) built
 built: $(ALL) $(HEADERS) $(BUILD)/lib/libweft.so
 	@:
@@ -60,10 +88,12 @@ $(foreach header,$(PUBLIC_HEADERS),$(eval $(BUILD)/include/$(notdir $(header)): 
 
 $(BUILD)/obj/%.c.o: %.c | $(HEADERS)
 	@mkdir -p $(@D)
+	$(call progress,compiling $<)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/%.cpp.o: %.cpp | $(HEADERS)
 	@mkdir -p $(@D)
+	$(call progress,compiling $<)
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/lib/libweft.so: $(LIB)
@@ -78,4 +108,5 @@ clean:
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 ifndef VERBOSE
 .SILENT:
+endif
 endif

@@ -1,6 +1,9 @@
 # The Verilog, in the order that tools must read it: macros and the package come first.
 RTL_MODULES = $(filter-out %/weft_assert.sv,$(sort $(wildcard rtl/*.sv)))
 RTL_SOURCES = $(GEN)/weft_pkg.sv rtl/weft_assert.sv $(RTL_MODULES)
+# What is made from the Verilog depends on this, and not on the files' dates.
+RTL_CONTENT := $(GEN)/rtl.sha256
+CONTENT_rtl = $(RTL_SOURCES)
 PACKAGES += verilator
 TEST_PACKAGES += iverilog
 LINTS += lint-rtl

@@ -74,7 +74,7 @@ static uint64_t default_memory_bytes(void) {
 }
 
 weft_status sim_open(sim_device *device, const weft_device_options *options) {
-  *device = (sim_device){.blamed = -1};
+  *device = (sim_device){.blamed = -1, .rtl_hash = weft_rtl_hash()};
   const sim_backend *backend;
   WEFT_TRY(find_backend(options->backend, &backend));
   WEFT_TRY(check_options(backend, options));

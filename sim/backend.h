@@ -18,6 +18,7 @@ typedef struct {
   const sim_backend *backend;
   void *state;  // the back end's own
   sim_memory memory;
+  const char *rtl_hash;  // weft_rtl_hash(), unless `open` sets that of other Verilog
 
   // The driver sets these before each start. The core counts instructions from `code`, and users from the start of
   // the loaded code, which is `first_index` earlier.

@@ -40,7 +40,7 @@ typedef struct {
   const char *backend;        // NULL for $WEFT_BACKEND, or else "rtl"
   const weft_config *config;  // NULL for the configuration of the Verilated core
   const char *core;           // Verilated cores, as paths joined by ':'; NULL for $WEFT_CORE. The first with the wanted
-                              // configuration runs. The library's own comes last, unless this names just one.
+                              // configuration runs. An empty entry, as in "a.so:", is the library's own.
   uint64_t memory_bytes;      // external memory, committed as it is touched; 0 for 2 GiB, at most 4 GiB
   uint32_t memory_latency;    // in cycles; 0 for WEFT_REFERENCE_LATENCY
   uint64_t stall_seed;        // not 0: random stalls on all five AXI channels

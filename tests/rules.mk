@@ -12,6 +12,7 @@ test-packages:
 	tests/need-packages $(PACKAGES) $(TEST_PACKAGES)
 
 $(BUILD)/tools/ready: tests/requirements.txt
+	$(call progress,installing the Python packages of $<)
 	/usr/bin/python3 -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<
 	touch $@
@@ -41,6 +42,7 @@ check: test-packages
 
 test: test-packages
 	$(MAKE) $(JOBS) built
+	$(call progress,building and running the tests; each group prints when it ends)
 	$(MAKE) $(JOBS) --output-sync=target end-to-end $(TESTS) unit unit-sanitized
 
 SOURCE_FOLDERS := rtl sim compiler driver waves tests docs

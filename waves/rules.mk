@@ -17,7 +17,7 @@ $(BUILD)/share/weft/waves/%.gtkw: waves/%.gtkw
 # A 4x4 core with planted bugs, for the tests of lockstep and the manual's walk-through.
 PLANTED := $(GEN)/planted_core.sv
 
-$(PLANTED): waves/planted_bugs.sv waves/planted_bugs.sed $(RTL_SOURCES)
+$(PLANTED): waves/planted_bugs.sv waves/planted_bugs.sed $(RTL_CONTENT)
 	{ cat $<; for file in $(RTL_SOURCES); do echo "\`line 1 \"$$file\" 0"; sed -f waves/planted_bugs.sed $$file; done; } > $@
 	[ $$(grep -v '^//' $@ | grep -c 'planted::bug') = $$(grep -c '^s/' waves/planted_bugs.sed) ] || \
 	  { echo 'waves/planted_bugs.sed: a pattern does not match the Verilog once' >&2; exit 1; }

@@ -63,7 +63,7 @@ void model_report_json(const weft_model *model, text_buffer *json) {
   const weft_report *report = &model->ledger.report;
   text_printf(json, "{\n  \"version\": %d,\n  \"weft_version\": \"%s\",\n  \"backend\": \"%s\",\n", REPORT_VERSION,
               WEFT_VERSION, weft_device_backend(model->device));
-  text_printf(json, "  \"rtl_hash\": \"%s\",\n  \"config\": ", weft_rtl_hash());
+  text_printf(json, "  \"rtl_hash\": \"%s\",\n  \"config\": ", weft_device_rtl_hash(model->device));
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     text_printf(json, "%s\"%s\": %u", i ? ", " : "{", weft_parameters[i].name, weft_config_get(config, i));
   }

@@ -25,8 +25,9 @@ static uint64_t driver_seed(int64_t seed) { return seed == NO_SEED ? 0 : seed ? 
 
 weft_status cli_core_config(weft_config *config) {
   *config = weft_config_built();
-  if (!core_path) return WEFT_OK;
   weft_device_options options = {.size = sizeof options, .core = core_path};
+  const char *paths = core_list(&options);
+  if (!*paths || strchr(paths, ':')) return WEFT_OK;
   const core_interface *named;
   WEFT_TRY(core_choose(&options, &named));
   *config = named->config;
@@ -52,7 +53,7 @@ weft_status cli_measuring_settings(weft_device_options *options) {
   if (!options->backend) options->backend = getenv("WEFT_BACKEND");
   if (options->backend && *options->backend) return WEFT_OK;
   options->backend = "rtl";
-  for (int i = 0; weft_backend_name(i) && !core_path && !lockstep; i++) {
+  for (int i = 0; weft_backend_name(i) && !*core_list(options) && !lockstep; i++) {
     if (strcmp(weft_backend_name(i), "cycle") == 0) options->backend = "cycle";
   }
   return WEFT_OK;

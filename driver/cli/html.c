@@ -58,7 +58,7 @@ static void print_head(page *p, const char *title) {
   text_printf(&p->html, "</title><style>%s</style></head><body>\n<h1>", style);
   text_markup(&p->html, title);
   text_printf(&p->html, "</h1><p>Weft %s on %s, RTL %.12s, ", WEFT_VERSION, weft_device_backend(p->model->device),
-              weft_rtl_hash());
+              weft_device_rtl_hash(p->model->device));
   config_describe(&p->model->program->config, &p->html);
   print_number(p, "</p>\n<div class=\"totals\"><div><strong id=\"cycles\">", report->cost.cycles,
                "</strong>cycles</div>");

@@ -67,6 +67,8 @@ const weft_config *weft_device_config(const weft_device *device) { return &devic
 
 const char *weft_device_backend(const weft_device *device) { return device->sim.backend->name; }
 
+const char *weft_device_rtl_hash(const weft_device *device) { return device->sim.rtl_hash; }
+
 static weft_status set_timing(weft_device *device, uint32_t latency, uint64_t stall_seed) {
   WEFT_TRY(device_check_idle(device));
   return sim_set_timing(&device->sim, latency, stall_seed);

@@ -6,6 +6,7 @@ TEST_PACKAGES += libonnx-testdata
 
 $(VENV)/ready: driver/python/requirements.txt
 	tests/need-packages python3-venv
+	$(call progress,installing the Python packages of $<)
 	/usr/bin/python3 -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<
 	touch $@

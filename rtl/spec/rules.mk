@@ -3,9 +3,10 @@ LIB_SOURCES += $(GEN)/spec_tables.c
 PUBLIC_HEADERS += $(GEN)/weft_spec.h
 LINTS += lint-encodings
 
-$(GEN)/generate: rtl/spec/generate.c rtl/spec/weft.def
+CONTENT_spec := $(wildcard rtl/spec/*.[ch] rtl/spec/*.def)
+$(GEN)/generate: $(GEN)/spec.sha256
 	@mkdir -p $(@D)
-	$(CC) -std=c11 -Wall -Wextra -Werror -I. $< -o $@
+	$(CC) -std=c11 -Wall -Wextra -Werror -I. rtl/spec/generate.c -o $@
 
 $(GEN)/weft_spec.h: $(GEN)/generate
 	$< header > $@

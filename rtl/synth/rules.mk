@@ -1,6 +1,7 @@
 # Standalone Verilog for a configuration, and its area and clock.
 LIBERTY ?= /usr/share/qflow/tech/osu018/osu018_stdcells.lib
 SYNTH_PACKAGES := yosys opensta qflow-tech-osu018
+CONTENT_flow := $(wildcard rtl/synth/*.*)
 
 # $(eval $(call exported_core,FOLDER,FILE,SETTINGS)) gives rules for FOLDER/weft_core.f and FOLDER/synth/report.txt.
 # FILE is a configuration file or nothing, and SETTINGS are changes to it such as array_size=4. The configuration
@@ -10,7 +11,7 @@ $(1)/config.txt: $$$$(CONFIGURE) always
 	@mkdir -p $$(@D)
 	$$(CONFIGURE) flags '$(2)' $(3) | sed 's/^-G//; s/=/ = /' | tr A-Z a-z $$(UPDATE)
 
-$(1)/weft_core.f: $(1)/config.txt $$$$(RTL_SOURCES) $(addprefix rtl/synth/,weft_core.sdc srams.awk rules.mk)
+$(1)/weft_core.f: $(1)/config.txt $(RTL_CONTENT) $(GEN)/flow.sha256
 	rm -f $(1)/*.sv
 	cp $$(RTL_SOURCES) rtl/synth/weft_core.sdc $(1)
 	sed -i "$$$$(tr a-z A-Z < $$< | sed 's|\(.*\) = \(.*\)|s/DEFAULT_\1 = [0-9]*/DEFAULT_\1 = \2/|')" $(1)/weft_pkg.sv
@@ -34,7 +35,7 @@ $(1)/synth/netlist.v: $(1)/synth/inputs.txt
 	tests/need-packages $(SYNTH_PACKAGES)
 	LIBERTY=$(LIBERTY) yosys -q -l $$(@D)/yosys.log -c rtl/synth/synth.tcl
 
-$(1)/synth/report.txt: $(1)/synth/netlist.v $(addprefix rtl/synth/,timing.tcl sram_pins.lib report.awk weft_core.sdc)
+$(1)/synth/report.txt: $(1)/synth/netlist.v $(GEN)/flow.sha256
 	LIBERTY=$(LIBERTY) sta -no_splash -exit rtl/synth/timing.tcl > $$(@D)/timing.txt 2>&1
 	awk -f rtl/synth/report.awk $$< $$(@D)/area.txt $$(@D)/timing.txt > $$@ || { cat $$@; exit 1; }
 endef

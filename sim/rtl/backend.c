@@ -31,6 +31,7 @@ static weft_status rtl_open(sim_device *device, const weft_device_options *optio
   rtl_device *self = device->state = calloc(1, sizeof *self);
   if (!self) return WEFT_OUT_OF_MEMORY();
   WEFT_TRY(core_choose(options, &self->interface));
+  device->rtl_hash = self->interface->hash;
   const char *plusargs = getenv("WEFT_PLUSARGS");
   self->instance = self->interface->create(options->power_on_seed, plusargs ? plusargs : "");
   if (!self->instance) return WEFT_OUT_OF_MEMORY();

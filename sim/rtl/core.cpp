@@ -294,6 +294,7 @@ constexpr void (*write_coverage)(core *, const char *) = nullptr;
 
 const core_interface verilated_core = {CORE_INTERFACE_VERSION,
                                        CORE_CONFIG,
+                                       CORE_HASH,
                                        create,
                                        destroy,
                                        clock_once,

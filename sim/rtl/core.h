@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 // Raise this with any change to the table, or to the pins in sim/bench.h.
-enum { CORE_INTERFACE_VERSION = 1 };
+enum { CORE_INTERFACE_VERSION = 2 };
 
 typedef struct core core;
 
@@ -25,6 +25,7 @@ typedef void core_sink(void *context, const char *bytes, size_t size);
 typedef struct {
   int version;
   weft_config config;
+  const char *hash;  // SHA-256 of its Verilog, in hexadecimal
 
   // NULL without memory. `plusargs` are words such as "+bug=3", for a copy of the Verilog that reads them.
   core *(*create)(uint64_t power_on_seed, const char *plusargs);

@@ -4,7 +4,12 @@
 
 #include "sim/rtl/core.h"
 
-// By `options->core` or $WEFT_CORE, and `options->config`. A shared object that is loaded stays loaded.
+// `options->core`, or else $WEFT_CORE, or else "".
+const char *core_list(const weft_device_options *options);
+// Whether the list lets the Verilog inside the library run.
+bool core_list_has_own(const char *paths);
+
+// By core_list and `options->config`. A shared object that is loaded stays loaded.
 WEFT_CHECKED weft_status core_choose(const weft_device_options *options, const core_interface **chosen);
 
 #endif

@@ -1,19 +1,17 @@
 # The Verilated cores. `make CONFIG=FILE` sets the configuration of the one inside the library.
 LIB_SOURCES += $(wildcard sim/rtl/*.c)
-GENERATED += $(GEN)/built.h
 CONFIGURE := $(GEN)/configure
 
 $(CONFIGURE): driver/tools/install/configure.c $(addprefix driver/base/hosted/,config_file.c lines.c text.c file.c) \
   $(addprefix driver/base/,status.c config.c) $(GEN)/spec_tables.c $(GEN)/weft_spec.h
 	$(CC) -std=c11 -Idriver/base $(CPPFLAGS) $(filter %.c,$^) -lm -o $@
 
-# Ends a recipe that runs every time, and touches the target only if its text changes.
-UPDATE = > $@.new && { cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
-.PHONY: always
+# $(call core_identity,FILE,SETTINGS,SOURCES) prints the header that gives a core's configuration and its Verilog's hash.
+core_identity = { $(CONFIGURE) header '$(1)' $(2) && echo "\#define CORE_HASH \"$$(cat $(3) | sha256sum | cut -c-64)\""; }
 
-$(GEN)/built.h: $(CONFIGURE) $$(RTL_SOURCES) always
-	{ $(CONFIGURE) header '$(CONFIG)' && \
-	  echo "#define CORE_HASH \"$$(cat /dev/null $(RTL_SOURCES) | sha256sum | cut -c-64)\""; } $(UPDATE)
+GENERATED += $(GEN)/built.h
+$(GEN)/built.h: $(CONFIGURE) $(RTL_SOURCES) always
+	$(call core_identity,$(CONFIG),,$(RTL_SOURCES)) $(UPDATE)
 
 CORES := $(BUILD)/cores
 VERILATOR_INCLUDE = $(eval VERILATOR_INCLUDE := $$(shell verilator --getenv VERILATOR_ROOT)/include)$(VERILATOR_INCLUDE)
@@ -34,6 +32,7 @@ $(CORES)/runtime/%.o: sim/rtl/hooks.h
 
 # The code that runs each cycle is one file, so that g++ sees all of it. The rest is worth little compile time.
 $(CORES)/%/fast.o: $(CORES)/%/verilated
+	$(call progress,compiling the core "$*")
 	cd $(@D) && $(CORE_CXX) $(CORE_DEFINES) $(CORE_OPTIMIZE) -w -c fast.cpp
 $(CORES)/%/slow.o: $(CORES)/%/verilated
 	cd $(@D) && $(CORE_CXX) $(CORE_DEFINES) -O0 -w -c slow.cpp
@@ -54,10 +53,15 @@ $(CORES)/$(1)/flags: $(CONFIGURE) always
 	@mkdir -p $$(@D)
 	{ $(CONFIGURE) flags '$(2)' $(3) && echo '$(4) $(if $(filter --coverage%,$(4)),,--savable)'; } $$(UPDATE)
 
-$(CORES)/$(1)/verilated: $(CORES)/$(1)/flags $(5) sim/rtl/rules.mk sim/rtl/tracing.vlt
+$(CORES)/$(1)/core_config.h: $(CONFIGURE) $(5) always
+	@mkdir -p $$(@D)
+	$$(call core_identity,$(2),$(3),$(5)) $$(UPDATE)
+
+# It follows the hash in core_config.h, so a core is always made from the Verilog that it names.
+$(CORES)/$(1)/verilated: $(addprefix $(CORES)/$(1)/,flags core_config.h) sim/rtl/rules.mk sim/rtl/tracing.vlt
+	$$(call progress,verilating the core "$(1)")
 	rm -f $$(@D)/Vcore*
 	$$(VERILATE) --Mdir $$(@D) -f $$< $(5)
-	$(CONFIGURE) header '$(2)' $(3) > $$(@D)/core_config.h
 	cd $$(@D) && ls Vcore*.cpp | sed 's/.*/#include "&"/' > all.txt && \
 	  grep -Ev '__Slow|__Trace|__Syms|__Dpi' all.txt > fast.cpp && grep -vxFf fast.cpp all.txt > slow.cpp
 	touch $$@

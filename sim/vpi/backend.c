@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sim/rtl/loader.h"
 #include "sim/vpi/icarus.h"
 #include "sim/vpi/protocol.h"
 #include "sim/waves/window.h"
@@ -19,6 +20,7 @@ typedef struct {
   child vvp;
   weft_config config;
   char *netlist;
+  char hash[ICARUS_HASH_BYTES];
   int timeout;
   bool owes_start;         // vvp has ended, and the driver has since asked for a reset
   double earlier_seconds;  // of the processes before this one
@@ -97,7 +99,7 @@ static weft_status check_netlist(sim_device *device, const weft_config *asked) {
 }
 
 static weft_status start_simulator(vpi_core *core) {
-  WEFT_TRY(icarus_start(&core->vvp, &core->config, core->netlist, core->timeout * START_FACTOR));
+  WEFT_TRY(icarus_start(&core->vvp, &core->config, core->netlist, core->timeout * START_FACTOR, core->hash));
   return receive(core, core->timeout * START_FACTOR);
 }
 
@@ -139,6 +141,10 @@ static weft_status open_core(sim_device *device, const weft_device_options *opti
   const char *netlist = options->netlist ? options->netlist : getenv("WEFT_NETLIST");
   if (netlist && !*netlist && !options->netlist) netlist = NULL;
   if (netlist && !(core->netlist = strdup(netlist))) return WEFT_OUT_OF_MEMORY();
+  if (!netlist && !options->core && !core_list_has_own(core_list(options))) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "WEFT_CORE names a Verilated core, which the vpi back end cannot run: unset it");
+  }
+  device->rtl_hash = core->hash;
   core->config = options->config ? *options->config : weft_config_built();
   WEFT_TRY(start_simulator(core));
   WEFT_TRY(bench_open(&core->bench, core->reply.bus_bytes));

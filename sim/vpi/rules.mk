@@ -1,6 +1,7 @@
 # The vpi back end: its half in the library, the module that vvp loads, and the Verilog that it compiles at run time.
 LIB_SOURCES += $(wildcard sim/vpi/*.c)
-PACKAGES += iverilog
+PACKAGES += iverilog libmd-dev
+LDLIBS += -lmd
 VPI_FILES := lib/weft/weft.vpi lib/weft/weft_core.sv
 INSTALLED += $(VPI_FILES)
 ALL += $(addprefix $(BUILD)/,$(VPI_FILES))
@@ -22,9 +23,9 @@ $(BUILD)/lib/weft/weft.vpi: $(patsubst %.c,$(BUILD)/obj/vpi/%.o,$(VPI_SOURCES) $
 	$(CC) -shared -pthread -Wl,--gc-sections,--version-script=$(filter %.map,$^) $(filter %.o,$^) -lz -o $@
 
 # One file, whose messages still name the lines of the sources.
-$(BUILD)/lib/weft/weft_core.sv: $$(RTL_SOURCES)
+$(BUILD)/lib/weft/weft_core.sv: $(RTL_CONTENT)
 	@mkdir -p $(@D)
-	for file in $^; do echo "\`line 1 \"$$(basename $$file)\" 0" && cat $$file || exit 1; done > $@
+	for file in $(RTL_SOURCES); do echo "\`line 1 \"$$(basename $$file)\" 0" && cat $$file || exit 1; done > $@
 
 # Every conformance case under 5,000 cycles, at each tested array size. `make unit` runs a share of them on Icarus.
 SIGNOFFS += icarus-conformance

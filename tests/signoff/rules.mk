@@ -3,7 +3,6 @@ SIGNOFF := $(BUILD)/signoff
 SIGNOFF_PACKAGES = $(PACKAGES) $(SYNTH_PACKAGES) libcunit1-dev python3-venv libpython3.11 z3
 TEST_PACKAGES += libpython3.11
 SIGNOFF_TOOL = /usr/bin/python3 -B -m tests.signoff
-MODELS ?= ../shared/models
 WAIVERS ?= tests/signoff/waivers.txt
 TESTS += signoff-quick
 
@@ -19,7 +18,7 @@ $(eval $(call verilated_core,wide,tests/signoff/wide.cfg,,$(ASSERTIONS),$(RTL_SO
 $(eval $(call verilated_core,mutants,,array_size=4,$(ASSERTIONS) -Wno-fatal -Wno-lint,$(SIGNOFF)/mutants.sv))
 $(patsubst %,$(CORES)/%/fast.o,exported smallest wide mutants): CORE_OPTIMIZE = -O1
 
-$(SIGNOFF)/mutants.sv: tests/signoff/mutants.py $(RTL_SOURCES)
+$(SIGNOFF)/mutants.sv: tests/signoff/mutants.py $(RTL_CONTENT)
 	@mkdir -p $(@D)
 	/usr/bin/python3 -B $< $@ $(RTL_SOURCES)
 
@@ -42,6 +41,7 @@ $(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $(HARDWARE_TEST_OBJECTS
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@
 
 $(SIGNOFF)/venv/ready: tests/signoff/requirements.txt
+	$(call progress,installing the Python packages of $<)
 	/usr/bin/python3 -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<
 	touch $@
@@ -58,7 +58,6 @@ plan_signoff = $(SIGNOFF_TOOL) plan $(SIGNOFF)/$(1) $(1) --build $(BUILD) --seed
   --config "$$CONFIG" --models "$$MODELS" --verilator "$$CURRENT_VERILATOR" --targets '$(SIGNOFFS)'
 report_signoff = $(SIGNOFF_TOOL) report $(SIGNOFF)/$(1) $(WAIVERS)
 run_in_turn = for shard in $$(cat $(SIGNOFF)/$(1)/chosen.txt); do $(SIGNOFF_TOOL) shard $(SIGNOFF)/$(1) $$shard; done; true
-export MODELS
 
 .PHONY: signoff signoff-plan signoff-slurm signoff-report signoff-quick signoff-software
 signoff-plan:

@@ -9,6 +9,7 @@ demo: packages
 	$(DEMO)/venv/bin/python docs/examples/digits/digits.py $(BUILD)/bin/weft $(DEMO)
 
 $(DEMO)/venv/ready: docs/examples/digits/requirements.txt
+	$(call progress,installing the Python packages of $<)
 	/usr/bin/python3 -m venv $(@D)
 	$(@D)/bin/pip install -q --no-compile -r $<
 	touch $@
