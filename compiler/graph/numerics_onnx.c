@@ -99,9 +99,49 @@ float onnx_row_sum(const float *tensor, int64_t first, int64_t length) {
   return sum;
 }
 
-// The runtime saturates both types at 255, so a signed result from 128 to 255 wraps.
-uint8_t onnx_softmax_byte(float share, int32_t y_zero, bool is_signed) {
-  uint32_t rounded = is_signed || isfinite(share) ? (uint32_t)onnx_round(share) : 0;
-  uint32_t result = rounded + (uint32_t)y_zero;
-  return (is_signed ? (int32_t)result > 255 : result > 255) ? 255 : (uint8_t)result;
+// The cells go in groups of four, then of two, then one, and each group's sum is added to the total.
+float onnx_column_sum(const float *x, int64_t length, int64_t stride) {
+  float sum = 0;
+  for (int64_t i = 0, group = 4; i < length; i += group) {
+    while (i + group > length) group /= 2;
+    float part = x[i * stride];
+    for (int64_t k = 1; k < group; k++) part += x[(i + k) * stride];
+    sum += part;
+  }
+  return sum;
+}
+
+// A row shorter than a vector has its mean and variance updated cell by cell, by Welford's method.
+static void normalize_short_row(const float *x, int64_t length, const float *gain, const float *offset, float epsilon,
+                                float *y) {
+  float mean = 0, squares = 0;
+  for (int64_t i = 0; i < length; i++) {
+    float away = x[i] - mean;
+    mean += away / (float)(i + 1);
+    squares += away * (x[i] - mean);
+  }
+  float deviation = sqrtf(squares / (float)length + epsilon);
+  for (int64_t i = 0; i < length; i++) y[i] = (x[i] - mean) / deviation * gain[i] + (offset ? offset[i] : -0.0f);
+}
+
+// Eight lanes, and then the rest in order. Of the rest, a whole group of four is multiplied before it is added.
+static float sum_of_squares(const float *x, int64_t length) {
+  float lanes[8] = {0};
+  int64_t i = 0;
+  for (; i < length / 8 * 8; i++) lanes[i % 8] = fmaf(x[i], x[i], lanes[i % 8]);
+  float sum = ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+  for (; i < length; i++) sum = i < length / 4 * 4 ? sum + x[i] * x[i] : fmaf(x[i], x[i], sum);
+  return sum;
+}
+
+void onnx_layer_norm(const float *x, int64_t length, const float *gain, const float *offset, float epsilon, float *y) {
+  if (length < 8) {
+    normalize_short_row(x, length, gain, offset, epsilon, y);
+    return;
+  }
+  double sum = 0;
+  for (int64_t i = 0; i < length; i++) sum += x[i];
+  for (int64_t i = 0; i < length; i++) y[i] = x[i] - (float)(sum / (double)length);
+  float factor = 1 / sqrtf(sum_of_squares(y, length) / (float)length + epsilon);
+  for (int64_t i = 0; i < length; i++) y[i] = fmaf(y[i] * factor, gain[i], offset ? offset[i] : -0.0f);
 }

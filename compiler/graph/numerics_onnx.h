@@ -44,7 +44,10 @@ void onnx_softmax(const float *x, int64_t length, bool logarithm, float *y);
 // ReduceSum over a run of a tensor. The order depends on how far into the tensor the run starts.
 float onnx_row_sum(const float *tensor, int64_t first, int64_t length);
 
-// The last step of QLinearSoftmax, from the probability in output steps to the stored byte.
-uint8_t onnx_softmax_byte(float share, int32_t y_zero, bool is_signed);
+// ReduceSum over an axis that has others on both sides, which the runtime takes as a matrix product with ones.
+float onnx_column_sum(const float *x, int64_t length, int64_t stride);
+
+// LayerNormalization of one row. `offset` may be NULL.
+void onnx_layer_norm(const float *x, int64_t length, const float *gain, const float *offset, float epsilon, float *y);
 
 #endif

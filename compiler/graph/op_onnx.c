@@ -15,7 +15,7 @@ weft_status op_check_onnx_softmax(const graph *g, const graph_node *node) {
 
 // The runtime keeps its exponentials near the top of float32's range, and that shift takes part in their rounding.
 static void fill_exponentials(float scale, int64_t length, float below_greatest[256]) {
-  double shift = fmax(0, log((double)(FLT_MAX / (float)length)) - 5) / scale;
+  double shift = fmax(0, (double)logf(FLT_MAX / (float)length) - 5) / scale;
   for (int i = 0; i < 256; i++) below_greatest[i] = (float)exp((shift - i) * scale);
 }
 
@@ -31,8 +31,8 @@ weft_status op_run_onnx_softmax(const graph *g, const graph_node *node, const vo
       if (op_load8(x->dtype, inputs[0], i) > greatest) greatest = op_load8(x->dtype, inputs[0], i);
     for (int64_t i = row; i < row + length; i++) sum += powers[greatest - op_load8(x->dtype, inputs[0], i)];
     for (int64_t i = row; i < row + length; i++) {
-      float share = powers[greatest - op_load8(x->dtype, inputs[0], i)] * steps / sum;
-      ((uint8_t *)output)[i] = onnx_softmax_byte(share, graph_zero(&node->output_quant, 0), x->dtype == WEFT_INT8);
+      double share = nearbyint((double)powers[greatest - op_load8(x->dtype, inputs[0], i)] * steps / sum);
+      ((uint8_t *)output)[i] = (uint8_t)(int32_t)fmin(share + graph_zero(&node->output_quant, 0), op_highest(x->dtype));
     }
   }
   return WEFT_OK;
@@ -79,5 +79,41 @@ weft_status op_run_onnx_row_sum(const graph *g, const graph_node *node, const vo
     int64_t first = apart ? 0 : row * shape[1];
     ((float *)output)[row] = onnx_row_sum((const float *)inputs[0] + row * shape[1] - first, first, shape[1]);
   }
+  return WEFT_OK;
+}
+
+weft_status op_check_onnx_column_sum(const graph *g, const graph_node *node) {
+  WEFT_TRY(op_check_inputs(node, 1, 0));
+  const weft_type *x = op_input(g, node, 0);
+  OP_REQUIRE(x->dtype == WEFT_FLOAT32 && x->rank == 3, "the input is not float32 of rank 3");
+  return op_check_output(g, node, &(weft_type){WEFT_FLOAT32, 2, {x->shape[0], x->shape[2]}});
+}
+
+weft_status op_run_onnx_column_sum(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
+  const int64_t *shape = op_input(g, node, 0)->shape;
+  for (int64_t i = 0; i < shape[0] * shape[2]; i++) {
+    const float *column = (const float *)inputs[0] + i / shape[2] * shape[1] * shape[2] + i % shape[2];
+    ((float *)output)[i] = onnx_column_sum(column, shape[1], shape[2]);
+  }
+  return WEFT_OK;
+}
+
+weft_status op_check_layer_norm(const graph *g, const graph_node *node) {
+  WEFT_TRY(op_check_inputs(node, 2, 1));
+  const weft_type *x = op_input(g, node, 0);
+  OP_REQUIRE(x->dtype == WEFT_FLOAT32 && x->rank > 0, "the input is not float32 of rank 1 or more");
+  OP_REQUIRE(node->real_count == 1, "epsilon is missing");
+  weft_type row = {WEFT_FLOAT32, 1, {x->shape[x->rank - 1]}};
+  for (int i = 1; op_has_input(node, i); i++)
+    OP_REQUIRE(weft_type_equal(op_input(g, node, i), &row), "input %d is not float32 of a row's length", i);
+  return op_check_output(g, node, x);
+}
+
+weft_status op_run_layer_norm(const graph *g, const graph_node *node, const void *const *inputs, void *output) {
+  const weft_type *x = op_input(g, node, 0);
+  int64_t length = x->shape[x->rank - 1], count = weft_type_elements(x);
+  for (int64_t row = 0; row < count; row += length)
+    onnx_layer_norm((const float *)inputs[0] + row, length, inputs[1], op_has_input(node, 2) ? inputs[2] : NULL,
+                    (float)node->reals[0], (float *)output + row);
   return WEFT_OK;
 }

@@ -146,6 +146,31 @@ def normalising(g):
 
 
 @case
+def layer_normalisation_of_every_length_far_from_zero(g):
+    """The mean square less the squared mean would cancel to nothing here, or to less than nothing."""
+    rows = [g.input(data(40, length, dtype=F) + F(4000)) for length in (1, 3, 7, 8, 11, 12, 15, 384)]
+    return [g.node("LayerNormalization", x, *data(2, g.feeds[x].shape[1], dtype=F)) for x in rows]
+
+
+@case
+def sums_over_a_middle_axis(g):
+    shapes = (30, 10, 16), (5, 11, 3), (2, 103, 7), (1, 30, 9)
+    return [g.node("ReduceMean", g.input(data(*shape, dtype=F)), axes=[1]) for shape in shapes]
+
+
+@case
+def softmax_with_sure_winners_and_ties(g):
+    """Row n has n equal winners, so the first saturates and many others share an even number of steps."""
+    results = []
+    for dtype, length, steps in [(np.int8, 10, 256), (np.int8, 64, 255), (np.uint8, 64, 255), (np.uint8, 1, 255)]:
+        low = np.iinfo(dtype).min
+        x = g.input((np.tri(length) * 255 + low).astype(dtype))
+        for scale in np.geomspace(0.15, 1.5, 6):
+            results.append(g.node("QLinearSoftmax", x, F(scale), dtype(3), F(1 / steps), dtype(low), opset=13))
+    return results
+
+
+@case
 def normalising_images(g):
     x, rows = real(g, image(g)), g.input(data(2, 6, 37, dtype=F))
     lengths = [g.node("ReduceL2", y, axes=axes) for y, axes in [(x, [1]), (x, [2, 3]), (rows, [-1])]]

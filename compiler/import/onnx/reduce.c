@@ -136,8 +136,13 @@ static weft_status sum_floats(onnx_importer *im, onnx_value *x, unsigned set) {
                  leads_to_convolution(im->node->outputs[0], &(int){MAX_NODES_BEFORE_CONVOLUTION});
   if (!between) WEFT_TRY(onnx_arrange(im, x, NULL));
   weft_type image;
-  if (!view_as_image(im, x, set, &image) || image.shape[3] > 1) return onnx_reduce(im, x, ARRAY_ADD, set);
+  if (!view_as_image(im, x, set, &image) || (image.shape[0] == 1 && image.shape[3] > 1))
+    return onnx_reduce(im, x, ARRAY_ADD, set);
   WEFT_TRY(onnx_evaluate(im, x));
+  weft_type columns = {WEFT_FLOAT32, 3, {image.shape[0], op_volume(&image, 1, 3), image.shape[3]}};
+  if (image.shape[3] > 1)
+    return reduce_as(im, x, set, (graph_node){.op = GRAPH_ONNX_COLUMN_SUM}, columns,
+                     (weft_type){columns.dtype, 2, {image.shape[0], image.shape[3]}});
   weft_type rows = {WEFT_FLOAT32, 2, {image.shape[0], op_volume(&image, 1, 3)}};
   return reduce_as(im, x, set, (graph_node){.op = GRAPH_ONNX_ROW_SUM}, rows,
                    (weft_type){rows.dtype, 1, {rows.shape[0]}});
@@ -176,32 +181,39 @@ weft_status onnx_import_reduce(onnx_importer *im) {
   return define_reduced(im, x, set);
 }
 
-static weft_status mean_in_order(onnx_importer *im, onnx_value *x, unsigned set) {
-  weft_type summed = x->type;
-  WEFT_TRY(onnx_reduce(im, x, ARRAY_ADD, set));
-  return divide_by_cells(im, x, &summed, set);
+// A gain or offset that is the same for every row, as one row.
+static weft_status as_row(onnx_importer *im, onnx_value value, const weft_type *x, int axis, int *tensor) {
+  weft_type tail = {.dtype = x->dtype, .rank = x->rank - axis};
+  for (int i = 0; i < tail.rank; i++) tail.shape[i] = x->shape[axis + i];
+  WEFT_TRY(onnx_dense(im, value, tensor));
+  if (!weft_type_equal(&value.type, &tail))
+    WEFT_TRY(onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(*tensor)}, &tail, tensor));
+  value = onnx_plain(im, *tensor);
+  WEFT_TRY(onnx_reshape(im, &value, (weft_type){.rank = 1, {weft_type_elements(&tail)}}));
+  return onnx_dense(im, value, tensor);
 }
 
-// The runtime takes the variance as the mean square less the squared mean.
 weft_status onnx_import_layer_normalization(onnx_importer *im) {
-  onnx_value x = *onnx_input(im->node, 0);
-  int axis;
-  WEFT_TRY(op_axis(onnx_int(im->node, "axis", -1), x.type.rank, &axis));
-  unsigned set = (1U << x.type.rank) - (1U << axis);
-  WEFT_TRY(onnx_arrange(im, &x, NULL));
-  WEFT_TRY(onnx_evaluate(im, &x));
-  onnx_value mean = x, spread = x;
-  WEFT_TRY(mean_in_order(im, &mean, set));
-  WEFT_TRY(onnx_binary(im, &spread, ARRAY_MULTIPLY, spread));
-  WEFT_TRY(mean_in_order(im, &spread, set));
-  WEFT_TRY(onnx_binary(im, &x, ARRAY_SUBTRACT, mean));
-  WEFT_TRY(onnx_binary(im, &mean, ARRAY_MULTIPLY, mean));
-  WEFT_TRY(onnx_binary(im, &spread, ARRAY_SUBTRACT, mean));
-  WEFT_TRY(onnx_binary_with(im, &spread, ARRAY_ADD, onnx_float(im->node, "epsilon", 1e-5F)));
-  WEFT_TRY(onnx_unary(im, &spread, ARRAY_SQRT));
-  WEFT_TRY(onnx_binary(im, &x, ARRAY_DIVIDE, spread));
-  WEFT_TRY(onnx_binary(im, &x, ARRAY_MULTIPLY, *onnx_input(im->node, 1)));
-  if (onnx_input(im->node, 2)) WEFT_TRY(onnx_binary(im, &x, ARRAY_ADD, *onnx_input(im->node, 2)));
+  onnx_value x = *onnx_input(im->node, 0), one;
+  const onnx_value *gain = onnx_input(im->node, 1), *offset = onnx_input(im->node, 2);
+  weft_type whole = x.type, rows = whole;
+  int axis, inputs[] = {0, 0, GRAPH_NONE};
+  WEFT_TRY(op_axis(onnx_int(im->node, "axis", -1), whole.rank, &axis));
+  rows.rank = axis + 1;
+  rows.shape[axis] = op_volume(&whole, axis, whole.rank);
+  WEFT_TRY(onnx_reshape(im, &x, rows));
+  WEFT_TRY(onnx_dense(im, x, &inputs[0]));
+  bool apart = gain->type.rank > whole.rank - axis || (offset && offset->type.rank > whole.rank - axis);
+  WEFT_TRY(onnx_scalar(im, whole.dtype, 1, &one));
+  WEFT_TRY(as_row(im, apart ? one : *gain, &whole, axis, &inputs[1]));
+  if (offset && !apart) WEFT_TRY(as_row(im, *offset, &whole, axis, &inputs[2]));
+  double epsilon = onnx_float(im->node, "epsilon", 1e-5F);
+  graph_node node = {.op = GRAPH_LAYER_NORM, .inputs = inputs, .input_count = 3, .reals = &epsilon, .real_count = 1};
+  WEFT_TRY(onnx_emit(im, node, &rows, &x.tensor));
+  x = onnx_plain(im, x.tensor);
+  WEFT_TRY(onnx_reshape(im, &x, whole));
+  if (apart) WEFT_TRY(onnx_binary(im, &x, ARRAY_MULTIPLY, *gain));
+  if (apart && offset) WEFT_TRY(onnx_binary(im, &x, ARRAY_ADD, *offset));
   return onnx_define(im, 0, x);
 }
 
