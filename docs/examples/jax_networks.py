@@ -84,4 +84,5 @@ if __name__ == "__main__":
         result = jax.jit(network)(jax.device_put(x, weft.jax.device()))
         jax.tree.map(np.testing.assert_array_equal, result, expected)
         counters = weft.jax.counters(reset=True)
-        print(f"{network.__name__}: equal to the CPU, {counters.macs} MACs in {counters.cycles} cycles")
+        cost = f"{counters.macs} MACs in {counters.cycles} cycles, {counters.host_elements} elements on the host"
+        print(f"{network.__name__}: equal to the CPU, {cost}")

@@ -14,4 +14,4 @@ with weft.waves(waves_path, layer=0):
     output = model(np.load(input_path)[:2])
 print(output.asnumpy())
 for layer in model.report()["layers"]:
-    print(layer["op"], layer["where"], layer["cycles"])
+    print(layer["op"], layer["where"], layer["cycles"], layer["host_elements"])

@@ -31,7 +31,8 @@ int main(int argc, char **argv) {
   if (status != WEFT_OK) fprintf(stderr, "%s\n", weft_last_error());
   for (int i = 0; status == WEFT_OK && i < weft_model_report(model)->layer_count; i++) {
     const weft_layer_report *layer = weft_model_layer_report(model, i);
-    printf("%-20s %8" PRId64 " cycles\n", layer->op, layer->cost.cycles);
+    printf("%-20s %8" PRId64 " cycles, %" PRId64 " host elements\n", layer->op, layer->cost.cycles,
+           layer->cost.host_elements);
   }
   weft_model_unload(model);
   weft_device_close(device);

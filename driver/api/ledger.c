@@ -16,6 +16,7 @@ static void set_timing(weft_cost *cost, int64_t value) {
 static void add_cost(weft_cost *sum, const weft_cost *cost) {
   sum->macs += cost->macs;
   sum->host_macs += cost->host_macs;
+  sum->host_elements += cost->host_elements;
   sum->bytes_loaded += cost->bytes_loaded;
   sum->bytes_stored += cost->bytes_stored;
   if (sum->cycles < 0) return;
@@ -26,6 +27,21 @@ static void add_cost(weft_cost *sum, const weft_cost *cost) {
 double ledger_utilization(const weft_config *config, const weft_cost *cost) {
   if (cost->cycles <= 0) return cost->cycles < 0 ? -1 : 0;
   return (double)cost->macs / ((double)config->array_size * config->array_size * (double)cost->cycles);
+}
+
+int64_t ledger_node_elements(const graph *g, const graph_node *node) {
+  bool is_view = node->op == GRAPH_RESHAPE || node->op == GRAPH_REINTERPRET;
+  return is_view ? 0 : weft_type_elements(&g->tensors[node->output].type);
+}
+
+int64_t ledger_host_elements(const program *p) {
+  int64_t elements = 0;
+  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
+    for (int i = 0; i < step->node_count && !step->on_device; i++) {
+      elements += ledger_node_elements(p->graph, &p->graph->nodes[step->first_node + i]);
+    }
+  }
+  return elements;
 }
 
 // The core does not interpret tags, so a stray one is no error. It counts towards the last layer.
@@ -57,6 +73,7 @@ static void count_fixed_costs(ledger *l) {
       ledger_entry *entry = &l->entries[node->layer];
       *(step->on_device ? &entry->sample.macs : &entry->sample.host_macs) += graph_node_macs(p->graph, node);
       *(step->on_device ? &entry->device_works : &entry->host_works) |= node->op != GRAPH_RESHAPE;
+      if (!step->on_device) entry->sample.host_elements += ledger_node_elements(p->graph, node);
       entry->runs = true;
       entry->host_has_node |= !step->on_device;
     }
@@ -198,6 +215,7 @@ void ledger_end_sample(ledger *l) {
     add_to_layer(l, i, &l->entries[i].sample, l->entries[i].overlap_cycles);
     l->sample.cost.macs += l->entries[i].sample.macs;
     l->sample.cost.host_macs += l->entries[i].sample.host_macs;
+    l->sample.cost.host_elements += l->entries[i].sample.host_elements;
   }
   add_report(l, &l->sample);
 }

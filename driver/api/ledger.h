@@ -45,6 +45,10 @@ void ledger_end_sample(ledger *l);
 // Adds the report of another model of the same program.
 void ledger_merge(ledger *l, const ledger *other);
 
+// The elements that a node writes if the host runs it, and their sum over one sample of a program.
+int64_t ledger_node_elements(const graph *g, const graph_node *node);
+int64_t ledger_host_elements(const program *p);
+
 // macs / (array cells x cycles), or -1 without timing.
 double ledger_utilization(const weft_config *config, const weft_cost *cost);
 

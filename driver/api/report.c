@@ -31,6 +31,7 @@ static void print_cost(const weft_cost *cost, double utilization, const char *ga
     text_real(json, utilization);
   }
   text_printf(json, ",%s\"macs\": %" PRId64 ",%s\"host_macs\": %" PRId64, gap, cost->macs, gap, cost->host_macs);
+  text_printf(json, ",%s\"host_elements\": %" PRId64, gap, cost->host_elements);
   text_printf(json, ",%s\"bytes_loaded\": %" PRId64 ",%s\"bytes_stored\": %" PRId64 ",%s\"states\": ", gap,
               cost->bytes_loaded, gap, cost->bytes_stored, gap);
   if (cost->cycles < 0) {

@@ -40,6 +40,7 @@ WEFT_CHECKED weft_status weft_model_log_operators(weft_model *model, const char 
 typedef struct {
   int64_t cycles;
   int64_t macs, host_macs;  // outputs x kernel volume; `macs` counts those on the device
+  int64_t host_elements;    // written by host operators, whose work is in no cycle count; a view has none
   int64_t bytes_loaded, bytes_stored;
   int64_t state_cycles[WEFT_QUEUE_COUNT][WEFT_STATE_COUNT];
 } weft_cost;

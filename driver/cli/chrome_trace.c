@@ -77,8 +77,8 @@ weft_status chrome_trace_write(const timeline *t, const char *title, const char 
   }
   if (resolution > 1) cli_note("the timeline's stalls are to the nearest %" PRIu64 " cycles", resolution);
   trace out = {.timeline = t};
-  text_printf(&out.json, "{\"otherData\":{\"version\":1,\"cycles_per_us\":1,\"stall_resolution\":%" PRIu64 "},\n",
-              resolution);
+  text_printf(&out.json, "{\"otherData\":{\"version\":1,\"cycles_per_us\":1,\"stall_resolution\":%" PRIu64, resolution);
+  text_printf(&out.json, ",\"host_elements\":%" PRId64 "},\n", ledger_host_elements(t->program));
   text_printf(&out.json, "\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":");
   text_quoted(&out.json, title);
   text_printf(&out.json, "}}");

@@ -17,13 +17,18 @@ static const char *rank_by = "cycles";
 
 static const cli_option options[] = {
     {"top", 0, "N", "Show the N layers that changed most (default 20; 0 for all)", .number = &top},
-    {"by", 0, "KEY", "Rank by cycles (default), bytes or stalls", .text = &rank_by},
+    {"by", 0, "KEY", "Rank by cycles (default), bytes, stalls or host", .text = &rank_by},
     {0}};
+
+static const char *const ranking_keys[] = {"cycles", "bytes", "stalls", "host"};
+enum { CYCLES, BYTES, STALLS, HOST, KEY_COUNT };
 
 // Per sample, so that runs of different lengths compare.
 typedef struct {
   bool present;
   double cycles, bytes, states[WEFT_QUEUE_COUNT][WEFT_STATE_COUNT];
+  double host_elements;  // NAN if the report does not have them
+  bool on_host;
 } figures;
 
 typedef struct {
@@ -31,11 +36,8 @@ typedef struct {
   const char *name, *op;
   figures sides[SIDES];
   int stall_queue, stall_state;  // the stall that changed most
-  double changes[3];             // of cycles, bytes and that stall
+  double changes[KEY_COUNT];     // 0 where a count is missing
 } row;
-
-static const char *const ranking_keys[] = {"cycles", "bytes", "stalls"};
-enum { CYCLES, BYTES, STALLS };
 
 static const char *string_of(const json_t *object, const char *key) {
   const char *value = json_string_value(json_object_get(object, key));
@@ -72,6 +74,9 @@ static figures read_figures(const json_t *report, const json_t *cost) {
   double samples = fmax(number_of(report, "samples"), 1);
   figures f = {.present = true, .cycles = number_of(cost, "cycles") / samples};
   f.bytes = (number_of(cost, "bytes_loaded") + number_of(cost, "bytes_stored")) / samples;
+  const json_t *host = json_object_get(cost, "host_elements");
+  f.host_elements = json_is_number(host) ? json_number_value(host) / samples : NAN;
+  f.on_host = strcmp(string_of(cost, "where"), "host") == 0;
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) {
     const json_t *states = json_object_get(json_object_get(cost, "states"), weft_queue_values[q].name);
     for (int s = 0; s < WEFT_STATE_COUNT; s++) f.states[q][s] = number_of(states, weft_state_values[s].name) / samples;
@@ -85,10 +90,23 @@ static bool is_stall(int queue, int state) {
   return queue == WEFT_QUEUE_COMPUTE || state == WEFT_STATE_MEMORY || state == WEFT_STATE_CONFLICT;
 }
 
+static double host_change(const row *r) { return r->sides[AFTER].host_elements - r->sides[BEFORE].host_elements; }
+
+static bool has_moved(const row *r) {
+  return r->sides[BEFORE].present && r->sides[AFTER].present && r->sides[BEFORE].on_host != r->sides[AFTER].on_host;
+}
+
+static bool has_changed(const row *r) {
+  bool changed = !r->sides[BEFORE].present || !r->sides[AFTER].present || has_moved(r);
+  for (int key = 0; key < KEY_COUNT; key++) changed |= r->changes[key] != 0;
+  return changed;
+}
+
 static void find_changes(row *r) {
   const figures *before = &r->sides[BEFORE], *after = &r->sides[AFTER];
   r->changes[CYCLES] = after->cycles - before->cycles;
   r->changes[BYTES] = after->bytes - before->bytes;
+  r->changes[HOST] = isnan(host_change(r)) ? 0 : host_change(r);
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) {
     for (int s = 0; s < WEFT_STATE_COUNT; s++) {
       double change = after->states[q][s] - before->states[q][s];
@@ -122,8 +140,8 @@ static int pair_layers(json_t *const *reports, row *rows) {
 
 static int by_change(const void *a, const void *b, void *key) {
   const row *first = a, *second = b;
-  for (int i = 0; i <= STALLS; i++) {
-    int k = (*(const int *)key + i) % (STALLS + 1);
+  for (int i = 0; i < KEY_COUNT; i++) {
+    int k = (*(const int *)key + i) % KEY_COUNT;
     if (fabs(first->changes[k]) != fabs(second->changes[k]))
       return fabs(first->changes[k]) > fabs(second->changes[k]) ? -1 : 1;
   }
@@ -134,7 +152,7 @@ static void print_amount(int width, double value, bool with_sign) {
   char digits[TABLE_NUMBER_BYTES], text[TABLE_NUMBER_BYTES + 1];
   int64_t whole = llround(fmax(fmin(value, 1e18), -1e18));
   snprintf(text, sizeof text, "%s%s", with_sign && whole > 0 ? "+" : "", table_number(whole, digits));
-  printf(" %*s", width, text);
+  printf(" %*s", width, isnan(value) ? "unknown" : text);
 }
 
 static void print_row(const row *r) {
@@ -152,8 +170,11 @@ static void print_row(const row *r) {
   print_amount(12, r->changes[BYTES], true);
   print_amount(12, r->changes[STALLS], true);
   bool stalls = r->changes[STALLS] != 0;
-  printf(" %-7s %-10s  %s %s\n", stalls ? weft_queue_values[r->stall_queue].name : "",
-         stalls ? weft_state_values[r->stall_state].name : "", table_name(r->op), table_name(r->name));
+  printf(" %-7s %-12s", stalls ? weft_queue_values[r->stall_queue].name : "",
+         stalls ? weft_state_values[r->stall_state].name : "");
+  print_amount(13, host_change(r), true);
+  const char *move = r->sides[AFTER].on_host ? " (moved to the host)" : " (moved to the device)";
+  printf("  %s %s%s\n", table_name(r->op), table_name(r->name), has_moved(r) ? move : "");
 }
 
 static weft_status print_differences(json_t *const *reports, int key) {
@@ -164,25 +185,28 @@ static weft_status print_differences(json_t *const *reports, int key) {
   int count = pair_layers(reports, rows), changed = 0;
   for (int i = 0; i < count; i++) find_changes(&rows[i]);
   qsort_r(rows, (size_t)count, sizeof *rows, by_change, &key);
-  printf("%5s %12s %12s %12s %8s %12s %12s %-18s  %s\n", "layer", "cycles in A", "cycles in B", "change", "",
-         "bytes moved", "stall", "reason", "op and name");
+  printf("%5s %12s %12s %12s %8s %12s %12s %-20s %13s  %s\n", "layer", "cycles in A", "cycles in B", "change", "",
+         "bytes moved", "stall", "reason", "host elements", "op and name");
   for (const row *r = rows; r < rows + count; r++) {
-    bool same = !r->changes[CYCLES] && !r->changes[BYTES] && !r->changes[STALLS] && r->sides[BEFORE].present &&
-                r->sides[AFTER].present;
-    if (!same && (++changed <= top || !top)) print_row(r);
+    if (has_changed(r) && (++changed <= top || !top)) print_row(r);
   }
   for (int side = BEFORE; side < SIDES; side++) total.sides[side] = read_figures(reports[side], reports[side]);
   find_changes(&total);
   print_row(&total);
-  printf("%d of %d layers changed; figures are for one sample\n", changed, count);
+  printf("%d of %d layers changed; figures are for one sample; host elements are", changed, count);
+  for (int side = BEFORE; side < SIDES; side++) {
+    print_amount(0, total.sides[side].host_elements, false);
+    printf(side == BEFORE ? " in A and" : " in B\n");
+  }
   return WEFT_OK;
 }
 
 static weft_status run(int count, char **operands) {
   (void)count;
   int key = CYCLES;
-  while (key <= STALLS && strcmp(rank_by, ranking_keys[key]) != 0) key++;
-  if (key > STALLS) return WEFT_FAIL(WEFT_BAD_INPUT, "--by: expected cycles, bytes or stalls, got \"%s\"", rank_by);
+  while (key < KEY_COUNT && strcmp(rank_by, ranking_keys[key]) != 0) key++;
+  if (key == KEY_COUNT)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--by: expected cycles, bytes, stalls or host, got \"%s\"", rank_by);
   json_t *reports[SIDES] = {0};
   weft_status status = read_report(operands[BEFORE], &reports[BEFORE]);
   if (status == WEFT_OK) status = read_report(operands[AFTER], &reports[AFTER]);

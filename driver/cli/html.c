@@ -65,6 +65,7 @@ static void print_head(page *p, const char *title) {
   text_printf(&p->html, "<div><strong>%.1f%%</strong>utilisation</div>", 100 * report->utilization);
   print_number(p, "<div><strong>", report->cost.macs, "</strong>MACs on the device</div>");
   print_number(p, "<div><strong>", report->cost.host_macs, "</strong>MACs on the host</div>");
+  print_number(p, "<div><strong>", report->cost.host_elements, "</strong>elements on the host</div>");
   print_number(p, "<div><strong>", report->cost.bytes_loaded + report->cost.bytes_stored, "</strong>bytes moved</div>");
   print_number(p, "<div><strong>", report->samples,
                report->samples == 1 ? "</strong>sample" : "</strong>samples, summed");
@@ -118,6 +119,7 @@ static void print_layer_row(page *p, int index, int64_t longest) {
   print_number(p, "<td>", layer->overlap_cycles, "<td>");
   if (layer->utilization > 0) text_printf(&p->html, "%.1f%%", 100 * layer->utilization);
   print_number(p, "<td>", layer->cost.macs + layer->cost.host_macs, "");
+  print_number(p, "<td>", layer->cost.host_elements, "");
   print_number(p, "<td>", layer->cost.bytes_loaded + layer->cost.bytes_stored, "<td style=\"width:30%\">");
   print_state_bar(p, layer->cost.state_cycles[WEFT_QUEUE_COMPUTE], longest);
 }
@@ -132,10 +134,11 @@ static void print_layers(page *p) {
   text_printf(
       &p->html,
       "<h2>Layers</h2><p>A layer's cycles run from the previous layer's completion to its own. A fused layer has "
-      "none. Its overlap is how much earlier it began to compute, and its utilisation is over both.</p>"
+      "none. Its overlap is how much earlier it began to compute, and its utilisation is over both. What the host "
+      "writes takes no cycles.</p>"
       "<div class=\"wide\"><table id=\"layers\"><tr><th><th class=\"text\">name<th class=\"text\">op<th "
       "class=\"text\">where"
-      "<th>cycles<th>overlap<th>utilisation<th>MACs<th>bytes moved<th class=\"text\">compute queue");
+      "<th>cycles<th>overlap<th>utilisation<th>MACs<th>host elements<th>bytes moved<th class=\"text\">compute queue");
   for (int i = 0; i < count; i++) print_layer_row(p, i, longest);
   text_printf(&p->html, "</table></div>\n");
 }

@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "driver/base/hosted/file.h"
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
+#include "driver/cli/interruption.h"
 
 enum { MAX_CONFIGS = 10000, MAX_VALUES = 256 };
 
@@ -82,20 +84,56 @@ static weft_status write_table(const sweep *s, bool by_part, const char *path) {
   return status;
 }
 
-static weft_status write_results(const sweep *s) {
-  int problems = 0, points = s->workload_count * s->config_count;
-  for (int i = 0; i < points; i++)
-    problems += s->workloads[i / s->config_count].totals[i % s->config_count].problem != NULL;
-  if (problems == points) return WEFT_FAIL(WEFT_UNSUPPORTED, "nothing could run: %s", s->workloads->totals->problem);
-  if (problems) cli_note("%d of %d points could not run; the `problem` column says why", problems, points);
-  WEFT_TRY(write_table(s, false, output));
+static weft_status save_files(const sweep *s) {
+  if (output) WEFT_TRY(write_table(s, false, output));
   if (layers_path) WEFT_TRY(write_table(s, true, layers_path));
   if (!plot_path) return WEFT_OK;
   text_buffer svg = {0};
   sweep_print_plot(s, &svg);
-  WEFT_TRY(text_save(&svg, plot_path));
-  if (output) printf("wrote %d rows to %s, and their plot to %s\n", points, output, plot_path);
+  return text_save(&svg, plot_path);
+}
+
+static weft_status write_results(const sweep *s) {
+  WEFT_TRY(save_files(s));
+  return output ? WEFT_OK : write_table(s, false, NULL);
+}
+
+static weft_status conclude(const sweep *s) {
+  int problems = 0, apart = 0, points = s->workload_count * s->config_count;
+  for (int i = 0; i < points; i++) {
+    const sweep_result *total = &s->workloads[i / s->config_count].totals[i % s->config_count];
+    problems += total->problem != NULL;
+    apart += !total->problem && !total->rank;
+  }
+  if (problems == points) return WEFT_FAIL(WEFT_UNSUPPORTED, "nothing could run: %s", s->workloads->totals->problem);
+  if (problems) cli_note("%d of %d points could not run; the `problem` column says why", problems, points);
+  if (apart) cli_note("%d of %d points leave more to the host, so their cycles are not ranked", apart, points);
+  WEFT_TRY(write_results(s));
+  if (output && plot_path) printf("wrote %d rows to %s, and their plot to %s\n", points, output, plot_path);
   return WEFT_OK;
+}
+
+static bool has_counts(const sweep *s) {
+  for (const sweep_workload *w = s->workloads; w < s->workloads + s->workload_count; w++) {
+    for (size_t i = 0; i < (size_t)w->part_count * s->config_count; i++) {
+      if (!w->parts[i].problem) return true;
+    }
+  }
+  return false;
+}
+
+static weft_status keep_finished(const sweep *s, weft_status failure) {
+  const char *message = pool_format(&cli_memory, "%s", failure == WEFT_INTERRUPTED ? "interrupted" : weft_last_error());
+  if (!message) return WEFT_NO_MEMORY;
+  if (!has_counts(s)) return WEFT_FAIL(failure, "%s", message);
+  if (write_results(s) != WEFT_OK) cli_note("%s", cli_printable(weft_last_error()));
+  return WEFT_FAIL(failure, "%s; the table has counts only for the points that were finished", message);
+}
+
+// A pipe or a device would receive every version of its file.
+static bool can_be_replaced(const char *path) {
+  struct stat info;
+  return !path || stat(path, &info) != 0 || S_ISREG(info.st_mode);
 }
 
 static weft_status check_outputs(void) {
@@ -113,13 +151,16 @@ static weft_status check_outputs(void) {
 }
 
 static weft_status run_sweep(sweep *s, char **paths) {
-  weft_device_options device;
+  sweep_options how = {.jobs = (int)jobs};
   WEFT_TRY(make_grid(s));
-  WEFT_TRY(cli_measuring_settings(&device));
+  WEFT_TRY(cli_measuring_settings(&how.device));
   WEFT_TRY(check_outputs());
   for (int i = 0; i < s->workload_count; i++) WEFT_TRY(read_workload(paths[i], s->config_count, &s->workloads[i]));
-  WEFT_TRY(sweep_measure(s, &device, (int)jobs));
-  return write_results(s);
+  if (can_be_replaced(output) && can_be_replaced(layers_path) && can_be_replaced(plot_path)) how.save = save_files;
+  how.stop = interruption_catch();
+  weft_status status = sweep_measure(s, &how);
+  interruption_release();
+  return status == WEFT_OK ? conclude(s) : keep_finished(s, status);
 }
 
 static weft_status run(int count, char **operands) {

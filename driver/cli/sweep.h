@@ -2,6 +2,8 @@
 #ifndef DRIVER_CLI_SWEEP_H
 #define DRIVER_CLI_SWEEP_H
 
+#include <stdatomic.h>
+
 #include "compiler/tune/topology.h"
 #include "driver/base/hosted/config_file.h"
 #include "weft_model.h"
@@ -11,7 +13,10 @@ enum { SWEEP_MAX_JOBS = 256 };
 // One model, or one layer of a topology file, on one configuration.
 typedef struct {
   weft_cost cost;
-  const char *problem;  // why it cannot run there, or NULL
+  uint64_t placement;   // a hash of the set of nodes that the host runs
+  const char *problem;  // why it has no counts, or NULL
+  // Host work takes no cycles, so only points with the placement that has least of it compete. The others have rank 0.
+  int rank;
 } sweep_result;
 
 typedef struct {
@@ -29,8 +34,20 @@ typedef struct {
   sweep_workload *workloads;
 } sweep;
 
-// Fills in the results. They, and the error if there is one, do not depend on `jobs`.
-WEFT_CHECKED weft_status sweep_measure(sweep *grid, const weft_device_options *device, int jobs);
+typedef struct {
+  weft_device_options device;
+  int jobs;
+  const atomic_bool *stop;  // once it is set, the sweep ends with WEFT_INTERRUPTED
+  // Receives the results so far after a point, at most about once a second. May be NULL.
+  weft_status (*save)(const sweep *s);
+} sweep_options;
+
+// Fills in the results. They, and the error if there is one, do not depend on `jobs`. After a failure, those that were
+// finished stand.
+WEFT_CHECKED weft_status sweep_measure(sweep *grid, const sweep_options *options);
+
+// Works out each workload's totals, and all ranks, from the parts.
+WEFT_CHECKED weft_status sweep_rank(sweep *s);
 
 // A row for each workload and configuration, or with `by_part` for each part and configuration.
 void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv);

@@ -21,9 +21,12 @@ static void print_row(const config_file *config, const sweep_result *result, tex
   if (result->problem) {
     text_printf(csv, ",,,,,");
     text_csv(csv, result->problem);
+    text_printf(csv, ",,,,");
   } else {
     text_printf(csv, "%" PRId64 ",%" PRId64 ",%.4f,%" PRId64 ",%" PRId64 ",", cost->cycles, cost->macs,
                 ledger_utilization(&config->hardware, cost), cost->bytes_loaded, cost->bytes_stored);
+    text_printf(csv, ",%" PRId64 ",%" PRId64 ",", cost->host_macs, cost->host_elements);
+    text_printf(csv, result->rank ? "common,%d" : "differs,", result->rank);
   }
   text_printf(csv, "\n");
 }
@@ -31,7 +34,8 @@ static void print_row(const config_file *config, const sweep_result *result, tex
 void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv) {
   text_printf(csv, by_part ? "workload,layer" : "workload");
   for (int key = 0; key < CONFIG_KEY_COUNT; key++) text_printf(csv, ",%s", config_key_name(key));
-  text_printf(csv, ",sram_kib,multipliers,cycles,macs,utilization,bytes_loaded,bytes_stored,problem\n");
+  text_printf(csv, ",sram_kib,multipliers,cycles,macs,utilization,bytes_loaded,bytes_stored,problem");
+  text_printf(csv, ",host_macs,host_elements,placement,rank\n");
   for (const sweep_workload *w = s->workloads; w < s->workloads + s->workload_count; w++) {
     for (int i = 0; i < (by_part ? w->part_count : 1) * s->config_count; i++) {
       text_csv(csv, w->path);
@@ -59,7 +63,7 @@ static void print_frontier(const sweep *s, const sweep_workload *w, resource *am
     for (int c = 0; c < s->config_count; c++) {
       const weft_config *config = &s->configs[c].hardware;
       double x = amount(config);
-      if (!is_plotted(&w->totals[c]) || x <= passed || x > next) continue;
+      if (!is_plotted(&w->totals[c]) || !w->totals[c].rank || x <= passed || x > next) continue;
       if (size != ANY_SIZE && config->array_size != size) continue;
       cycles = fmin(x < next ? INFINITY : cycles, (double)w->totals[c].cost.cycles);
       next = x;
@@ -89,6 +93,18 @@ static void print_frontiers(const sweep *s, const sweep_workload *w, resource *a
   for (; sizes; sizes &= sizes - 1) print_frontier(s, w, amount, sizes & -sizes, axes, svg);
 }
 
+// A point whose placement differs is a cross, since its cycles leave out more of the work.
+static void print_point(const config_file *config, const sweep_result *result, double x, double y, text_buffer *svg) {
+  text_printf(svg,
+              result->rank ? "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\">"
+                           : "<path class=\"differs\" stroke-width=\"1.5\" d=\"M%.1f %.1fm-4 -4l8 8m0 -8l-8 8\">",
+              x, y);
+  text_printf(svg, "<title>%" PRId64 " cycles, %" PRId64 " host elements: ", result->cost.cycles,
+              result->cost.host_elements);
+  config_describe(&config->hardware, svg);
+  text_printf(svg, " latency=%d</title></%s>\n", config->latency, result->rank ? "circle" : "path");
+}
+
 static void print_panel(const sweep *s, int column, const char *label, resource *amount, text_buffer *svg) {
   plot axes = {.x.label = label, .y.label = "cycles"};
   for (int c = 0; c < s->config_count; c++) {
@@ -105,15 +121,23 @@ static void print_panel(const sweep *s, int column, const char *label, resource 
     print_frontiers(s, w, amount, &axes, svg);
     for (int c = 0; c < s->config_count; c++) {
       if (!is_plotted(&w->totals[c])) continue;
-      text_printf(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\"><title>%" PRId64 " cycles: ",
-                  plot_x(&axes, amount(&s->configs[c].hardware)), plot_y(&axes, (double)w->totals[c].cost.cycles),
-                  w->totals[c].cost.cycles);
-      config_describe(&s->configs[c].hardware, svg);
-      text_printf(svg, " latency=%d</title></circle>\n", s->configs[c].latency);
+      print_point(&s->configs[c], &w->totals[c], plot_x(&axes, amount(&s->configs[c].hardware)),
+                  plot_y(&axes, (double)w->totals[c].cost.cycles), svg);
     }
     text_printf(svg, "</g>");
   }
   text_printf(svg, "</g>\n");
+}
+
+static void print_host_share(const sweep *s, const sweep_workload *w, text_buffer *svg) {
+  const sweep_result *common = NULL;
+  bool some_differ = false;
+  for (const sweep_result *total = w->totals; total < w->totals + s->config_count; total++) {
+    if (total->rank) common = total;
+    some_differ |= is_plotted(total) && !total->rank;
+  }
+  if (common) text_printf(svg, ", %" PRId64 " host elements", common->cost.host_elements);
+  if (some_differ) text_printf(svg, "; &#215; leaves more to the host, so its cycles do not compare");
 }
 
 void sweep_print_plot(const sweep *s, text_buffer *svg) {
@@ -127,6 +151,7 @@ void sweep_print_plot(const sweep *s, text_buffer *svg) {
     text_printf(svg, "<text x=\"70\" y=\"%d\" font-size=\"13\" fill=\"%s\">&#9679; ",
                 PLOT_HEIGHT + LEGEND_ROW * (i + 1), plot_color(i));
     text_markup(svg, s->workloads[i].path);
+    print_host_share(s, &s->workloads[i], svg);
     text_printf(svg, "</text>\n");
   }
   text_printf(svg, "</svg>\n");

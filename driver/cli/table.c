@@ -35,25 +35,28 @@ const char *table_where(const weft_layer_report *layer) {
 
 static void print_cost(const weft_cost *cost, int64_t overlap_cycles, double utilization) {
   char cycles[TABLE_NUMBER_BYTES], overlap[TABLE_NUMBER_BYTES], macs[TABLE_NUMBER_BYTES], bytes[TABLE_NUMBER_BYTES];
-  char share[TABLE_NUMBER_BYTES] = "-";
+  char share[TABLE_NUMBER_BYTES] = "-", host[TABLE_NUMBER_BYTES];
   if (utilization > 0) snprintf(share, sizeof share, "%.1f%%", 100 * utilization);
-  printf("%13s %9s %15s %7s %13s", cost->cycles < 0 ? "-" : table_number(cost->cycles, cycles),
+  printf("%13s %9s %15s %7s %13s %13s", cost->cycles < 0 ? "-" : table_number(cost->cycles, cycles),
          overlap_cycles > 0 ? table_number(overlap_cycles, overlap) : "-",
          table_number(cost->macs + cost->host_macs, macs), share,
-         table_number(cost->bytes_loaded + cost->bytes_stored, bytes));
+         table_number(cost->bytes_loaded + cost->bytes_stored, bytes),
+         cost->host_elements ? table_number(cost->host_elements, host) : "-");
 }
 
 static void print_summary(const weft_model *model) {
   const weft_report *report = weft_model_report(model);
+  const char *each = report->samples == 1 ? "" : " a sample";
   char number[TABLE_NUMBER_BYTES];
   printf("%s sample%s on %s: ", table_number(report->samples, number), report->samples == 1 ? "" : "s",
          weft_device_backend(model->device));
   if (report->cost.cycles >= 0) {
-    printf("%s cycles%s, %.1f%% utilisation, ", table_number(report->cost.cycles / report->samples, number),
-           report->samples == 1 ? "" : " a sample", 100 * report->utilization);
+    printf("%s cycles%s, %.1f%% utilisation, ", table_number(report->cost.cycles / report->samples, number), each,
+           100 * report->utilization);
   }
-  printf("%s MACs on the host, %.2f s of simulation\n", table_number(report->cost.host_macs, number),
-         report->sim_seconds);
+  printf("%s elements and ", table_number(report->cost.host_elements / report->samples, number));
+  printf("%s MACs on the host%s, %.2f s of simulation\n",
+         table_number(report->cost.host_macs / report->samples, number), each, report->sim_seconds);
 }
 
 void table_print(const weft_model *model) {
@@ -63,8 +66,8 @@ void table_print(const weft_model *model) {
     int width = (int)strlen(table_name(weft_model_layer_report(model, i)->op));
     if (width > op_width) op_width = width;
   }
-  printf("%5s  %-*s  %-6s %13s %9s %15s %7s %13s  %s\n", "layer", op_width, "op", "where", "cycles", "overlap", "MACs",
-         "util", "bytes moved", "name");
+  printf("%5s  %-*s  %-6s %13s %9s %15s %7s %13s %13s  %s\n", "layer", op_width, "op", "where", "cycles", "overlap",
+         "MACs", "util", "bytes moved", "host elements", "name");
   for (int i = 0; i < report->layer_count; i++) {
     const weft_layer_report *layer = weft_model_layer_report(model, i);
     printf("%5d  %-*s  %-6s ", i, op_width, table_name(layer->op), table_where(layer));

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "compiler/tune/log.h"
+#include "driver/api/ledger.h"
 #include "driver/base/hosted/file.h"
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
@@ -22,7 +23,8 @@ static const cli_option options[] = {
 typedef struct {
   measure_bench bench;
   text_buffer file;
-  int64_t untuned_cycles, tuned_cycles;
+  int64_t untuned_cycles, tuned_cycles, host_elements;
+  int64_t latest_host_elements;  // the last trial is of the whole graph, and no algorithm moves a node
   int trials;
   progress bar;
 } session;
@@ -30,6 +32,7 @@ typedef struct {
 static weft_status measure(void *context, const tune_trial *trial, int64_t *cycles) {
   session *s = context;
   progress_count(&s->bar, ++s->trials, "programs measured");
+  s->latest_host_elements = ledger_host_elements(trial->program);
   return measure_trial(&s->bench, trial, cycles);
 }
 
@@ -58,6 +61,7 @@ static weft_status tune_one(session *s, const graph *g, const log_operator *logg
   progress_end(&s->bar);
   WEFT_TRY(status);
   for (int i = 0; i < result.count; i++) report_operator(s, &result.operators[i]);
+  s->host_elements += s->latest_host_elements;
   s->untuned_cycles += result.untuned_cycles;
   s->tuned_cycles += result.tuned_cycles;
   return WEFT_OK;
@@ -117,11 +121,11 @@ static weft_status run(int count, char **operands) {
   if (status == WEFT_OK) status = text_save(&s.file, output);
   text_free(&s.file);
   WEFT_TRY(status);
-  char before[TABLE_NUMBER_BYTES], after[TABLE_NUMBER_BYTES];
-  printf("%s cycles untuned, %s tuned (%.2f%% fewer) on %s; use it with --tuning %s\n",
+  char before[TABLE_NUMBER_BYTES], after[TABLE_NUMBER_BYTES], host[TABLE_NUMBER_BYTES];
+  printf("%s cycles untuned, %s tuned (%.2f%% fewer) on %s, with %s elements on the host; use it with --tuning %s\n",
          table_number(s.untuned_cycles, before), table_number(s.tuned_cycles, after),
          s.untuned_cycles ? 100.0 * (double)(s.untuned_cycles - s.tuned_cycles) / (double)s.untuned_cycles : 0,
-         s.bench.device.backend, output);
+         s.bench.device.backend, table_number(s.host_elements, host), output);
   return WEFT_OK;
 }
 

@@ -120,7 +120,7 @@ static void add_report(const weft_report *report) {
   const weft_cost *cost = &report->cost;
   core.totals.samples += report->samples, core.totals.counted_macs += report->counted_macs;
   core.totals.sim_seconds += report->sim_seconds;
-  sum->macs += cost->macs, sum->host_macs += cost->host_macs;
+  sum->macs += cost->macs, sum->host_macs += cost->host_macs, sum->host_elements += cost->host_elements;
   sum->bytes_loaded += cost->bytes_loaded, sum->bytes_stored += cost->bytes_stored;
   sum->cycles = sum->cycles < 0 || cost->cycles < 0 ? -1 : sum->cycles + cost->cycles;
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/import/stablehlo/stablehlo.h"
 #include "driver/api/build.h"
+#include "driver/api/ledger.h"
 #include "driver/pjrt/plugin.h"
 
 // A serialised executable is this header and then a .weft file.
@@ -13,7 +14,7 @@ typedef struct {
 } serialized_header;
 #define MAGIC "weft pjrt 1\n"
 
-enum { DEVICE_MACS, HOST_MACS, INSTRUCTIONS, COST_COUNT };
+enum { DEVICE_MACS, HOST_MACS, HOST_ELEMENTS, INSTRUCTIONS, COST_COUNT };
 
 // XLA keeps the pointers that it is given for as long as the executable lives.
 struct PJRT_Executable {
@@ -67,9 +68,9 @@ static weft_status describe_outputs(PJRT_Executable *e) {
 }
 
 static void describe_costs(PJRT_Executable *e) {
-  static const char *const names[COST_COUNT] = {"macs", "host_macs", "instructions"};
+  static const char *const names[COST_COUNT] = {"macs", "host_macs", "host_elements", "instructions"};
   const program *p = e->program;
-  int64_t counts[COST_COUNT] = {[INSTRUCTIONS] = p->instr_count};
+  int64_t counts[COST_COUNT] = {[HOST_ELEMENTS] = ledger_host_elements(p), [INSTRUCTIONS] = p->instr_count};
   for (const program_step *step = p->steps; step < p->steps + p->step_count; step++)
     for (int i = 0; i < step->node_count; i++)
       counts[step->on_device ? DEVICE_MACS : HOST_MACS] +=

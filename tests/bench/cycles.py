@@ -11,9 +11,9 @@ MODEL_CYCLES = {"ad01": 19_000, "resnet18": 7_550_000, "resnet50": 16_800_000, "
 
 
 def row(name, result, limit, bound, target):
-    cycles = result["cycles"]
+    cycles, host = result["cycles"], result["host_elements"]
     goal = [target, measure.verdict(cycles <= target)] if target else ["", ""]
-    return [name, cycles, f"{result['utilization']:.2%}", round(limit), bound, f"{cycles / limit:.3f}", *goal]
+    return [name, cycles, f"{result['utilization']:.2%}", host, round(limit), bound, f"{cycles / limit:.3f}", *goal]
 
 
 def gemm_row(side):
@@ -41,5 +41,5 @@ def model_row(name):
 others = sorted(path.name for path in measure.shared("models").iterdir() if path.is_dir())
 models = [*MODEL_CYCLES, *(name for name in others if name not in MODEL_CYCLES)]
 rows = measure.on_all_cores(gemm_row, GEMM_UTILISATION) + measure.on_all_cores(model_row, models)
-header = ["Work", "Cycles", "Utilisation", "Limit", "Bound by", "Over limit", "Target", ""]
+header = ["Work", "Cycles", "Utilisation", "Host elements", "Limit", "Bound by", "Over limit", "Target", ""]
 sys.exit(not measure.print_table("Cycles for one sample on rtl", header, rows))

@@ -1,11 +1,15 @@
-"""--report's layers, --timeline, --html and `weft diff`."""
+"""--report's layers, --timeline, --html, `weft diff`, and the host's share wherever cycles appear."""
 
+import csv
 import json
 import re
+import signal
 import subprocess
+import time
 from collections import Counter, defaultdict
 from html.parser import HTMLParser
 from itertools import pairwise
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -167,3 +171,84 @@ def test_diff_refuses_other_files(weft):
     for text, message in ("[]", "not from `weft run --report`"), ("{\n,", "a.json:2: not JSON"):
         (weft.folder / "a.json").write_text(text)
         assert message in weft.refuses("diff", "a.json", "a.json")
+
+
+POOL_THEN_TURN = """graph 1
+tensor %0 "x" int8 (1, 128, 128, 16)
+tensor %1 "p" int8 (1, 1, 1, 16)
+tensor %2 "r" int8 (4, 4)
+tensor %3 "t" int8 (4, 4)
+tensor %4 "y" int32 (4, 4)
+layer 0 "pool" "MAX_POOL_2D" %1
+layer 1 "view" "RESHAPE" %2
+layer 2 "turn" "TRANSPOSE" %3
+layer 3 "product" "MATMUL" %4
+inputs (%0)
+node %1 = max_pool (%0) layer 0 low -128 high 127 kernel (128, 128) stride (128, 128) dilation (1, 1)
+node %2 = reshape (%1) layer 1
+node %3 = transpose (%2) layer 2 ints (1, 0)
+node %4 = matmul (%3, %2) layer 3
+outputs (%4)
+end
+"""
+
+
+@pytest.fixture
+def pooled(weft):
+    """A model whose transposition writes 16 elements on the host, as its pool does too with small.cfg."""
+    (weft.folder / "m.graph").write_text(POOL_THEN_TURN)
+    (weft.folder / "small.cfg").write_text("act_kib = 8")
+    np.save(weft.folder / "x.npy", np.ones((3, 128, 128, 16), np.int8))
+    return "m.graph", "--backend", "cycle", "--input", "x.npy"
+
+
+def test_host_elements_stand_beside_the_cycles(weft, pooled):
+    small = *pooled, "--config", "small.cfg"
+    printed = weft("run", *small, "--report", "r.json", "--html", "r.html", "--timeline", "t.json", "-j", 2).stdout
+    report = json.loads((weft.folder / "r.json").read_text())
+    assert [cost["host_elements"] for cost in [report, *report["layers"]]] == [96, 48, 0, 48, 0]
+    assert [line.split()[-2] for line in printed.splitlines()[1:5]] == ["48", "-", "48", "-"]
+    assert "32 elements and 0 MACs on the host a sample" in printed
+    texts = Page((weft.folder / "r.html").read_text()).texts
+    assert texts[texts.index("elements on the host") - 1] == "96" and texts.count("48") >= 2
+    assert json.loads((weft.folder / "t.json").read_text())["otherData"]["host_elements"] == 32
+    assert "the host writes 32 elements of each" in weft("check", *small, "--samples", 1).stdout
+    assert "with 32 elements on the host" in weft("tune", "m.graph", "--config", "small.cfg").stdout
+
+
+def test_diff_shows_work_that_moved_to_the_host(weft, pooled):
+    weft("run", *pooled, "--report", "a.json")
+    weft("run", *pooled, "--config", "small.cfg", "--report", "b.json")
+    printed = weft("diff", "a.json", "b.json", "--by", "host").stdout
+    assert re.search(r" \+16  MAX_POOL_2D pool \(moved to the host\)$", printed.splitlines()[1])
+    assert "host elements are 16 in A and 32 in B" in printed
+    (weft.folder / "old.json").write_text(re.sub(r'"host_elements": \d+,', "", (weft.folder / "a.json").read_text()))
+    printed = weft("diff", "old.json", "b.json").stdout
+    assert "unknown  MAX_POOL_2D pool (moved to the host)" in printed and "are unknown in A and 32 in B" in printed
+
+
+def test_a_sweep_sets_apart_a_point_whose_pool_left_the_device(weft, pooled):
+    done = weft("sweep", "m.graph", "--vary", "act_kib=8,208", "--vary", "latency=9,1", "--timing-only", "-o", "s.csv")
+    rows = list(csv.DictReader((weft.folder / "s.csv").read_text().splitlines()))
+    assert int(rows[0]["cycles"]) < int(rows[3]["cycles"]) and "2 of 4 points leave more to the host" in done.stderr
+    marks = [(row["host_elements"], row["placement"], row["rank"]) for row in rows]
+    assert marks == [("32", "differs", ""), ("32", "differs", ""), ("16", "common", "2"), ("16", "common", "1")]
+    plot = ElementTree.parse(weft.folder / "s.svg")
+    circles = [f"{dot.get('cx')},{dot.get('cy')}" for dot in plot.findall(".//{*}circle")]
+    joined = {point for line in plot.findall(".//{*}polyline") for point in line.get("points").split()}
+    assert len(plot.findall(".//{*}path[@class='differs']")) == len(circles) == 4 and joined <= set(circles)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_sweep_keeps_its_finished_points(weft, pooled, ending):
+    many = ",".join(map(str, range(1, 251)))
+    grid = "--vary", "act_kib=208,256,512,1024", "--vary", "array_size=16,8", "--vary", f"latency={many}"
+    table = weft.folder / "s.csv"
+    with subprocess.Popen([weft.path, "sweep", "m.graph", *grid, "-o", table], cwd=weft.folder) as sweep:
+        while not table.exists() and sweep.poll() is None:
+            time.sleep(0.01)
+        sweep.send_signal(ending)
+    first, *_, last = csv.DictReader(table.read_text().splitlines())
+    assert sweep.returncode == (-ending if ending == signal.SIGKILL else 130)
+    assert int(first["cycles"]) == weft.report("run", *pooled, "--samples", 1, "--mem-latency", 1)["cycles"]
+    assert (last["cycles"], last["problem"]) == ("", "the sweep stopped before this point")

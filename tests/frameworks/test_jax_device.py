@@ -273,3 +273,11 @@ def test_widening_outside_jit_is_explained():
 def test_an_array_of_another_type_is_refused(dtype):
     with pytest.raises(jax.errors.JaxRuntimeError, match="Weft has no .* arrays; use"):
         put(jnp.zeros(3, dtype))
+
+
+def test_host_work_shows_in_the_counters_and_the_cost_analysis():
+    x = jax.device_put(np.ones((3, 5), np.float32), weft.jax.device())
+    compiled = jax.jit(lambda x: (-x).reshape(15)).lower(x).compile()
+    weft.jax.counters(reset=True)
+    compiled(x), compiled(x)
+    assert (compiled.cost_analysis()["host_elements"], weft.jax.counters().host_elements) == (15, 30)

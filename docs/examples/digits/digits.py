@@ -149,6 +149,7 @@ def main() -> None:
     print(f"\naccuracy     {accuracy:.1%} of {len(labels)} unseen digits ({float_accuracy:.1%} before quantising)")
     print(f"cycles       {cost['cycles']:,}, or {cost['cycles'] / len(labels):.0f} a digit in batches of {BATCH}")
     print(f"utilisation  {cost['utilization']:.1%}")
+    print(f"on the host  {cost['host_elements']:,} elements, which take no cycles")
     print(f"waveform     {waves}")
     print(f"report       {page}")
 

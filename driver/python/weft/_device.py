@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ._native import BAD_INPUT, INTERRUPTED, Error, check, lib
 from ._structs import weft_compile_options, weft_device_options
 
-_COSTS = ("cycles", "macs", "host_macs", "bytes_loaded", "bytes_stored")
+_COSTS = ("cycles", "macs", "host_macs", "host_elements", "bytes_loaded", "bytes_stored")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Counters:
     cycles: int | None = 0
     macs: int = 0
     host_macs: int = 0
+    host_elements: int = 0
     bytes_loaded: int = 0
     bytes_stored: int = 0
     sim_seconds: float = 0.0

@@ -105,6 +105,7 @@ class weft_cost(Structure):
         ("cycles", c_int64),
         ("macs", c_int64),
         ("host_macs", c_int64),
+        ("host_elements", c_int64),
         ("bytes_loaded", c_int64),
         ("bytes_stored", c_int64),
         ("state_cycles", c_int64 * 8 * 3),

@@ -55,6 +55,7 @@ class Counters:
     macs: int
     counted_macs: int
     host_macs: int
+    host_elements: int
     bytes_loaded: int
     bytes_stored: int
     sim_seconds: float
@@ -71,6 +72,7 @@ def counters(*, reset: bool = False) -> Counters:
         macs=cost.macs,
         counted_macs=totals.counted_macs,
         host_macs=cost.host_macs,
+        host_elements=cost.host_elements,
         bytes_loaded=cost.bytes_loaded,
         bytes_stored=cost.bytes_stored,
         sim_seconds=totals.sim_seconds,

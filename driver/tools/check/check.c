@@ -146,7 +146,9 @@ static weft_status run_program(const checker *c, const program *p, bool announce
     pool_free(&memory);
   }
   if (check_found_fault(status)) weft_error_at(status, "the program on %s is wrong", weft_device_backend(device));
-  if (status == WEFT_OK && announce) say_passed(c, "the program on", weft_device_backend(device), "");
+  char share[PHRASE_BYTES / 4];
+  snprintf(share, sizeof share, "; the host writes %" PRId64 " elements of each", ledger_host_elements(p));
+  if (status == WEFT_OK && announce) say_passed(c, "the program on", weft_device_backend(device), share);
   weft_model_unload(model);
   weft_device_close(device);
   return status;
