@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include "driver/base/random.h"
 
 enum { SLOTS = WEFT_BURSTS_IN_FLIGHT, PAGE_BYTES = 4096, STALL_PHASE_CYCLES = 128, CHANNELS = 5 };
 enum { WRITE_ANY_ORDER, WRITE_ADDRESS_FIRST, WRITE_DATA_FIRST, WRITE_ORDERS };
@@ -191,11 +192,11 @@ unsigned axi_random_stalls(uint64_t seed, uint64_t cycle) {
   static const uint8_t odds[8] = {0, 0, 0, 32, 64, 128, 192, 250};  // in 256
   // Each phase draws its channels' odds, and then one number a cycle.
   uint64_t phase = (cycle - 1) / STALL_PHASE_CYCLES, slot = (cycle - 1) % STALL_PHASE_CYCLES;
-  uint64_t for_odds = seed + phase * (CHANNELS + STALL_PHASE_CYCLES) * SIM_RANDOM_STEP;
-  uint64_t for_cycle = for_odds + (CHANNELS + slot) * SIM_RANDOM_STEP, bits = sim_random(&for_cycle);
+  uint64_t for_odds = seed + phase * (CHANNELS + STALL_PHASE_CYCLES) * RANDOM_STEP;
+  uint64_t for_cycle = for_odds + (CHANNELS + slot) * RANDOM_STEP, bits = random_next(&for_cycle);
   unsigned stalls = 0;
   for (int channel = 0; channel < CHANNELS; channel++, bits >>= 8) {
-    stalls |= (unsigned)((uint8_t)bits < odds[sim_random(&for_odds) % 8]) << channel;
+    stalls |= (unsigned)((uint8_t)bits < odds[random_next(&for_odds) % 8]) << channel;
   }
   return stalls;
 }
@@ -222,7 +223,7 @@ weft_status axi_clock(axi_slave *slave, const axi_master_pins *master, axi_slave
     stalls = axi_random_stalls(seed, ++slave->stall_cycle) |
              axi_order_stalls(seed, addresses_ahead, master->wvalid || slave->write_beat > 0);
     // A core that reads a payload without its valid gets noise.
-    if (!pins->rvalid) memset(pins->rdata, (uint8_t)sim_random(&slave->noise), sizeof pins->rdata);
+    if (!pins->rvalid) memset(pins->rdata, (uint8_t)random_next(&slave->noise), sizeof pins->rdata);
   }
   pins->arready = slave->reads_asked - slave->reads_done < SLOTS && !(stalls & AXI_STALLS_AR);
   pins->awready = slave->write_addresses - slave->writes_done < SLOTS && !(stalls & AXI_STALLS_AW);

@@ -34,10 +34,3 @@ void sim_memory_clear(sim_memory *memory, uint64_t address, uint64_t bytes) {
     memset(memory->bytes + address, 0, bytes);
   }
 }
-
-void sim_fill_random(uint64_t *state, void *bytes, size_t size) {
-  for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-    uint64_t bits = sim_random(state);
-    memcpy((uint8_t *)bytes + at, &bits, size - at < sizeof bits ? size - at : sizeof bits);
-  }
-}

@@ -29,17 +29,6 @@ static inline bool sim_memory_fails(const sim_memory *memory, uint64_t address, 
   return address + bytes > memory->size || (address < memory->error_end && address + bytes > memory->error_start);
 }
 
-// SplitMix64, for all that is seeded in a simulation.
-#define SIM_RANDOM_STEP UINT64_C(0x9e3779b97f4a7c15)
-static inline uint64_t sim_random(uint64_t *state) {
-  uint64_t z = *state += SIM_RANDOM_STEP;
-  z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-  z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
-  return z ^ z >> 31;
-}
-
-void sim_fill_random(uint64_t *state, void *bytes, size_t size);
-
 #ifdef __cplusplus
 }
 #endif

@@ -7,9 +7,11 @@ BEGIN {
   allowed["driver/base/"] = allowed["waves/"] = base
   allowed["sim/"] = "sim/ " base
   allowed["compiler/"] = "compiler/ " base
-  allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/program/ " base
+  allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/ops/ compiler/program/ " base
   allowed["driver/core/"] = "driver/core/ sim/ " base
-  allowed["driver/api/"] = "driver/api/ driver/core/ compiler/ sim/ " base
+  allowed["driver/runtime/"] = "driver/runtime/ driver/core/ " base
+  allowed["driver/platforms/"] = "driver/platforms/ " base
+  allowed["driver/api/"] = "driver/api/ driver/runtime/ driver/core/ driver/platforms/ compiler/ sim/ " base
   allowed["driver/tools/"] = "driver/tools/ " allowed["driver/api/"]
   split("cli pjrt tvm", ways, " ")
   for (i in ways) allowed["driver/" ways[i] "/"] = "driver/" ways[i] "/ " allowed["driver/tools/"]

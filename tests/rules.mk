@@ -57,6 +57,10 @@ lint-format:
 lint-includes:
 	awk -v public='$(PUBLIC_HEADERS)' -f tests/includes.awk $(C_FILES)
 
+.PHONY: lint-cycles
+lint-cycles: $$(call objects,$$(sort $$(LIB_SOURCES) $$(wildcard driver/cli/*.c driver/pjrt/*.c driver/tools/check/*.c)))
+	/usr/bin/python3 tests/cycles.py $^ $(C_FILES)
+
 # A rules.mk sets TIDY_FLAGS on the stamps of files that need more include paths.
 lint-tidy: $$(TIDY_STAMPS)
 $(BUILD)/tidy/%.ok: % .clang-tidy | $$(HEADERS)

@@ -1,11 +1,11 @@
 #include "compiler/import/import.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "compiler/graph/text.h"
 #include "compiler/graph/text_scan.h"
+#include "driver/base/hosted/text.h"
 
 static bool has_at(const void *bytes, size_t size, size_t offset, const char *mark) {
   return size >= offset + strlen(mark) && memcmp((const char *)bytes + offset, mark, strlen(mark)) == 0;
@@ -109,26 +109,23 @@ weft_status import_refuse(import_refusals *refusals, const char *node_name, cons
 }
 
 // One line for the cause of item `first`, which names at most `most_names` of the nodes that share it.
-static int list_cause(import_refusals *refusals, int first, int most_names, FILE *out) {
+static int list_cause(import_refusals *refusals, int first, int most_names, text_buffer *out) {
   const char *cause = refusals->items[first].cause;
   int nodes = 0;
-  fprintf(out, "\n  %s: ", cause);
+  text_printf(out, "\n  %s: ", cause);
   for (int i = first; i < refusals->count; i++) {
     struct import_refusal *item = &refusals->items[i];
     if (strcmp(item->cause, cause) != 0) continue;
     item->listed = true;
-    if (nodes < most_names) fprintf(out, "%s'%s'", nodes ? ", " : "", item->name);
+    if (nodes < most_names) text_printf(out, "%s'%s'", nodes ? ", " : "", item->name);
     nodes++;
   }
-  if (nodes > most_names) fprintf(out, " and %d more", nodes - most_names);
+  if (nodes > most_names) text_printf(out, " and %d more", nodes - most_names);
   return nodes;
 }
 
 static char *list_refusals(import_refusals *refusals, int most_names, int most_causes) {
-  char *text = NULL;
-  size_t length;
-  FILE *out = open_memstream(&text, &length);
-  if (!out) return NULL;
+  text_buffer list = {0}, *out = &list;
   for (int i = 0; i < refusals->count; i++) refusals->items[i].listed = false;
   int left = refusals->count;
   for (int i = 0, causes = 0; i < refusals->count && causes < most_causes; i++) {
@@ -136,9 +133,9 @@ static char *list_refusals(import_refusals *refusals, int most_names, int most_c
     left -= list_cause(refusals, i, most_names, out);
     causes++;
   }
-  if (left) fprintf(out, "\n  and %d more", left);
-  fclose(out);
-  return text;
+  if (left) text_printf(out, "\n  and %d more", left);
+  if (list.failed) text_free(&list);
+  return list.bytes;
 }
 
 // A list that is too long first loses names, and only then causes.

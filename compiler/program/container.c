@@ -7,6 +7,7 @@
 #include "compiler/graph/text.h"
 #include "compiler/program/assembly.h"
 #include "driver/base/hosted/file.h"
+#include "driver/base/hosted/text.h"
 #include "program.pb-c.h"
 
 // The magic field, then the tag of the version, which therefore follows as one byte.
@@ -32,14 +33,13 @@ static weft_status print_graph(const program *p, FILE *stream) {
 static weft_status print_assembly(const program *p, FILE *stream) { return disassemble(p, false, stream); }
 
 static weft_status capture(weft_status (*print)(const program *, FILE *), const program *p, ProtobufCBinaryData *text) {
-  char *bytes = NULL;
-  FILE *stream = open_memstream(&bytes, &text->len);
-  if (!stream) return WEFT_OUT_OF_MEMORY();
-  weft_status status = print(p, stream);
-  bool failed = ferror(stream);
-  failed |= fclose(stream) != 0;
-  text->data = (uint8_t *)bytes;
-  return failed || !bytes ? WEFT_OUT_OF_MEMORY() : status;
+  text_buffer printed = {0};
+  text_append_string(&printed, "");
+  FILE *stream = text_stream(&printed);
+  weft_status status = stream ? print(p, stream) : WEFT_OK;
+  if (stream) fclose(stream);
+  *text = (ProtobufCBinaryData){printed.size, (uint8_t *)printed.bytes};
+  return status == WEFT_OK ? text_status(&printed) : status;
 }
 
 static weft_status pack_message(const ProgramFile__Program *message, uint8_t **bytes, size_t *size) {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/tile.h"
+#include "driver/base/arithmetic.h"
 
 enum { MAX_COUNT = UINT16_MAX, MAX_OFFSET = (1 << 22) - 1 };
 

@@ -1,8 +1,8 @@
 // The loop nest of a tiled job. For each tile of the result: load, compute and accumulate, then drain.
 #include <string.h>
 
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/tile.h"
+#include "driver/base/arithmetic.h"
 
 void emitter_start_step(emitter *e, const machine *m, text_buffer *code) {
   memset(e, 0, sizeof *e);

@@ -2,8 +2,8 @@
 
 #include "compiler/graph/numerics_onnx.h"
 #include "compiler/graph/operator.h"
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/fit.h"
+#include "driver/base/arithmetic.h"
 
 // The terms start with SUM_BITS between them, which leaves room for repairs. A path through the constraints has at
 // most one step for each entry, so repairs that go on longer are going round a cycle.

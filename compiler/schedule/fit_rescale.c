@@ -5,8 +5,8 @@
 
 #include "compiler/graph/numerics_onnx.h"
 #include "compiler/graph/operator.h"
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/fit.h"
+#include "driver/base/arithmetic.h"
 
 // Scales are tried this many float32 steps either side of the true one.
 enum { SEARCH_STEPS = 1 << 12 };

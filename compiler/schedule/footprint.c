@@ -1,6 +1,6 @@
 #include "compiler/schedule/footprint.h"
 
-#include "compiler/schedule/arithmetic.h"
+#include "driver/base/arithmetic.h"
 
 // Runs of `width` places that start at `base` plus multiples of `period`, and lie between `begin` and `end`.
 typedef struct {

@@ -1,7 +1,7 @@
 // Pools and means, on the vector unit.
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/lower.h"
 #include "compiler/schedule/tile.h"
+#include "driver/base/arithmetic.h"
 
 enum { LOSING_PAD = -256, MAX_RECTANGLES = 1024 };
 

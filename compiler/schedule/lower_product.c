@@ -1,8 +1,8 @@
 // Convolutions and matrix products.
 #include <string.h>
 
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/lower.h"
+#include "driver/base/arithmetic.h"
 
 static int64_t output_channels(const lowering *l) {
   const weft_type *y = op_output(l->graph, l->node);

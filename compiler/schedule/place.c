@@ -1,7 +1,7 @@
 // Decides which nodes run on the device.
 #include "compiler/graph/operator.h"
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/scheduler.h"
+#include "driver/base/arithmetic.h"
 
 bool schedule_has_operator(const graph *g, const graph_node *node) {
   switch (node->op) {

@@ -1,8 +1,8 @@
 // Ranks a grid of tilings by the closed-form estimate.
 #include "compiler/schedule/search.h"
 
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/tile.h"
+#include "driver/base/arithmetic.h"
 
 typedef struct {
   const emitter *e;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compiler/schedule/arithmetic.h"
+#include "driver/base/arithmetic.h"
 
 enum { MAX_LOAD_ROWS = UINT16_MAX };
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "compiler/graph/operator.h"
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/scheduler.h"
+#include "driver/base/arithmetic.h"
 
 // A result is drained twice, on chip and to memory, only if it takes this many array passes, which hide that.
 enum { PASSES_TO_DRAIN_TWICE = 4 };

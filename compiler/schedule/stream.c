@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compiler/schedule/arithmetic.h"
+#include "driver/base/arithmetic.h"
 
 // The instructions of a program for the reference core: a hundred times ResNet-50's, and a few seconds' work.
 enum { REFERENCE_ROOM = 1 << 20 };

@@ -1,6 +1,6 @@
 #include "compiler/schedule/tile.h"
 
-#include "compiler/schedule/arithmetic.h"
+#include "driver/base/arithmetic.h"
 
 static int64_t even_pieces(const cut *c) { return c->pieces - (c->ends[0] > 0) - (c->ends[1] > 0); }
 

@@ -1,6 +1,6 @@
 #include "compiler/schedule/timing.h"
 
-#include "compiler/schedule/arithmetic.h"
+#include "driver/base/arithmetic.h"
 
 // Pipeline depths of the core, in cycles.
 enum {

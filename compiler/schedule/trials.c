@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "compiler/schedule/arithmetic.h"
 #include "compiler/schedule/search.h"
 #include "compiler/schedule/tile.h"
+#include "driver/base/arithmetic.h"
 
 // A job's trials may emit TRIAL_BUDGET instructions in all, which keeps compile time in line with the model's size.
 // Starting one costs about as much as TRIAL_START of them.

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "compiler/graph/operator.h"
-#include "driver/base/hosted/random.h"
+#include "driver/base/random.h"
 
 // A product of two random bytes has a deviation of about 74 x 74. Results then have one of about 40.
 static const double scale_for_one_product = 40.0 / (74 * 74);

@@ -57,6 +57,10 @@ void cli_register(cli_command *command);
     cli_register(&command);                                         \
   }
 
+// For main, around the command. The end prints a failure's message.
+void cli_begin(int count, char **arguments);
+void cli_end(weft_status status);
+
 // Lives until the command has returned, so a command need not free what it allocates here.
 extern pool cli_memory;
 

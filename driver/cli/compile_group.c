@@ -3,32 +3,18 @@
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 
-static const char *config_path, *tuning_path, *denylist_path;
-static int64_t latency;
+static const char *tuning_path, *denylist_path;
 static cli_list algorithms, disabled_passes;
 
 const cli_option cli_compile_options[] = {
-    {"config", 0, "FILE", "Array size, SRAM sizes, bus width and latency", .text = &config_path},
-    {"mem-latency", 0, "CYCLES", "Latency of external memory (default 64)", .number = &latency, .least = 1,
+    {"config", 0, "FILE", "Array size, SRAM sizes, bus width and latency", .text = &cli_hardware.config_path},
+    {"mem-latency", 0, "CYCLES", "Latency of external memory (default 64)", .number = &cli_hardware.latency, .least = 1,
      .most = WEFT_LATENCY_LIMIT},
     {"tuning", 0, "FILE", "Use the algorithms that `weft tune` chose", .text = &tuning_path},
     {"denylist", 0, "FILE", "Never use the algorithms that this file bars", .text = &denylist_path},
     {"algorithm", 0, "LAYER=ID", "Pin a layer's algorithm; a bare ID pins it wherever it applies", .list = &algorithms},
     {"disable-pass", 0, "PASS", "Skip a compiler pass; `weft info` lists them", .list = &disabled_passes},
     {0}};
-
-weft_status cli_target(config_file *target, bool *given) {
-  static config_file file;  // read once, since it may be a pipe
-  if (!file.latency && config_path) WEFT_TRY(config_file_read(config_path, &file));
-  if (!file.latency) {
-    WEFT_TRY(cli_core_config(&file.hardware));
-    file.latency = WEFT_REFERENCE_LATENCY;
-  }
-  *target = file;
-  if (latency) target->latency = (int)latency;
-  if (given) *given = config_path != NULL;
-  return WEFT_OK;
-}
 
 static weft_compile_options options_for(const config_file *target) {
   return (weft_compile_options){.size = sizeof(weft_compile_options),

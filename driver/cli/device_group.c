@@ -6,13 +6,13 @@
 
 enum { NO_SEED = -1 };
 
-static const char *backend, *core_path;
+static const char *backend;
 static int64_t stall_seed = NO_SEED, power_on_seed = NO_SEED, max_cycles;
 static bool lockstep, timing_only;
 
 const cli_option cli_device_options[] = {
     {"backend", 0, "NAME", "rtl (default), cycle, func or vpi", .text = &backend},
-    {"core", 0, "FILE", "A Verilated core of another configuration, for rtl", .text = &core_path},
+    {"core", 0, "FILE", "A Verilated core of another configuration, for rtl", .text = &cli_hardware.core_path},
     {"mem-stall-seed", 0, "S", "Stall all five AXI channels at random", .number = &stall_seed},
     {"power-on-seed", 0, "S", "Start registers and SRAMs with random contents", .number = &power_on_seed},
     {"max-cycles", 0, "N", "Give up on a sample after this many cycles", .number = &max_cycles, .least = 1},
@@ -23,23 +23,12 @@ const cli_option cli_device_options[] = {
 // To the driver 0 means no seed, but to a user it is a seed like any other.
 static uint64_t driver_seed(int64_t seed) { return seed == NO_SEED ? 0 : seed ? (uint64_t)seed : UINT64_MAX; }
 
-weft_status cli_core_config(weft_config *config) {
-  *config = weft_config_built();
-  weft_device_options options = {.size = sizeof options, .core = core_path};
-  const char *paths = core_list(&options);
-  if (!*paths || strchr(paths, ':')) return WEFT_OK;
-  const core_interface *named;
-  WEFT_TRY(core_choose(&options, &named));
-  *config = named->config;
-  return WEFT_OK;
-}
-
 weft_status cli_device_settings(weft_device_options *options) {
   config_file target;
   WEFT_TRY(cli_target(&target, NULL));
   *options = (weft_device_options){.size = sizeof *options,
                                    .backend = backend,
-                                   .core = core_path,
+                                   .core = cli_hardware.core_path,
                                    .memory_latency = (uint32_t)target.latency,
                                    .stall_seed = driver_seed(stall_seed),
                                    .power_on_seed = driver_seed(power_on_seed),

@@ -4,7 +4,7 @@
 
 #include "compiler/tune/workload.h"
 #include "driver/base/hosted/lines.h"
-#include "driver/base/hosted/random.h"
+#include "driver/base/random.h"
 #include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/results.h"

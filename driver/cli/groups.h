@@ -6,12 +6,23 @@
 #include "driver/cli/cli.h"
 #include "weft_model.h"
 
-// ---- Compiling: --config, --mem-latency, --tuning, --denylist, --algorithm and --disable-pass
+// ---- The hardware, as options of the groups below give it
 
-extern const cli_option cli_compile_options[];
+typedef struct {
+  const char *config_path, *core_path;
+  int64_t latency;
+} cli_hardware_options;
+extern cli_hardware_options cli_hardware;
+
+// The configuration of the core that --core names, else of this build's `rtl`.
+WEFT_CHECKED weft_status cli_core_config(weft_config *config);
 
 // The configuration that --config names, else cli_core_config's, with the latency. `given` may be NULL.
 WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
+
+// ---- Compiling: --config, --mem-latency, --tuning, --denylist, --algorithm and --disable-pass
+
+extern const cli_option cli_compile_options[];
 
 // Sets `*g` for a model, or `*p` for a .weft file or assembly text, and the other to NULL. `inputs` are the arrays that
 // the user gave, of which the importer binds those that must be constants. The caller destroys what it gets.
@@ -38,9 +49,6 @@ WEFT_CHECKED weft_status cli_find_layer(const graph *g, const char *what, const 
 // ---- Devices: --backend, --max-cycles, --lockstep and the like. Needs cli_compile_options beside it.
 
 extern const cli_option cli_device_options[];
-
-// The configuration of the core that --core names, else of this build's `rtl`.
-WEFT_CHECKED weft_status cli_core_config(weft_config *config);
 
 // The options as the driver takes them, but for the configuration. Waves are off unless $WEFT_WAVES asks for them.
 WEFT_CHECKED weft_status cli_device_settings(weft_device_options *options);

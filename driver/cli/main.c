@@ -1,18 +1,14 @@
 // Finds the subcommand, runs it, and turns its status into a message and an exit status.
 #include <errno.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "driver/base/hosted/text.h"
 #include "driver/cli/options.h"
 
 enum { EXIT_OK, EXIT_WRONG_RESULT, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 128 + SIGINT };
 
-pool cli_memory;
 static cli_command *commands;
-static text_buffer command_line;
 
 void cli_register(cli_command *command) {
   cli_command **place = &commands;
@@ -20,28 +16,6 @@ void cli_register(cli_command *command) {
   command->next = *place;
   *place = command;
 }
-
-void cli_note(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  fflush(stdout);
-  fputs("weft: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputs("\n", stderr);
-  va_end(arguments);
-}
-
-const char *cli_command_line(void) { return text_string(&command_line); }
-
-static const char *without_controls(const char *text, char kept) {
-  char *copy = pool_format(&cli_memory, "%s", text);
-  for (char *at = copy; at && *at; at++) {
-    if (((unsigned char)*at < ' ' && *at != kept) || *at == 0x7f) *at = '?';
-  }
-  return copy ? copy : "(out of memory)";
-}
-
-const char *cli_printable(const char *name) { return without_controls(name, 0); }
 
 static void print_commands(FILE *stream) {
   fprintf(stream,
@@ -106,16 +80,11 @@ int main(int argc, char **argv) {
   }
   // A file size limit then fails the write, which can be reported, instead of ending the process.
   signal(SIGXFSZ, SIG_IGN);
-  for (int i = 0; i < argc; i++) {
-    if (i) text_printf(&command_line, " ");
-    text_shell(&command_line, argv[i]);
-  }
+  cli_begin(argc, argv);
   weft_status status = dispatch(argc - 1, argv + 1);
   if (status == WEFT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
     status = WEFT_FAIL(WEFT_IO, "cannot write the standard output: %s", strerror(errno));
   }
-  if (status != WEFT_OK) cli_note("%s", without_controls(weft_last_error(), '\n'));
-  text_free(&command_line);
-  pool_free(&cli_memory);
+  cli_end(status);
   return exit_status(status);
 }

@@ -1,6 +1,7 @@
 // gemm, depthwise, sum and max. The inner loops run over 16-bit operands, in shapes that the compiler vectorises.
 #include <string.h>
 
+#include "driver/base/arithmetic.h"
 #include "sim/func/units.h"
 
 enum { DEPTH_GRAIN = 16, CHANNEL_PAIR = 2 };
@@ -21,13 +22,13 @@ static int64_t last_activation(const weft_compute_fields *f, int64_t tap_bytes) 
   for (int64_t y = 0; y < f->height; y++) {
     for (int64_t ky = 0; ky < f->kernel_height; ky++) {
       int64_t row = row_offset(f, y, ky);
-      if (row < f->y_limit) last_row = most_of(last_row, row);
+      if (row < f->y_limit) last_row = most(last_row, row);
     }
   }
   for (int64_t x = 0; x < f->width; x++) {
     for (int64_t kx = 0; kx < f->kernel_width; kx++) {
       int64_t column = column_offset(f, x, kx);
-      if (column < f->x_limit) last_column = most_of(last_column, least_of(column + tap_bytes, f->x_limit) - 1);
+      if (column < f->x_limit) last_column = most(last_column, least(column + tap_bytes, f->x_limit) - 1);
     }
   }
   return last_row < 0 || last_column < 0 ? -1 : f->act + last_row + last_column;
@@ -67,7 +68,7 @@ static inline void unpack(int16_t *restrict to, const uint8_t *restrict from, in
 // `count` operands of one tap, from these byte offsets in the image.
 static void unpack_activations(const func_machine *machine, const weft_compute_fields *f, int64_t row, int64_t column,
                                int64_t count, int16_t *to) {
-  int64_t begin = most_of(-column, 0), end = least_of(f->x_limit - column, count);
+  int64_t begin = most(-column, 0), end = least(f->x_limit - column, count);
   if (row < 0 || row >= f->y_limit || begin >= end) begin = end = 0;
   for (int64_t i = 0; i < begin; i++) to[i] = (int16_t)f->pad;
   if (begin < end) {
@@ -102,7 +103,7 @@ static void cut_slab(const weft_compute_fields *f, int64_t first_step, int64_t s
   cut->piece_count = cut->depth = 0;
   while (cut->depth < steps) {
     int64_t tap = (first_step + cut->depth) / f->depth, first = (first_step + cut->depth) % f->depth;
-    int32_t count = (int32_t)least_of(f->depth - first, steps - cut->depth);
+    int32_t count = (int32_t)least(f->depth - first, steps - cut->depth);
     cut->pieces[cut->piece_count++] = (piece){tap / f->kernel_width, tap % f->kernel_width, first, count, cut->depth};
     cut->depth += count;
   }
@@ -145,7 +146,7 @@ static inline void multiply_tile(const int16_t *pixels, const int16_t *weights, 
 }
 
 static void multiply_slab(func_machine *machine, const weft_compute_fields *f, const slab *cut, int64_t first_channel) {
-  int64_t channels = least_of(f->channels - first_channel, SLAB_CHANNELS), pixel_count = f->height * f->width;
+  int64_t channels = least(f->channels - first_channel, SLAB_CHANNELS), pixel_count = f->height * f->width;
   int pitch = (cut->depth + DEPTH_GRAIN - 1) / DEPTH_GRAIN * DEPTH_GRAIN;
   int16_t *pixels = machine->scratch, *weights = pixels + SLAB_PIXELS * SLAB_DEPTH;
   unpack_slab_weights(machine, f, cut, first_channel, channels, pitch, weights);
@@ -154,7 +155,7 @@ static void multiply_slab(func_machine *machine, const weft_compute_fields *f, c
 
   int64_t lanes = pixel_sums(machine, f, 1) - pixel_sums(machine, f, 0);
   for (int64_t first = 0; first < pixel_count; first += SLAB_PIXELS) {
-    int64_t count = least_of(pixel_count - first, SLAB_PIXELS);
+    int64_t count = least(pixel_count - first, SLAB_PIXELS);
     for (int64_t p = 0; p < count; p++) unpack_slab_pixel(machine, f, cut, first + p, pixels + p * SLAB_DEPTH);
     uint32_t *acc = pixel_sums(machine, f, first) + first_channel;
     for (int64_t c = 0; c < channels; c += CHANNEL_PAIR) {
@@ -171,7 +172,7 @@ static void gemm(func_machine *machine, const weft_compute_fields *f) {
   int64_t steps = f->kernel_height * f->kernel_width * f->depth;
   slab cut;
   for (int64_t first = 0; first < steps; first += SLAB_DEPTH) {
-    cut_slab(f, first, least_of(steps - first, SLAB_DEPTH), &cut);
+    cut_slab(f, first, least(steps - first, SLAB_DEPTH), &cut);
     for (int64_t c = 0; c < f->channels; c += SLAB_CHANNELS) multiply_slab(machine, f, &cut, c);
   }
 }
@@ -180,7 +181,7 @@ static void gemm(func_machine *machine, const weft_compute_fields *f) {
 
 static void reduce_window(func_machine *machine, int opcode, const weft_compute_fields *f, int64_t y, int64_t x,
                           int64_t first_channel) {
-  int64_t count = least_of(f->channels - first_channel, SLAB_DEPTH);
+  int64_t count = least(f->channels - first_channel, SLAB_DEPTH);
   uint32_t *restrict acc = pixel_sums(machine, f, y * f->width + x) + first_channel;
   int16_t a[SLAB_DEPTH], w[SLAB_DEPTH], greatest[SLAB_DEPTH];
   for (int64_t c = 0; opcode == WEFT_OP_MAX && c < count; c++) greatest[c] = INT16_MIN;

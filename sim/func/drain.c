@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "driver/base/arithmetic.h"
 #include "sim/func/units.h"
 
 // ---- Faults
@@ -35,10 +36,10 @@ static int check_channels(const func_machine *machine, const weft_drain_fields *
 
 // The first chunk that breaks a rule decides the cause.
 static int first_fault(const func_machine *machine, const weft_drain_fields *f, int64_t y, int64_t x) {
-  int64_t chunk = least_of(machine->config.array_size, machine->config.bus_bytes / func_result_bytes(f));
+  int64_t chunk = least(machine->config.array_size, machine->config.bus_bytes / func_result_bytes(f));
   int fault = WEFT_FAULT_NONE;
   for (int64_t c = 0; c < f->channels && fault == WEFT_FAULT_NONE; c += chunk) {
-    fault = check_channels(machine, f, y, x, c, least_of(c + chunk, f->channels));
+    fault = check_channels(machine, f, y, x, c, least(c + chunk, f->channels));
   }
   return fault;
 }
@@ -70,7 +71,7 @@ static inline int64_t scale_float(int32_t v, int64_t multiplier, int shift) {
 static inline int32_t rescale(int32_t v, int64_t rule, int64_t multiplier, int64_t shift, int64_t zero, int64_t low,
                               int64_t high) {
   int64_t r = rule == WEFT_RULE_FIXED ? scale_fixed(v, multiplier, (int)shift) : scale_float(v, multiplier, (int)shift);
-  return (int32_t)least_of(most_of(r + zero, low), high);
+  return (int32_t)least(most(r + zero, low), high);
 }
 
 static inline uint32_t word_at(const uint8_t *sram, int64_t index) {

@@ -1,6 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/base/arithmetic.h"
+#include "driver/base/random.h"
 #include "sim/func/units.h"
 
 enum { CACHE_LINE_BYTES = 64 };
@@ -16,11 +18,11 @@ weft_status func_create(func_machine *machine, const weft_config *config, const 
   if (!machine->acc || !machine->scratch) return WEFT_OUT_OF_MEMORY();
   memset(machine->scratch, 0, scratch_bytes);
   uint64_t random = power_on_seed;
-  if (power_on_seed) sim_fill_random(&random, machine->acc, acc_bytes);
+  if (power_on_seed) random_fill(&random, machine->acc, acc_bytes);
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) {
     machine->sram[sram] = calloc(1, weft_sram_bytes(config, sram));
     if (!machine->sram[sram]) return WEFT_OUT_OF_MEMORY();
-    if (power_on_seed) sim_fill_random(&random, machine->sram[sram], weft_sram_bytes(config, sram));
+    if (power_on_seed) random_fill(&random, machine->sram[sram], weft_sram_bytes(config, sram));
   }
   return WEFT_OK;
 }
@@ -62,8 +64,6 @@ void func_execute(func_machine *machine, const weft_instr *instr) {
     default: func_compute(machine, (int)instr->header.opcode, &instr->compute);
   }
 }
-
-static uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 static func_work compute_work(const weft_config *config, int64_t opcode, const weft_compute_fields *compute) {
   uint64_t windows = (uint64_t)(compute->height * compute->width) * (compute->kernel_height * compute->kernel_width);

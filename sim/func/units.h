@@ -17,7 +17,4 @@ void func_compute(func_machine *machine, int opcode, const weft_compute_fields *
 int func_check_drain(const func_machine *machine, const weft_drain_fields *drain);
 void func_drain(func_machine *machine, const weft_drain_fields *drain);
 
-static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t most_of(int64_t a, int64_t b) { return a > b ? a : b; }
-
 #endif

@@ -17,7 +17,7 @@ $(BUILD)/obj/vpi/%.o: %.c | $$(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(VPI_INCLUDES) $(CFLAGS) -ffunction-sections -MMD -MP -c $< -o $@
 
-VPI_SHARED := sim/waves/window.c sim/waves/writer.c sim/waves/fst.c sim/waves/bytes.c driver/base/status.c
+VPI_SHARED := sim/waves/window.c sim/waves/writer.c sim/waves/fst.c driver/base/hosted/text.c driver/base/status.c
 $(BUILD)/lib/weft/weft.vpi: $(patsubst %.c,$(BUILD)/obj/vpi/%.o,$(VPI_SOURCES) $(VPI_SHARED)) sim/vpi/module/exports.map
 	@mkdir -p $(@D)
 	$(CC) -shared -pthread -Wl,--gc-sections,--version-script=$(filter %.map,$^) $(filter %.o,$^) -lz -o $@

@@ -5,22 +5,22 @@
 #ifndef SIM_WAVES_FST_H
 #define SIM_WAVES_FST_H
 
-#include "sim/waves/bytes.h"
+#include "driver/base/hosted/text.h"
 
 typedef struct {
   uint32_t width;
   uint32_t last_step;  // the entry of `times` at which it last changed in this block
   size_t value_at;     // in `values`
-  bytes changes;
+  text_buffer changes;
 } fst_signal;
 
 // Zeroed, it is ready.
 typedef struct {
-  bytes hierarchy, signals;  // `signals` holds fst_signal
+  text_buffer hierarchy, signals;  // `signals` holds fst_signal
   uint64_t scope_count, name_count, block_count, first_time, time;
 
   // The block under way. Values are a character a bit: as they were when it began, and as they are.
-  bytes opening_values, values, times;
+  text_buffer opening_values, values, times;
   uint64_t block_time;
   uint32_t steps;
   size_t pending;  // bytes of changes, before compression
@@ -37,9 +37,9 @@ void fst_advance(fst_encoder *fst, uint64_t time);
 void fst_change(fst_encoder *fst, uint32_t signal, const char *digits);
 
 // A file is the header, the declarations and the blocks. The header, whose size is fixed, counts the blocks so far.
-void fst_put_header(const fst_encoder *fst, bytes *out);
-void fst_put_declarations(const fst_encoder *fst, bytes *out);
-void fst_put_block(fst_encoder *fst, bytes *out);
+void fst_put_header(const fst_encoder *fst, text_buffer *out);
+void fst_put_declarations(const fst_encoder *fst, text_buffer *out);
+void fst_put_block(fst_encoder *fst, text_buffer *out);
 
 void fst_free(fst_encoder *fst);
 

@@ -28,10 +28,10 @@ struct waves_writer {
   bool is_fst, ended;
   uint64_t byte_limit;
 
-  bytes text;     // fed, and not yet read
-  bytes signals;  // for each VCD code a uint32_t: its signal's number, or 0 if it is not wanted
+  text_buffer text;     // fed, and not yet read
+  text_buffer signals;  // for each VCD code a uint32_t: its signal's number, or 0 if it is not wanted
   fst_encoder fst;
-  bytes out;  // for the file, and not yet in it
+  text_buffer out;  // for the file, and not yet in it
   size_t batch_bytes;
   bool has_cycles;
   uint64_t time;
@@ -57,9 +57,9 @@ void waves_writer_destroy(waves_writer *w) {
   if (!w) return;
   if (w->file >= 0) close(w->file);
   fst_free(&w->fst);
-  bytes_free(&w->text);
-  bytes_free(&w->signals);
-  bytes_free(&w->out);
+  text_free(&w->text);
+  text_free(&w->signals);
+  text_free(&w->out);
   free(w->path);
   free(w->scopes);
   free(w);
@@ -69,7 +69,7 @@ const char *waves_writer_path(const waves_writer *w) { return w->path; }
 
 void waves_writer_feed(void *writer, const char *text, size_t size) {
   waves_writer *w = writer;
-  if (!w->ended) bytes_append(&w->text, text, size);
+  if (!w->ended) text_append(&w->text, text, size);
 }
 
 // ---- The file
@@ -106,7 +106,7 @@ static weft_status append(waves_writer *w) {
   if (w->file < 0) w->file = open(w->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (w->file < 0) return end_early(w, strerror(errno));
   for (size_t done = 0; done < w->out.size;) {
-    ssize_t written = write(w->file, w->out.data + done, w->out.size - done);
+    ssize_t written = write(w->file, w->out.bytes + done, w->out.size - done);
     if (written < 0 && errno != EINTR) {
       int error = errno;
       if (ftruncate(w->file, (off_t)w->file_bytes) == 0 && w->file_bytes == 0) unlink(w->path);
@@ -121,11 +121,11 @@ static weft_status append(waves_writer *w) {
 }
 
 static weft_status update_fst_header(waves_writer *w) {
-  bytes header = {0};
+  text_buffer header = {0};
   fst_put_header(&w->fst, &header);
-  bool written = !header.failed && pwrite(w->file, header.data, header.size, 0) == (ssize_t)header.size;
+  bool written = !header.failed && pwrite(w->file, header.bytes, header.size, 0) == (ssize_t)header.size;
   int error = errno;
-  bytes_free(&header);
+  text_free(&header);
   return written ? WEFT_OK : end_early(w, strerror(error));
 }
 
@@ -158,8 +158,8 @@ static size_t code_number(const char *code, size_t length) {
 }
 
 static void put_line(waves_writer *w, const char *line, size_t length) {
-  bytes_append(&w->out, line, length);
-  bytes_append_byte(&w->out, '\n');
+  text_append(&w->out, line, length);
+  text_append_byte(&w->out, '\n');
 }
 
 static void declare_scopes(waves_writer *w, scope_stack *stack) {
@@ -167,9 +167,9 @@ static void declare_scopes(waves_writer *w, scope_stack *stack) {
     if (w->is_fst) {
       fst_open_scope(&w->fst, stack->names[stack->declared]);
     } else {
-      bytes_append_text(&w->out, "$scope module ");
-      bytes_append_text(&w->out, stack->names[stack->declared]);
-      bytes_append_text(&w->out, " $end\n");
+      text_append_string(&w->out, "$scope module ");
+      text_append_string(&w->out, stack->names[stack->declared]);
+      text_append_string(&w->out, " $end\n");
     }
   }
 }
@@ -186,7 +186,7 @@ static void leave_scope(waves_writer *w, scope_stack *stack) {
   if (stack->declared == stack->depth--) {
     stack->declared--;
     if (w->is_fst) fst_close_scope(&w->fst);
-    if (!w->is_fst) bytes_append_text(&w->out, "$upscope $end\n");
+    if (!w->is_fst) text_append_string(&w->out, "$upscope $end\n");
   }
   update_path(stack);
 }
@@ -198,13 +198,13 @@ static void declare_signal(waves_writer *w, char *line) {
   uint32_t width = (uint32_t)strtoul(line + strcspn(line, "0123456789"), &code, 10);
   size_t length = strcspn(++code, " "), number = code_number(code, length), known = w->signals.size / sizeof(uint32_t);
   if (number >= known) {
-    uint8_t *added = bytes_extend(&w->signals, (number + 1 - known) * sizeof(uint32_t));
+    uint8_t *added = text_extend(&w->signals, (number + 1 - known) * sizeof(uint32_t));
     if (!added) return;
     memset(added, 0, (number + 1 - known) * sizeof(uint32_t));
   }
   char *name = code + length + 1, *end = strstr(name, " $end");
   if (end) *end = '\0';
-  uint32_t *signal = (uint32_t *)w->signals.data + number;
+  uint32_t *signal = (uint32_t *)w->signals.bytes + number;
   *signal = w->is_fst ? fst_declare(&w->fst, name, width, *signal) : 1;
   w->signals.failed |= *signal == 0;
 }
@@ -212,9 +212,9 @@ static void declare_signal(waves_writer *w, char *line) {
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
 // Fills `paths` with the path of each scope under the root, each ended by a NUL.
-static void read_header(waves_writer *w, bytes *paths) {
+static void read_header(waves_writer *w, text_buffer *paths) {
   scope_stack stack = {0};
-  char *at = (char *)w->text.data, *end = at + w->text.size;
+  char *at = w->text.bytes, *end = at + w->text.size;
   size_t length;
   for (char *line; (line = next_line(&at, end, &length));) {
     line += strspn(line, " ");
@@ -223,7 +223,7 @@ static void read_header(waves_writer *w, bytes *paths) {
       name[strcspn(name, " ")] = '\0';
       if (stack.depth > 0 || strcmp(name, WAVES_ROOT) == 0) stack.names[stack.depth++] = name;
       update_path(&stack);
-      if (stack.depth > 1) bytes_append(paths, stack.path, strlen(stack.path) + 1);
+      if (stack.depth > 1) text_append(paths, stack.path, strlen(stack.path) + 1);
     } else if (starts_with(line, "$upscope") && stack.depth > 0) {
       leave_scope(w, &stack);
     } else if (starts_with(line, "$var ") && stack.depth > 0 && window_wants_scope(w->scopes, stack.path)) {
@@ -234,10 +234,10 @@ static void read_header(waves_writer *w, bytes *paths) {
   w->text.size = 0;
 }
 
-static weft_status check_scope(const char *wanted, const bytes *paths) {
+static weft_status check_scope(const char *wanted, const text_buffer *paths) {
   char units[MOST_PATH] = "";
-  for (size_t at = 0; at < paths->size; at += strlen((char *)paths->data + at) + 1) {
-    const char *path = (char *)paths->data + at;
+  for (size_t at = 0; at < paths->size; at += strlen(paths->bytes + at) + 1) {
+    const char *path = paths->bytes + at;
     if (window_wants_scope(wanted, path)) return WEFT_OK;
     size_t used = strlen(units);
     if (!strchr(path, '.')) snprintf(units + used, sizeof units - used, "%s%s", used ? ", " : "", path);
@@ -246,7 +246,7 @@ static weft_status check_scope(const char *wanted, const bytes *paths) {
   return WEFT_FAIL(WEFT_BAD_INPUT, "waves: the core has no scope \"%s\"; its units are %s", wanted, units);
 }
 
-static weft_status check_scopes(waves_writer *w, const bytes *paths) {
+static weft_status check_scopes(waves_writer *w, const text_buffer *paths) {
   char *rest;
   for (char *wanted = strtok_r(w->scopes, ", ", &rest); wanted; wanted = strtok_r(NULL, ", ", &rest)) {
     WEFT_TRY(check_scope(wanted, paths));
@@ -256,18 +256,18 @@ static weft_status check_scopes(waves_writer *w, const bytes *paths) {
 
 weft_status waves_writer_end_header(waves_writer *w) {
   if (w->text.failed) return WEFT_OUT_OF_MEMORY();
-  bytes paths = {0};
-  if (!w->is_fst) bytes_append_text(&w->out, "$version Weft " WEFT_VERSION " $end\n$timescale 1ns $end\n");
+  text_buffer paths = {0};
+  if (!w->is_fst) text_append_string(&w->out, "$version Weft " WEFT_VERSION " $end\n$timescale 1ns $end\n");
   read_header(w, &paths);
   if (w->is_fst) {
     fst_put_header(&w->fst, &w->out);
     fst_put_declarations(&w->fst, &w->out);
   } else {
-    bytes_append_text(&w->out, "$enddefinitions $end\n");
+    text_append_string(&w->out, "$enddefinitions $end\n");
   }
   weft_status status = paths.failed || w->signals.failed ? WEFT_OUT_OF_MEMORY() : WEFT_OK;
   if (status == WEFT_OK && w->scopes) status = check_scopes(w, &paths);
-  bytes_free(&paths);
+  text_free(&paths);
   return status == WEFT_OK ? check_writable(w) : status;
 }
 
@@ -283,7 +283,7 @@ static void read_change(waves_writer *w, const char *line, size_t length) {
       for (code = line + length; code > digits && code[-1] != ' ';) code--;
     }
     size_t number = code_number(code, (size_t)(line + length - code));
-    uint32_t signal = number < w->signals.size / sizeof(uint32_t) ? ((uint32_t *)w->signals.data)[number] : 0;
+    uint32_t signal = number < w->signals.size / sizeof(uint32_t) ? ((uint32_t *)w->signals.bytes)[number] : 0;
     if (signal == 0) return;
     if (w->is_fst) fst_change(&w->fst, signal, digits);
   }
@@ -293,7 +293,7 @@ static void read_change(waves_writer *w, const char *line, size_t length) {
 weft_status waves_writer_end_cycle(waves_writer *w) {
   if (w->ended) return WEFT_OK;
   if (w->text.failed) return end_early(w, strerror(ENOMEM));
-  char *at = (char *)w->text.data, *end = at + w->text.size;
+  char *at = w->text.bytes, *end = at + w->text.size;
   size_t length;
   for (char *line; (line = next_line(&at, end, &length));) {
     if (length > 1 && *line != '$') read_change(w, line, length);

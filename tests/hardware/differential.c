@@ -1,5 +1,6 @@
 #include "tests/hardware/differential.h"
 
+#include "driver/base/random.h"
 #include "sim/func/machine.h"
 #include "sim/memory.h"
 
@@ -31,9 +32,9 @@ void differential_close(differential *d) {
 
 static weft_status run_subject(differential *d, uint64_t seed) {
   static const uint32_t latencies[] = {1, 2, 7, 20, 64, 200};
-  uint32_t latency = latencies[sim_random(&seed) % (sizeof latencies / sizeof *latencies)];
-  uint64_t stall_seed = sim_random(&seed);
-  WEFT_TRY(weft_device_set_timing(d->subject, latency, sim_random(&seed) % 3 ? stall_seed : 0));
+  uint32_t latency = latencies[random_next(&seed) % (sizeof latencies / sizeof *latencies)];
+  uint64_t stall_seed = random_next(&seed);
+  WEFT_TRY(weft_device_set_timing(d->subject, latency, random_next(&seed) % 3 ? stall_seed : 0));
   WEFT_TRY(trial_run(&d->t, d->subject, &d->got));
   d->cycles += d->got.counters.cycles;
   d->faults += d->got.fault.cause != WEFT_FAULT_NONE;
@@ -68,7 +69,7 @@ static weft_status break_program(differential *d, uint64_t seed, bool only_reset
   for (int attempt = 0; attempt < DAMAGE_ATTEMPTS; attempt++) {
     random_program(&d->t, weft_device_config(d->subject), seed, d->length);
     random_placement(&d->t, seed, false);
-    *same_fault = only_resets || random_damage(&d->t, sim_random(&random));
+    *same_fault = only_resets || random_damage(&d->t, random_next(&random));
     d->t.cycle_limit = DAMAGED_CYCLES + 200 * d->length;
     WEFT_TRY(trial_run(&d->t, d->reference, &d->expected));
     if (only_resets || d->expected.status != WEFT_OK) break;
@@ -87,11 +88,11 @@ static bool may_run_away(const differential *d) {
 
 weft_status differential_damaged(differential *d, uint64_t seed) {
   uint64_t random = seed;
-  bool resets = sim_random(&random) % 5 == 0, same_fault;
+  bool resets = random_next(&random) % 5 == 0, same_fault;
   WEFT_TRY(break_program(d, seed, resets, &same_fault));
   bool cut_short = resets || may_run_away(d);
-  d->t.cycle_limit = cut_short ? 1 + sim_random(&random) % RESET_WITHIN_CYCLES : 0;
-  d->t.pulls_reset = cut_short && sim_random(&random) % 2;
+  d->t.cycle_limit = cut_short ? 1 + random_next(&random) % RESET_WITHIN_CYCLES : 0;
+  d->t.pulls_reset = cut_short && random_next(&random) % 2;
   WEFT_TRY(run_subject(d, seed));
   WEFT_TRY(check_ending(d, same_fault, cut_short));
   return weft_error_at(run_legal(d, ~seed, AFTERWARDS_LENGTH), "the program afterwards");

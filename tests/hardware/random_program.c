@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "driver/base/arithmetic.h"
+#include "driver/base/random.h"
 #include "sim/memory.h"
 
 enum { SPACE_ACC = WEFT_SRAM_COUNT, SPACE_OUTPUT, SPACE_COUNT, MOST_TOUCHES = 8 };
@@ -48,17 +50,15 @@ typedef struct {
 // ---- Choices
 
 static int64_t between(generator *g, int64_t least, int64_t most) {
-  return least + (int64_t)(sim_random(&g->random) % (uint64_t)(most - least + 1));
+  return least + (int64_t)(random_next(&g->random) % (uint64_t)(most - least + 1));
 }
 
 static bool one_in(generator *g, int64_t odds) { return between(g, 1, odds) == 1; }
 
-static int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
-
 // From 1 to `most`, favouring small values and the neighbours of multiples of `grain`.
 static int64_t pick_count(generator *g, int64_t most, int64_t grain) {
-  if (one_in(g, 3)) return least_of(grain * between(g, 1, 1 + most / grain) + between(g, -1, 1), most);
-  return between(g, 1, one_in(g, 2) ? least_of(most, 4) : most);
+  if (one_in(g, 3)) return least(grain * between(g, 1, 1 + most / grain) + between(g, -1, 1), most);
+  return between(g, 1, one_in(g, 2) ? least(most, 4) : most);
 }
 
 // A start for `size` units within a span, often at either end of it.
@@ -68,7 +68,7 @@ static int64_t place(generator *g, span within, int64_t size) {
 }
 
 static int64_t pick_word(generator *g) {
-  return (int32_t)sim_random(&g->random) >> (one_in(g, 8) ? between(g, 0, 31) : 16);
+  return (int32_t)random_next(&g->random) >> (one_in(g, 8) ? between(g, 0, 31) : 16);
 }
 
 // Powers of two and short significands make ties.
@@ -184,11 +184,11 @@ typedef struct {
 
 static walk pick_walk(generator *g, span within, int64_t outer, int64_t inner, int64_t size, bool may_reverse) {
   walk w;
-  int64_t room = within.size - size, most = least_of(room / (inner * outer), size + 300);
-  w.inner_step = one_in(g, 2) ? least_of(size, most) : between(g, one_in(g, 8) ? 0 : least_of(size, most), most);
+  int64_t room = within.size - size, most = least(room / (inner * outer), size + 300);
+  w.inner_step = one_in(g, 2) ? least(size, most) : between(g, one_in(g, 8) ? 0 : least(size, most), most);
   int64_t inner_reach = (inner - 1) * w.inner_step;
-  most = least_of((room - inner_reach) / outer, inner_reach + size + 300);
-  w.outer_step = one_in(g, 2) ? least_of(inner * w.inner_step, most) : between(g, one_in(g, 8) ? 0 : most / 2, most);
+  most = least((room - inner_reach) / outer, inner_reach + size + 300);
+  w.outer_step = one_in(g, 2) ? least(inner * w.inner_step, most) : between(g, one_in(g, 8) ? 0 : most / 2, most);
   int64_t outer_reach = (outer - 1) * w.outer_step;
   w.extent.size = outer_reach + inner_reach + size;
   w.first = w.extent.start = place(g, within, w.extent.size);
@@ -206,8 +206,8 @@ static void add_load(generator *g) {
   span from = {0, source.size / unit}, to = {0, g->arena[sram].size / unit};
 
   weft_load_fields f = {.sram = sram, .region = reads_output ? g->output_region : g->constant_region};
-  int64_t size = pick_count(g, least_of(least_of(from.size, to.size), one_in(g, 4) ? 700 : 70), g->bus_bytes);
-  f.rows = pick_count(g, 1 + least_of(24, 600 / (size * unit)), 16);
+  int64_t size = pick_count(g, least(least(from.size, to.size), one_in(g, 4) ? 700 : 70), g->bus_bytes);
+  f.rows = pick_count(g, 1 + least(24, 600 / (size * unit)), 16);
   f.planes = one_in(g, 3) ? between(g, 1, 3) : 1;
   walk read = pick_walk(g, from, f.planes, f.rows, size, true), write = pick_walk(g, to, f.planes, f.rows, size, false);
   f.bytes = size * unit;
@@ -228,10 +228,10 @@ static int64_t blocks_of(const generator *g, int64_t channels) { return (channel
 
 static void pick_tile(generator *g, int64_t rows, int64_t most_channels, int64_t *height, int64_t *width,
                       int64_t *channels) {
-  *channels = pick_count(g, least_of(most_channels, rows * g->n), g->n);
-  int64_t pixels = least_of(rows / blocks_of(g, *channels), 2 * g->n + 8);
+  *channels = pick_count(g, least(most_channels, rows * g->n), g->n);
+  int64_t pixels = least(rows / blocks_of(g, *channels), 2 * g->n + 8);
   *width = pick_count(g, pixels, g->n);
-  *height = pick_count(g, least_of(pixels / *width, 6), 2);
+  *height = pick_count(g, least(pixels / *width, 6), 2);
 }
 
 static void pick_window(generator *g, weft_compute_fields *f, int64_t tap_bytes) {
@@ -240,10 +240,10 @@ static void pick_window(generator *g, weft_compute_fields *f, int64_t tap_bytes)
   f->kx_step = one_in(g, 3) ? between(g, 0, tap_bytes + 3) : tap_bytes * between(g, 1, 2);
   f->x_start = one_in(g, 2) ? 0 : between(g, -2 * tap_bytes, 3);
   int64_t reach = (f->width - 1) * f->x_step + (f->kernel_width - 1) * f->kx_step + tap_bytes;
-  f->x_limit = least_of(one_in(g, 2) ? reach : between(g, 1, reach), arena.size / 2);
+  f->x_limit = least(one_in(g, 2) ? reach : between(g, 1, reach), arena.size / 2);
 
   int64_t pitch = one_in(g, 2) ? f->x_limit : between(g, 1, f->x_limit + 20);
-  int64_t rows = least_of(between(g, f->height, 2 * f->height + 2), 1 + (arena.size - f->x_limit) / pitch);
+  int64_t rows = least(between(g, f->height, 2 * f->height + 2), 1 + (arena.size - f->x_limit) / pitch);
   f->y_step = pitch * between(g, 1, 2);
   f->ky_step = pitch * between(g, one_in(g, 8) ? 0 : 1, 2);
   f->y_start = one_in(g, 2) ? 0 : -pitch * between(g, 0, 2);
@@ -346,9 +346,9 @@ static void pick_target(generator *g, weft_drain_fields *f) {
   span within = g->arena[WEFT_SRAM_ACT];
   if (f->target == WEFT_TARGET_MEMORY) {
     // Mostly fresh bytes, so that one result does not hide another.
-    within.size = least_of((f->height * f->width + 1) * (bytes + between(g, 0, 20)), OUTPUT_BYTES);
-    within.start = g->output_used - (one_in(g, 6) ? least_of(g->output_used, 200) : 0);
-    within.start = least_of(one_in(g, 12) ? OUTPUT_BYTES : within.start, OUTPUT_BYTES - within.size);
+    within.size = least((f->height * f->width + 1) * (bytes + between(g, 0, 20)), OUTPUT_BYTES);
+    within.start = g->output_used - (one_in(g, 6) ? least(g->output_used, 200) : 0);
+    within.start = least(one_in(g, 12) ? OUTPUT_BYTES : within.start, OUTPUT_BYTES - within.size);
     if (within.start <= g->output_used) g->output_used = (within.start + within.size) % OUTPUT_BYTES;
   }
   walk w = pick_walk(g, within, f->height, f->width, bytes, true);
@@ -364,7 +364,7 @@ static void add_drain(generator *g, const weft_compute_fields *previous) {
   span rows = written_rows(g, between(g, 0, g->arena[SPACE_ACC].size - 1));
   if (f.channels > PARAM_CHANNELS && rows.size == 0) rows = written_rows(g, f.acc - g->arena[SPACE_ACC].start);
   if (rows.size > 0 && (f.channels > PARAM_CHANNELS || !one_in(g, 3))) {
-    pick_tile(g, rows.size, least_of(5 * g->n, PARAM_CHANNELS), &f.height, &f.width, &f.channels);
+    pick_tile(g, rows.size, least(5 * g->n, PARAM_CHANNELS), &f.height, &f.width, &f.channels);
     f.acc = rows.start;
   }
   f.output = between(g, 0, WEFT_OUTPUT_COUNT - 1);
@@ -405,7 +405,7 @@ static void dump(generator *g) {
     first += rows.size;
   }
   for (int64_t done = 0; done < act.size; done += acc.size * g->n) {
-    span rows = {acc.start, least_of(acc.size, blocks_of(g, act.size - done))};
+    span rows = {acc.start, least(acc.size, blocks_of(g, act.size - done))};
     weft_compute_fields f = {.act = act.start + done,
                              .acc = acc.start,
                              .width = rows.size,
@@ -421,7 +421,7 @@ static void dump(generator *g) {
 }
 
 static span pick_arena(generator *g, int64_t capacity, int64_t size) {
-  size = least_of(size, capacity);
+  size = least(size, capacity);
   return (span){one_in(g, 3) ? capacity - size : place(g, (span){0, capacity}, size), size};
 }
 
@@ -430,7 +430,7 @@ static void pick_arenas(generator *g) {
   for (int sram = WEFT_SRAM_ACT; sram <= WEFT_SRAM_SIDE; sram++) {
     g->arena[sram] =
         pick_arena(g, weft_sram_bytes(config, sram), sram == WEFT_SRAM_SIDE ? 600 : between(g, 1200, 200 * g->n + 600));
-    g->arena[sram].size = least_of(g->arena[sram].size, DATA_BYTES);
+    g->arena[sram].size = least(g->arena[sram].size, DATA_BYTES);
   }
   span params = g->arena[WEFT_SRAM_SHIFT] = pick_arena(g, config->param_channels, PARAM_CHANNELS);
   g->arena[WEFT_SRAM_BIAS] = g->arena[WEFT_SRAM_MULTIPLIER] = (span){4 * params.start, 4 * params.size};
@@ -439,7 +439,7 @@ static void pick_arenas(generator *g) {
   span *acc = &g->arena[SPACE_ACC];
   *acc = pick_arena(g, rows, between(g, 32, MOST_ACC_ROWS));
   int64_t across_banks = rows / WEFT_ACC_BANKS * between(g, 1, WEFT_ACC_BANKS - 1) - acc->size / 2;
-  if (one_in(g, 2) && across_banks >= 0) acc->start = least_of(across_banks, rows - acc->size);
+  if (one_in(g, 2) && across_banks >= 0) acc->start = least(across_banks, rows - acc->size);
 }
 
 static void store_word(uint8_t *bytes, int64_t value) { memcpy(bytes, &(uint32_t){(uint32_t)value}, sizeof(uint32_t)); }
@@ -449,7 +449,7 @@ static void make_regions(generator *g) {
   g->output_region = (g->constant_region + (int)between(g, 1, 7)) % WEFT_REGIONS;
   g->dump_region = (g->output_region + (int)between(g, 1, 7)) % WEFT_REGIONS;
   uint8_t *constants = trial_region(g->t, g->constant_region, between(g, 0, 4095), CONSTANT_BYTES, false);
-  sim_fill_random(&g->random, constants, CONSTANT_BYTES);
+  random_fill(&g->random, constants, CONSTANT_BYTES);
   if (one_in(g, 10)) memset(constants, one_in(g, 2) ? 0x80 : 0xff, DATA_BYTES / 2);
   for (int64_t c = 0; c < PARAM_CHANNELS; c++) {
     store_word(constants + BIAS_AT + 4 * c, pick_word(g));
@@ -459,8 +459,7 @@ static void make_regions(generator *g) {
   }
   int64_t table = source_of(g, WEFT_SRAM_TABLE).start;
   for (int64_t at = 0; at < WEFT_TABLE_BYTES; at += 4) store_word(constants + table + at, pick_word(g));
-  sim_fill_random(&g->random, trial_region(g->t, g->output_region, between(g, 0, 4095), OUTPUT_BYTES, true),
-                  OUTPUT_BYTES);
+  random_fill(&g->random, trial_region(g->t, g->output_region, between(g, 0, 4095), OUTPUT_BYTES, true), OUTPUT_BYTES);
   trial_region(g->t, g->dump_region, between(g, 0, 4095), 4 * g->n * (MOST_ACC_ROWS + 1) + DATA_BYTES, true);
 }
 
@@ -475,7 +474,7 @@ void random_program(trial *t, const weft_config *config, uint64_t seed, int leng
   // Some programs have long runs for one queue, which fill it.
   int64_t persistence = one_in(&g, 4) ? 20 : 2, queue = WEFT_QUEUE_COMPUTE;
   const weft_compute_fields *previous = NULL;
-  for (int i = 0; i < least_of(length, RANDOM_PROGRAM_LENGTH_LIMIT); i++) {
+  for (int i = 0; i < least(length, RANDOM_PROGRAM_LENGTH_LIMIT); i++) {
     if (queue == WEFT_QUEUE_LOAD) add_load(&g);
     if (queue == WEFT_QUEUE_DRAIN && previous) add_drain(&g, previous);
     if (queue == WEFT_QUEUE_COMPUTE) {

@@ -1,11 +1,10 @@
 // Each count at the top of its field or of its SRAM, which random programs are too short to reach.
+#include "driver/base/arithmetic.h"
 #include "tests/hardware/rig.h"
 
 enum { M = 2, N = 3, K = 3, LOAD_ACTS = 0, LOAD_WEIGHTS, MULTIPLY, MOST_TAPS = 4095, MOST_BYTES = 128 * 1024 };
 
 static trial t;
-
-static int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static void expect_success(void) { CHECK_EQUAL(rig_run_timed(&t, 1, 0)->status, WEFT_OK); }
 
@@ -44,7 +43,7 @@ TEST(most_depth) {
 
 // One load fills the activation SRAM, and one instruction copies a sample of all of it to the accumulators.
 static void expect_tile(const weft_config *config, int64_t height, int64_t width, int64_t channels) {
-  int64_t bytes = least_of(weft_sram_bytes(config, WEFT_SRAM_ACT), MOST_BYTES);
+  int64_t bytes = least(weft_sram_bytes(config, WEFT_SRAM_ACT), MOST_BYTES);
   trial_begin(&t, config);
   test_fill(trial_region(&t, IN, 3, bytes, false), bytes);
   trial_region(&t, OUT, 7, 4 * height * width * channels, true);
@@ -65,7 +64,7 @@ static void expect_tile(const weft_config *config, int64_t height, int64_t width
 
 TEST(one_tile_fills_the_accumulators) {
   FOR_SIZES(config) {
-    int64_t n = config.array_size, rows = least_of(weft_acc_rows(&config), MOST_BYTES / (4 * n));
+    int64_t n = config.array_size, rows = least(weft_acc_rows(&config), MOST_BYTES / (4 * n));
     expect_tile(&config, rows, 1, n);
     expect_tile(&config, 1, rows, n);
     expect_tile(&config, 1, 1, rows * n);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "driver/base/random.h"
 #include "tests/unit/test.h"
 
 static uint64_t current_seed, random_state;
@@ -54,13 +55,7 @@ uint64_t test_next_seed(uint64_t previous, uint64_t count) {
   return current_seed;
 }
 
-// SplitMix64.
-uint64_t test_random(void) {
-  uint64_t mixed = random_state += 0x9e3779b97f4a7c15U;
-  mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9U;
-  mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111ebU;
-  return mixed ^ mixed >> 31;
-}
+uint64_t test_random(void) { return random_next(&random_state); }
 
 int64_t test_between(int64_t least, int64_t most) {
   return least + (int64_t)(test_random() % (uint64_t)(most - least + 1));

@@ -12,7 +12,7 @@
 static bool reserve(text_buffer *buffer, size_t size) {
   if (buffer->failed) return false;
   if (size < buffer->capacity - buffer->size) return true;
-  size_t capacity = buffer->size + size + buffer->size / 2 + 256;
+  size_t capacity = buffer->size + size + buffer->size / 2 + 32;
   char *larger = size < SIZE_MAX / 4 ? realloc(buffer->bytes, capacity) : NULL;
   buffer->failed = !larger;
   if (!larger) return false;
@@ -21,11 +21,31 @@ static bool reserve(text_buffer *buffer, size_t size) {
   return true;
 }
 
-void text_append(text_buffer *buffer, const void *bytes, size_t size) {
-  if (!reserve(buffer, size)) return;
-  if (size) memcpy(buffer->bytes + buffer->size, bytes, size);
+void *text_extend(text_buffer *buffer, size_t size) {
+  if (!reserve(buffer, size)) return NULL;
   buffer->size += size;
   buffer->bytes[buffer->size] = 0;
+  return buffer->bytes + buffer->size - size;
+}
+
+void text_append(text_buffer *buffer, const void *bytes, size_t size) {
+  void *to = text_extend(buffer, size);
+  if (to && size) memcpy(to, bytes, size);
+}
+
+void text_append_byte(text_buffer *buffer, uint8_t byte) { text_append(buffer, &byte, 1); }
+
+void text_append_string(text_buffer *buffer, const char *string) { text_append(buffer, string, strlen(string)); }
+
+static ssize_t write_stream(void *buffer, const char *bytes, size_t size) {
+  text_append(buffer, bytes, size);
+  return (ssize_t)size;
+}
+
+FILE *text_stream(text_buffer *buffer) {
+  FILE *stream = fopencookie(buffer, "w", (cookie_io_functions_t){.write = write_stream});
+  buffer->failed |= !stream;
+  return stream;
 }
 
 void text_printf(text_buffer *buffer, const char *format, ...) {

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
 
 #include "weft_status.h"
 
@@ -15,8 +17,15 @@ typedef struct text_buffer {
 } text_buffer;
 
 void text_append(text_buffer *buffer, const void *bytes, size_t size);
+void text_append_byte(text_buffer *buffer, uint8_t byte);
+void text_append_string(text_buffer *buffer, const char *string);
+void *text_extend(text_buffer *buffer, size_t size);  // appends bytes for the caller to fill; NULL without memory
 void text_printf(text_buffer *buffer, const char *format, ...) WEFT_PRINTF(2);
 void text_real(text_buffer *buffer, double value);  // exact, and with a point whatever the locale
+
+// A stream that appends, or NULL. Close it, then ask text_status. (open_memstream drops what it has no memory for, and
+// reports no error.)
+FILE *text_stream(text_buffer *buffer);
 
 // Users' text, made safe for its destination.
 void text_quoted(text_buffer *buffer, const char *string);  // in double quotes with JSON's escapes; bad UTF-8 becomes ?

@@ -1,6 +1,6 @@
-// Small integer helpers that the whole scheduler uses.
-#ifndef COMPILER_SCHEDULE_ARITHMETIC_H
-#define COMPILER_SCHEDULE_ARITHMETIC_H
+// Small integer helpers.
+#ifndef DRIVER_BASE_ARITHMETIC_H
+#define DRIVER_BASE_ARITHMETIC_H
 
 #include <stdint.h>
 

@@ -1,0 +1,44 @@
+#include "driver/cli/cli.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "driver/base/hosted/text.h"
+
+pool cli_memory;
+static text_buffer command_line;
+
+void cli_note(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  fflush(stdout);
+  fputs("weft: ", stderr);
+  vfprintf(stderr, format, arguments);
+  fputs("\n", stderr);
+  va_end(arguments);
+}
+
+const char *cli_command_line(void) { return text_string(&command_line); }
+
+static const char *without_controls(const char *text, char kept) {
+  char *copy = pool_format(&cli_memory, "%s", text);
+  for (char *at = copy; at && *at; at++) {
+    if (((unsigned char)*at < ' ' && *at != kept) || *at == 0x7f) *at = '?';
+  }
+  return copy ? copy : "(out of memory)";
+}
+
+const char *cli_printable(const char *name) { return without_controls(name, 0); }
+
+void cli_begin(int count, char **arguments) {
+  for (int i = 0; i < count; i++) {
+    if (i) text_printf(&command_line, " ");
+    text_shell(&command_line, arguments[i]);
+  }
+}
+
+void cli_end(weft_status status) {
+  if (status != WEFT_OK) cli_note("%s", without_controls(weft_last_error(), '\n'));
+  text_free(&command_line);
+  pool_free(&cli_memory);
+}
