@@ -80,18 +80,41 @@ weft_status graph_add_layer(graph *g, const char *name, const char *op, int *ind
   return WEFT_OK;
 }
 
-static weft_status append_index(graph *g, int **list, int *count, int tensor) {
+static weft_status append_port(graph *g, int **tensors, const char ***aliases, int *count, int tensor) {
   WEFT_TRY(check_room(*count, "inputs or outputs"));
-  int *grown = pool_grow(&g->memory, *list, *count, sizeof *grown);
-  if (!grown) return WEFT_NO_MEMORY;
-  grown[(*count)++] = tensor;
-  *list = grown;
+  int *more_tensors = pool_grow(&g->memory, *tensors, *count, sizeof *more_tensors);
+  if (!more_tensors) return WEFT_NO_MEMORY;
+  *tensors = more_tensors;
+  const char **more_aliases = pool_grow(&g->memory, *aliases, *count, sizeof *more_aliases);
+  if (!more_aliases) return WEFT_NO_MEMORY;
+  *aliases = more_aliases;
+  more_aliases[*count] = NULL;
+  more_tensors[(*count)++] = tensor;
   return WEFT_OK;
 }
 
-weft_status graph_add_input(graph *g, int tensor) { return append_index(g, &g->inputs, &g->input_count, tensor); }
+weft_status graph_add_input(graph *g, int tensor) {
+  return append_port(g, &g->inputs, &g->input_aliases, &g->input_count, tensor);
+}
 
-weft_status graph_add_output(graph *g, int tensor) { return append_index(g, &g->outputs, &g->output_count, tensor); }
+weft_status graph_add_output(graph *g, int tensor) {
+  return append_port(g, &g->outputs, &g->output_aliases, &g->output_count, tensor);
+}
+
+weft_status graph_set_alias(graph *g, graph_ports ports, int port, const char *alias) {
+  ports.aliases[port] = alias ? copy_text(g, alias) : NULL;
+  return alias && !ports.aliases[port] ? WEFT_NO_MEMORY : WEFT_OK;
+}
+
+int graph_find_port(const graph *g, graph_ports ports, const char *name) {
+  for (int i = 0; i < ports.count; i++) {
+    if (strcmp(g->tensors[ports.tensors[i]].name, name) == 0) return i;
+  }
+  for (int i = 0; i < ports.count; i++) {
+    if (ports.aliases[i] && strcmp(ports.aliases[i], name) == 0) return i;
+  }
+  return GRAPH_NONE;
+}
 
 static weft_status copy_contents(const graph *source, graph *g) {
   int index;
@@ -107,8 +130,14 @@ static weft_status copy_contents(const graph *source, graph *g) {
     g->layers[index].merged_into = source->layers[i].merged_into;
   }
   for (int i = 0; i < source->node_count; i++) WEFT_TRY(graph_add_node(g, &source->nodes[i]));
-  for (int i = 0; i < source->input_count; i++) WEFT_TRY(graph_add_input(g, source->inputs[i]));
-  for (int i = 0; i < source->output_count; i++) WEFT_TRY(graph_add_output(g, source->outputs[i]));
+  for (int i = 0; i < source->input_count; i++) {
+    WEFT_TRY(graph_add_input(g, source->inputs[i]));
+    WEFT_TRY(graph_set_alias(g, graph_inputs(g), i, source->input_aliases[i]));
+  }
+  for (int i = 0; i < source->output_count; i++) {
+    WEFT_TRY(graph_add_output(g, source->outputs[i]));
+    WEFT_TRY(graph_set_alias(g, graph_outputs(g), i, source->output_aliases[i]));
+  }
   return WEFT_OK;
 }
 

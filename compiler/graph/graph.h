@@ -80,7 +80,26 @@ typedef struct weft_graph {
   graph_node *nodes;
   graph_layer *layers;
   int *inputs, *outputs;
+  const char **input_aliases, **output_aliases;  // for each, NULL or a second name, such as a TFLite signature's
 } graph;
+
+// A graph's inputs, or its outputs.
+typedef struct {
+  int count;
+  const int *tensors;
+  const char **aliases;
+} graph_ports;
+
+static inline graph_ports graph_inputs(const graph *g) {
+  return (graph_ports){g->input_count, g->inputs, g->input_aliases};
+}
+
+static inline graph_ports graph_outputs(const graph *g) {
+  return (graph_ports){g->output_count, g->outputs, g->output_aliases};
+}
+
+// The port whose tensor has this name, or else the one with this alias, or else GRAPH_NONE.
+int graph_find_port(const graph *g, graph_ports ports, const char *name);
 
 WEFT_CHECKED weft_status graph_create(graph **created);
 WEFT_CHECKED weft_status graph_clone(const graph *source, graph **clone);
@@ -94,6 +113,7 @@ WEFT_CHECKED weft_status graph_add_node(graph *g, const graph_node *node);
 WEFT_CHECKED weft_status graph_add_layer(graph *g, const char *name, const char *op, int *index);
 WEFT_CHECKED weft_status graph_add_input(graph *g, int tensor);
 WEFT_CHECKED weft_status graph_add_output(graph *g, int tensor);
+WEFT_CHECKED weft_status graph_set_alias(graph *g, graph_ports ports, int port, const char *alias);
 WEFT_CHECKED weft_status graph_copy_quant(graph *g, const graph_quant *source, graph_quant *copy);
 
 // Checks indices, order and every operator's contract. Whatever passes can be interpreted and compiled safely.

@@ -181,12 +181,17 @@ static weft_status parse_each(parser *p, const char *keyword, weft_status (*pars
   return WEFT_OK;
 }
 
-static weft_status parse_ports(parser *p, const char *keyword, weft_status (*add)(graph *g, int tensor)) {
-  void *tensors;
-  int count;
+static weft_status parse_ports(parser *p, const char *keyword, weft_status (*add)(graph *g, int tensor),
+                               graph_ports (*side)(const graph *g)) {
   WEFT_TRY(scan_expect(&p->s, keyword));
-  WEFT_TRY(parse_list(p, parse_reference, sizeof(int), &tensors, &count));
-  for (int i = 0; i < count; i++) WEFT_TRY(add(p->g, ((int *)tensors)[i]));
+  WEFT_TRY(scan_expect(&p->s, "("));
+  for (int port = 0, tensor; !scan_accept(&p->s, ")"); port++) {
+    const char *alias = NULL;
+    WEFT_TRY(parse_reference(p, &tensor));
+    if (scan_accept(&p->s, "as")) WEFT_TRY(scan_string(&p->s, &p->scratch, &alias));
+    WEFT_TRY(add(p->g, tensor));
+    WEFT_TRY(graph_set_alias(p->g, side(p->g), port, alias));
+  }
   return WEFT_OK;
 }
 
@@ -200,9 +205,9 @@ static weft_status parse_graph(parser *p) {
   }
   WEFT_TRY(parse_each(p, "tensor", parse_tensor));
   WEFT_TRY(parse_each(p, "layer", parse_layer));
-  WEFT_TRY(parse_ports(p, "inputs", graph_add_input));
+  WEFT_TRY(parse_ports(p, "inputs", graph_add_input, graph_inputs));
   WEFT_TRY(parse_each(p, "node", parse_node));
-  WEFT_TRY(parse_ports(p, "outputs", graph_add_output));
+  WEFT_TRY(parse_ports(p, "outputs", graph_add_output, graph_outputs));
   WEFT_TRY(scan_expect(&p->s, "end"));
   WEFT_TRY(graph_check(p->g));
   return scan_finish_line(&p->s);

@@ -140,6 +140,17 @@ static void print_node(const printer *p, const graph_node *node) {
   fputc('\n', p->out);
 }
 
+static void print_ports(const printer *p, const char *keyword, graph_ports ports) {
+  fprintf(p->out, "%s (", keyword);
+  for (int i = 0; i < ports.count; i++) {
+    print_reference(p, i ? ", " : "", ports.tensors[i]);
+    if (!ports.aliases[i]) continue;
+    fputs(" as", p->out);
+    print_string(p, ports.aliases[i]);
+  }
+  fputs(")\n", p->out);
+}
+
 void graph_print(const graph *g, bool with_constants, FILE *out) {
   // The host program may have chosen a decimal comma.
   locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
@@ -147,13 +158,10 @@ void graph_print(const graph *g, bool with_constants, FILE *out) {
   fprintf(out, "graph %d\n", GRAPH_TEXT_VERSION);
   for (int i = 0; i < g->tensor_count; i++) print_tensor(&p, i);
   for (int i = 0; i < g->layer_count; i++) print_layer(&p, i);
-  fputs("inputs", out);
-  print_references(&p, g->inputs, g->input_count);
-  fputc('\n', out);
+  print_ports(&p, "inputs", graph_inputs(g));
   for (int i = 0; i < g->node_count; i++) print_node(&p, &g->nodes[i]);
-  fputs("outputs", out);
-  print_references(&p, g->outputs, g->output_count);
-  fputs("\nend\n", out);
+  print_ports(&p, "outputs", graph_outputs(g));
+  fputs("end\n", out);
   uselocale(previous);
   if (plain) freelocale(plain);
 }

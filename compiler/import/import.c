@@ -11,6 +11,8 @@ static bool has_at(const void *bytes, size_t size, size_t offset, const char *ma
   return size >= offset + strlen(mark) && memcmp((const char *)bytes + offset, mark, strlen(mark)) == 0;
 }
 
+static bool is_tflite(const void *bytes, size_t size) { return has_at(bytes, size, 4, "TFL3"); }
+
 // A ModelProto has no signature, but starts with the tag of one of its fields: nearly always the IR version.
 static bool may_be_onnx(const void *bytes) {
   static const uint8_t tags[] = {0x08, 0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42, 0x72};
@@ -46,7 +48,7 @@ static weft_status check_bindings(const graph *g, const import_options *options)
 
 static weft_status import_into(const void *bytes, size_t size, const import_options *options, graph *g) {
   if (size == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "the model file is empty");
-  if (has_at(bytes, size, 4, "TFL3")) {
+  if (is_tflite(bytes, size)) {
     WEFT_TRY(import_tflite(bytes, size, options, g));
   } else if (may_be_onnx(bytes)) {
     WEFT_TRY(import_onnx(bytes, size, options, g));
@@ -67,6 +69,8 @@ static weft_status import_text(scanner s, graph **imported) {
 
 weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported) {
   static const char byte_order_mark[] = "\xef\xbb\xbf";
+  if (options && options->signature && !is_tflite(bytes, size))
+    return WEFT_FAIL(WEFT_BAD_INPUT, "no signature '%s': only TFLite files have signatures", options->signature);
   if (size > 0) {
     scanner text = {bytes, (const char *)bytes + size, 1};
     if (has_at(bytes, size, 0, byte_order_mark)) text.at += strlen(byte_order_mark);

@@ -18,7 +18,8 @@ typedef struct {
 
 // Zeroed options are the defaults.
 typedef struct {
-  const char *folder;  // where the model's external data lies; NULL refuses a model that has any
+  const char *folder;     // where the model's external data lies; NULL refuses a model that has any
+  const char *signature;  // which of a TFLite file's; NULL means serving_default, or the only one
   int constant_count, dimension_count;
   const import_constant *constants;
   const import_dimension *dimensions;

@@ -64,7 +64,8 @@ weft_status build_program(const graph *g, const weft_compile_options *options, c
 static weft_status import_file(const char *path, const uint8_t *bytes, size_t size, const weft_compile_options *options,
                                pool *memory, graph **g) {
   int folder_length = (int)(file_base_name(path) - path);
-  import_options import = {.folder = pool_format(memory, "%.*s.", folder_length, path)};
+  import_options import = {.folder = pool_format(memory, "%.*s.", folder_length, path),
+                           .signature = options->signature};
   import_constant *offered = pool_alloc(memory, (size_t)options->input_count, sizeof *offered);
   if (!import.folder || !offered) return WEFT_NO_MEMORY;
   for (int i = 0; i < options->input_count; i++) {
@@ -95,14 +96,17 @@ weft_status build_admit(const weft_compile_options *given, program **p) {
 
 static weft_status read_bytes(const char *path, const uint8_t *bytes, size_t size, const weft_compile_options *options,
                               pool *memory, graph **g, program **p) {
-  if (container_recognize(bytes, size) || file_has_suffix(path, ".weft")) {
+  bool packed = container_recognize(bytes, size) || file_has_suffix(path, ".weft");
+  if (!packed && !file_has_suffix(path, ".s") && !file_has_suffix(path, ".asm"))
+    return import_file(path, bytes, size, options, memory, g);
+  if (options->signature)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is already compiled, so it has no signature to choose", path);
+  if (packed) {
     WEFT_TRY(weft_error_at(container_unpack(bytes, size, p), "%s", path));
-  } else if (file_has_suffix(path, ".s") || file_has_suffix(path, ".asm")) {
+  } else {
     assembly_source source = {.name = path, .text = bytes, .text_bytes = size};
     source.config = options->config ? *options->config : weft_config_built();
     WEFT_TRY(assemble(&source, p));
-  } else {
-    return import_file(path, bytes, size, options, memory, g);
   }
   return build_admit(options, p);
 }

@@ -93,3 +93,15 @@ weft_status weft_program_output(const weft_program *p, int index, weft_port *por
   REQUIRE(p);
   return describe(p->graph, "output", p->graph->outputs, p->graph->output_count, index, port);
 }
+
+static const char *alias_of(graph_ports ports, int index) {
+  return index >= 0 && index < ports.count ? ports.aliases[index] : NULL;
+}
+
+const char *weft_program_input_alias(const weft_program *p, int index) {
+  return alias_of(graph_inputs(p->graph), index);
+}
+
+const char *weft_program_output_alias(const weft_program *p, int index) {
+  return alias_of(graph_outputs(p->graph), index);
+}

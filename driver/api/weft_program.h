@@ -32,7 +32,8 @@ typedef struct {
   // not inputs of the program. The others only give their shapes to a model that leaves some open.
   const weft_named_tensor *inputs;
   int pin_count, input_count;
-  int memory_latency;  // the cycles to schedule for; 0: those of the reference configuration
+  int memory_latency;     // the cycles to schedule for; 0: those of the reference configuration
+  const char *signature;  // which of a TFLite file's; NULL: serving_default, or the only one
 } weft_compile_options;
 
 // Takes a TFLite or ONNX model, told apart by content. A .weft file, or assembly text in a .s file, is loaded as it is.
@@ -65,6 +66,10 @@ int weft_program_input_count(const weft_program *program);
 int weft_program_output_count(const weft_program *program);
 WEFT_CHECKED weft_status weft_program_input(const weft_program *program, int index, weft_port *port);
 WEFT_CHECKED weft_status weft_program_output(const weft_program *program, int index, weft_port *port);
+
+// The second name that a TFLite signature gives an input or output, or NULL. It lasts as long as the program.
+const char *weft_program_input_alias(const weft_program *program, int index);
+const char *weft_program_output_alias(const weft_program *program, int index);
 
 #ifdef __cplusplus
 }

@@ -3,13 +3,15 @@
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 
-static const char *tuning_path, *denylist_path;
+static const char *tuning_path, *denylist_path, *signature;
+static bool has_read_model;
 static cli_list algorithms, disabled_passes;
 
 const cli_option cli_compile_options[] = {
     {"config", 0, "FILE", "Array size, SRAM sizes, bus width and latency", .text = &cli_hardware.config_path},
     {"mem-latency", 0, "CYCLES", "Latency of external memory (default 64)", .number = &cli_hardware.latency, .least = 1,
      .most = WEFT_LATENCY_LIMIT},
+    {"signature", 0, "NAME", "Which of a TFLite file's signatures (default serving_default)", .text = &signature},
     {"tuning", 0, "FILE", "Use the algorithms that `weft tune` chose", .text = &tuning_path},
     {"denylist", 0, "FILE", "Never use the algorithms that this file bars", .text = &denylist_path},
     {"algorithm", 0, "LAYER=ID", "Pin a layer's algorithm; a bare ID pins it wherever it applies", .list = &algorithms},
@@ -30,6 +32,8 @@ weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, in
   weft_compile_options options = options_for(&target);
   options.inputs = inputs;
   options.input_count = count;
+  options.signature = signature;
+  has_read_model = true;
   WEFT_TRY(build_read(path, &options, g, p));
   const char *idle = tuning_path             ? "tuning"
                      : algorithms.count      ? "algorithm"
@@ -74,6 +78,7 @@ static weft_status parse_pin(const graph *g, const char *text, weft_pin *pin) {
 
 weft_status cli_selection(const graph *g, const config_file *target, tune_selection *selection,
                           compile_options *extra) {
+  if (signature && !has_read_model) return WEFT_FAIL(WEFT_BAD_INPUT, "--signature needs a TFLite model");
   weft_pin *pins = pool_alloc(&cli_memory, (size_t)algorithms.count, sizeof *pins);
   if (!pins) return WEFT_NO_MEMORY;
   for (int i = 0; i < algorithms.count; i++) WEFT_TRY(parse_pin(g, algorithms.items[i], &pins[i]));

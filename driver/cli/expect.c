@@ -10,10 +10,7 @@
 #include "driver/base/hosted/text.h"
 #include "driver/cli/results.h"
 
-static int output_named(const graph *g, const char *name) {
-  int port;
-  return arrays_find_port(g, g->outputs, g->output_count, name, &port) == WEFT_OK ? port : GRAPH_NONE;
-}
+static int output_named(const graph *g, const char *name) { return graph_find_port(g, graph_outputs(g), name); }
 
 // A layer goes by its key in a dump, by its own name, or by its output tensor's.
 static int layer_named(const graph *g, const char *name) {
@@ -63,7 +60,7 @@ static weft_status match_array(const graph *g, const array_set *set, int index, 
   if (port == GRAPH_NONE && by_position && set->count == g->output_count) port = index;
   if (port != GRAPH_NONE) return match_output(g, port, &array->tensor, samples, limited, &expected->outputs[port]);
   weft_set_error("%s; the outputs are", array->name ? "no output or layer has this name" : "give NAME=FILE");
-  arrays_list_ports(g, g->outputs, g->output_count);
+  arrays_list_ports(g, graph_outputs(g));
   return WEFT_BAD_INPUT;
 }
 

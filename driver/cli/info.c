@@ -29,11 +29,13 @@ static void print_build(const config_file *target) {
   }
 }
 
-static void print_ports(const graph *g, const char *kind, const int *tensors, int count) {
-  for (int i = 0; i < count; i++) {
+static void print_ports(const graph *g, const char *kind, graph_ports ports) {
+  for (int i = 0; i < ports.count; i++) {
     char type[WEFT_TYPE_TEXT_BYTES];
-    const graph_tensor *tensor = &g->tensors[tensors[i]];
-    printf("  %-6s \"%s\": %s", kind, cli_printable(tensor->name), weft_type_text(&tensor->type, type));
+    const graph_tensor *tensor = &g->tensors[ports.tensors[i]];
+    printf("  %-6s \"%s\"", kind, cli_printable(tensor->name));
+    if (ports.aliases[i]) printf(" or \"%s\"", cli_printable(ports.aliases[i]));
+    printf(": %s", weft_type_text(&tensor->type, type));
     if (tensor->quant.count == 1)
       printf(", scale %.9g, zero point %d", tensor->quant.scales[0], tensor->quant.zeros[0]);
     printf("\n");
@@ -46,8 +48,8 @@ static weft_status print_model(const char *path, config_file target) {
   const graph *g = p->graph;
   printf("%s\n  %d layers, %d steps, %u instructions, %u bytes of constants\n", path, g->layer_count, p->step_count,
          p->instr_count, p->region_bytes[PROGRAM_CONSTANT_REGION]);
-  print_ports(g, "input", g->inputs, g->input_count);
-  print_ports(g, "output", g->outputs, g->output_count);
+  print_ports(g, "input", graph_inputs(g));
+  print_ports(g, "output", graph_outputs(g));
   target.hardware = p->config;
   print_config(&target);
   if (p->choice_count) printf("\n%5s %9s  %-10s  %s\n", "layer", "algorithm", "candidates", "fingerprint");

@@ -55,21 +55,21 @@ weft_status arrays_read(const char *flag, const cli_list *arguments, array_set *
   return WEFT_OK;
 }
 
-void arrays_list_ports(const graph *g, const int *tensors, int count) {
-  for (int i = 0; i < count; i++) {
+void arrays_list_ports(const graph *g, graph_ports ports) {
+  for (int i = 0; i < ports.count; i++) {
     char type[WEFT_TYPE_TEXT_BYTES];
-    const graph_tensor *tensor = &g->tensors[tensors[i]];
-    weft_set_error("%s%s \"%s\", %s", weft_last_error(), i ? ";" : "", tensor->name,
-                   weft_type_text(&tensor->type, type));
+    const graph_tensor *tensor = &g->tensors[ports.tensors[i]];
+    weft_set_error("%s%s \"%s\"", weft_last_error(), i ? ";" : "", tensor->name);
+    if (ports.aliases[i]) weft_set_error("%s or \"%s\"", weft_last_error(), ports.aliases[i]);
+    weft_set_error("%s, %s", weft_last_error(), weft_type_text(&tensor->type, type));
   }
 }
 
-weft_status arrays_find_port(const graph *g, const int *tensors, int count, const char *name, int *port) {
-  for (*port = 0; *port < count; ++*port) {
-    if (strcmp(g->tensors[tensors[*port]].name, name) == 0) return WEFT_OK;
-  }
-  weft_set_error("the model has nothing named \"%s\" there; it has%s", name, count ? "" : " none");
-  arrays_list_ports(g, tensors, count);
+weft_status arrays_find_port(const graph *g, graph_ports ports, const char *name, int *port) {
+  *port = graph_find_port(g, ports, name);
+  if (*port != GRAPH_NONE) return WEFT_OK;
+  weft_set_error("the model has nothing named \"%s\" there; it has%s", name, ports.count ? "" : " none");
+  arrays_list_ports(g, ports);
   return WEFT_BAD_INPUT;
 }
 
@@ -107,7 +107,7 @@ static weft_status assign_inputs(const graph *g, const array_set *set, const wef
     const weft_named_tensor *array = &set->arrays[i];
     unnamed += !array->name;
     if (!array->name || is_bound(g, array)) continue;
-    WEFT_TRY(weft_error_at(arrays_find_port(g, g->inputs, g->input_count, array->name, &port), "%s", set->flag));
+    WEFT_TRY(weft_error_at(arrays_find_port(g, graph_inputs(g), array->name, &port), "%s", set->flag));
     if (assigned[port]) return WEFT_FAIL(WEFT_BAD_INPUT, "%s: \"%s\" is given twice", set->flag, array->name);
     assigned[port] = &array->tensor;
     open--;
@@ -115,7 +115,7 @@ static weft_status assign_inputs(const graph *g, const array_set *set, const wef
   if (assign_in_order(g, set, unnamed > open, assigned) == open) return WEFT_OK;
   weft_set_error("%s: too %s arrays; give %s for the model's %d input%s:", set->flag, unnamed < open ? "few" : "many",
                  g->input_count == 1 ? "one" : "NAME=FILE", g->input_count, g->input_count == 1 ? "" : "s");
-  arrays_list_ports(g, g->inputs, g->input_count);
+  arrays_list_ports(g, graph_inputs(g));
   return WEFT_BAD_INPUT;
 }
 

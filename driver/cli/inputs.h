@@ -18,10 +18,10 @@ typedef struct {
 WEFT_CHECKED weft_status arrays_read(const char *flag, const cli_list *arguments, array_set *set);
 
 // Appends the tensors' names and types to this thread's error message.
-void arrays_list_ports(const graph *g, const int *tensors, int count);
+void arrays_list_ports(const graph *g, graph_ports ports);
 
 // The index among `tensors` of the one with this name. The message lists the names.
-WEFT_CHECKED weft_status arrays_find_port(const graph *g, const int *tensors, int count, const char *name, int *port);
+WEFT_CHECKED weft_status arrays_find_port(const graph *g, graph_ports ports, const char *name, int *port);
 
 // One stack for each input of the graph, and the number of samples: all, or if `limit` is not 0 the first `limit`.
 // With `quantize`, real values are quantised for an input that has a scale.

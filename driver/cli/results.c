@@ -11,21 +11,22 @@ enum { EVERY_OUTPUT = -1 };
 // Splits NAME=FILE. A plain FILE is for the output at the argument's position, or as a .npz file for all of them.
 static weft_status parse_output(const graph *g, const cli_list *arguments, int index, int *port, const char **path) {
   *path = arguments->items[index];
-  for (*port = 0; *port < g->output_count; ++*port) {
-    const char *name = g->tensors[g->outputs[*port]].name;
-    if (strncmp(*path, name, strlen(name)) != 0 || (*path)[strlen(name)] != '=') continue;
-    *path += strlen(name) + 1;
+  for (const char *at = *path; (at = strchr(at, '=')); at++) {
+    const char *name = pool_format(&cli_memory, "%.*s", (int)(at - *path), *path);
+    if (!name) return WEFT_NO_MEMORY;
+    if ((*port = graph_find_port(g, graph_outputs(g), name)) == GRAPH_NONE) continue;
+    *path = at + 1;
     return WEFT_OK;
   }
   const char *equals = strchr(*path, '=');
   if (equals && !memchr(*path, '/', (size_t)(equals - *path))) {
     const char *name = pool_format(&cli_memory, "%.*s", (int)(equals - *path), *path);
-    return name ? arrays_find_port(g, g->outputs, g->output_count, name, port) : WEFT_NO_MEMORY;
+    return name ? arrays_find_port(g, graph_outputs(g), name, port) : WEFT_NO_MEMORY;
   }
   *port = file_has_suffix(*path, ".npz") ? EVERY_OUTPUT : index;
   if (*port == EVERY_OUTPUT || arguments->count == g->output_count) return WEFT_OK;
   weft_set_error("give NAME=FILE for each output that you want, or one .npz file; the model has");
-  arrays_list_ports(g, g->outputs, g->output_count);
+  arrays_list_ports(g, graph_outputs(g));
   return WEFT_BAD_INPUT;
 }
 

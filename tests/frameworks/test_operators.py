@@ -233,6 +233,21 @@ def test_scales_that_are_inputs_are_fixed_at_compile_time(func, random):
         assert_array_equal(result, np.rint(product(a, b) / 1024))
 
 
+def test_a_signature_names_the_ports(func, model):
+    inputs, expected = (np.load(model("hello_world").with_name(file)) for file in ("input.npy", "expected.npy"))
+    compiled = weft.compile(model("hello_world"), signature="serving_default")
+    (port,) = compiled.inputs
+    assert (port.name, port.alias) == ("serving_default_dense_input:0", "dense_input")
+    assert compiled.outputs[0].alias == "dense_2"
+    assert_array_equal(compiled(dense_input=inputs), expected)
+    with pytest.raises(TypeError, match="expected the inputs"):
+        compiled({port.name: inputs, port.alias: inputs})
+    with pytest.raises(ValueError, match="no signature 'other'; name one of 'serving_default'"):
+        weft.compile(model("hello_world"), signature="other")
+    with pytest.raises(ValueError, match="only TFLite files have signatures"):
+        weft.compile(model("mnist_onnx"), signature="other")
+
+
 def test_a_model_refuses_wrong_inputs(func, model, tmp_path):
     compiled = weft.compile(model("kws"))
     with pytest.raises(TypeError, match=r"expected int8, got float64; quantise it as round\(x / 0\.\d+\) \+ 83"):

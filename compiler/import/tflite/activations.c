@@ -4,7 +4,7 @@
 #include "compiler/graph/numerics.h"
 #include "compiler/import/tflite/convert.h"
 
-enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0, SOFTMAX_BETA = 0 };
+enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0, SOFTMAX_BETA = 0, L2_FUSED = 0 };
 
 static void relu_range(tflite_code code, float *low, float *high) {
   *low = code == TFLITE_RELU_N1_TO_1 ? -1 : 0;
@@ -54,7 +54,7 @@ static int32_t hard_swish(int32_t steps, float input_scale, float output_scale) 
   return numerics_shift_right(product, -to_output.shift);
 }
 
-// The kernel fails on a negative input, and takes 0 to the greatest output.
+// The kernel takes 0 to the greatest output.
 static int32_t rsqrt(int32_t steps, float input_scale, float output_scale) {
   if (steps <= 0) return UINT8_MAX;
   numerics_scale root = numerics_reciprocal_root(steps);
@@ -89,6 +89,7 @@ static weft_status tabulate(const tflite_op *op, tflite_value *result) {
   WEFT_TRY(tflite_need_quantized(op, y));
   OP_REQUIRE(op->code != TFLITE_HARD_SWISH || x->quant.scales[0] / 128 / y->quant.scales[0] < 1,
              "the output's scale is too small");
+  if (op->code == TFLITE_LOGISTIC) WEFT_TRY(tflite_need_output_quant(op, 1.0F / 256, 0, y->quant.zeros[0]));
   float low = -INFINITY, high = INFINITY;
   if (is_relu(op->code)) relu_range(op->code, &low, &high);
   int32_t least = tflite_stored_bound(op, low), greatest = tflite_stored_bound(op, high);
@@ -98,6 +99,8 @@ static weft_status tabulate(const tflite_op *op, tflite_value *result) {
     table[(uint8_t)stored] = (uint8_t)numerics_clamp(steps + y->quant.zeros[0], least, greatest);
   }
   *result = *x;
+  if (op->code == TFLITE_RSQRT && x->quant.zeros[0] > op_lowest(x->type.dtype))
+    WEFT_TRY(tflite_guard(op, ARRAY_RADICAND, result));
   return tflite_look_up(op, result, table);
 }
 
@@ -130,7 +133,11 @@ static weft_status convert_prelu(const tflite_op *op) {
   return tflite_emit(op, select, type, op->outputs);
 }
 
-weft_status tflite_prelu(const tflite_op *op) { return tflite_prefer_table(op, convert_prelu); }
+weft_status tflite_prelu(const tflite_op *op) {
+  WEFT_TRY(tflite_prefer_table(op, convert_prelu));
+  OP_REQUIRE(weft_type_equal(&op->outputs->type, &op->inputs[0].type), "the slope changes the input's shape or type");
+  return WEFT_OK;
+}
 
 static weft_status convert_real(const tflite_op *op, graph_op direction, const tflite_value *stored) {
   OP_REQUIRE(stored->quant.count > 0, "'%s' has no scale", stored->name);
@@ -148,7 +155,13 @@ weft_status tflite_quantize(const tflite_op *op) {
   return convert_real(op, GRAPH_QUANTIZE, op->declared);
 }
 
-weft_status tflite_dequantize(const tflite_op *op) { return convert_real(op, GRAPH_DEQUANTIZE, &op->inputs[0]); }
+weft_status tflite_dequantize(const tflite_op *op) {
+  const tflite_value *x = &op->inputs[0];
+  OP_SUPPORTS(op_is_8bit(x->type.dtype) || x->type.dtype == WEFT_INT16, "TFLite has no kernel for %s",
+              weft_dtype_name(x->type.dtype));
+  WEFT_TRY(tflite_need_same_quant(x, x));
+  return convert_real(op, GRAPH_DEQUANTIZE, x);
+}
 
 weft_status tflite_softmax(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
@@ -158,6 +171,8 @@ weft_status tflite_softmax(const tflite_op *op) {
   if (type.dtype != WEFT_FLOAT32) {
     WEFT_TRY(tflite_need_quantized(op, x));
     WEFT_TRY(tflite_need_quantized(op, op->declared));
+    if (op->declared->type.dtype == WEFT_INT8) WEFT_TRY(tflite_need_output_quant(op, 1.0F / 256, 0.001F, INT8_MIN));
+    OP_REQUIRE(beta * x->quant.scales[0] > 0x1p-26, "beta times the input's scale must be over 2^-26");
     node.input_quant[0] = x->quant;
     type.dtype = op->declared->type.dtype;
   }
@@ -167,6 +182,8 @@ weft_status tflite_softmax(const tflite_op *op) {
 weft_status tflite_l2_normalization(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   WEFT_TRY(tflite_need_quantized(op, x));
+  WEFT_TRY(tflite_need_output_quant(op, 1.0F / 128, 0, op_lowest(x->type.dtype) + 128));
+  OP_REQUIRE(!tflite_byte_option(op, L2_FUSED), "has a fused activation");
   graph_node node = {.op = GRAPH_L2_NORMALIZE, GRAPH_INPUTS(x->index), .input_quant = {x->quant}};
   return tflite_emit(op, node, x->type, op->outputs);
 }

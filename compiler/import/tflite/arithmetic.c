@@ -1,4 +1,6 @@
 // Element-wise arithmetic and reductions.
+#include "compiler/graph/array_cell.h"
+#include "compiler/graph/numerics.h"
 #include "compiler/import/tflite/convert.h"
 
 enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
@@ -33,13 +35,14 @@ static weft_status quantized_binary(const tflite_op *op, graph_op kind) {
   graph_node node = {.op = kind, GRAPH_INPUTS(a->index, b->index), .input_quant[1] = b->quant};
   WEFT_TRY(tflite_quantize_node(op, BINARY_FUSED, &node));
   WEFT_TRY(tflite_need_quantized(op, b));
+  OP_REQUIRE(kind == GRAPH_MULTIPLY || numerics_tflite_add_scale(&node).shift <= 0, "the output's scale is too small");
   weft_type type;
   WEFT_TRY(op_broadcast(&a->type, &b->type, &type));
   return tflite_emit(op, node, type, op->outputs);
 }
 
 static weft_status convert_binary(const tflite_op *op) {
-  tflite_value x = op->inputs[0];
+  tflite_value x = op->inputs[0], other = op->inputs[1];
   if (op_is_8bit(x.type.dtype)) {
     if (op->code == TFLITE_ADD) return quantized_binary(op, GRAPH_ADD);
     if (op->code == TFLITE_SUB) return quantized_binary(op, GRAPH_SUBTRACT);
@@ -50,7 +53,9 @@ static weft_status convert_binary(const tflite_op *op) {
   if (!only_compares(function)) WEFT_TRY(need_plain(&x));
   float low, high;
   WEFT_TRY(tflite_fused_range(op, BINARY_FUSED, &low, &high));
-  WEFT_TRY(tflite_combine(op, function, &x, &op->inputs[1]));
+  if (array_is_integer(other.type.dtype) && (function == ARRAY_DIVIDE || function == ARRAY_POWER))
+    WEFT_TRY(tflite_guard(op, function == ARRAY_DIVIDE ? ARRAY_DIVISOR : ARRAY_EXPONENT, &other));
+  WEFT_TRY(tflite_combine(op, function, &x, &other));
   if (op->code == TFLITE_SQUARED_DIFFERENCE) WEFT_TRY(tflite_combine(op, ARRAY_MULTIPLY, &x, &x));
   WEFT_TRY(tflite_clamp_float(op, &x, low, high));
   return tflite_finish(op, x, x.type);
@@ -173,6 +178,7 @@ weft_status tflite_arg_max(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   int64_t given;
   int axis;
+  WEFT_TRY(tflite_need_index_type(op));
   WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
   WEFT_TRY(op_axis(given, x->type.rank, &axis));
   weft_type type = without_axes(x->type, 1U << axis, false);

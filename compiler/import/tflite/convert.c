@@ -185,6 +185,12 @@ weft_status tflite_exact_integers(const tflite_op *op, int i, int count, int64_t
   return tflite_integers(op, i, count, values, &count);
 }
 
+weft_status tflite_integer_pairs(const tflite_op *op, int i, int count, int64_t *values) {
+  const weft_type *type = &op->inputs[i].type;
+  OP_REQUIRE(type->rank == 2 && type->shape[1] == 2, "input %d: expected shape (%d, 2)", i, count);
+  return tflite_exact_integers(op, i, 2 * count, values);
+}
+
 weft_status tflite_axis_set(const tflite_op *op, unsigned *axes) {
   int64_t given[2 * WEFT_MAX_RANK];
   int count, axis, rank = op->inputs[0].type.rank;
@@ -229,6 +235,8 @@ weft_status tflite_quantize_node(const tflite_op *op, int fused_field, graph_nod
   WEFT_TRY(tflite_need_quantized(op, op->declared));
   float low, high;
   WEFT_TRY(tflite_fused_range(op, fused_field, &low, &high));
+  OP_REQUIRE(isinf(high) || high / op->declared->quant.scales[0] <= 0x1p31F,
+             "the output's scale is too small for its activation");
   node->input_quant[0] = op->inputs[0].quant;
   node->output_quant = op->declared->quant;
   node->low = tflite_stored_bound(op, low);

@@ -37,7 +37,7 @@ typedef struct {
   tflite_value *outputs;         // for the converter to fill with tensors that it has made
 } tflite_op;
 
-enum { TFLITE_INPUT_SLOTS = 4 };
+enum { TFLITE_INPUT_SLOTS = 4, TFLITE_MAX_PARTS = 4096 };
 
 WEFT_CHECKED weft_status tflite_spend(tflite_session *session, int64_t bytes);
 
@@ -62,6 +62,9 @@ WEFT_CHECKED weft_status tflite_integers(const tflite_op *op, int i, int most, i
 // The same for exactly `count`.
 WEFT_CHECKED weft_status tflite_exact_integers(const tflite_op *op, int i, int count, int64_t *values);
 
+// The same for a constant of shape (count, 2).
+WEFT_CHECKED weft_status tflite_integer_pairs(const tflite_op *op, int i, int count, int64_t *values);
+
 // A bit for each axis of input 0 that input 1 lists.
 WEFT_CHECKED weft_status tflite_axis_set(const tflite_op *op, unsigned *axes);
 
@@ -70,6 +73,26 @@ WEFT_CHECKED weft_status tflite_insert_axis(int64_t given, weft_type *type, int 
 
 // Refuses a value that is not 8-bit with one positive scale.
 WEFT_CHECKED weft_status tflite_need_quantized(const tflite_op *op, const tflite_value *value);
+
+// rules.c: what TFLite's kernels demand before they run, and as they run.
+typedef enum {
+  TFLITE_ONE_TYPE,     // its 8-bit tensors are all int8 or all uint8
+  TFLITE_LACKS_UINT8,  // they are all int8
+  TFLITE_KEEPS_SCALE,  // they have one type, scale and zero point, and so have its 16-bit ones
+  TFLITE_MIXES_TYPES,
+} tflite_rule;
+
+WEFT_CHECKED weft_status tflite_check_rule(const tflite_op *op, tflite_rule rule);
+WEFT_CHECKED weft_status tflite_need_same_quant(const tflite_value *x, const tflite_value *y);
+// The kernel writes the output in these steps, whatever the file says. `slack` is a fraction of the scale.
+WEFT_CHECKED weft_status tflite_need_output_quant(const tflite_op *op, float scale, float slack, int32_t zero);
+// The option that repeats the number of inputs or outputs, or the output's index type, agrees with them.
+WEFT_CHECKED weft_status tflite_need_count(const tflite_op *op, int count);
+WEFT_CHECKED weft_status tflite_need_index_type(const tflite_op *op);
+// Of a product whose inputs are the data, the weights and the bias.
+WEFT_CHECKED weft_status tflite_check_weights(const tflite_op *op, bool per_channel);
+// Replaces *x by a copy that fails the run, or the import if it is a constant, unless it suits the role.
+WEFT_CHECKED weft_status tflite_guard(const tflite_op *op, array_role role, tflite_value *x);
 
 // The real range of the fused activation in the given field of the options, or of none if that is GRAPH_NONE.
 WEFT_CHECKED weft_status tflite_fused_range(const tflite_op *op, int field, float *low, float *high);
@@ -91,7 +114,8 @@ typedef weft_status tflite_converter(const tflite_op *op);
 
 typedef struct {
   tflite_converter *convert;  // NULL if there is none
-  int required_inputs;
+  int required_inputs, optional_inputs;
+  tflite_rule rule;
 } tflite_operator;
 extern const tflite_operator tflite_operators[TFLITE_CODE_COUNT];
 
@@ -122,7 +146,8 @@ tflite_converter tflite_tile, tflite_mirror_pad, tflite_resize_nearest, tflite_r
 WEFT_CHECKED weft_status tflite_emit_product(const tflite_op *op, graph_node node, const tflite_value *x,
                                              const tflite_value *weights, weft_type type, tflite_value *result);
 
-// These replace *x. `cells` are those before and after each axis in turn, and `fill` is the stored value of 8-bit ones.
+// These replace *x. `cells` are those before and after each axis in turn, and `fill` is the stored value of quantised
+// ones.
 WEFT_CHECKED weft_status tflite_pad_with(const tflite_op *op, tflite_value *x, const int64_t *cells, int32_t fill);
 WEFT_CHECKED weft_status tflite_flip(const tflite_op *op, tflite_value *x, unsigned axes);
 WEFT_CHECKED weft_status tflite_pick(const tflite_op *op, tflite_value *x, int axis, const tflite_value *indices);

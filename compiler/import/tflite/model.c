@@ -1,10 +1,11 @@
-// Reads a TFLite file's tensors and walks the operators of its main subgraph.
+// Reads a TFLite file's tensors and walks the operators of one subgraph.
 #include <stdio.h>
 #include <string.h>
 
 #include "compiler/graph/numerics.h"
 #include "compiler/import/import.h"
 #include "compiler/import/tflite/convert.h"
+#include "compiler/import/tflite/signatures.h"
 
 enum { MAX_NAME_BYTES = 4096, BASE_BUDGET = 64 << 20, BUDGET_PER_FILE_BYTE = 16 };
 
@@ -162,7 +163,10 @@ static weft_status convert_operator(importer *im, flat_table table, tflite_op op
   OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && tflite_operators[op.code].convert, "unsupported operator");
   flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
               writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  const tflite_operator *row = &tflite_operators[op.code];
   OP_REQUIRE(writes.count > 0, "has no output");
+  OP_SUPPORTS(reads.count <= row->required_inputs + row->optional_inputs, "has more than %d inputs",
+              row->required_inputs + row->optional_inputs);
   int slots = reads.count > TFLITE_INPUT_SLOTS ? reads.count : TFLITE_INPUT_SLOTS;
   WEFT_TRY(tflite_spend(&im->session, ((int64_t)reads.count + writes.count) * (int64_t)sizeof(tflite_value)));
   tflite_value *inputs = pool_alloc(memory, slots, sizeof *inputs),
@@ -173,15 +177,15 @@ static weft_status convert_operator(importer *im, flat_table table, tflite_op op
     inputs[i].index = GRAPH_NONE;
     if (i < reads.count && flat_integer_at(reads, i) != -1)
       WEFT_TRY(find_value(im, flat_integer_at(reads, i), &inputs[i]));
-    OP_REQUIRE(inputs[i].index != GRAPH_NONE || i >= tflite_operators[op.code].required_inputs, "input %d is missing",
-               i);
+    OP_REQUIRE(inputs[i].index != GRAPH_NONE || i >= row->required_inputs, "input %d is missing", i);
   }
   for (int i = 0; i < writes.count; i++) WEFT_TRY(describe(im, flat_integer_at(writes, i), &declared[i]));
   op.inputs = inputs;
   op.declared = declared;
   op.input_count = reads.count;
   op.output_count = writes.count;
-  WEFT_TRY(tflite_operators[op.code].convert(&op));
+  WEFT_TRY(row->convert(&op));
+  WEFT_TRY(tflite_check_rule(&op, row->rule));
   for (int i = 0; i < writes.count; i++) WEFT_TRY(adopt(im, flat_integer_at(writes, i), declared[i], &op.outputs[i]));
   im->session.g->layers[op.layer].output = op.outputs[0].index;
   return WEFT_OK;
@@ -265,6 +269,13 @@ static weft_status import_subgraph(importer *im, flat_table subgraph, const impo
   return WEFT_OK;
 }
 
+static weft_status name_ports(importer *im, flat_table signature) {
+  int *tensors = pool_alloc(&im->memory, im->tensors.count, sizeof *tensors);
+  if (!tensors) return WEFT_NO_MEMORY;
+  for (int i = 0; i < im->tensors.count; i++) tensors[i] = is_defined(im, i) ? im->values[i].index : GRAPH_NONE;
+  return tflite_name_ports(signature, tensors, im->tensors.count, im->session.g);
+}
+
 static weft_status import_root(importer *im, const import_options *options) {
   flat_table model = flat_root(&im->file);
   int64_t version = flat_integer(model, MODEL_VERSION, sizeof(uint32_t), 0);
@@ -274,7 +285,12 @@ static weft_status import_root(importer *im, const import_options *options) {
   im->buffers = flat_list(model, MODEL_BUFFERS, FLAT_OFFSET_BYTES);
   flat_vector subgraphs = flat_list(model, MODEL_SUBGRAPHS, FLAT_OFFSET_BYTES);
   OP_REQUIRE(subgraphs.count > 0, "the TFLite file has no subgraph");
-  return import_subgraph(im, flat_table_at(subgraphs, 0), options);
+  flat_table signature;
+  WEFT_TRY(tflite_find_signature(model, options->signature, &signature));
+  int64_t subgraph = flat_integer(signature, SIGNATURE_SUBGRAPH, sizeof(uint32_t), 0);
+  OP_REQUIRE(subgraph >= 0 && subgraph < subgraphs.count, "the signature's subgraph does not exist");
+  WEFT_TRY(import_subgraph(im, flat_table_at(subgraphs, subgraph), options));
+  return im->refusals.count ? WEFT_OK : weft_error_at(name_ports(im, signature), "the signature");
 }
 
 weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph *g) {

@@ -68,7 +68,7 @@ static double mirrored_source(const resampling *r, int64_t at) {
 weft_status tflite_mirror_pad(const tflite_op *op) {
   tflite_value x = op->inputs[0];
   int64_t cells[2 * WEFT_MAX_RANK];
-  WEFT_TRY(tflite_exact_integers(op, 1, 2 * x.type.rank, cells));
+  WEFT_TRY(tflite_integer_pairs(op, 1, x.type.rank, cells));
   for (int axis = x.type.rank - 1; axis >= 0; axis--) {
     int64_t size = x.type.shape[axis], before = cells[2 * axis], after = cells[2 * axis + 1];
     OP_REQUIRE(before >= 0 && after >= 0 && before <= size && after <= size, "axis %d is too short to mirror", axis);
@@ -143,6 +143,8 @@ weft_status tflite_resize_bilinear(const tflite_op *op) {
   tflite_value x = op->inputs[0], *sum = op->outputs, half;
   weft_dtype dtype = x.type.dtype;
   OP_SUPPORTS(op_is_8bit(dtype) || dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(dtype));
+  OP_REQUIRE(!tflite_byte_option(op, ALIGN_CORNERS_OF_BILINEAR) || !tflite_byte_option(op, HALF_PIXEL_OF_BILINEAR),
+             "has both align_corners and half_pixel_centers");
   WEFT_TRY(start_resize(op, axes));
   WEFT_TRY(tflite_convert(op, &x, in_fixed_point(op) ? WEFT_FLOAT64 : WEFT_FLOAT32));
   for (int corner = 0; corner < 4; corner++) {

@@ -1,4 +1,5 @@
 // Operators that rearrange or pad a tensor.
+#include "compiler/graph/array_cell.h"
 #include "compiler/import/tflite/convert.h"
 
 enum { RESHAPE_SHAPE = 0, SQUEEZE_AXES = 0, BLOCK_SIZE = 0 };
@@ -65,6 +66,7 @@ weft_status tflite_expand_dims(const tflite_op *op) {
 
 weft_status tflite_shape(const tflite_op *op) {
   const weft_type *x = &op->inputs[0].type;
+  WEFT_TRY(tflite_need_index_type(op));
   if (op->declared->type.dtype == WEFT_INT64)
     return tflite_constant(op, (weft_type){WEFT_INT64, 1, {x->rank}}, x->shape, op->outputs);
   int32_t extents[WEFT_MAX_RANK] = {0};
@@ -89,6 +91,7 @@ weft_status tflite_broadcast(const tflite_op *op) {
   int shape_input = op->code == TFLITE_FILL ? 0 : 1;
   const tflite_value *x = &op->inputs[1 - shape_input];
   weft_type type = x->type;
+  OP_REQUIRE(op->code != TFLITE_FILL || type.rank == 0, "the value must be a scalar");
   WEFT_TRY(tflite_integers(op, shape_input, WEFT_MAX_RANK, type.shape, &type.rank));
   return tflite_emit(op, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(x->index)}, type, op->outputs);
 }
@@ -101,18 +104,24 @@ static weft_status emit_pad(const tflite_op *op, tflite_value *x, const int64_t 
 }
 
 weft_status tflite_pad_with(const tflite_op *op, tflite_value *x, const int64_t *cells, int32_t fill) {
-  uint8_t bytes[sizeof(int64_t)] = {op_is_8bit(x->type.dtype) ? (uint8_t)fill : 0};
+  weft_dtype dtype = x->type.dtype;
+  uint64_t bytes = 0;
+  if (op_is_8bit(dtype) || dtype == WEFT_INT16) {
+    array_store(dtype, &bytes, 0, (array_cell){fill});
+    OP_REQUIRE(array_load(dtype, &bytes, 0).whole == fill, "zero point %d is outside %s", fill, weft_dtype_name(dtype));
+  }
   tflite_value value;
-  WEFT_TRY(tflite_constant(op, (weft_type){.dtype = x->type.dtype}, bytes, &value));
+  WEFT_TRY(tflite_constant(op, (weft_type){.dtype = dtype}, &bytes, &value));
   return emit_pad(op, x, cells, &value);
 }
 
 weft_status tflite_pad(const tflite_op *op) {
   tflite_value x = op->outputs[0] = op->inputs[0], fill = op->inputs[2];
   int64_t cells[2 * WEFT_MAX_RANK];
-  WEFT_TRY(tflite_exact_integers(op, 1, 2 * x.type.rank, cells));
+  WEFT_TRY(tflite_integer_pairs(op, 1, x.type.rank, cells));
   if (fill.index == GRAPH_NONE) return tflite_pad_with(op, op->outputs, cells, graph_zero(&op->declared->quant, 0));
   OP_SUPPORTS(fill.data, "the pad value must be a constant");
+  WEFT_TRY(tflite_need_same_quant(&fill, op->declared));
   WEFT_TRY(tflite_reshape(op, &fill, (weft_type){0}));
   return emit_pad(op, op->outputs, cells, &fill);
 }
@@ -126,7 +135,7 @@ static weft_status read_blocks(const tflite_op *op, int64_t block[2], int64_t ed
   block[1] = 1;
   edges[2] = edges[3] = 0;
   WEFT_TRY(tflite_exact_integers(op, 1, shape.rank - 2, block));
-  WEFT_TRY(tflite_exact_integers(op, 2, 2 * (shape.rank - 2), edges));
+  WEFT_TRY(tflite_integer_pairs(op, 2, shape.rank - 2, edges));
   OP_REQUIRE(block[0] > 0 && block[1] > 0 && block[0] * block[1] <= INT32_MAX, "the block size is out of range");
   int axis;
   if (shape.rank == 3) WEFT_TRY(tflite_insert_axis(2, &shape, &axis));

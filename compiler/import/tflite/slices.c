@@ -6,7 +6,6 @@ enum { CONCAT_AXIS, CONCAT_FUSED };
 enum { PACK_AXIS = 1 };  // of UNPACK too
 enum { GATHER_AXIS, GATHER_BATCH_AXES };
 enum { BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_MASK, END_IS_OFFSET };
-enum { MAX_PARTS = 4096 };
 
 static weft_status join(const tflite_op *op, int *parts, int count, int axis, tflite_value *result) {
   const graph_tensor *tensors = op->session->g->tensors;
@@ -19,10 +18,8 @@ static weft_status join(const tflite_op *op, int *parts, int count, int axis, tf
 // Only the uint8 kernel takes parts with their own quantisation, and it converts them in float32.
 static weft_status match_output(const tflite_op *op, tflite_value *x) {
   const graph_quant *from = &x->quant, *to = &op->declared->quant;
-  if (x->type.dtype != WEFT_UINT8 ||
-      (graph_scale(from, 0) == graph_scale(to, 0) && graph_zero(from, 0) == graph_zero(to, 0))) {
-    return WEFT_OK;
-  }
+  if (x->type.dtype != WEFT_UINT8) return tflite_need_same_quant(x, op->declared);
+  if (graph_scale(from, 0) == graph_scale(to, 0) && graph_zero(from, 0) == graph_zero(to, 0)) return WEFT_OK;
   WEFT_TRY(tflite_need_quantized(op, x));
   WEFT_TRY(tflite_need_quantized(op, op->declared));
   float scale = from->scales[0] * (1 / to->scales[0]), offset = (float)-from->zeros[0] * scale;
@@ -35,10 +32,10 @@ static weft_status match_output(const tflite_op *op, tflite_value *x) {
 
 // PACK joins along a new axis.
 weft_status tflite_concat(const tflite_op *op) {
-  OP_SUPPORTS(op->input_count <= MAX_PARTS, "has more than %d inputs", MAX_PARTS);
   OP_SUPPORTS(op->code == TFLITE_PACK || !tflite_byte_option(op, CONCAT_FUSED), "has a fused activation");
   OP_REQUIRE(op->input_count > 0, "has no input");
-  int parts[MAX_PARTS], axis = 0;
+  if (op->code == TFLITE_PACK) WEFT_TRY(tflite_need_count(op, op->input_count));
+  int parts[TFLITE_MAX_PARTS], axis = 0;
   for (int i = 0; i < op->input_count; i++) {
     tflite_value part = op->inputs[i];
     OP_REQUIRE(part.index != GRAPH_NONE, "input %d is missing", i);
@@ -86,8 +83,9 @@ static weft_status split_sizes(const tflite_op *op, int64_t extent, int64_t *siz
   if (op->code == TFLITE_SPLIT_V) WEFT_TRY(tflite_exact_integers(op, 1, op->output_count, sizes));
   int64_t left = extent;
   for (int i = 0; i < op->output_count; i++) left -= sizes[i] == -1 ? 0 : sizes[i];
-  for (int i = 0; i < op->output_count; i++) {
+  for (int i = 0, open = 0; i < op->output_count; i++) {
     if (sizes[i] != -1) continue;
+    OP_REQUIRE(++open == 1, "more than one size is -1");
     sizes[i] = left;
     left = 0;
   }
@@ -97,9 +95,10 @@ static weft_status split_sizes(const tflite_op *op, int64_t extent, int64_t *siz
 
 // SPLIT, SPLIT_V and UNPACK.
 weft_status tflite_split(const tflite_op *op) {
-  OP_SUPPORTS(op->output_count <= MAX_PARTS, "has more than %d outputs", MAX_PARTS);
+  OP_SUPPORTS(op->output_count <= TFLITE_MAX_PARTS, "has more than %d outputs", TFLITE_MAX_PARTS);
+  WEFT_TRY(tflite_need_count(op, op->output_count));
   const tflite_value *x = &op->inputs[op->code == TFLITE_SPLIT];
-  int64_t given, sizes[MAX_PARTS];
+  int64_t given, sizes[TFLITE_MAX_PARTS];
   if (op->code == TFLITE_UNPACK) {
     given = tflite_int_option(op, PACK_AXIS, 0);
   } else {
@@ -134,7 +133,7 @@ static bool is_masked(const tflite_op *op, int mask, int entry) { return tflite_
 // One entry of a strided slice, with Python's rules.
 static weft_status select_range(const tflite_op *op, int entry, const int64_t range[3], int axis, selection *part) {
   int64_t extent = part->type.shape[axis], step = is_masked(op, SHRINK_MASK, entry) ? 1 : range[2], ends[2];
-  OP_REQUIRE(step != 0, "a stride is 0");
+  OP_REQUIRE(range[2] != 0, "a stride is 0");
   int32_t before = step < 0 ? -1 : 0, after = (int32_t)extent + before;
   for (int i = 0; i < 2; i++) {
     ends[i] = numerics_clamp(range[i] < 0 ? range[i] + extent : range[i], before, after);
@@ -196,6 +195,7 @@ weft_status tflite_reverse(const tflite_op *op) {
   unsigned axes;
   op->outputs[0] = op->inputs[0];
   WEFT_TRY(tflite_axis_set(op, &axes));
+  OP_REQUIRE(__builtin_popcount(axes) == weft_type_elements(&op->inputs[1].type), "an axis is named twice");
   return tflite_flip(op, op->outputs, axes);
 }
 
@@ -213,5 +213,9 @@ weft_status tflite_gather(const tflite_op *op) {
   int axis;
   op->outputs[0] = op->inputs[0];
   WEFT_TRY(op_axis(tflite_int_option(op, GATHER_AXIS, 0), op->inputs[0].type.rank, &axis));
-  return tflite_pick(op, op->outputs, axis, &op->inputs[1]);
+  tflite_value indices = op->inputs[1];
+  OP_REQUIRE(!op_is_8bit(indices.type.dtype), "indices cannot be %s", weft_dtype_name(indices.type.dtype));
+  if (indices.type.dtype == WEFT_INT16) WEFT_TRY(tflite_convert(op, &indices, WEFT_INT32));
+  WEFT_TRY(tflite_guard(op, ARRAY_INDEX, &indices));
+  return tflite_pick(op, op->outputs, axis, &indices);
 }

@@ -51,7 +51,10 @@ static weft_status repeat_scales(const tflite_op *op, graph_quant *quant, int64_
   float *scales = pool_alloc(&op->session->g->memory, count, sizeof *scales);
   int32_t *zeros = pool_alloc(&op->session->g->memory, count, sizeof *zeros);
   if (!scales || !zeros) return WEFT_NO_MEMORY;
-  for (int64_t i = 0; i < count; i++) scales[i] = quant->scales[i % quant->count];
+  for (int64_t i = 0; i < count; i++) {
+    scales[i] = quant->scales[i % quant->count];
+    zeros[i] = quant->zeros[i % quant->count];
+  }
   *quant = (graph_quant){(int)count, scales, zeros};
   return WEFT_OK;
 }
@@ -77,6 +80,8 @@ weft_status tflite_transposed_conv(const tflite_op *op) {
   blocks b;
   tflite_value operands[TFLITE_INPUT_SLOTS] = {0}, y;
   WEFT_TRY(tflite_exact_integers(op, OUTPUT_SHAPE, 4, result.shape));
+  OP_REQUIRE(result.shape[0] == op->inputs[INPUT].type.shape[0] && result.shape[3] == op->inputs[WEIGHTS].type.shape[0],
+             "the output's shape must have the input's batch and the weights' channels");
   WEFT_TRY(place_blocks(op, result.shape, &b, &node.window));
   WEFT_TRY(make_operands(op, &b, operands));
   tflite_op plain = *op;

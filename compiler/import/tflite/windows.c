@@ -34,6 +34,7 @@ static weft_status weigh(const tflite_op *op, bool per_channel, int channel_axis
   if (weights->type.dtype == WEFT_FLOAT32) op->session->is_float = true;
   OP_SUPPORTS(op_is_8bit(weights->type.dtype) && count > 0, "its weights are not quantised to int8 or uint8");
   OP_SUPPORTS(count == 1 || weights->quant_axis == channel_axis, "its weights' scales are not by output channel");
+  if (op->code != TFLITE_BATCH_MATMUL) WEFT_TRY(tflite_check_weights(op, per_channel || count > 1));
   node->input_quant[1] = weights->quant;
   if (per_channel || count > 1) {
     node->input_quant[1].zeros = pool_alloc(memory, count, sizeof(int32_t));

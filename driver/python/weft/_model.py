@@ -27,6 +27,7 @@ class Port:
     dtype: np.dtype[Any]
     scale: float | None
     zero_point: int
+    alias: str | None = dataclasses.field(default=None, compare=False)  # its name in a TFLite signature
 
 
 class _Program:
@@ -43,7 +44,9 @@ class _Program:
             port = weft_port()
             check(getattr(lib, f"weft_program_{side}")(self.handle, index, byref(port)))
             name, dtype = port.name.decode(errors="replace"), np.dtype(DTYPES[port.type.dtype])
-            ports.append(Port(name, shape_of(port.type), dtype, port.scale or None, port.zero_point))
+            alias = getattr(lib, f"weft_program_{side}_alias")(self.handle, index)
+            alias = alias and alias.decode(errors="replace")
+            ports.append(Port(name, shape_of(port.type), dtype, port.scale or None, port.zero_point, alias))
         return tuple(ports)
 
 
@@ -81,10 +84,11 @@ def _sample_arguments(ports: tuple[Port, ...], stacks: list[NDArray], sample: in
 class Model:
     """A compiled model. Call it with its inputs, in order or by name, to get its output or a tuple of them."""
 
-    def __init__(self, path: PathLike, ctx: Context, inputs: Mapping[str, Any]) -> None:
+    def __init__(self, path: PathLike, ctx: Context, inputs: Mapping[str, Any], signature: str | None = None) -> None:
         device = open_device(ctx)
         options = weft_compile_options.from_buffer_copy(device.compiling)
         options.config = lib.weft_device_config(device.handle)
+        options.signature = None if signature is None else signature.encode()
         offered = {name: borrow(name, value).copyto(HOST) for name, value in inputs.items()}
         tensors = [weft_named_tensor(name.encode(), argument(name, array).tensor) for name, array in offered.items()]
         options.inputs, options.input_count = (weft_named_tensor * len(tensors))(*tensors), len(tensors)
@@ -108,9 +112,12 @@ class Model:
         names = [port.name for port in self.inputs]
         if len(inputs) == 1 and not named and isinstance(inputs[0], Mapping):
             return self._bind((), dict(inputs[0]))
-        if len(inputs) > len(names) or set(named) != set(names[len(inputs) :]):
-            raise TypeError(f"expected the inputs {names}, got {len(inputs)} in order and {list(named)} by name")
-        values = dict(zip(names, inputs, strict=False)) | named
+        aliases = {port.alias: port.name for port in self.inputs if port.alias and port.alias not in names}
+        keys = [aliases.get(key, key) for key in named]
+        if len(inputs) > len(names) or sorted(keys) != sorted(set(names[len(inputs) :])):
+            known = f"{names} or {list(aliases)}" if aliases else names
+            raise TypeError(f"expected the inputs {known}, got {len(inputs)} in order and {list(named)} by name")
+        values = dict(zip(names, inputs, strict=False)) | dict(zip(keys, named.values(), strict=True))
         return {name: borrow(name, values[name]) for name in names}
 
     def _run(self, ctx: Context, samples: int, inputs: list[NDArray], outputs: list[NDArray]) -> None:
@@ -147,12 +154,19 @@ class Model:
         check(lib.weft_program_save(self._program.handle, c_path(path)))
 
 
-def compile(model: PathLike, ctx: ContextLike | None = None, *, inputs: Mapping[str, Any] | None = None) -> Model:
+def compile(
+    model: PathLike,
+    ctx: ContextLike | None = None,
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    signature: str | None = None,
+) -> Model:
     """Compiles a .tflite or .onnx file for the configuration of `ctx`, or loads a .weft file.
 
     `inputs` gives sample inputs by name, for a model that leaves shapes open or takes its scales as inputs.
+    `signature` chooses one of a TFLite file's, in place of serving_default.
     """
     if not isinstance(model, str | os.PathLike):
         kind = type(model).__name__
         raise TypeError(f"model: expected the path of a .tflite, .onnx or .weft file, got {kind}; save it to a file")
-    return Model(model, simulated(ctx), inputs or {})
+    return Model(model, simulated(ctx), inputs or {}, signature)

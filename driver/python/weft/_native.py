@@ -37,6 +37,7 @@ lib.weft_device_config.restype = ctypes.POINTER(weft_config)
 lib.weft_model_report.restype = ctypes.POINTER(weft_report)
 lib.weft_ops_compilations.restype = ctypes.c_int64
 lib.weft_ops_latest.restype = ctypes.c_void_p
+lib.weft_program_input_alias.restype = lib.weft_program_output_alias.restype = ctypes.c_char_p
 
 # By weft_status. The rest are an Error.
 _EXCEPTIONS: dict[int, type[BaseException]] = {

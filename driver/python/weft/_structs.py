@@ -93,6 +93,7 @@ class weft_compile_options(_Options):
         ("pin_count", c_int),
         ("input_count", c_int),
         ("memory_latency", c_int),
+        ("signature", c_char_p),
     ]
 
 
