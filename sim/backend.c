@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "driver/base/layer_tag.h"
+
 enum { MOST_BACKENDS = 8, MEMORY_GRAIN = 4096, SHARES_OF_LIMIT = 8 };
 static const uint64_t DEFAULT_MEMORY_BYTES = UINT64_C(1) << 31, MOST_MEMORY_BYTES = UINT64_C(1) << 32;
 
@@ -96,22 +98,17 @@ void sim_close(sim_device *device) {
 
 int sim_layer_of(const sim_device *device, uint32_t index) {
   if (!device->code || index >= device->count) return -1;
-  // The header is unpacked here, because weft_decode costs as much as many cycles and refuses illegal instructions.
-  const weft_field_info *layer = weft_header_format;
-  while (layer->offset != offsetof(weft_instr, header.layer)) layer++;
-  uint64_t header;
-  memcpy(&header, device->code + (size_t)index * WEFT_INSTR_BYTES, sizeof header);
-  return (int)(header >> layer->lowest_bit & ((UINT64_C(1) << layer->bits) - 1));
+  return layer_tag(device->code + (size_t)index * WEFT_INSTR_BYTES);
 }
 
 static void report_instruction(sim_device *device, weft_event_kind kind, int queue, uint32_t index, uint64_t cycle) {
-  if (!device->observer) return;
+  if (!device->watch.observer) return;
   weft_event event = {.kind = kind,
                       .queue = queue,
                       .layer = sim_layer_of(device, index),
                       .index = device->first_index + index,
                       .cycle = cycle};
-  device->observer(device->observer_context, &event);
+  device->watch.observer(device->watch.observer_context, &event);
 }
 
 void sim_report_start(sim_device *device, int queue, uint32_t index, uint64_t cycle) {
@@ -124,7 +121,7 @@ void sim_report_retire(sim_device *device, int queue, uint32_t index, uint64_t c
 }
 
 void sim_report_state(sim_device *device, int queue, int state, uint64_t cycle) {
-  if (!device->observer) return;
+  if (!device->watch.observer) return;
   weft_event event = {.kind = WEFT_EVENT_STATE, .queue = queue, .state = state, .cycle = cycle};
-  device->observer(device->observer_context, &event);
+  device->watch.observer(device->watch.observer_context, &event);
 }

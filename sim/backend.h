@@ -1,5 +1,5 @@
-// What the driver sees of any back end: registers, memory and the interrupt line. A back end that has the core's pins
-// gets most of this from sim/bench.h.
+// What every back end has: registers, memory and the interrupt line. sim_platform makes a platform table of those. A
+// back end that has the core's pins gets most of this from sim/bench.h.
 #ifndef SIM_BACKEND_H
 #define SIM_BACKEND_H
 
@@ -13,6 +13,13 @@ typedef struct sim_backend sim_backend;
 
 #define SIM_NO_DIFFERENCE ((weft_difference){.region = -1, .layer = -1})
 
+// What a debugger would be told. All of it may be zero.
+typedef struct {
+  uint64_t origin;  // the address from which users count instructions; 0 for the first of each run
+  weft_observer *observer;
+  void *observer_context;
+} sim_watch;
+
 // The part of a simulated device that all back ends share. Only one thread at a time calls a device.
 typedef struct {
   const sim_backend *backend;
@@ -20,12 +27,13 @@ typedef struct {
   sim_memory memory;
   const char *rtl_hash;  // weft_rtl_hash(), unless `open` sets that of other Verilog
 
-  // The driver sets these before each start. The core counts instructions from `code`, and users from the start of
-  // the loaded code, which is `first_index` earlier.
+  sim_watch watch;
+
+  uint32_t program_base, program_count;  // as last written
+  // The write of `start` sets these. The core counts instructions from `code`, and users from the watch's origin,
+  // which is `first_index` earlier.
   const uint8_t *code;
   uint32_t first_index, count, retired;
-  weft_observer *observer;
-  void *observer_context;
 
   double other_seconds;        // CPU time of the back end's child processes, so far
   int64_t blamed;              // the core's index of the instruction that made `wait` fail, if one did
@@ -75,6 +83,7 @@ int sim_layer_of(const sim_device *device, uint32_t index);
 // For the driver. `options` is whole. The device must not move while it is open.
 WEFT_CHECKED weft_status sim_open(sim_device *device, const weft_device_options *options);
 void sim_close(sim_device *device);
+weft_platform sim_platform(sim_device *device);
 WEFT_CHECKED weft_status sim_set_timing(sim_device *device, uint32_t latency, uint64_t stall_seed);
 
 #ifdef __cplusplus

@@ -6,6 +6,7 @@
 #define WEFT_SIM_H
 
 #include "weft_isa.h"
+#include "weft_platform.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -49,6 +50,10 @@ typedef struct {
   bool lockstep;              // compare each instruction with `func` as it retires (`rtl` only)
   const weft_waves_options *waves;  // NULL for what $WEFT_WAVES asks, if anything
   const char *netlist;  // `vpi` only: Verilog files, joined by ':', that take the place of the core's source
+  // In place of a back end: a core behind this table, such as a board's. Set nothing else but `config`, which it must
+  // then have, and `memory` with `memory_bytes`: a range that the core can reach, aligned to WEFT_ALIGNMENT.
+  const weft_platform *platform;
+  void *memory;
 } weft_device_options;
 
 typedef enum { WEFT_EVENT_START, WEFT_EVENT_RETIRE, WEFT_EVENT_STATE } weft_event_kind;

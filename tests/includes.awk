@@ -8,7 +8,7 @@ BEGIN {
   allowed["sim/"] = "sim/ " base
   allowed["compiler/"] = "compiler/ " base
   allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/ops/ compiler/program/ " base
-  allowed["driver/core/"] = "driver/core/ sim/ " base
+  allowed["driver/core/"] = "driver/core/ " base
   allowed["driver/runtime/"] = "driver/runtime/ driver/core/ " base
   allowed["driver/platforms/"] = "driver/platforms/ " base
   allowed["driver/api/"] = "driver/api/ driver/runtime/ driver/core/ driver/platforms/ compiler/ sim/ " base

@@ -4,7 +4,7 @@
 
 #include "compiler/graph/interpret.h"
 #include "compiler/graph/operator.h"
-#include "driver/core/arguments.h"
+#include "driver/api/arguments.h"
 
 // A bitcast is a transpose between the two tensors as they lie in memory.
 typedef struct {

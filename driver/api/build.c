@@ -6,9 +6,9 @@
 #include "compiler/import/import.h"
 #include "compiler/program/assembly.h"
 #include "compiler/program/container.h"
+#include "driver/api/arguments.h"
 #include "driver/base/hosted/file.h"
 #include "driver/base/hosted/lines.h"
-#include "driver/core/arguments.h"
 #include "weft_sim.h"
 
 static weft_status take_options(const weft_compile_options *given, weft_compile_options *options) {

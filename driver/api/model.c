@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "compiler/graph/interpret.h"
+#include "driver/api/arguments.h"
 #include "driver/api/blame.h"
 #include "driver/api/operator_log.h"
-#include "driver/core/arguments.h"
 
 static size_t tensor_bytes(const weft_model *m, int tensor) {
   return weft_type_bytes(&m->program->graph->tensors[tensor].type);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "compiler/tune/log.h"
+#include "driver/api/arguments.h"
 #include "driver/api/model.h"
-#include "driver/core/arguments.h"
 
 // The lowest byte that a layer's instructions touch for one operand or its result.
 typedef struct {

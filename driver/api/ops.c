@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/api/arguments.h"
 #include "driver/api/bitcast.h"
 #include "driver/api/build.h"
 #include "driver/api/ops_graph.h"
-#include "driver/core/arguments.h"
 
 typedef struct {
   ops_call call;

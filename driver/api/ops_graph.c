@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/graph/operator.h"
-#include "driver/core/arguments.h"
+#include "driver/api/arguments.h"
 
 static const char *argument_name(const ops_call *call, int argument) {
   static const char *const names[2][OPS_ARGUMENTS] = {{"a", "b", "c", "bias", "result"},

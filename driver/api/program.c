@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "compiler/program/container.h"
+#include "driver/api/arguments.h"
 #include "driver/api/build.h"
 #include "driver/base/hosted/file.h"
-#include "driver/core/arguments.h"
 
 weft_status weft_compile(const char *path, const weft_compile_options *options, weft_program **compiled) {
   REQUIRE(path);

@@ -1,8 +1,8 @@
 // A model's report, as structs and as JSON.
 #include <inttypes.h>
 
+#include "driver/api/arguments.h"
 #include "driver/api/model.h"
-#include "driver/core/arguments.h"
 
 const weft_report *weft_model_report(const weft_model *model) { return &model->ledger.report; }
 

@@ -1,2 +1,2 @@
 LIB_SOURCES += $(wildcard driver/core/*.c)
-PUBLIC_HEADERS += driver/core/weft_device.h
+PUBLIC_HEADERS += driver/core/weft_core.h

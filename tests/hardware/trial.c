@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/core/device.h"
+#include "driver/api/device.h"
 #include "tests/hardware/write_watch.h"
 
 enum { PAGE = 4096, GUARD_BYTES = 128 };
@@ -136,7 +136,7 @@ static weft_status run_until_reset(weft_device *device, const weft_job *job, con
   WEFT_TRY(weft_device_submit(device, job));
   weft_status status = weft_device_wait(device, options);
   WEFT_TRY(weft_device_counters(device, counters));
-  if (status == WEFT_TIMEOUT) device->state = RUN_FAILED;
+  if (status == WEFT_TIMEOUT) device->core.state = WEFT_CORE_FAILED;
   WEFT_TRY(weft_error_at(weft_device_recover(device), "the recovery failed"));
   return status;
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "driver/core/device.h"
+#include "driver/api/device.h"
 
 static bool may_write(const write_watch *watch, uint32_t address) {
   for (const weft_region *region = watch->regions; region < watch->regions + WEFT_REGIONS; region++) {

@@ -1,6 +1,6 @@
 // The registers under a master that stalls at random, against the model that `func` uses. The memory takes no address,
 // so a program that has started stays busy.
-#include "driver/core/device.h"
+#include "driver/api/device.h"
 #include "sim/bench.h"
 #include "sim/func/registers.h"
 #include "tests/hardware/rig.h"

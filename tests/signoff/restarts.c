@@ -1,5 +1,5 @@
 // Nothing that the core wakes with, and nothing that an earlier run leaves, may change a run by so much as a cycle.
-#include "driver/core/device.h"
+#include "driver/api/device.h"
 #include "sim/bench.h"
 #include "tests/hardware/random_program.h"
 #include "tests/hardware/rig.h"

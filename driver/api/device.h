@@ -1,13 +1,14 @@
-// What the driver's files share.
-#ifndef DRIVER_CORE_DEVICE_H
-#define DRIVER_CORE_DEVICE_H
+// What the files of the hosted device share. It adds a lock, a heap and a simulator to the freestanding weft_core.
+#ifndef DRIVER_API_DEVICE_H
+#define DRIVER_API_DEVICE_H
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "driver/core/arguments.h"
-#include "driver/core/heap.h"
+#include "driver/api/arguments.h"
+#include "driver/api/heap.h"
 #include "sim/backend.h"
+#include "weft_core.h"
 
 struct weft_code {
   weft_code *next;
@@ -15,32 +16,26 @@ struct weft_code {
   uint32_t count;
 };
 
-typedef enum { RUN_NONE, RUN_UNFINISHED, RUN_FAILED } run_state;
-
 #define NO_FAULT ((weft_fault){.index = -1, .layer = -1, .difference = SIM_NO_DIFFERENCE})
-
-// The registers that describe a job all lie below the counters.
-enum { JOB_REGISTER_WORDS = WEFT_REG_CYCLES / 4 };
 
 struct weft_device {
   pthread_mutex_t lock;
   atomic_bool interrupted;
-  sim_device sim;
-  weft_config config;
+  sim_device sim;  // with no back end on a caller's own platform
+  weft_core core;
+  uint8_t *memory;  // at the heap's base
   heap heap;
   weft_code *codes;
   bool waves_started;
 
-  run_state state;
-  weft_job job;  // the latest
-  uint64_t waited;
+  weft_job job;  // the latest, if a caller submitted it
   double seconds;
   weft_fault fault;
-
-  // What was last written to them, so that a repeated job costs a slow simulator few cycles.
-  uint32_t written[JOB_REGISTER_WORDS];
-  bool known[JOB_REGISTER_WORDS];
 };
+
+static inline uint8_t *device_pointer(const weft_device *device, weft_address address) {
+  return device->memory + (address - device->heap.base);
+}
 
 static inline weft_status device_unlock(weft_device *device, weft_status status) {
   pthread_mutex_unlock(&device->lock);
@@ -56,7 +51,13 @@ static inline weft_status device_unlock(weft_device *device, weft_status status)
 WEFT_CHECKED weft_status device_check_range(const weft_device *device, const char *what, weft_address address,
                                             size_t bytes);
 WEFT_CHECKED weft_status device_check_code(const weft_device *device, const weft_code *code);
-WEFT_CHECKED weft_status device_check_idle(const weft_device *device);
+
+// Fails unless the device is a simulator. `what` is the feature that needs one.
+WEFT_CHECKED weft_status device_check_simulated(const weft_device *device, const char *what);
+
+// As weft_device_run, for a job whose memory the caller has checked, and whose caches it keeps. `wait` is whole.
+WEFT_CHECKED weft_status device_run_job(weft_device *device, const weft_core_job *job, const sim_watch *watch,
+                                        const weft_wait_options *wait, weft_counters *counters);
 
 // Starts the waves that $WEFT_WAVES asks for, if any.
 WEFT_CHECKED weft_status device_start_environment_waves(weft_device *device);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/core/device.h"
+#include "driver/api/device.h"
 
 static const uint64_t DEFAULT_BYTE_LIMIT = UINT64_C(1) << 30;
 
@@ -34,7 +34,8 @@ static weft_status start_waves(weft_device *device, const weft_waves_options *gi
   weft_waves_options options;
   WEFT_TRY(arguments_take_struct(&options, sizeof options, given, "weft_waves_options"));
   WEFT_TRY(check_options(&options));
-  WEFT_TRY(device_check_idle(device));
+  WEFT_TRY(device_check_simulated(device, "writing waves"));
+  WEFT_TRY(weft_core_check_idle(&device->core));
   const sim_backend *backend = device->sim.backend;
   if (!backend->start_waves) return WEFT_FAIL(WEFT_BAD_INPUT, "the %s back end has no waves: use rtl", backend->name);
   if (device->waves_started) return WEFT_FAIL(WEFT_BAD_INPUT, "waves are already being written: stop them first");

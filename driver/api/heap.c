@@ -1,11 +1,11 @@
-#include "driver/core/heap.h"
+#include "driver/api/heap.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 // Nothing lies in the first page, so that an address that was never set is caught.
-enum { ALIGNMENT = 256, FIRST_ADDRESS = 4096 };
+enum { ALIGNMENT = WEFT_ALIGNMENT, FIRST_ADDRESS = 4096 };
 
 static uint64_t extent_of(uint64_t bytes) {
   return bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
@@ -24,12 +24,12 @@ static weft_status grow(heap *h) {
 }
 
 weft_status heap_allocate(heap *h, size_t bytes, bool is_code, weft_address *address) {
-  uint64_t start = FIRST_ADDRESS, extent = extent_of(bytes);
+  uint64_t start = h->base > FIRST_ADDRESS ? h->base : FIRST_ADDRESS, extent = extent_of(bytes);
   size_t at = 0;
   for (; at < h->count && h->blocks[at].address - start < extent; at++) {
     start = h->blocks[at].address + heap_extent(&h->blocks[at]);
   }
-  if (bytes > h->capacity || start + extent > h->capacity) {
+  if (bytes > h->capacity || start + extent > h->base + h->capacity) {
     return WEFT_FAIL(WEFT_NO_MEMORY,
                      "out of device memory: no room for %zu bytes, with %" PRIu64 " of %" PRIu64 " in use", bytes,
                      h->allocated, h->capacity);

@@ -1,4 +1,4 @@
-#include "driver/core/arguments.h"
+#include "driver/api/arguments.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Checks what callers pass to the public functions.
-#ifndef DRIVER_CORE_ARGUMENTS_H
-#define DRIVER_CORE_ARGUMENTS_H
+#ifndef DRIVER_API_ARGUMENTS_H
+#define DRIVER_API_ARGUMENTS_H
 
 #include <stddef.h>
 

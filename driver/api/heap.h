@@ -1,6 +1,6 @@
 // Keeps track of which device addresses are allocated. It never touches the memory itself.
-#ifndef DRIVER_CORE_HEAP_H
-#define DRIVER_CORE_HEAP_H
+#ifndef DRIVER_API_HEAP_H
+#define DRIVER_API_HEAP_H
 
 #include "weft_device.h"
 
@@ -10,9 +10,9 @@ typedef struct {
   bool is_code;
 } heap_block;
 
-// Set `capacity` and zero the rest.
+// Set `base` and `capacity`, and zero the rest.
 typedef struct {
-  uint64_t capacity, allocated;
+  uint64_t base, capacity, allocated;
   heap_block *blocks;  // in order of address
   size_t count, room;
 } heap;

@@ -24,7 +24,8 @@ void weft_device_close(weft_device *device);
 // As the device's registers report it. Valid until the device is closed.
 const weft_config *weft_device_config(const weft_device *device);
 const char *weft_device_backend(const weft_device *device);
-// The SHA-256 of the Verilog or netlist that it runs, in hexadecimal. `func` and `cycle` give weft_rtl_hash().
+// The SHA-256 of the Verilog or netlist that it runs, in hexadecimal. `func` and `cycle` give weft_rtl_hash(), and
+// a caller's own platform "unknown".
 const char *weft_device_rtl_hash(const weft_device *device);
 
 // ---- Memory

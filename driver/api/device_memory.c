@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/core/device.h"
+#include "driver/api/device.h"
 
 weft_status device_check_range(const weft_device *device, const char *what, weft_address address, size_t bytes) {
   const heap_block *block = heap_find(&device->heap, address);
@@ -16,19 +16,21 @@ weft_status device_check_range(const weft_device *device, const char *what, weft
   return WEFT_OK;
 }
 
-static uint8_t *host_pointer(const weft_device *device, weft_address address) {
-  return device->sim.memory.bytes + address;
+// A simulator's free memory is kept zeroed, so that a large allocation costs nothing until it is used.
+static void release(weft_device *device, const heap_block *block) {
+  if (device->sim.backend) sim_memory_clear(&device->sim.memory, block->address, heap_extent(block));
+  heap_release(&device->heap, block);
 }
 
-// Free memory is kept zeroed, so that a large allocation costs nothing until it is used.
-static void release(weft_device *device, const heap_block *block) {
-  sim_memory_clear(&device->sim.memory, block->address, heap_extent(block));
-  heap_release(&device->heap, block);
+static weft_status allocate(weft_device *device, size_t bytes, weft_address *address) {
+  WEFT_TRY(heap_allocate(&device->heap, bytes, false, address));
+  if (!device->sim.backend) memset(device_pointer(device, *address), 0, bytes);
+  return WEFT_OK;
 }
 
 weft_status weft_device_allocate(weft_device *device, size_t bytes, weft_address *address) {
   REQUIRE(address);
-  return WITH_DEVICE(device, heap_allocate(&device->heap, bytes, false, address));
+  return WITH_DEVICE(device, allocate(device, bytes, address));
 }
 
 static weft_status free_block(weft_device *device, weft_address address) {
@@ -36,7 +38,7 @@ static weft_status free_block(weft_device *device, weft_address address) {
   if (!block || block->is_code || block->address != address) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "free: no allocation starts at device address 0x%x", address);
   }
-  for (int r = 0; device->state != RUN_NONE && r < WEFT_REGIONS; r++) {
+  for (int r = 0; device->core.state != WEFT_CORE_IDLE && r < WEFT_REGIONS; r++) {
     const weft_region *region = &device->job.regions[r];
     if (region->bytes && heap_find(&device->heap, region->base) == block) {
       return WEFT_FAIL(WEFT_BAD_INPUT, "free: 0x%x is region %d of the unfinished run; wait or recover first", address,
@@ -63,7 +65,7 @@ static weft_status write_bytes(weft_device *device, weft_address to, const void 
   WEFT_TRY(device_check_range(device, "write", to, bytes));
   if (bytes == 0) return WEFT_OK;
   REQUIRE(from);
-  memmove(host_pointer(device, to), from, bytes);
+  memmove(device_pointer(device, to), from, bytes);
   return WEFT_OK;
 }
 
@@ -75,7 +77,7 @@ static weft_status read_bytes(weft_device *device, void *to, weft_address from, 
   WEFT_TRY(device_check_range(device, "read", from, bytes));
   if (bytes == 0) return WEFT_OK;
   REQUIRE(to);
-  memmove(to, host_pointer(device, from), bytes);
+  memmove(to, device_pointer(device, from), bytes);
   return WEFT_OK;
 }
 
@@ -86,7 +88,7 @@ weft_status weft_device_read(weft_device *device, void *to, weft_address from, s
 static weft_status copy_bytes(weft_device *device, weft_address to, weft_address from, size_t bytes) {
   WEFT_TRY(device_check_range(device, "copy's source", from, bytes));
   WEFT_TRY(device_check_range(device, "copy's target", to, bytes));
-  memmove(host_pointer(device, to), host_pointer(device, from), bytes);
+  memmove(device_pointer(device, to), device_pointer(device, from), bytes);
   return WEFT_OK;
 }
 
@@ -97,13 +99,13 @@ weft_status weft_device_copy(weft_device *device, weft_address to, weft_address 
 weft_status weft_device_map(weft_device *device, weft_address address, size_t bytes, void **mapped) {
   REQUIRE(mapped);
   WEFT_TRY(WITH_DEVICE(device, device_check_range(device, "map", address, bytes)));
-  *mapped = host_pointer(device, address);
+  *mapped = device_pointer(device, address);
   return WEFT_OK;
 }
 
 static weft_status load(weft_device *device, const weft_config *config, const void *instructions, uint32_t count,
                         weft_code **loaded) {
-  WEFT_TRY(weft_config_match(config, &device->config));
+  WEFT_TRY(weft_config_match(config, &device->core.config));
   if (count >> WEFT_INDEX_BITS) {
     return WEFT_FAIL(WEFT_UNSUPPORTED, "%u instructions are over the limit of %u", count, (1u << WEFT_INDEX_BITS) - 1);
   }
@@ -116,7 +118,7 @@ static weft_status load(weft_device *device, const weft_config *config, const vo
     free(code);
     return status;
   }
-  if (bytes) memcpy(host_pointer(device, code->address), instructions, bytes);
+  if (bytes) memcpy(device_pointer(device, code->address), instructions, bytes);
   *loaded = device->codes = code;
   return WEFT_OK;
 }
@@ -138,7 +140,7 @@ weft_status device_check_code(const weft_device *device, const weft_code *code) 
 
 static weft_status unload(weft_device *device, weft_code *code) {
   WEFT_TRY(device_check_code(device, code));
-  if (device->state != RUN_NONE && device->job.code == code) {
+  if (device->core.state != WEFT_CORE_IDLE && device->job.code == code) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "unload: the unfinished run uses this code; wait or recover first");
   }
   weft_code **link = &device->codes;
