@@ -174,7 +174,8 @@ class Network(Graph):
     def average_pool(self, x):
         attributes, sizes = self.window(x, dilated=False, pool=True)
         quant = x.quant if self.chance(0.3) else None
-        padding = self.random.randint(0, 1)
+        # The runtime's integer kernel counts what ceil_mode adds as padding, against the standard.
+        padding = self.random.randint(0, 1) * ("ceil_mode" not in attributes)
         return self.apply(
             "AveragePool", [x], (*x.shape[:2], *sizes), quant=quant, count_include_pad=padding, **attributes
         )

@@ -43,10 +43,12 @@ class Graph:
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 
-def run_oracle(path, feeds, signed=False):
+def run_oracle(path, feeds, signed=False, optimised=True):
     """ONNX Runtime's outputs by name. `signed` says that the activations are int8."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
     options.add_session_config_entry("session.qdqisint8allowed", "1")
     # Without VNNI this turns weights into uint8, so that sums with uint8 inputs do not saturate. Sums with int8 inputs

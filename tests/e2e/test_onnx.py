@@ -196,14 +196,6 @@ def test_a_float_model_is_told_how_to_quantise(weft, opset):
     assert "quantize_static" in refusal(weft, g.model(y))
 
 
-def test_a_group_that_the_oracle_runs_in_float_is_refused(weft):
-    g = Graph()
-    x, weights = g.input(random_bytes(1, 1, 4, 4)), random_bytes(1, 1, 3, 3)
-    y = g.node("Conv", *(g.node("DequantizeLinear", value, SCALE, ZERO) for value in (x, weights)))
-    message = refusal(weft, g.model(g.node("QuantizeLinear", g.node("Relu", y), SCALE, ZERO)))
-    assert "would run it in float: 'Conv_2'" in message
-
-
 def test_a_scale_without_a_value_is_named(weft):
     message = refusal(weft, (NODE_TESTS / "test_qlinearconv/model.onnx").read_bytes())
     assert "'x_scale' must be a constant" in message

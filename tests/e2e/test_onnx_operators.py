@@ -3,6 +3,8 @@
 As a script, this writes them into a folder as seeds for the fuzzer.
 """
 
+import os
+import random
 import re
 import sys
 from pathlib import Path
@@ -295,6 +297,15 @@ def two_pairs_in_a_row_merge(g):
 
 
 @case
+def pairs_merge_across_nodes_that_do_nothing(g):
+    idle = [("Identity",), ("Dropout",), ("Mul", F(1)), ("Div", F(1)), ("Add", F(0)), ("Sub", F(0))]
+    pairs = [real(g, stored(g, g.input(data(300 + i, dtype=F)), FIRST)) for i in range(len(idle) + 1)]
+    between = [g.node(op, x, *extra) for x, (op, *extra) in zip(pairs, idle, strict=False)]
+    between.append(g.node("Cast", g.node("Identity", pairs[-1]), to=TensorProto.FLOAT))
+    return [real(g, stored(g, x), SECOND) for x in between]
+
+
+@case
 def other_quantised_types(g):
     g.opset = 21
     x, along = g.input(data(3, 40, dtype=F)), (F([0.02, 0.03, 0.05]), np.int8([0, 5, -7]))
@@ -336,6 +347,35 @@ def test_float_softmax(weft):
     x = g.input(data(6, 37, dtype=F))
     model = g.model(g.node("Softmax", x), g.node("Softmax", x, axis=0))
     check_model(weft, model, g.feeds, ulps=8 if "avx512f" in Path("/proc/cpuinfo").read_text() else 0)
+
+
+def add_between_convolutions(seed):
+    """An add of operands that broadcast. What comes before and after it decides the runtime's layout."""
+    g, pick = Graph(), random.Random(seed).choice
+    unit, whole = (F(1), np.uint8(128)), (1, 12, 12, 12)
+
+    def copied(x, shape):
+        each = np.full((shape[1], 1, 1, 1), 129, np.uint8)
+        return g.node("QLinearConv", x, *unit, each, *unit, *unit, group=shape[1])
+
+    def operand(shape, kinds):
+        values = np.random.default_rng([seed, len(g.nodes), *shape]).integers(0, 256, shape, np.uint8)
+        kind = pick(kinds)
+        return values if kind == "constant" else g.input(values) if kind == "input" else copied(g.input(values), shape)
+
+    small = operand(
+        pick([(1, 12, 1, 1), (1, 12, 12, 1), (1, 1, 12, 12), (1, 1, 1, 12)]), ["constant", "input", "image"]
+    )
+    large = operand(whole, ["input", "image", "image"])
+    a, b = pick([(small, large), (small, large), (large, small)])
+    y = g.node("QLinearAdd", a, F(0.07), np.uint8(168), b, F(0.09), np.uint8(79), F(0.08), np.uint8(173))
+    y = pick([lambda: y, lambda: copied(y, whole), lambda: g.node("Flatten", y)])()
+    return g.model(y, *pick([[], [], [g.node("Flatten", large)]])), g.feeds
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NETWORKS", "24"))))
+def test_a_broadcast_add_rounds_as_in_the_runtimes_layout(weft, seed):
+    check_model(weft, *add_between_convolutions(seed))
 
 
 def test_tables_run_on_the_device(weft):

@@ -1,6 +1,7 @@
 // Element-wise operators.
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quantize.h"
+#include "compiler/import/onnx/runtime_layout.h"
 
 static weft_status define_result(onnx_importer *im, onnx_value value) {
   onnx_quant quant;
@@ -16,6 +17,7 @@ weft_status onnx_import_unary(onnx_importer *im) {
 
 weft_status onnx_import_binary(onnx_importer *im) {
   onnx_value x = *onnx_input(im->node, 0);
+  if (x.type.dtype == WEFT_FLOAT32 && onnx_is_dropped(im, im->node)) return onnx_define(im, 0, x);
   for (size_t i = 1; onnx_input(im->node, i); i++)
     WEFT_TRY(onnx_binary(im, &x, im->node->op->variant, *onnx_input(im->node, i)));
   return define_result(im, x);
@@ -56,10 +58,12 @@ weft_status onnx_import_reciprocal(onnx_importer *im) {
 }
 
 // ONNX Runtime swaps the operands of an add when the first is constant along the innermost run of elements, and that
-// moves a rounding. Its images are NHWC by then, as they are here.
-static bool swaps_operands(const onnx_value *a, const onnx_value *b) {
-  const onnx_value *image = onnx_is_channels_last(a) ? a : onnx_is_channels_last(b) ? b : NULL;
+// moves a rounding. Which run is innermost depends on the runtime's layout.
+static bool swaps_operands(const onnx_node *node, const onnx_value *a, const onnx_value *b) {
   int rank = a->type.rank > b->type.rank ? a->type.rank : b->type.rank;
+  weft_type sum;
+  if (op_broadcast(&a->type, &b->type, &sum) != WEFT_OK) return false;
+  const onnx_value *image = !onnx_runs_channels_last(node, &sum) ? NULL : onnx_is_channels_last(a) ? a : b;
   if (image && image->type.rank != rank) image = NULL;
   int common = image ? rank : a->type.rank + b->type.rank - rank;
   for (int i = rank - 1; i >= 0 && (i >= rank - common || i == rank - 1); i--) {
@@ -80,7 +84,7 @@ weft_status onnx_import_fusable_binary(onnx_importer *im) {
     OP_REQUIRE(!onnx_is_qlinear(im), "the operands and the result must have one 8-bit type, and one scale each");
     return onnx_import_binary(im);
   }
-  bool add = im->node->op->variant == ARRAY_ADD, swap = add && swaps_operands(&pair[0], &pair[1]);
+  bool add = im->node->op->variant == ARRAY_ADD, swap = add && swaps_operands(im->node, &pair[0], &pair[1]);
   graph_node node = {.op = add ? GRAPH_ADD : GRAPH_MULTIPLY,
                      .input_quant = {pair[swap].dequantize.values, pair[!swap].dequantize.values},
                      .output_quant = quant.values};

@@ -58,6 +58,28 @@ static bool is_redundant(onnx_importer *im, const onnx_node *activation, const o
          bounds[0] - real_end(quant, false) <= FLT_EPSILON && real_end(quant, true) - bounds[1] <= FLT_EPSILON;
 }
 
+static bool input_is(onnx_importer *im, const onnx_node *node, size_t i, double number) {
+  weft_tensor constant;
+  const onnx_value *value = onnx_input(node, i);
+  if (!value || value->dequantize.values.count || value->type.rank > 0) return false;
+  return onnx_constant_input(im, node, i, &constant) == WEFT_OK && constant.type.dtype == WEFT_FLOAT32 &&
+         *(const float *)constant.data == number;
+}
+
+bool onnx_is_dropped(onnx_importer *im, const onnx_node *node) {
+  if (onnx_is(node, "Add") || onnx_is(node, "Sub")) return input_is(im, node, 1, 0);
+  if (onnx_is(node, "Mul") || onnx_is(node, "Div")) return input_is(im, node, 1, 1);
+  if (onnx_is(node, "Cast")) return onnx_int(node, "to", 0) == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT;
+  return onnx_is(node, "Identity") || onnx_is(node, "Dropout");
+}
+
+// The node that alone reads a value, once the runtime has dropped those that do nothing.
+static onnx_node *next_kept(onnx_importer *im, const onnx_name *name) {
+  onnx_node *next = onnx_sole_consumer(name);
+  while (next && onnx_is_dropped(im, next)) next = onnx_sole_consumer(next->outputs[0]);
+  return next;
+}
+
 // Equal quantisers of one value count as one.
 static weft_status read_consumers(onnx_importer *im, const onnx_name *name, onnx_quant *quant) {
   for (int i = 0; name && !name->is_output && i < name->consumer_count; i++) {
@@ -80,7 +102,7 @@ weft_status onnx_find_quantizer(onnx_importer *im, onnx_quant *quant) {
       activation = next;
     } else if (next->op->traits & ONNX_PROPAGATES) {
       moved = true;
-    } else if (!onnx_is(next, "Identity") && !onnx_is(next, "Dropout")) {
+    } else if (!onnx_is_dropped(im, next)) {
       break;
     }
     name = next->outputs[0];
@@ -123,7 +145,7 @@ static void share_parameters(onnx_node *quantizer, onnx_quant *merged) {
 // The inner two nodes stay, but with the same parameters they cancel.
 static weft_status merge_pairs_from(onnx_importer *im, onnx_node *first) {
   const onnx_node *between = onnx_sole_consumer(first->outputs[0]);
-  onnx_node *second = between ? onnx_sole_consumer(between->outputs[0]) : NULL;
+  onnx_node *second = between ? next_kept(im, between->outputs[0]) : NULL;
   if (!second || !onnx_is(second, "QuantizeLinear")) return WEFT_OK;
   onnx_quant a, b;
   WEFT_TRY(read_pair(im, first, &a));

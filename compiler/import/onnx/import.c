@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "compiler/import/onnx/quantize.h"
+#include "compiler/import/onnx/runtime_layout.h"
 
 enum { FIRST_FOLD_BUDGET = 1 << 24, OLDEST_OPSET = 10 };
 
@@ -46,6 +47,7 @@ weft_status onnx_define(onnx_importer *im, size_t i, onnx_value value) {
   WEFT_TRY(weft_type_check(&value.type));
   name->value = value;
   name->defined = true;
+  name->channels_last = onnx_is_channels_last(&value) && onnx_runs_channels_last(im->node, &value.type);
   if (name->is_output) WEFT_TRY(export_value(im, name));
   if (i == 0) show_in_layer(im, name);
   return WEFT_OK;
@@ -132,6 +134,7 @@ static weft_status import_graph(onnx_importer *im, const Onnx__ModelProto *model
   const Onnx__GraphProto *proto = model->graph;
   WEFT_TRY(read_opset(im, model));
   WEFT_TRY(onnx_link(im, proto));
+  onnx_survey_layout(im);
   WEFT_TRY(onnx_load_sources(im, proto));
   WEFT_TRY(import_all_nodes(im));
   for (size_t i = 0; i < proto->n_output; i++) {

@@ -36,11 +36,14 @@ typedef struct {
   onnx_node **consumers;  // of its elements; those that read only its shape are left out
   int consumer_count;
   bool is_output;
-  bool is_parameter;    // some node needs it to be a constant
-  bool varies;          // it depends on an input of the graph
-  bool half;            // float16 in the file, float32 here
-  bool defined;         // `value` is set. It stays false downstream of a refused node.
-  const char *refusal;  // why an initialiser could not be read
+  bool is_parameter;     // some node needs it to be a constant
+  bool varies;           // it depends on an input of the graph
+  bool half;             // float16 in the file, float32 here
+  bool defined;          // `value` is set. It stays false downstream of a refused node.
+  bool channels_last;    // in ONNX Runtime
+  bool meets_transpose;  // there, a transpose of it could be pushed on until it cancels
+  bool pinned;           // there, something needs it in the model's layout
+  const char *refusal;   // why an initialiser could not be read
   onnx_value value;
   int exported;  // the tensor that the graph gives out, if `is_output`
 } onnx_name;
@@ -57,9 +60,10 @@ typedef struct {
 } onnx_operator;
 
 enum {
-  ONNX_MICROSOFT = 1,   // of the domain com.microsoft
-  ONNX_QUANTIZED = 2,   // marks a model as quantised
-  ONNX_PROPAGATES = 4,  // ONNX Runtime moves QuantizeLinear and DequantizeLinear across it
+  ONNX_MICROSOFT = 1,    // of the domain com.microsoft
+  ONNX_QUANTIZED = 2,    // marks a model as quantised
+  ONNX_PROPAGATES = 4,   // ONNX Runtime moves QuantizeLinear and DequantizeLinear across it
+  ONNX_PINS_LAYOUT = 8,  // ONNX Runtime moves no transpose across it
 };
 
 struct onnx_node {

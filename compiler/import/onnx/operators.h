@@ -53,7 +53,6 @@ enum {
 };
 
 // The window of a convolution or pool over x [N, C, ...]. `kernel` has an extent for each spatial axis.
-// ceil_mode becomes more padding after.
 WEFT_CHECKED weft_status onnx_read_window(onnx_importer *im, const weft_type *x, const int64_t *kernel,
                                           graph_window *window);
 

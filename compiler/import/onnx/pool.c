@@ -33,10 +33,6 @@ static weft_status pad_axis(const onnx_node *node, int64_t size, int64_t span, i
   } else {
     OP_REQUIRE(onnx_string_is(node, "auto_pad", "NOTSET", "NOTSET"), "auto_pad has an unknown value");
   }
-  if (!onnx_int(node, "ceil_mode", 0)) return WEFT_OK;
-  // One more window is taken if cells are left over, unless it would start in the padding after the image.
-  int64_t slack = size + *before + *after - span, steps = (slack + stride - 1) / stride;
-  if (steps * stride < size + *before && steps * stride > slack) *after += steps * stride - slack;
   return WEFT_OK;
 }
 
@@ -65,10 +61,47 @@ weft_status onnx_read_window(onnx_importer *im, const weft_type *x, const int64_
 typedef struct {
   int image;
   graph_window window;
+  bool counts_padding;
   weft_type result;
 } pooling;
 
-static weft_status start_pool(onnx_importer *im, const onnx_value *x, pooling *p) {
+// The cells that ceil_mode adds after an axis: one more window is taken if cells are left over, unless it would start
+// in the padding after the image.
+static int32_t overhang(const graph_window *w, int axis, int64_t size) {
+  int64_t stride = w->stride[axis], span = (w->kernel[axis] - 1) * w->dilation[axis] + 1;
+  int64_t slack = size + w->pad_before[axis] + w->pad_after[axis] - span, last = (slack + stride - 1) / stride * stride;
+  return last < size + w->pad_before[axis] && last > slack ? (int32_t)(last - slack) : 0;
+}
+
+// Makes the padding part of the image.
+static weft_status store_padding(onnx_importer *im, pooling *p, int32_t filler) {
+  graph_window *w = &p->window;
+  weft_type type = onnx_tensor_type(im, p->image);
+  int64_t cells[8] = {0, 0, w->pad_before[0], w->pad_after[0], w->pad_before[1], w->pad_after[1]};
+  if (!(cells[2] | cells[3] | cells[4] | cells[5])) return WEFT_OK;
+  for (int axis = 0; axis < 2; axis++) {
+    type.shape[1 + axis] += w->pad_before[axis] + w->pad_after[axis];
+    w->pad_before[axis] = w->pad_after[axis] = 0;
+  }
+  onnx_value scalar;
+  WEFT_TRY(onnx_scalar(im, type.dtype, filler, &scalar));
+  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(p->image, scalar.tensor), .ints = cells, .int_count = 8};
+  return onnx_emit(im, node, &type, &p->image);
+}
+
+// An overhang never counts towards an average. Padding that does count is therefore stored, as `zero`.
+static weft_status round_up(onnx_importer *im, pooling *p, int32_t zero) {
+  weft_type image = onnx_tensor_type(im, p->image);
+  int32_t extra[] = {overhang(&p->window, 0, image.shape[1]), overhang(&p->window, 1, image.shape[2])};
+  if (p->counts_padding && (extra[0] || extra[1])) {
+    WEFT_TRY(store_padding(im, p, zero));
+    p->counts_padding = false;
+  }
+  for (int axis = 0; axis < 2; axis++) p->window.pad_after[axis] += extra[axis];
+  return WEFT_OK;
+}
+
+static weft_status start_pool(onnx_importer *im, const onnx_value *x, int32_t zero, pooling *p) {
   WEFT_TRY(onnx_to_image(im, *x, &p->image));
   int64_t kernel[2] = {x->type.shape[2], x->type.shape[3]};
   if (im->node->op->variant == ONNX_WINDOWED) {
@@ -80,6 +113,8 @@ static weft_status start_pool(onnx_importer *im, const onnx_value *x, pooling *p
                      !onnx_string_is(im->node, "auto_pad", "NOTSET", "VALID");
   OP_SUPPORTS(!pads_itself || (p->window.dilation[0] == 1 && p->window.dilation[1] == 1),
               "ONNX Runtime departs from the standard for auto_pad with dilations; give explicit pads");
+  p->counts_padding = onnx_int(im->node, "count_include_pad", 0);
+  if (onnx_int(im->node, "ceil_mode", 0)) WEFT_TRY(round_up(im, p, zero));
   return op_window_output(&p->window, &im->g->tensors[p->image].type, &p->result);
 }
 
@@ -121,7 +156,7 @@ weft_status onnx_import_max_pool(onnx_importer *im) {
   if (im->node->op->variant == ONNX_GLOBAL) WEFT_TRY(onnx_hide_dequantize(im, &x));
   pooling p;
   int image;
-  WEFT_TRY(start_pool(im, &x, &p));
+  WEFT_TRY(start_pool(im, &x, 0, &p));
   if (op_is_8bit(p.result.dtype)) {
     graph_node node = {.op = GRAPH_MAX_POOL, GRAPH_INPUTS(p.image), .window = p.window};
     WEFT_TRY(onnx_emit(im, node, &p.result, &image));
@@ -143,10 +178,10 @@ static weft_status average_bytes(onnx_importer *im, onnx_value *x, const onnx_qu
   graph_quant input = x->dequantize.values;
   *x = onnx_stored(im, *x);
   pooling p;
-  WEFT_TRY(start_pool(im, x, &p));
+  WEFT_TRY(start_pool(im, x, input.zeros[0], &p));
   OP_SUPPORTS(p.window.dilation[0] == 1 && p.window.dilation[1] == 1, "dilations are not supported");
   graph_node node = {.op = GRAPH_MEAN, GRAPH_INPUTS(p.image), .input_quant = {input}, .output_quant = quant->values};
-  int64_t counts_padding = onnx_int(im->node, "count_include_pad", 0) != 0;
+  int64_t counts_padding = p.counts_padding;
   if (!covers_image(im, &p)) {
     node.op = GRAPH_AVERAGE_POOL;
     node.window = p.window;
@@ -159,26 +194,24 @@ static weft_status average_bytes(onnx_importer *im, onnx_value *x, const onnx_qu
 }
 
 // The cells of each window along one axis that count towards its average.
-static int64_t cells_counted(const pooling *p, int64_t size, int axis, int64_t at, bool counts_padding) {
+static int64_t cells_counted(const pooling *p, int64_t size, int axis, int64_t at) {
   int64_t start = at * p->window.stride[axis] - p->window.pad_before[axis], end = start + p->window.kernel[axis];
-  return counts_padding ? end - start : (end < size ? end : size) - (start > 0 ? start : 0);
+  return p->counts_padding ? end - start : (end < size ? end : size) - (start > 0 ? start : 0);
 }
 
 static weft_status average_floats(onnx_importer *im, onnx_value *x) {
   WEFT_TRY(onnx_evaluate(im, x));
   pooling p;
-  WEFT_TRY(start_pool(im, x, &p));
-  bool counts_padding = onnx_int(im->node, "count_include_pad", 0);
+  WEFT_TRY(start_pool(im, x, 0, &p));
   OP_SUPPORTS(p.window.dilation[0] == 1 && p.window.dilation[1] == 1, "dilations are not supported");
-  OP_SUPPORTS(!counts_padding || !onnx_int(im->node, "ceil_mode", 0), "count_include_pad with ceil_mode in float");
   weft_type image = onnx_tensor_type(im, p.image), grid = {WEFT_FLOAT32, 3, {p.result.shape[1], p.result.shape[2], 1}};
   OP_SUPPORTS(grid.shape[0] * grid.shape[1] <= im->fold_budget / 8, "the image is too large to average in float");
   im->fold_budget -= grid.shape[0] * grid.shape[1] * 8;
   float *counts = pool_alloc(&im->memory, grid.shape[0] * grid.shape[1], sizeof *counts);
   if (!counts) return WEFT_NO_MEMORY;
   for (int64_t i = 0; i < grid.shape[0] * grid.shape[1]; i++)
-    counts[i] = (float)(cells_counted(&p, image.shape[1], 0, i / grid.shape[1], counts_padding) *
-                        cells_counted(&p, image.shape[2], 1, i % grid.shape[1], counts_padding));
+    counts[i] = (float)(cells_counted(&p, image.shape[1], 0, i / grid.shape[1]) *
+                        cells_counted(&p, image.shape[2], 1, i % grid.shape[1]));
   int total;
   WEFT_TRY(reduce_windows(im, &p, ARRAY_ADD, 0, &total));
   onnx_value sums = onnx_plain(im, total), divisors;

@@ -1,4 +1,7 @@
 // Convolutions and matrix products, in their QDQ, QLinear and Integer forms.
+#include <float.h>
+#include <math.h>
+
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quantize.h"
 
@@ -7,8 +10,6 @@ typedef struct {
   int bias;               // an int32 tensor, or GRAPH_NONE
   onnx_quant result;      // without a count, the result is the int32 sums
 } product;
-
-static const char runs_in_float[] = "ONNX Runtime would run it in float";
 
 static graph_node product_node(const product *p, graph_op op) {
   return (graph_node){.op = op,
@@ -132,11 +133,32 @@ static weft_status compute(onnx_importer *im, const product *p, onnx_value *resu
   return im->node->op->variant == ONNX_CONV ? convolve(im, p, result) : multiply(im, p, result);
 }
 
-static weft_status sum_scales(onnx_importer *im, const product *p, onnx_value *scales) {
+// What one unit of each channel's int32 sum stands for.
+static weft_status sum_scales(onnx_importer *im, const product *p, graph_quant *units) {
   const graph_quant *weights = &p->weights.dequantize.values;
-  WEFT_TRY(
-      onnx_constant(im, &(weft_type){WEFT_FLOAT32, weights->count > 1, {weights->count}}, weights->scales, scales));
-  return onnx_binary_with(im, scales, ARRAY_MULTIPLY, p->x.dequantize.values.scales[0]);
+  float *scales = pool_alloc(&im->memory, weights->count, sizeof *scales);
+  *units = (graph_quant){weights->count, scales, pool_alloc(&im->memory, weights->count, sizeof(int32_t))};
+  if (!scales || !units->zeros) return WEFT_NO_MEMORY;
+  for (int i = 0; i < weights->count; i++) scales[i] = weights->scales[i] * p->x.dequantize.values.scales[0];
+  return WEFT_OK;
+}
+
+// Lays a vector with an element for each output channel along the channels of the result.
+static weft_status along_channels(onnx_importer *im, const onnx_value *result, onnx_value *vector) {
+  int64_t count = weft_type_elements(&vector->type);
+  int rank = im->node->op->variant == ONNX_CONV ? result->type.rank - 1 : count > 1;
+  return onnx_reshape(im, vector, (weft_type){.rank = rank, {count, 1, 1}});
+}
+
+static weft_status compute_real(onnx_importer *im, const product *p, onnx_value *result) {
+  graph_quant units;
+  onnx_value scales;
+  WEFT_TRY(compute(im, p, result));
+  WEFT_TRY(sum_scales(im, p, &units));
+  WEFT_TRY(onnx_constant(im, &(weft_type){WEFT_FLOAT32, 1, {units.count}}, units.scales, &scales));
+  WEFT_TRY(along_channels(im, result, &scales));
+  WEFT_TRY(onnx_convert(im, result, WEFT_FLOAT32));
+  return onnx_binary(im, result, ARRAY_MULTIPLY, scales);
 }
 
 static weft_status set_bias(onnx_importer *im, product *p, onnx_value bias) {
@@ -149,44 +171,63 @@ static weft_status set_bias(onnx_importer *im, product *p, onnx_value bias) {
   return onnx_emit(im, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(p->bias)}, &row, &p->bias);
 }
 
-// Gemm's alpha joins the input's scale, and so it scales the bias too, as in ONNX Runtime.
-static weft_status finish(onnx_importer *im, product p) {
+// The integer kernel. Gemm's alpha joins the input's scale, so it scales the bias too.
+static weft_status import_fused(onnx_importer *im, product p) {
   float scale = onnx_float(im->node, "alpha", 1) * p.x.dequantize.values.scales[0];
   OP_SUPPORTS(scale >= 0, "alpha must be positive");
   p.x.dequantize.values.scales = &scale;
-  onnx_value result, scales;
-  WEFT_TRY(compute(im, &p, &result));
-  if (p.result.values.count) return onnx_define_quantized(im, result, &p.result);
-  WEFT_TRY(sum_scales(im, &p, &scales));
-  WEFT_TRY(onnx_convert(im, &result, WEFT_FLOAT32));
-  WEFT_TRY(onnx_binary(im, &result, ARRAY_MULTIPLY, scales));
+  onnx_value result;
+  WEFT_TRY((p.result.values.count ? compute : compute_real)(im, &p, &result));
+  return p.result.values.count ? onnx_define_quantized(im, result, &p.result) : onnx_define(im, 0, result);
+}
+
+// Where no integer kernel gives the standard's result, the device takes the exact sums and the host does the rest.
+static weft_status import_unfused(onnx_importer *im, product p, const onnx_value *bias) {
+  float alpha = onnx_float(im->node, "alpha", 1), beta = onnx_float(im->node, "beta", 1);
+  onnx_value result;
+  p.result = (onnx_quant){0};
+  WEFT_TRY(compute_real(im, &p, &result));
+  if (alpha != 1) WEFT_TRY(onnx_binary_with(im, &result, ARRAY_MULTIPLY, alpha));
+  if (!bias) return onnx_define(im, 0, result);
+  onnx_value term = *bias;
+  if (im->node->op->variant == ONNX_CONV) WEFT_TRY(along_channels(im, &result, &term));
+  if (beta != 1) WEFT_TRY(onnx_binary_with(im, &term, ARRAY_MULTIPLY, beta));
+  WEFT_TRY(onnx_binary(im, &result, ARRAY_ADD, term));
   return onnx_define(im, 0, result);
 }
 
-// The runtime takes an int32 bias as it is, whatever its scale, and rounds a float one to the scale of the sums.
-static weft_status fuse_bias(onnx_importer *im, product *p, onnx_value bias) {
-  OP_SUPPORTS(onnx_float(im->node, "beta", 1) == 1, "beta is not 1, so %s", runs_in_float);
-  if (bias.dequantize.values.count && bias.dequantize.dtype == WEFT_INT32)
-    return set_bias(im, p, onnx_stored(im, bias));
-  OP_SUPPORTS(!bias.dequantize.values.count && onnx_is_constant(im, &bias) && bias.type.rank == 1 &&
-                  bias.type.dtype == WEFT_FLOAT32 && p->result.values.count,
-              "the bias is not dequantised from int32, so %s", runs_in_float);
-  onnx_value scales;
-  WEFT_TRY(sum_scales(im, p, &scales));
-  WEFT_TRY(onnx_binary(im, &bias, ARRAY_DIVIDE, scales));
-  WEFT_TRY(onnx_unary(im, &bias, ARRAY_ROUND_EVEN));
-  WEFT_TRY(onnx_convert(im, &bias, WEFT_INT32));
-  return set_bias(im, p, bias);
+// The runtime rounds a float bias to units of the sums. One that is too large for that is left alone here.
+static weft_status round_bias(onnx_importer *im, const graph_quant *units, onnx_value *bias) {
+  const float *values = im->g->tensors[bias->tensor].data;
+  int64_t count = bias->type.shape[0];
+  if (!values || onnx_tensor_type(im, bias->tensor).dtype != WEFT_FLOAT32 || bias->type.rank != 1) return WEFT_OK;
+  if (units->count > 1 && units->count != count) return WEFT_OK;
+  int32_t *rounded = pool_alloc(&im->memory, count, sizeof *rounded);
+  if (!rounded) return WEFT_NO_MEMORY;
+  for (int64_t i = 0; i < count; i++) {
+    float exact = values[i] / graph_scale(units, i);
+    if (!(fabsf(exact) < 0x1p31F)) return WEFT_OK;
+    rounded[i] = (int32_t)nearbyintf(exact);
+  }
+  WEFT_TRY(onnx_constant(im, &(weft_type){WEFT_INT32, 1, {count}}, rounded, bias));
+  return onnx_dequantize(im, bias, &(onnx_quant){*units, WEFT_INT32, 0});
 }
 
-// A matrix product may also give float, unless a consumer makes the runtime rewrite it in another way.
-static bool fuses_without_quantizer(const onnx_importer *im) {
-  const onnx_name *result = im->node->outputs[0];
-  int variant = im->node->op->variant;
-  for (int i = 0; result && i < result->consumer_count; i++)
-    if (onnx_is(result->consumers[i], "QuantizeLinear")) return false;
-  bool becomes_gemm = result && !result->is_output && result->consumer_count == 1 && onnx_is(*result->consumers, "Add");
-  return variant == ONNX_GEMM || (variant == ONNX_MATMUL && !becomes_gemm);
+// The integer kernel adds the stored bias to the sums, whatever its scale. The runtime lets that scale be off by 1%,
+// which is taken for rounding here only while it moves the result by less than half a step.
+static bool is_in_units(const onnx_importer *im, const product *p, const graph_quant *units, const onnx_value *bias) {
+  const graph_quant *own = &bias->dequantize.values;
+  const int32_t *stored = im->g->tensors[bias->tensor].data;
+  int64_t count = weft_type_elements(&bias->type);
+  if (!own->count || bias->dequantize.dtype != WEFT_INT32 || !count) return false;
+  if (op_volume(&bias->type, 0, bias->type.rank - 1) != 1) return false;
+  float half_step = p->result.values.count ? p->result.values.scales[0] / 2 : 0;
+  for (int64_t i = 0; i < count || i < units->count; i++) {
+    float unit = units->scales[i % units->count], off = fabsf(own->scales[i % own->count] - unit);
+    bool harmless = stored && off <= unit / 100 && off * fabsf((float)stored[i % count]) < half_step;
+    if (own->zeros[i % own->count] || !(harmless || off <= 4 * FLT_EPSILON * unit)) return false;
+  }
+  return true;
 }
 
 weft_status onnx_import_float_product(onnx_importer *im) {
@@ -195,13 +236,19 @@ weft_status onnx_import_float_product(onnx_importer *im) {
   OP_SUPPORTS(onnx_is_dequantized(&p.x, x->dtype) && weights->values.count && op_is_8bit(weights->dtype),
               "it is not quantised: its input and weights must come from DequantizeLinear of 8-bit data, as "
               "quantize_static writes them");
-  OP_SUPPORTS(x->dtype == WEFT_UINT8 || weights->dtype == WEFT_INT8, "its input is int8 and its weights uint8, so %s",
-              runs_in_float);
   WEFT_TRY(onnx_find_quantizer(im, &p.result));
-  OP_SUPPORTS(p.result.values.count ? p.result.dtype == x->dtype : fuses_without_quantizer(im),
-              "its result does not go straight to a QuantizeLinear of its input's type, so %s", runs_in_float);
-  if (onnx_input(im->node, 2)) WEFT_TRY(fuse_bias(im, &p, *onnx_input(im->node, 2)));
-  return finish(im, p);
+  float alpha = onnx_float(im->node, "alpha", 1);
+  bool fused = (x->dtype == WEFT_UINT8 || weights->dtype == WEFT_INT8) && alpha > 0 &&
+               (p.result.values.count ? p.result.dtype == x->dtype : im->node->op->variant != ONNX_CONV);
+  if (!onnx_input(im->node, 2)) return fused ? import_fused(im, p) : import_unfused(im, p, NULL);
+  onnx_value bias = *onnx_input(im->node, 2);
+  graph_quant units;
+  WEFT_TRY(sum_scales(im, &p, &units));
+  if (p.result.values.count) WEFT_TRY(round_bias(im, &units, &bias));
+  if (!fused || alpha != 1 || onnx_float(im->node, "beta", 1) != 1 || !is_in_units(im, &p, &units, &bias))
+    return import_unfused(im, p, &bias);
+  WEFT_TRY(set_bias(im, &p, onnx_stored(im, bias)));
+  return import_fused(im, p);
 }
 
 static weft_status import_qlinear(onnx_importer *im, size_t bias_at, size_t scale_at) {
@@ -210,7 +257,7 @@ static weft_status import_qlinear(onnx_importer *im, size_t bias_at, size_t scal
   WEFT_TRY(onnx_quantized_input(im, 3, channel_axis(im, onnx_input(im->node, 3)), &p.weights));
   if (onnx_input(im->node, scale_at)) WEFT_TRY(onnx_result_quant(im, scale_at, p.x.dequantize.dtype, &p.result));
   if (onnx_input(im->node, bias_at)) WEFT_TRY(set_bias(im, &p, *onnx_input(im->node, bias_at)));
-  return finish(im, p);
+  return import_fused(im, p);
 }
 
 weft_status onnx_import_qlinear_product(onnx_importer *im) {

@@ -38,6 +38,9 @@ WEFT_CHECKED weft_status onnx_define_quantized(onnx_importer *im, onnx_value byt
 // follows, so that reports charge it to this layer.
 WEFT_CHECKED weft_status onnx_define_real(onnx_importer *im, onnx_value value, const onnx_quant *quant);
 
+// Whether ONNX Runtime drops the node because it does nothing to its first input, if that is float32.
+bool onnx_is_dropped(onnx_importer *im, const onnx_node *node);
+
 // ONNX Runtime replaces two quantise and dequantise pairs in a row by one over the range that they share.
 WEFT_CHECKED weft_status onnx_merge_double_pairs(onnx_importer *im);
 

@@ -4,7 +4,7 @@
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quantize.h"
 
-enum { MAX_POOLED_CELLS = 1 << 20, MAX_NODES_BEFORE_CONVOLUTION = 64 };
+enum { MAX_POOLED_CELLS = 1 << 20 };
 
 weft_status onnx_reduce(onnx_importer *im, onnx_value *value, array_binary function, unsigned set) {
   WEFT_TRY(onnx_settle(im, value));
@@ -115,25 +115,11 @@ static weft_status reduce_bytes(onnx_importer *im, onnx_value *x, unsigned set, 
   return onnx_dequantize(im, x, &quant);
 }
 
-static bool works_by_element(const onnx_operator *op) {
-  return op->import == onnx_import_quantize || op->import == onnx_import_dequantize ||
-         op->import == onnx_import_activation || op->import == onnx_import_unary || op->import == onnx_import_binary ||
-         op->import == onnx_import_fusable_binary;
-}
-
-static bool leads_to_convolution(const onnx_name *name, int *budget) {
-  for (int i = 0; name && i < name->consumer_count && --*budget > 0; i++) {
-    const onnx_node *next = name->consumers[i];
-    if (onnx_is(next, "Conv") || onnx_is(next, "QLinearConv")) return true;
-    if (next->op && works_by_element(next->op) && leads_to_convolution(next->outputs[0], budget)) return true;
-  }
-  return false;
-}
-
 // The order of a float sum follows the runtime's layout, which is NHWC between two convolutions and else the model's.
 static weft_status sum_floats(onnx_importer *im, onnx_value *x, unsigned set) {
-  bool between = onnx_is_channels_last(x) && onnx_int(im->node, "keepdims", 1) &&
-                 leads_to_convolution(im->node->outputs[0], &(int){MAX_NODES_BEFORE_CONVOLUTION});
+  const onnx_name *result = im->node->outputs[0];
+  bool between =
+      im->node->inputs[0]->channels_last && onnx_int(im->node, "keepdims", 1) && result && result->meets_transpose;
   if (!between) WEFT_TRY(onnx_arrange(im, x, NULL));
   weft_type image;
   if (!view_as_image(im, x, set, &image) || (image.shape[0] == 1 && image.shape[3] > 1))
