@@ -19,11 +19,12 @@ static const compile_pass_info passes[PASS_COUNT + 1] = {
                       "Leaves a result in the activation SRAM for the next layer; the graph stays as it is"},
 };
 
-// The passes with no entry here are decisions that the scheduler takes.
-static weft_status (*const rewrites[PASS_COUNT])(graph *, pass_context *) = {[FOLD_PADS] = pass_fold_pads,
-                                                                             [TABULATE_ADDS] = pass_tabulate_adds,
-                                                                             [DROP_TABLES] = pass_drop_tables,
-                                                                             [GROUP_STEPS] = pass_group_steps};
+// The names from GROUP_STEPS on are switches of placement and scheduling, which always run.
+static weft_status (*const rewrites[GROUP_STEPS])(graph *, pass_context *) = {
+    [FOLD_PADS] = pass_fold_pads,
+    [TABULATE_ADDS] = pass_tabulate_adds,
+    [DROP_TABLES] = pass_drop_tables,
+};
 
 const compile_pass_info *compile_passes(void) { return passes; }
 
@@ -45,10 +46,9 @@ static weft_status find_disabled(const compile_options *options, bool disabled[P
   return WEFT_OK;
 }
 
-static weft_status run_pass(graph *g, int pass, const compile_options *options, pass_context *context) {
-  if (rewrites[pass]) {
-    WEFT_TRY(rewrites[pass](g, context));
-    if (graph_check(g) != WEFT_OK) return weft_error_at(WEFT_INTERNAL, "pass %s broke the graph", passes[pass].name);
+static weft_status finish_pass(const graph *g, int pass, const compile_options *options) {
+  if (pass <= GROUP_STEPS && graph_check(g) != WEFT_OK) {
+    return weft_error_at(WEFT_INTERNAL, "pass %s broke the graph", passes[pass].name);
   }
   return options->after_pass ? options->after_pass(options->context, passes[pass].name, g) : WEFT_OK;
 }
@@ -71,11 +71,20 @@ static weft_status compile_into(program *p, const graph *source, const compile_o
   WEFT_TRY(check_work(source));
   WEFT_TRY(graph_clone(source, &p->graph));
   pass_context context = {.keep_layers = options->keep_layers};
-  for (int pass = 0; pass < PASS_COUNT; pass++) {
-    if (!disabled[pass]) WEFT_TRY(run_pass(p->graph, pass, options, &context));
+  for (int pass = 0; pass < GROUP_STEPS; pass++) {
+    if (disabled[pass]) continue;
+    WEFT_TRY(rewrites[pass](p->graph, &context));
+    WEFT_TRY(finish_pass(p->graph, pass, options));
   }
-  WEFT_TRY(
-      schedule(p, &(schedule_options){options, !disabled[FUSE], !disabled[KEEP_ON_CHIP]}, &context.keeping_changed));
+  const char **host_reasons = pool_alloc(&p->memory, p->graph->tensor_count, sizeof *host_reasons);
+  if (!host_reasons) return WEFT_NO_MEMORY;
+  WEFT_TRY(pass_place(p->graph, &p->config, !disabled[GROUP_STEPS], host_reasons));
+  for (int pass = GROUP_STEPS; pass < PASS_COUNT; pass++) {
+    if (!disabled[pass]) WEFT_TRY(finish_pass(p->graph, pass, options));
+  }
+  schedule_options switches = {options, host_reasons, !disabled[FUSE], !disabled[KEEP_ON_CHIP],
+                               &context.keeping_changed};
+  WEFT_TRY(schedule(p, &switches));
   if (options->keeping_changed_schedule) *options->keeping_changed_schedule = context.keeping_changed;
   return WEFT_OK;
 }

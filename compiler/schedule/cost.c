@@ -1,7 +1,6 @@
-#include "compiler/schedule/cost.h"
-
 #include <math.h>
 
+#include "compiler/schedule/search.h"
 #include "compiler/schedule/tile.h"
 #include "driver/base/arithmetic.h"
 
@@ -138,7 +137,8 @@ static traffic estimate_traffic(const emitter *e, const job *j, const tiling *t,
   return total;
 }
 
-bool cost_estimate(const emitter *e, const job *j, const tiling *t, cost *estimate) {
+bool cost_estimate(const emitter *e, const job *j, candidate *c) {
+  const tiling *t = &c->tiling;
   const machine *m = &e->stream.machine;
   sample s = take_sample(&m->config, j, t);
   if (!fits(e, j, t, &s)) return false;
@@ -161,6 +161,6 @@ bool cost_estimate(const emitter *e, const job *j, const tiling *t, cost *estima
   double load_bound = load.cycles + one_compute + one_drain / 2;
   double compute_bound = load.first_tile / 2 + compute + one_drain / 2;
   double drain_bound = (load.first_tile + n.parts * one_compute) / 2 + drain;
-  *estimate = (cost){fmax(load_bound, fmax(compute_bound, drain_bound)), load.instructions};
+  *c = (candidate){*t, fmax(load_bound, fmax(compute_bound, drain_bound)), load.instructions};
   return true;
 }

@@ -1,15 +1,8 @@
 // The loop nest of a tiled job. For each tile of the result: load, compute and accumulate, then drain.
-#include <string.h>
-
 #include "compiler/schedule/tile.h"
 #include "driver/base/arithmetic.h"
 
-void emitter_start_step(emitter *e, const machine *m, text_buffer *code) {
-  memset(e, 0, sizeof *e);
-  stream_start(&e->stream, m, code);
-}
-
-void emitter_start_operator(emitter *e, int layer, int64_t act_begin, int64_t act_end) {
+void emitter_start_task(emitter *e, int layer, int64_t act_begin, int64_t act_end) {
   const weft_config *config = &e->stream.machine.config;
   int64_t word = weft_word_bytes(config);
   e->stream.layer = layer;
@@ -40,7 +33,7 @@ static void correct_weight_zeros(emitter *e, const job *j, const tiling *t, cons
   stream_add(&e->stream, &instr);
 }
 
-// Weights are loaded first: the input may have to wait for the previous operator, and the load queue is in order.
+// Weights are loaded first: the input may have to wait for the previous task, and the load queue is in order.
 static void compute_part(emitter *e, const job *j, const tiling *t, const tile *staged, const tile *part, int64_t acc) {
   const weft_config *config = &e->stream.machine.config;
   int64_t weight = 0;
@@ -64,17 +57,17 @@ static int64_t stage_params(emitter *e, const job *j, const tile *part) {
   int64_t wanted = j->first_param + part->begin[AXIS_CHANNEL], entry;
   bool all = 2 * j->param_count <= e->params.end;
   int64_t first = all ? 0 : wanted, count = all ? j->param_count : part->count[AXIS_CHANNEL];
-  box channels = box_run((place){0, first}, count);
+  box channels = box_run((location){0, first}, count);
   if (!ring_reserve(&e->params, &channels, count, &entry)) return entry + wanted - first;
   const struct {
     bool needed;
     int sram, size;
-    place at;
+    location at;
   } arrays[] = {{j->drain.biased, WEFT_SRAM_BIAS, 4, j->bias},
                 {j->drain.per_channel, WEFT_SRAM_MULTIPLIER, 4, j->multipliers},
                 {j->drain.per_channel, WEFT_SRAM_SHIFT, 1, j->shifts}};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
-    box entries = box_run(place_plus(arrays[i].at, first * arrays[i].size), count * arrays[i].size);
+    box entries = box_run(location_plus(arrays[i].at, first * arrays[i].size), count * arrays[i].size);
     if (arrays[i].needed) box_load(&e->stream, &entries, arrays[i].sram, entry * arrays[i].size);
   }
   return entry + wanted - first;

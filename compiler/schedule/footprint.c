@@ -65,7 +65,7 @@ static void add_compute(footprint *f, const weft_config *config, int64_t opcode,
 
 static void add_drain(footprint *f, const weft_config *config, const weft_drain_fields *d) {
   bool raw = d->output == WEFT_OUTPUT_INT32;
-  pattern row = repeat(run(d->offset, d->channels * (raw ? 4 : 1)), d->width, d->x_stride);
+  pattern row = repeat(run(d->offset, d->channels * weft_output_bits(d->output) / 8), d->width, d->x_stride);
   add(f, config, d->target == WEFT_TARGET_ACT ? SPACE_ACT : (int)d->region, true, repeat(row, d->height, d->y_stride));
   add(f, config, SPACE_ACC, false, accumulators(config, d->acc, d->height * d->width, d->channels));
   if (d->biased) add(f, config, SPACE_SRAM + WEFT_SRAM_BIAS, false, run(4 * d->param, 4 * d->channels));
@@ -84,10 +84,13 @@ static void add_drain(footprint *f, const weft_config *config, const weft_drain_
 void footprint_of(const weft_config *config, const weft_instr *instr, footprint *result) {
   result->spaces = result->written_spaces = 0;
   result->count = 0;
-  switch (instr->header.opcode) {
+  switch ((weft_opcode)instr->header.opcode) {
     case WEFT_OP_LOAD: add_load(result, config, &instr->load); break;
     case WEFT_OP_DRAIN: add_drain(result, config, &instr->drain); break;
-    default: add_compute(result, config, instr->header.opcode, &instr->compute);
+    case WEFT_OP_GEMM:
+    case WEFT_OP_DEPTHWISE:
+    case WEFT_OP_SUM:
+    case WEFT_OP_MAX: add_compute(result, config, instr->header.opcode, &instr->compute);
   }
 }
 

@@ -1,15 +1,16 @@
 #include "compiler/schedule/schedule.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #include "compiler/schedule/scheduler.h"
+#include "compiler/schedule/search.h"
+#include "compiler/schedule/tile.h"
 
-static weft_status index_graph(scheduler *s) {
+// One average pool can have a thousand shapes of job, and trials for them all would take many seconds.
+enum { THOROUGH_SEARCHES = 64 };
+
+static void index_graph(scheduler *s) {
   const graph *g = s->graph;
-  s->nodes = pool_alloc(&s->memory, g->node_count, sizeof *s->nodes);
-  s->tasks = pool_alloc(&s->memory, g->node_count, sizeof *s->tasks);
-  s->tensors = pool_alloc(&s->memory, g->tensor_count, sizeof *s->tensors);
-  if (!s->nodes || !s->tasks || !s->tensors) return WEFT_NO_MEMORY;
   for (int t = 0; t < g->tensor_count; t++) {
     s->tensors[t] = (tensor_state){.producer = GRAPH_NONE, .last_reader = GRAPH_NONE, .step = GRAPH_NONE};
   }
@@ -27,49 +28,122 @@ static weft_status index_graph(scheduler *s) {
   for (int i = 0; i < g->layer_count; i++) {
     if (g->layers[i].output != GRAPH_NONE) s->tensors[g->layers[i].output].layer_output = true;
   }
+}
+
+static bool on_device(const scheduler *s, int n) { return !s->options->host_reasons[s->graph->nodes[n].output]; }
+
+// Starts the step of all the nodes from `first` that have the same placement.
+static void start_step(scheduler *s, int first) {
+  s->step = &s->program->steps[s->program->step_count++];
+  *s->step = (program_step){.on_device = on_device(s, first), .first_node = first};
+  for (int n = first; n < s->graph->node_count && on_device(s, n) == s->step->on_device; n++) {
+    s->step->node_count++;
+  }
+}
+
+// Lets the caller narrow the algorithms.
+static weft_status choose_algorithms(const scheduler *s, task *t) {
+  const compile_options *options = s->options->compile;
+  int ids[COMPILE_MAX_ALGORITHMS], count = compile_candidates(s->graph, t->node, &options->config, ids);
+  if (count == 0) return WEFT_OK;
+  algorithm_set candidates = lower_algorithms(s->graph, &s->graph->nodes[t->node], &options->config);
+  if (options->choose) WEFT_TRY(options->choose(options->context, s->graph, t->node, ids, &count));
+  t->allowed = 0;
+  for (int i = 0; i < count; i++) {
+    if (ids[i] < 0 || ids[i] > COMPILE_MAX_ALGORITHMS || !(candidates >> ids[i] & 1)) {
+      return WEFT_FAIL(WEFT_BAD_INPUT, "algorithm %d cannot schedule it", ids[i]);
+    }
+    t->allowed |= 1U << ids[i];
+  }
+  return t->allowed ? WEFT_OK : WEFT_FAIL(WEFT_UNSUPPORTED, "all algorithms that can schedule it are barred");
+}
+
+static weft_status emit_series(scheduler *s, int index, const job_series *series, const tiling *t) {
+  int64_t length = series_length(series);
+  WEFT_TRY(stream_check_room(&s->emitter.stream, (double)(length - 1) * tiling_least_instructions(t)));
+  for (int64_t number = 0; number < length && s->emitter.stream.status == WEFT_OK; number++) {
+    job j = series_job(series, number);
+    locate_operands(s, index, &j);
+    job_emit(&s->emitter, &j, t);
+  }
+  return s->emitter.stream.status;
+}
+
+static weft_status emit_task(scheduler *s, int index) {
+  task *t = &s->tasks[index];
+  emitter *e = &s->emitter;
+  const tensor_state *result = &s->tensors[t->output];
+  int64_t total = e->stream.total, cycles = e->stream.cycles, searches = 0, jobs = 0;
+  emitter_start_task(e, s->graph->nodes[t->node].layer, result->staging_begin, result->staging_end);
+  e->last_task = index + 1 == s->task_count;
+  explain_task(s, index);
+  tiling chosen;
+  for (const job_series *series = t->series; series < t->series + t->series_count; jobs += series_length(series++)) {
+    job j = series->first;
+    if (series == t->series || memcmp(&series[-1].first.shape, &j.shape, sizeof j.shape) != 0) {
+      locate_operands(s, index, &j);
+      WEFT_TRY(job_choose_tiling(e, &j, t->allowed, searches++ < THOROUGH_SEARCHES, &chosen));
+      if (!t->algorithm) t->algorithm = chosen.algorithm;
+      explain_job(s, &j, &chosen, t->algorithm);
+    }
+    WEFT_TRY(emit_series(s, index, series, &chosen));
+  }
+  explain_cost(s, jobs, e->stream.total - total, e->stream.cycles - cycles);
+  bool had_choice = lower_row_of(&s->graph->nodes[t->node])->algorithms;
+  if (had_choice) s->program->choices[s->program->choice_count++] = (program_choice){t->node, t->algorithm};
   return WEFT_OK;
 }
 
-// Starts the step of all the nodes from `first` that run in the same place.
-static weft_status start_step(scheduler *s, int first) {
-  program *p = s->program;
-  program_step *steps = pool_grow(&p->memory, p->steps, p->step_count, sizeof *steps);
-  if (!steps) return WEFT_NO_MEMORY;
-  p->steps = steps;
-  s->step = &steps[p->step_count++];
-  *s->step = (program_step){.on_device = !s->nodes[first].host_reason, .first_node = first};
-  for (int n = first; n < s->graph->node_count && !s->nodes[n].host_reason == s->step->on_device; n++) {
-    s->step->node_count++;
+static weft_status prepare_task(scheduler *s, int index) {
+  task *t = &s->tasks[index];
+  if (s->graph->nodes[t->node].layer > UINT16_MAX) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "the model is past the limit of %d layers", UINT16_MAX + 1);
+  }
+  WEFT_TRY(choose_algorithms(s, t));
+  return lower_task(&s->lowering, t);
+}
+
+static weft_status for_each_task(scheduler *s, weft_status (*action)(scheduler *, int)) {
+  for (int i = 0; i < s->task_count; i++) {
+    WEFT_TRY(graph_error_at_node(action(s, i), s->graph, &s->graph->nodes[s->tasks[i].node]));
   }
   return WEFT_OK;
 }
 
 static weft_status schedule_device_step(scheduler *s) {
   WEFT_TRY(form_tasks(s));
+  WEFT_TRY(for_each_task(s, prepare_task));
   WEFT_TRY(plan_storage(s));
-  emitter_start_step(&s->emitter, &s->machine, &s->code);
+  s->emitter = (emitter){.stream = stream_start(&s->machine, &s->code)};
   s->step->first_instr = s->code.size / WEFT_INSTR_BYTES;
-  for (int i = 0; i < s->task_count; i++) WEFT_TRY(lower_task(s, &s->tasks[i]));
+  WEFT_TRY(for_each_task(s, emit_task));
   s->step->instr_count = s->emitter.stream.total;
-  return text_status(&s->constants);
+  return WEFT_OK;
 }
 
 static weft_status finish_program(scheduler *s) {
   program *p = s->program;
-  if (s->constants.size > UINT32_MAX) return WEFT_FAIL(WEFT_UNSUPPORTED, "the constants are past the limit of 4 GiB");
+  if (s->lowering.constants.size > UINT32_MAX)
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "the constants are past the limit of 4 GiB");
   p->instr_count = s->code.size / WEFT_INSTR_BYTES;
   p->code = pool_copy(&p->memory, s->code.bytes, s->code.size);
-  p->constants = pool_copy(&p->memory, s->constants.bytes, s->constants.size);
-  p->region_bytes[PROGRAM_CONSTANT_REGION] = s->constants.size;
+  p->constants = pool_copy(&p->memory, s->lowering.constants.bytes, s->lowering.constants.size);
+  p->region_bytes[PROGRAM_CONSTANT_REGION] = s->lowering.constants.size;
   if (p->region_bytes[PROGRAM_SCRATCH_REGION]) p->writable_regions |= 1U << PROGRAM_SCRATCH_REGION;
   return p->code && p->constants ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
 static weft_status schedule_steps(scheduler *s) {
-  WEFT_TRY(index_graph(s));
-  WEFT_TRY(place_nodes(s));
+  program *p = s->program;
+  p->steps = pool_alloc(&p->memory, s->graph->node_count, sizeof *p->steps);
+  p->choices = pool_alloc(&p->memory, s->graph->node_count, sizeof *p->choices);
+  s->tasks = pool_alloc(&s->memory, s->graph->node_count, sizeof *s->tasks);
+  s->tensors = pool_alloc(&s->memory, s->graph->tensor_count, sizeof *s->tensors);
+  s->lowering.constant_ends = pool_alloc(&s->memory, s->graph->tensor_count, sizeof(int64_t));
+  if (!p->steps || !p->choices || !s->tasks || !s->tensors || !s->lowering.constant_ends) return WEFT_NO_MEMORY;
+  index_graph(s);
   for (int first = 0; first < s->graph->node_count; first += s->step->node_count) {
-    WEFT_TRY(start_step(s, first));
+    start_step(s, first);
     explain_step(s);
     if (s->step->on_device) WEFT_TRY(schedule_device_step(s));
     explain_nodes_without_tasks(s);
@@ -78,20 +152,17 @@ static weft_status schedule_steps(scheduler *s) {
   return finish_program(s);
 }
 
-weft_status schedule(program *p, const schedule_options *options, bool *keeping_changed) {
-  scheduler *s = calloc(1, sizeof *s);
-  if (!s) return WEFT_OUT_OF_MEMORY();
+weft_status schedule(program *p, const schedule_options *options) {
   int latency = options->compile->memory_latency;
-  s->options = options;
-  s->program = p;
-  s->graph = p->graph;
-  s->machine = (machine){p->config, latency > 0 ? latency : COMPILE_DEFAULT_LATENCY};
-  s->next_region = PROGRAM_FIRST_TENSOR_REGION;
-  weft_status status = schedule_steps(s);
-  *keeping_changed |= s->keeping_changed;
-  text_free(&s->code);
-  text_free(&s->constants);
-  pool_free(&s->memory);
-  free(s);
+  scheduler s = {options,
+                 p,
+                 p->graph,
+                 .machine = {p->config, latency > 0 ? latency : COMPILE_DEFAULT_LATENCY},
+                 .lowering = {p->graph, &p->config, .memory = &s.memory},
+                 .next_region = PROGRAM_FIRST_TENSOR_REGION};
+  weft_status status = schedule_steps(&s);
+  text_free(&s.code);
+  text_free(&s.lowering.constants);
+  pool_free(&s.memory);
   return status;
 }

@@ -19,19 +19,22 @@ static bool same_grid_point(const tiling *a, const tiling *b) {
   return a->algorithm == b->algorithm && a->whole_pixels == b->whole_pixels;
 }
 
+void shortlist_insert(shortlist *list, const candidate *c) {
+  list->count = (int)least(list->count + 1, SHORTLIST_LENGTH);
+  int at = list->count - 1;
+  for (; at > 0 && list->best[at - 1].cycles > c->cycles; at--) list->best[at] = list->best[at - 1];
+  list->best[at] = *c;
+}
+
 static void consider(search *s) {
   shortlist *list = s->list;
-  cost estimate;
-  if (!cost_estimate(s->e, s->j, &s->tiling, &estimate)) return;
-  if (list->count == SHORTLIST_LENGTH && estimate.cycles >= list->best[list->count - 1].cost.cycles) return;
+  candidate c = {.tiling = s->tiling};
+  if (!cost_estimate(s->e, s->j, &c)) return;
+  if (list->count == SHORTLIST_LENGTH && c.cycles >= list->best[list->count - 1].cycles) return;
   for (int i = 0; i < list->count; i++) {
     if (same_grid_point(&list->best[i].tiling, &s->tiling)) return;
   }
-  list->count = (int)least(list->count + 1, SHORTLIST_LENGTH);
-  int at = list->count - 1;
-  for (; at > 0 && list->best[at - 1].cost.cycles > estimate.cycles; at--) list->best[at] = list->best[at - 1];
-  list->best[at].tiling = s->tiling;
-  list->best[at].cost = estimate;
+  shortlist_insert(list, &c);
 }
 
 static void try_staging(search *s) {

@@ -46,7 +46,7 @@ static weft_instr first_load(const box *b, const runs *r, int sram, int64_t addr
                                .plane_pitch = r->pitch[1]}};
 }
 
-box box_run(place at, int64_t bytes) { return (box){at, {1, 1, 1, bytes}, {0, 0, 0, 1}}; }
+box box_run(location at, int64_t bytes) { return (box){at, {1, 1, 1, bytes}, {0, 0, 0, 1}}; }
 
 int64_t box_bytes(const box *b) { return b->count[0] * b->count[1] * b->count[2] * b->count[3]; }
 
@@ -56,7 +56,7 @@ int64_t box_load_cycles(const machine *m, const box *b) {
   return r.count[2] * r.count[3] * (timing_busy(m, &load) + timing_fetch_beats(m));
 }
 
-static void add_in_legal_pieces(stream *s, const weft_instr *whole) {
+static void add_within_limits(stream *s, const weft_instr *whole) {
   const weft_load_fields *load = &whole->load;
   for (int64_t plane = 0; plane < load->planes; plane += MAX_LOAD_ROWS) {
     for (int64_t row = 0; row < load->rows; row += MAX_LOAD_ROWS) {
@@ -76,7 +76,7 @@ void box_load(stream *s, const box *b, int sram, int64_t address) {
     for (int64_t inner = 0; inner < r.count[2]; inner++) {
       weft_instr load = first_load(b, &r, sram, address + outer * r.pitch[3] + inner * r.pitch[2]);
       load.load.offset += outer * r.stride[3] + inner * r.stride[2];
-      add_in_legal_pieces(s, &load);
+      add_within_limits(s, &load);
     }
   }
 }

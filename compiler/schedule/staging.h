@@ -3,24 +3,18 @@
 #ifndef COMPILER_SCHEDULE_STAGING_H
 #define COMPILER_SCHEDULE_STAGING_H
 
+#include "compiler/lower/job.h"
 #include "compiler/schedule/stream.h"
-
-// A byte of a memory region, or of the activation SRAM if `space` is SPACE_ACT.
-typedef struct {
-  int64_t space, offset;
-} place;
-
-static inline place place_plus(place at, int64_t bytes) { return (place){at.space, at.offset + bytes}; }
 
 enum { BOX_RANK = 4, RING_ENTRIES = 128 };
 
 // Bytes of memory, outermost axis first. In an SRAM they lie densely in that order.
 typedef struct {
-  place at;
+  location at;
   int64_t count[BOX_RANK], stride[BOX_RANK];
 } box;
 
-box box_run(place at, int64_t bytes);
+box box_run(location at, int64_t bytes);
 int64_t box_bytes(const box *b);
 int64_t box_load_cycles(const machine *m, const box *b);
 void box_load(stream *s, const box *b, int sram, int64_t address);

@@ -1,38 +1,14 @@
 // Gives each tensor of a device step its home: the activation SRAM, a region of its own, or scratch memory.
 #include <string.h>
 
-#include "compiler/graph/operator.h"
 #include "compiler/schedule/scheduler.h"
 #include "driver/base/arithmetic.h"
 
 // A result is drained twice, on chip and to memory, only if it takes this many array passes, which hide that.
 enum { PASSES_TO_DRAIN_TWICE = 4 };
 
-// Large arrays start on a burst, and small ones on a beat.
-static int64_t aligned(const scheduler *s, int64_t offset, int64_t size) {
-  int64_t bus = s->machine.config.bus_bytes, burst = bus * WEFT_BURST_BEATS;
-  return round_up(offset, size >= burst ? burst : bus);
-}
-
-place add_constant(scheduler *s, const void *bytes, size_t size) {
-  static const uint8_t filler = 0;
-  int64_t offset = aligned(s, (int64_t)s->constants.size, (int64_t)size);
-  for (int64_t gap = offset - (int64_t)s->constants.size; gap > 0; gap--) text_append(&s->constants, &filler, 1);
-  text_append(&s->constants, bytes, size);
-  return (place){PROGRAM_CONSTANT_REGION, offset};
-}
-
 static int64_t tensor_bytes(const scheduler *s, int tensor) {
   return (int64_t)weft_type_bytes(&s->graph->tensors[tensor].type);
-}
-
-place tensor_place(scheduler *s, int tensor) {
-  const void *data = s->graph->tensors[tensor].data;
-  tensor_state *t = &s->tensors[tensor];
-  if (!data) return root_of(s, tensor)->memory;
-  if (!t->has_own_place) t->own_place = add_constant(s, data, tensor_bytes(s, tensor));
-  t->has_own_place = true;
-  return t->own_place;
 }
 
 static int64_t chip_bytes(const scheduler *s, int tensor) {
@@ -41,31 +17,28 @@ static int64_t chip_bytes(const scheduler *s, int tensor) {
 
 static bool reads_from_chip(const scheduler *s, const task *reader, int tensor) {
   if (reader->input == GRAPH_NONE || s->tensors[reader->input].root != tensor) return false;
-  const graph_node *node = &s->graph->nodes[reader->node];
+  const job *j = &reader->series->first;
   // A maximum cannot be cut, so its walk must be able to reach over the padding.
-  if (node->op == GRAPH_MAX_POOL) {
-    const weft_type *x = op_input(s->graph, node, 0);
-    return window_bytes(node) * op_volume(x, 2, 4) < 1 << 22;
-  }
+  if (j->opcode == WEFT_OP_MAX) return job_window_bytes(&j->shape) * j->input.stride[0] < 1 << 22;
   // Broadcasting is done by loads.
-  bool may_broadcast = node->op == GRAPH_MULTIPLY || (reader->side != GRAPH_NONE && reader->tail == reader->node);
+  bool may_broadcast = lower_row_of(&s->graph->nodes[reader->node])->walks == WALKS_OUTER;
   return !may_broadcast || tensor_bytes(s, tensor) == tensor_bytes(s, reader->output);
 }
 
 // The part of the activation SRAM that a task's staged input needs at least.
-static int64_t staging_bytes(const scheduler *s, const task *t) {
-  const graph_node *node = &s->graph->nodes[t->node];
+static int64_t staging_bytes(const scheduler *s, int index) {
+  const job *j = &s->tasks[index].series->first;
   int64_t share = weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT) / 4;
-  if (t->input_on_chip) return 0;
-  return node->op == GRAPH_MAX_POOL ? most(share, window_bytes(node) * s->machine.config.array_size) : share;
+  if (input_on_chip(s, index)) return 0;
+  return j->opcode == WEFT_OP_MAX ? most(share, job_window_bytes(&j->shape) * s->machine.config.array_size) : share;
 }
 
 static bool should_stay(scheduler *s, int index) {
   const task *t = &s->tasks[index];
   const tensor_state *result = &s->tensors[t->output];
   if (!s->options->keep_on_chip || index + 1 == s->task_count || !reads_from_chip(s, t + 1, t->output)) return false;
-  if (chip_bytes(s, t->output) + staging_bytes(s, t) > t->staging_end - t->staging_begin) return false;
-  if (result->root_reads == 1 && result->only_kept) s->keeping_changed = true;
+  if (chip_bytes(s, t->output) + staging_bytes(s, index) > result->staging_end - result->staging_begin) return false;
+  if (result->root_reads == 1 && result->only_kept) *s->options->keeping_changed = true;
   if (result->root_reads == 1 && !result->leaves_step) return true;
   int64_t macs = graph_node_macs(s->graph, &s->graph->nodes[t->node]);
   return macs >= PASSES_TO_DRAIN_TWICE * s->machine.config.array_size * tensor_bytes(s, t->output);
@@ -74,24 +47,23 @@ static bool should_stay(scheduler *s, int index) {
 // A result that the next task walks over stays on chip, at the other end of the SRAM from the task's own input.
 static void plan_chip(scheduler *s) {
   for (int i = 0; i < s->task_count; i++) {
-    task *t = &s->tasks[i];
+    const task *t = &s->tasks[i];
     tensor_state *result = &s->tensors[t->output];
-    t->staging_begin = 0;
-    t->staging_end = weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT);
-    t->input_on_chip = i > 0 && s->tensors[t[-1].output].on_chip;
-    if (t->input_on_chip) {
+    result->staging_begin = 0;
+    result->staging_end = weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT);
+    if (input_on_chip(s, i)) {
       int64_t address = s->tensors[t[-1].output].chip_address;
-      if (address == 0) t->staging_begin = chip_bytes(s, t->input);
-      if (address > 0) t->staging_end = address;
+      if (address == 0) result->staging_begin = chip_bytes(s, t->input);
+      if (address > 0) result->staging_end = address;
     }
     result->on_chip = should_stay(s, i);
     result->in_memory = !result->on_chip || result->root_reads > 1 || result->leaves_step;
     if (!result->on_chip) continue;
-    if (t->staging_begin > 0) {
-      result->chip_address = t->staging_end -= chip_bytes(s, t->output);
+    if (result->staging_begin > 0) {
+      result->chip_address = result->staging_end -= chip_bytes(s, t->output);
     } else {
       result->chip_address = 0;
-      t->staging_begin = chip_bytes(s, t->output);
+      result->staging_begin = chip_bytes(s, t->output);
     }
   }
 }
@@ -106,12 +78,13 @@ static weft_status allocate_scratch(scheduler *s, scratch *live, int tensor) {
   int64_t size = tensor_bytes(s, tensor), offset = 0;
   int at = 0;
   for (; at < live->count && offset + size > s->tensors[live->tensors[at]].memory.offset; at++) {
-    offset = aligned(s, s->tensors[live->tensors[at]].memory.offset + tensor_bytes(s, live->tensors[at]), size);
+    offset = lower_aligned(&s->machine.config,
+                           s->tensors[live->tensors[at]].memory.offset + tensor_bytes(s, live->tensors[at]), size);
   }
   if (offset + size > UINT32_MAX) return WEFT_FAIL(WEFT_UNSUPPORTED, "the live tensors are past the limit of 4 GiB");
   memmove(&live->tensors[at + 1], &live->tensors[at], (live->count++ - at) * sizeof *live->tensors);
   live->tensors[at] = tensor;
-  s->tensors[tensor].memory = (place){PROGRAM_SCRATCH_REGION, offset};
+  s->tensors[tensor].memory = (location){PROGRAM_SCRATCH_REGION, offset};
   uint32_t *bytes = &s->program->region_bytes[PROGRAM_SCRATCH_REGION];
   *bytes = most(*bytes, offset + size);
   return WEFT_OK;
@@ -129,20 +102,18 @@ static void release_scratch(const scheduler *s, scratch *live, int finished_task
 static weft_status allocate(scheduler *s, scratch *live, int tensor) {
   tensor_state *t = &s->tensors[tensor];
   bool wants_region = (t->graph_input || t->holds_output) && tensor_bytes(s, tensor) > 0;
-  if (wants_region && !t->has_own_place && s->next_region < WEFT_REGIONS) {
-    t->has_own_place = true;
-    t->own_place = (place){s->next_region++, 0};
-    s->program->region_bytes[t->own_place.space] = tensor_bytes(s, tensor);
-    if (t->holds_output) s->program->writable_regions |= 1U << t->own_place.space;
+  if (wants_region && !t->region && s->next_region < WEFT_REGIONS) {
+    t->region = s->next_region++;
+    s->program->region_bytes[t->region] = tensor_bytes(s, tensor);
+    if (t->holds_output) s->program->writable_regions |= 1U << t->region;
   }
-  if (!t->has_own_place) return allocate_scratch(s, live, tensor);
-  t->memory = t->own_place;
-  return WEFT_OK;
+  t->memory = (location){t->region, 0};
+  return t->region ? WEFT_OK : allocate_scratch(s, live, tensor);
 }
 
 static void fill_placements(const scheduler *s, program_placement *placements, int count) {
   for (int i = 0; i < count; i++) {
-    place at = root_of(s, placements[i].tensor)->memory;
+    location at = root_of(s, placements[i].tensor)->memory;
     placements[i].region = (int)at.space;
     placements[i].offset = at.offset;
   }
@@ -161,4 +132,22 @@ weft_status plan_storage(scheduler *s) {
   fill_placements(s, step->inputs, step->input_count);
   fill_placements(s, step->outputs, step->output_count);
   return WEFT_OK;
+}
+
+static location located(const scheduler *s, location at, bool on_chip) {
+  if (at.space >= 0) return at;
+  const tensor_state *root = root_of(s, location_tensor(at));
+  return location_plus(on_chip ? (location){SPACE_ACT, root->chip_address} : root->memory, at.offset);
+}
+
+void locate_operands(const scheduler *s, int task_index, job *j) {
+  const tensor_state *result = &s->tensors[s->tasks[task_index].output];
+  location output = j->outputs[0];
+  j->input.at = located(s, j->input.at, input_on_chip(s, task_index));
+  j->weights = located(s, j->weights, false);
+  j->bias = located(s, j->bias, false);
+  j->side.at = located(s, j->side.at, false);
+  j->output_count = 0;
+  if (result->on_chip) j->outputs[j->output_count++] = located(s, output, true);
+  if (result->in_memory) j->outputs[j->output_count++] = located(s, output, false);
 }

@@ -1,7 +1,5 @@
 #include "compiler/schedule/stream.h"
 
-#include <string.h>
-
 #include "driver/base/arithmetic.h"
 
 // The instructions of a program for the reference core: a hundred times ResNet-50's, and a few seconds' work.
@@ -16,12 +14,8 @@ static size_t program_room(const weft_config *config) {
   return least(times * REFERENCE_ROOM, (1 << WEFT_INDEX_BITS) - 1);
 }
 
-void stream_start(stream *s, const machine *m, text_buffer *code) {
-  memset(s, 0, sizeof *s);
-  s->room = program_room(&m->config);
-  s->machine = *m;
-  s->code = code;
-  s->dispatched = m->latency;
+stream stream_start(const machine *m, text_buffer *code) {
+  return (stream){*m, code, program_room(&m->config), .dispatched = m->latency};
 }
 
 // The instruction that brought a queue's count to `number`.

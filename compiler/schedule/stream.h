@@ -31,7 +31,7 @@ typedef struct {
   stream_entry history[WEFT_QUEUE_COUNT][STREAM_HISTORY];
 } stream;
 
-void stream_start(stream *s, const machine *m, text_buffer *code);
+stream stream_start(const machine *m, text_buffer *code);
 
 // Fails if this many more instructions would take the program past its greatest length.
 WEFT_CHECKED weft_status stream_check_room(const stream *s, double instructions);

@@ -50,11 +50,6 @@ bool algorithm_pixels_outer(int algorithm) {
 
 bool algorithm_packs_rows(int algorithm) { return ALGORITHMS_PACKED >> algorithm & 1; }
 
-int64_t fold_factor(const weft_config *config, int64_t channels) {
-  if (channels % config->array_size) return 1;
-  return WEFT_VECTOR_BLOCKS / common_divisor(channels / config->array_size, WEFT_VECTOR_BLOCKS);
-}
-
 int64_t tiling_fold(const weft_config *config, const job *j, const tiling *t) {
   return t->algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, j->shape.extent[AXIS_CHANNEL]) : 1;
 }
@@ -118,7 +113,7 @@ box tile_weights(const weft_config *config, const job *j, const tiling *t, const
 }
 
 box tile_corrections(const weft_config *config, const job *j, const tiling *t, const tile *part) {
-  box b = box_run(place_plus(j->corrections, j->first_param + part->begin[AXIS_CHANNEL]), part->count[AXIS_CHANNEL]);
+  box b = box_run(location_plus(j->corrections, j->first_param + part->begin[AXIS_CHANNEL]), part->count[AXIS_CHANNEL]);
   b.count[2] = tiling_fold(config, j, t);
   return b;
 }
@@ -192,14 +187,14 @@ weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t
 weft_instr tile_drain(const job *j, const tile *part, int output) {
   weft_instr instr = {.header.opcode = WEFT_OP_DRAIN, .drain = j->drain};
   weft_drain_fields *d = &instr.drain;
-  place at = j->outputs[output];
+  location at = j->outputs[output];
   d->height = part->count[AXIS_Y];
   d->width = part->count[AXIS_X];
   d->channels = part->count[AXIS_CHANNEL];
   d->target = at.space == SPACE_ACT ? WEFT_TARGET_ACT : WEFT_TARGET_MEMORY;
   d->region = at.space == SPACE_ACT ? 0 : at.space;
   d->offset = at.offset + part->begin[AXIS_Y] * j->output_stride[0] + part->begin[AXIS_X] * j->output_stride[1] +
-              part->begin[AXIS_CHANNEL] * (d->output == WEFT_OUTPUT_INT32 ? 4 : 1);
+              part->begin[AXIS_CHANNEL] * job_result_bytes(j);
   d->y_stride = step(d->height, j->output_stride[0]);
   d->x_stride = step(d->width, j->output_stride[1]);
   if (d->output == WEFT_OUTPUT_ADD) d->side_pitch = step(d->height * d->width, d->channels);

@@ -2,7 +2,7 @@
 #ifndef COMPILER_SCHEDULE_TILE_H
 #define COMPILER_SCHEDULE_TILE_H
 
-#include "compiler/schedule/job.h"
+#include "compiler/schedule/emit.h"
 
 typedef struct {
   int64_t begin[AXIS_COUNT], count[AXIS_COUNT];
@@ -22,10 +22,7 @@ double tiling_least_instructions(const tiling *t);
 bool algorithm_pixels_outer(int algorithm);
 bool algorithm_packs_rows(int algorithm);
 
-// How many neighbouring pixels of this many channels fill the vector unit's lanes exactly; 1 if folding cannot help.
-int64_t fold_factor(const weft_config *config, int64_t channels);
-
-// The same for a tiling: 1 unless its algorithm folds. The weights are staged this many times.
+// How many pixels count as one: 1 unless the algorithm folds. The weights are staged this many times.
 int64_t tiling_fold(const weft_config *config, const job *j, const tiling *t);
 
 // The axis that walks the input's channels.

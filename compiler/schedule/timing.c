@@ -38,20 +38,25 @@ static int64_t load_busy(const machine *m, const weft_load_fields *load) {
   return most(2 * rows, transfer_cycles(m, rows, load->bytes, load->offset, stride, READ_SLOT_OVERHEAD)) + LOAD_GAP;
 }
 
-static int64_t compute_busy(const machine *m, int64_t opcode, const weft_compute_fields *compute) {
-  int64_t n = m->config.array_size, blocks = divide_up(compute->channels, n);
-  int64_t pixels = compute->height * compute->width, taps = compute->kernel_height * compute->kernel_width;
-  if (opcode == WEFT_OP_GEMM) return blocks * taps * divide_up(compute->depth, n) * most(pixels, n) + COMPUTE_GAP;
+static int64_t array_busy(const machine *m, const weft_compute_fields *c) {
+  int64_t n = m->config.array_size, taps = c->kernel_height * c->kernel_width;
+  return divide_up(c->channels, n) * taps * divide_up(c->depth, n) * most(c->height * c->width, n) + COMPUTE_GAP;
+}
+
+static int64_t vector_busy(const machine *m, const weft_compute_fields *c) {
+  int64_t blocks = divide_up(c->channels, m->config.array_size), taps = c->kernel_height * c->kernel_width;
   int64_t rest = blocks % WEFT_VECTOR_BLOCKS;
   int64_t per_pixel = blocks / WEFT_VECTOR_BLOCKS * most(taps, WEFT_VECTOR_BLOCKS) + (rest ? most(taps, rest) : 0);
-  return pixels * per_pixel + COMPUTE_GAP;
+  return c->height * c->width * per_pixel + COMPUTE_GAP;
 }
 
 static int64_t drain_busy(const machine *m, const weft_drain_fields *drain) {
-  int64_t size = drain->output == WEFT_OUTPUT_INT32 ? 4 : 1;
+  int64_t size = weft_output_bits(drain->output) / 8;
   int64_t runs = drain->height * drain->width, bytes = drain->channels * size;
   int64_t cycles = runs * divide_up(drain->channels, least(m->config.array_size, m->config.bus_bytes / size));
-  cycles += size == 4 ? RAW_DRAIN_GAP : drain->output == WEFT_OUTPUT_ADD ? ADD_DRAIN_GAP : BYTE_DRAIN_GAP;
+  cycles += drain->output == WEFT_OUTPUT_INT32 ? RAW_DRAIN_GAP
+            : drain->output == WEFT_OUTPUT_ADD ? ADD_DRAIN_GAP
+                                               : BYTE_DRAIN_GAP;
   if (drain->target == WEFT_TARGET_ACT) return cycles;
   int64_t stride = (drain->width > 1 ? drain->x_stride : 0) | (drain->height > 1 ? drain->y_stride : 0);
   if (drain->width == 1 || drain->x_stride == bytes) {
@@ -68,22 +73,29 @@ static int64_t drain_busy(const machine *m, const weft_drain_fields *drain) {
 }
 
 int64_t timing_busy(const machine *m, const weft_instr *instr) {
-  switch (instr->header.opcode) {
+  switch ((weft_opcode)instr->header.opcode) {
     case WEFT_OP_LOAD: return load_busy(m, &instr->load);
     case WEFT_OP_DRAIN: return drain_busy(m, &instr->drain);
-    default: return compute_busy(m, instr->header.opcode, &instr->compute);
+    case WEFT_OP_GEMM: return array_busy(m, &instr->compute);
+    case WEFT_OP_DEPTHWISE:
+    case WEFT_OP_SUM:
+    case WEFT_OP_MAX: return vector_busy(m, &instr->compute);
   }
+  return 0;
 }
 
 int64_t timing_tail(const machine *m, const weft_instr *instr) {
   int64_t memory = m->latency + PORT_DEPTH;
-  switch (instr->header.opcode) {
+  switch ((weft_opcode)instr->header.opcode) {
     case WEFT_OP_LOAD: return TOKEN_DELAY + memory;
     case WEFT_OP_DRAIN:
       return TOKEN_DELAY + (instr->drain.target == WEFT_TARGET_MEMORY ? memory + WEFT_BURST_BEATS : 0);
     case WEFT_OP_GEMM: return TOKEN_DELAY + COMPUTE_DEPTH + 2 * m->config.array_size;
-    default: return TOKEN_DELAY + COMPUTE_DEPTH;
+    case WEFT_OP_DEPTHWISE:
+    case WEFT_OP_SUM:
+    case WEFT_OP_MAX: return TOKEN_DELAY + COMPUTE_DEPTH;
   }
+  return 0;
 }
 
 int64_t timing_fetch_beats(const machine *m) { return WEFT_INSTR_BYTES / m->config.bus_bytes; }

@@ -1,7 +1,6 @@
 // The second half of choosing a tiling. Candidates are emitted into a copy of the stream, to see which ends first given
-// what the queues are still doing for the previous operator. The best are then refined by small changes.
+// what the queues are still doing for the previous task. The best are then refined by small changes.
 #include <math.h>
-#include <stdlib.h>
 
 #include "compiler/schedule/search.h"
 #include "compiler/schedule/tile.h"
@@ -18,22 +17,17 @@ typedef struct {
   emitter copy;
 } trials;
 
-typedef struct {
-  tiling tiling;
-  double score;
-} candidate;
-
-// Fetches take read beats that the next operator's weights could have had. With none to come, they only break ties.
+// Fetches take read beats that the next task's weights could have had. With none to come, they only break ties.
 static double instruction_price(const emitter *e) {
-  return e->last_operator ? 0.25 : (double)timing_fetch_beats(&e->stream.machine);
+  return e->last_task ? 0.25 : (double)timing_fetch_beats(&e->stream.machine);
 }
 
 static double try_out(trials *s, const tiling *t) {
-  cost estimate;
+  candidate estimate = {.tiling = *t};
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
     if (!cut_is_valid(&t->cuts[axis], s->j->shape.extent[axis])) return INFINITY;
   }
-  if (!cost_estimate(s->e, s->j, t, &estimate) || estimate.instructions > (double)s->budget) return INFINITY;
+  if (!cost_estimate(s->e, s->j, &estimate) || estimate.instructions > (double)s->budget) return INFINITY;
   s->copy = *s->e;
   s->copy.stream.code = NULL;
   job_emit(&s->copy, s->j, t);
@@ -44,8 +38,8 @@ static double try_out(trials *s, const tiling *t) {
 
 static bool improve(trials *s, candidate *best, const tiling *t) {
   double score = try_out(s, t);
-  if (score >= best->score) return false;
-  *best = (candidate){*t, score};
+  if (score >= best->cycles) return false;
+  *best = (candidate){*t, .cycles = score};
   return true;
 }
 
@@ -111,39 +105,25 @@ static void refine(trials *s, candidate *best) {
   }
 }
 
-// Leaves the best of the shortlist in `top`, best first. The rest of the budget is for refining them.
-static void try_shortlist(trials *s, const shortlist *list, candidate top[REFINED]) {
-  for (int i = 0; i < REFINED; i++) top[i] = (candidate){list->best[0].tiling, INFINITY};
-  for (int i = 0; i < list->count && s->budget > TRIAL_BUDGET / 3; i++) {
-    candidate tried = {list->best[i].tiling, try_out(s, &list->best[i].tiling)};
-    int at = REFINED;
-    for (; at > 0 && top[at - 1].score > tried.score; at--) {
-      if (at < REFINED) top[at] = top[at - 1];
-    }
-    if (at < REFINED) top[at] = tried;
+static tiling try_shortlist(trials *s, const shortlist *list) {
+  shortlist tried = {0};
+  // The rest of the budget is for refining.
+  for (const candidate *c = list->best; c < list->best + list->count && s->budget > TRIAL_BUDGET / 3; c++) {
+    shortlist_insert(&tried, &(candidate){c->tiling, .cycles = try_out(s, &c->tiling)});
   }
+  const candidate *best = tried.best;
+  for (candidate *c = tried.best; c < tried.best + least(tried.count, REFINED) && c->cycles < INFINITY; c++) {
+    refine(s, c);
+    if (c->cycles < best->cycles) best = c;
+  }
+  return best->tiling;
 }
 
 weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allowed, bool thorough, tiling *chosen) {
   shortlist list;
   search_grid(e, j, allowed, &list);
   if (list.count == 0) return WEFT_FAIL(WEFT_UNSUPPORTED, "no tiling of the allowed algorithms fits the SRAMs");
-  WEFT_TRY(stream_check_room(&e->stream, list.best[0].cost.instructions));
-  *chosen = list.best[0].tiling;
-  if (!thorough) return WEFT_OK;
-  trials *s = malloc(sizeof *s);
-  if (!s) return WEFT_OUT_OF_MEMORY();
-  s->e = e;
-  s->j = j;
-  s->budget = TRIAL_BUDGET;
-  candidate top[REFINED];
-  try_shortlist(s, &list, top);
-  const candidate *best = top;
-  for (int i = 0; i < REFINED && top[i].score < INFINITY; i++) {
-    refine(s, &top[i]);
-    if (top[i].score < best->score) best = &top[i];
-  }
-  *chosen = best->tiling;
-  free(s);
+  WEFT_TRY(stream_check_room(&e->stream, list.best[0].instructions));
+  *chosen = thorough ? try_shortlist(&(trials){e, j, .budget = TRIAL_BUDGET}, &list) : list.best[0].tiling;
   return WEFT_OK;
 }

@@ -46,6 +46,9 @@ extern const weft_opcode_info weft_opcodes[];
 extern const weft_field_info weft_header_format[];
 extern const weft_value_info weft_queue_values[], weft_sram_values[], weft_fault_values[], weft_state_values[];
 
+// The width of each result that a drain writes, for a WEFT_OUTPUT_*.
+static inline int weft_output_bits(int64_t output) { return output == WEFT_OUTPUT_INT32 ? 32 : 8; }
+
 // NULL for an unknown opcode.
 const weft_opcode_info *weft_opcode_find(int64_t opcode);
 

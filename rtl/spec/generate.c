@@ -108,7 +108,7 @@ static void print_numbers(void (*print)(const char *group, const char *name, lon
 
 static void print_c_number(const char *group, const char *name, long value, long bits) {
   (void)bits;
-  printf("  WEFT_%s_%s = %ld,\n", upper(group), upper(name), value);
+  if (strcmp(group, "op") != 0) printf("  WEFT_%s_%s = %ld,\n", upper(group), upper(name), value);
 }
 
 static void print_header(void) {
@@ -116,7 +116,9 @@ static void print_header(void) {
   puts("// WEFT_CONTROL_* and WEFT_STATUS_* are bit positions.\nenum {");
   EACH(item, IS_CONSTANT) printf("  WEFT_%s = %ld,  // %s\n", item->name, item->value, item->meaning);
   print_numbers(print_c_number);
-  puts("};\n\ntypedef struct {");
+  puts("};\n\ntypedef enum {");
+  EACH(item, IS_OPCODE) printf("  WEFT_OP_%s = %ld,\n", upper(item->name), item->value);
+  puts("} weft_opcode;\n\ntypedef struct {");
   EACH(item, IS_PARAMETER) printf("  uint32_t %s;  // %s\n", item->name, item->meaning);
   puts("} weft_config;");
   EACH(format, IS_FORMAT) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "compiler/graph/numerics_onnx.h"
-#include "compiler/schedule/fit.h"
+#include "compiler/lower/fit.h"
 #include "driver/base/hosted/text.h"
 #include "tests/unit/graph_run.h"
 #include "tests/unit/random_graph.h"

@@ -12,7 +12,7 @@ $(BUILD)/tests/mutate: $(call objects,tests/validation/mutate.c tests/validation
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 # Each of these has a script of the same name in planted/.
-PLANTED_SOURCES := $(addprefix compiler/,passes/fold_pads.c passes/tabulate_adds.c passes/group_steps.c schedule/fit_add.c)
+PLANTED_SOURCES := $(addprefix compiler/,passes/fold_pads.c passes/tabulate_adds.c passes/place.c lower/fit_add.c)
 
 $(addprefix $(GEN)/planted/,$(PLANTED_SOURCES)): $(GEN)/planted/%.c: %.c tests/validation/planted/$$(notdir $$*).sed
 	@mkdir -p $(@D)

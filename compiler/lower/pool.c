@@ -1,7 +1,5 @@
 // Pools and means, on the vector unit.
-#include "compiler/schedule/lower.h"
-#include "compiler/schedule/tile.h"
-#include "driver/base/arithmetic.h"
+#include "compiler/lower/lowering.h"
 
 enum { LOSING_PAD = -256, MAX_RECTANGLES = 1024 };
 
@@ -42,48 +40,55 @@ static bool find_rescale(const graph *g, const graph_node *node, int64_t divisor
   return true;
 }
 
-const char *average_pool_obstacle(const graph *g, const graph_node *node) {
+const char *average_pool_obstacle(const lowering *l) {
   fit_rescale fit;
   int rectangles = 0;
-  for (stretch rows = {0}; next_stretch(g, node, 0, &rows);) {
-    for (stretch columns = {0}; next_stretch(g, node, 1, &columns);) {
+  for (stretch rows = {0}; next_stretch(l->graph, l->node, 0, &rows);) {
+    for (stretch columns = {0}; next_stretch(l->graph, l->node, 1, &columns);) {
       if (++rectangles > MAX_RECTANGLES) return "its windows have too many different divisors";
-      if (find_rescale(g, node, rows.taps * columns.taps, &fit)) continue;
-      if (node->rule == GRAPH_RULE_TFLITE) return "no rescale gives the oracle's average for every sum";
+      if (find_rescale(l->graph, l->node, rows.taps * columns.taps, &fit)) continue;
+      if (l->node->rule == GRAPH_RULE_TFLITE) return "no rescale gives the oracle's average for every sum";
       return "near a tie ONNX Runtime's float sum depends on the cells, so no rescale of their integer sum is exact";
     }
   }
   return NULL;
 }
 
+static job pool_job(lowering *l) {
+  job j = l->base;
+  lower_set_window(l, &j);
+  bool folds = l->node->window.stride[1] == 1 && fold_factor(l->config, j.pixel_bytes) > 1;
+  if (folds) l->task->allowed |= 1 << ALGORITHM_VECTOR_FOLDED;
+  return j;
+}
+
 // One job for each rectangle of results that share a divisor.
-static weft_status lower_average(lowering *l, job *whole) {
+weft_status lower_average_pool(lowering *l) {
   const graph_node *node = l->node;
-  whole->compute.act_zero = fit_average_zero(node);
+  job whole = pool_job(l);
+  whole.compute.act_zero = fit_average_zero(node);
   if (node->int_count && node->ints[0])
-    whole->compute.pad = graph_zero(&node->input_quant[0], 0) - fit_average_zero(node);
+    whole.compute.pad = graph_zero(&node->input_quant[0], 0) - fit_average_zero(node);
   for (stretch rows = {0}; next_stretch(l->graph, node, 0, &rows);) {
     for (stretch columns = {0}; next_stretch(l->graph, node, 1, &columns);) {
       fit_rescale fit;
-      if (!find_rescale(l->graph, node, rows.taps * columns.taps, &fit)) {
-        return WEFT_FAIL(WEFT_INTERNAL, "an average that was placed on the device has no rescale");
-      }
-      job j = *whole;
+      find_rescale(l->graph, node, rows.taps * columns.taps, &fit);
+      job j = whole;
       lower_set_rescale(&j, fit.scale, fit.zero, node->low, node->high);
       for (int axis = 0; axis < 2; axis++) {
         const stretch *part = axis == 0 ? &rows : &columns;
         j.shape.extent[axis] = part->count;
         j.shape.window[axis].pad -= part->begin * j.shape.window[axis].stride;
-        lower_move_output(l, &j, part->begin * j.output_stride[axis]);
+        j.outputs[0].offset += part->begin * j.output_stride[axis];
       }
-      WEFT_TRY(lower_run_images(l, &j, 0));
+      WEFT_TRY(lower_append_images(l, &j, NULL));
     }
   }
   return WEFT_OK;
 }
 
 // The images are rows, and each one's pixels are the taps of a single window.
-static weft_status lower_mean(lowering *l) {
+weft_status lower_mean(lowering *l) {
   const graph_node *node = l->node;
   const weft_type *x = op_input(l->graph, node, 0);
   int64_t images = x->shape[0], cells = op_volume(x, 1, 3), channels = x->shape[3];
@@ -94,19 +99,21 @@ static weft_status lower_mean(lowering *l) {
   j.input.stride[0] = cells * channels;
   j.compute.act_zero = graph_zero(&node->input_quant[0], 0);
   lower_set_rescale(&j, numerics_mean_scale(node, cells), graph_zero(&node->output_quant, 0), node->low, node->high);
-  return lower_run(l, &j, 0);
+  return lower_append(l, &(job_series){.first = j});
 }
 
-weft_status lower_pool(lowering *l) {
-  if (l->node->op == GRAPH_MEAN) return lower_mean(l);
-  job j = l->base;
+const char *max_pool_obstacle(const lowering *l) {
+  job j;
   lower_set_window(l, &j);
-  if (l->node->window.stride[1] == 1 && fold_factor(&l->scheduler->machine.config, j.pixel_bytes) > 1) {
-    l->allowed |= 1 << ALGORITHM_VECTOR_FOLDED;
-  }
-  if (l->node->op == GRAPH_AVERAGE_POOL) return lower_average(l, &j);
+  bool fits = most(j.shape.extent[AXIS_KY], j.shape.extent[AXIS_KX]) <= JOB_MAX_TAPS &&
+              job_window_bytes(&j.shape) <= weft_sram_bytes(l->config, WEFT_SRAM_ACT);
+  return fits ? NULL : "one window is too large for the activation SRAM or for an instruction";
+}
+
+weft_status lower_max_pool(lowering *l) {
+  job j = pool_job(l);
   j.opcode = WEFT_OP_MAX;
   j.compute.pad = LOSING_PAD;
   lower_set_rescale(&j, numerics_float_scale(1), 0, l->node->low, l->node->high);
-  return lower_run_images(l, &j, 0);
+  return lower_append_images(l, &j, NULL);
 }

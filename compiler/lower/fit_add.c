@@ -2,7 +2,7 @@
 
 #include "compiler/graph/numerics_onnx.h"
 #include "compiler/graph/operator.h"
-#include "compiler/schedule/fit.h"
+#include "compiler/lower/fit.h"
 #include "driver/base/arithmetic.h"
 
 // The terms start with SUM_BITS between them, which leaves room for repairs. A path through the constraints has at

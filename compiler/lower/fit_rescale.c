@@ -5,7 +5,7 @@
 
 #include "compiler/graph/numerics_onnx.h"
 #include "compiler/graph/operator.h"
-#include "compiler/schedule/fit.h"
+#include "compiler/lower/fit.h"
 #include "driver/base/arithmetic.h"
 
 // Scales are tried this many float32 steps either side of the true one.

@@ -1,9 +1,20 @@
-// A job is one window walk of any size, from operands in memory to a result in memory. Every operator is lowered to
-// jobs, and every job is cut into tiles that fit the SRAMs.
-#ifndef COMPILER_SCHEDULE_JOB_H
-#define COMPILER_SCHEDULE_JOB_H
+// A job is one window walk of any size, from whole operands to a whole result. It is all that lowering tells the
+// scheduler, which cuts it into tiles that fit the SRAMs.
+#ifndef COMPILER_LOWER_JOB_H
+#define COMPILER_LOWER_JOB_H
 
-#include "compiler/schedule/staging.h"
+#include "weft_isa.h"
+#include "weft_tensor.h"
+
+// A byte of a memory region or an SRAM. Lowering does not know where tensors live, so it gives each a space of its own,
+// below 0, and the scheduler replaces those.
+typedef struct {
+  int64_t space, offset;
+} location;
+
+static inline location location_of_tensor(int tensor) { return (location){-1 - tensor, 0}; }
+static inline int location_tensor(location at) { return (int)(-1 - at.space); }
+static inline location location_plus(location at, int64_t bytes) { return (location){at.space, at.offset + bytes}; }
 
 // The first three axes are the result's, and the others are summed over. Only `gemm` has a depth other than 1.
 enum { AXIS_Y, AXIS_X, AXIS_CHANNEL, AXIS_KY, AXIS_KX, AXIS_DEPTH, AXIS_COUNT };
@@ -33,7 +44,7 @@ enum {
 
 // Strides are bytes along y, x and the channels.
 typedef struct {
-  place at;
+  location at;
   int64_t stride[3];
 } view;
 
@@ -42,69 +53,57 @@ typedef struct {
   int64_t size, stride, dilation, pad;
 } job_window;
 
-// Jobs of one operator that have the same shape take the same tiling.
+// Jobs of one task that have the same shape take the same tiling.
 typedef struct {
   int64_t extent[AXIS_COUNT];
   job_window window[2];
 } job_shape;
 
 typedef struct {
-  int opcode;
+  weft_opcode opcode;
   job_shape shape;
   view input;  // its channel stride is 1, or 0 to broadcast
   // If not 0, the job's input channels start at `first_channel` of pixels this long, which it may load whole.
   int64_t pixel_bytes, first_channel;
-  place weights;
+  location weights;
   int64_t weight_stride[AXIS_COUNT];
   // Weight zero points that differ by channel: a uint8 for each, which a second pass takes as the weight of every tap.
   bool corrected;
-  place corrections;
+  location corrections;
   // The job's channels start at `first_param` of arrays of `param_count` entries.
-  place bias, multipliers, shifts;
+  location bias, multipliers, shifts;
   int64_t first_param, param_count;
-  place table;
+  location table;
   view side;
-  int output_count;  // two if the result goes to memory and also stays on chip
-  place outputs[2];
+  int output_count;  // lowering gives one; two if the result goes to memory and also stays on chip
+  location outputs[2];
   int64_t output_stride[2];
   // The fields that are the same in every tile: signedness, zero points, `pad`, `by_row`, and the output pipeline's.
   weft_compute_fields compute;
   weft_drain_fields drain;
 } job;
 
-// An axis is cut into `pieces`, at multiples of `granule`. The first and the last have as many granules as `ends` says,
-// unless that is 0; the others share the rest evenly.
+static inline int64_t job_result_bytes(const job *j) { return weft_output_bits(j->drain.output) / 8; }
+
+// One loop around a job: how far each turn moves its operands, its first channel and its first parameter.
 typedef struct {
-  int64_t pieces, granule, ends[2];
-  bool backwards;  // the pieces are taken from the last, which is the ragged one; not for an axis that is summed over
-} cut;
+  int64_t count, input, weights, side, output, channel, param;
+} job_loop;
 
+// Jobs that differ only in where their data lies.
 typedef struct {
-  cut cuts[AXIS_COUNT];
-  int algorithm;
-  bool whole_pixels;
-  bool interleaved;  // one tile for each accumulator bank takes each piece of the sum before any takes the next
-  int taper;         // how many times the last tile is halved, so that little is left to drain when the computing ends
-} tiling;
+  job first;
+  int loop_count;
+  job_loop loops[WEFT_MAX_RANK];  // innermost first
+} job_series;
 
-// The state of scheduling one device step. Plain data, like the stream in it.
-typedef struct {
-  stream stream;
-  ring act, weight, side, params, table;
-  int next_bank;
-  bool last_operator;  // of the step
-} emitter;
+int64_t series_length(const job_series *series);
+job series_job(const job_series *series, int64_t number);
 
-void emitter_start_step(emitter *e, const machine *m, text_buffer *code);
+// How many neighbouring pixels of this many channels fill the vector unit's lanes exactly; 1 if folding cannot help.
+int64_t fold_factor(const weft_config *config, int64_t channels);
 
-// Before the jobs of each operator. They may stage inputs in this part of the activation SRAM.
-void emitter_start_operator(emitter *e, int layer, int64_t act_begin, int64_t act_end);
-
-// Picks the tiling that is expected to end first, were the job emitted next. Unless `thorough`, it tries none out.
-WEFT_CHECKED weft_status job_choose_tiling(const emitter *e, const job *j, algorithm_set allowed, bool thorough,
-                                           tiling *chosen);
-
-// Failures are left in the stream.
-void job_emit(emitter *e, const job *j, const tiling *t);
+// The bytes of one channel under a whole window, which a maximum needs on chip at once.
+int64_t job_window_bytes(const job_shape *shape);
 
 #endif

@@ -1,6 +1,6 @@
 // Finds constants with which the output pipeline gives exactly an oracle's result, for every input.
-#ifndef COMPILER_SCHEDULE_FIT_H
-#define COMPILER_SCHEDULE_FIT_H
+#ifndef COMPILER_LOWER_FIT_H
+#define COMPILER_LOWER_FIT_H
 
 #include "compiler/graph/numerics.h"
 

@@ -1,0 +1,69 @@
+// All that the back end knows of each operator: whether the device takes a node, and the jobs that compute it.
+#ifndef COMPILER_LOWER_LOWER_H
+#define COMPILER_LOWER_LOWER_H
+
+#include "compiler/graph/graph.h"
+#include "compiler/lower/job.h"
+#include "driver/base/hosted/text.h"
+
+// A node, and the add or table that its drains apply. A lone add or table is its own tail, behind a plain copy.
+typedef struct {
+  int node, tail;
+  int input;  // the tensor that the window walks read, or GRAPH_NONE
+  int side, output;
+  algorithm_set allowed;  // for the jobs; lowering narrows it
+  int algorithm;          // what the node reports; if lowering leaves it 0, that of the first job
+  int series_count;
+  job_series *series;
+} task;
+
+// What lasts from task to task.
+typedef struct {
+  const graph *graph;
+  const weft_config *config;
+  pool *memory;            // for the jobs
+  text_buffer constants;   // the constant region
+  int64_t *constant_ends;  // for each tensor, where it ends in that region; 0 until a job reads it
+} lower_context;
+
+// Which input a task's window walks read.
+typedef enum {
+  WALKS_FIRST,
+  WALKS_OUTER,  // of two, the one that varies further out; the other is the side operand or the weights
+  WALKS_NONE,   // the loads gather parts of the inputs
+} lower_walk;
+
+typedef struct lowering lowering;
+typedef weft_status lower_jobs(lowering *l);
+typedef const char *lower_check(const lowering *l);
+typedef void lower_tail(lowering *l, const graph_node *node, job *j);
+
+typedef struct {
+  lower_jobs *jobs;
+  lower_check *obstacle;  // why the device cannot take a node whose tensors are not empty, or NULL
+  lower_tail *tail;       // makes a job's drains do the node's work, so that it can fuse into its producer
+  algorithm_set (*algorithms)(const lowering *l);  // those that a user may choose among
+  lower_walk walks;
+  bool takes_empty_inputs;
+  bool aliases;  // the output may share its input's bytes
+  bool follows;  // it is worth no device step of its own, but joins one that is beside it
+} lower_row;
+
+// A row of zeros for an operator that only the host has.
+const lower_row *lower_row_of(const graph_node *node);
+
+// Why the device cannot take a checked node, to follow "because"; NULL if it can.
+const char *lower_obstacle(const graph *g, const graph_node *node, const weft_config *config);
+
+// The task of one node. If both operands are whole, it walks the one that `later` names.
+task lower_lone_task(const graph *g, int node, int later);
+
+algorithm_set lower_algorithms(const graph *g, const graph_node *node, const weft_config *config);
+
+// Fills in the task's jobs.
+WEFT_CHECKED weft_status lower_task(lower_context *context, task *t);
+
+// Where an array may start in memory, at or after `offset`.
+int64_t lower_aligned(const weft_config *config, int64_t offset, int64_t size);
+
+#endif

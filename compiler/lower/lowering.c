@@ -1,0 +1,127 @@
+#include "compiler/lower/lowering.h"
+
+#include "compiler/program/program.h"
+
+// Large arrays start on a burst, and small ones on a beat.
+int64_t lower_aligned(const weft_config *config, int64_t offset, int64_t size) {
+  int64_t bus = config->bus_bytes, burst = bus * WEFT_BURST_BEATS;
+  return round_up(offset, size >= burst ? burst : bus);
+}
+
+location lower_constant(lowering *l, const void *bytes, size_t size) {
+  text_buffer *constants = &l->context->constants;
+  int64_t offset = lower_aligned(l->config, (int64_t)constants->size, (int64_t)size);
+  for (int64_t gap = offset - (int64_t)constants->size; gap > 0; gap--) text_append(constants, "", 1);
+  text_append(constants, bytes, size);
+  return (location){PROGRAM_CONSTANT_REGION, offset};
+}
+
+location lower_tensor(lowering *l, int tensor) {
+  const graph_tensor *t = &l->graph->tensors[tensor];
+  if (!t->data) return location_of_tensor(tensor);
+  int64_t size = (int64_t)weft_type_bytes(&t->type), *end = &l->context->constant_ends[tensor];
+  if (!*end) *end = lower_constant(l, t->data, size).offset + size;
+  return (location){PROGRAM_CONSTANT_REGION, *end - size};
+}
+
+int64_t lower_stride(const weft_type *type, int back) {
+  int axis = type->rank - back;
+  return axis >= 0 && type->shape[axis] > 1 ? op_volume(type, axis + 1, type->rank) : 0;
+}
+
+int lower_outer_input(const graph *g, const graph_node *node, int tie) {
+  for (int back = WEFT_MAX_RANK; back > 0; back--) {
+    bool second = lower_stride(op_input(g, node, 1), back) != 0;
+    if (second != (lower_stride(op_input(g, node, 0), back) != 0)) return second;
+  }
+  return tie;
+}
+
+int64_t lower_rule(graph_rule rule) { return rule == GRAPH_RULE_ONNX ? WEFT_RULE_FLOAT : WEFT_RULE_FIXED; }
+
+void lower_set_rescale(job *j, numerics_scale scale, int32_t zero, int32_t low, int32_t high) {
+  j->drain.rule = lower_rule(scale.rule);
+  j->drain.multiplier = scale.multiplier;
+  j->drain.shift = scale.shift;
+  j->drain.zero = zero;
+  j->drain.low = low;
+  j->drain.high = high;
+}
+
+void lower_set_window(const lowering *l, job *j) {
+  const weft_type *x = op_input(l->graph, l->node, 0), *y = op_output(l->graph, l->node);
+  const graph_window *w = &l->node->window;
+  for (int axis = 0; axis < 2; axis++) {
+    j->shape.extent[axis] = y->shape[1 + axis];
+    j->shape.extent[AXIS_KY + axis] = w->kernel[axis];
+    j->shape.window[axis] = (job_window){x->shape[1 + axis], w->stride[axis], w->dilation[axis], w->pad_before[axis]};
+    j->input.stride[axis] = op_volume(x, 2 + axis, 4);
+    j->output_stride[axis] = op_volume(y, 2 + axis, 4) * (int64_t)weft_dtype_bytes(y->dtype);
+  }
+  j->shape.extent[AXIS_CHANNEL] = y->shape[3];
+  j->pixel_bytes = x->shape[3];
+}
+
+// Along an axis with one tap and no padding, the loads can skip the inputs that a stride passes over.
+static void skip_unread_inputs(job *j) {
+  for (int axis = 0; axis < 2; axis++) {
+    job_window *w = &j->shape.window[axis];
+    int64_t results = j->shape.extent[axis];
+    if (j->shape.extent[AXIS_KY + axis] > 1 || w->pad != 0 || (results - 1) * w->stride >= w->size) continue;
+    if (results > 1) j->input.stride[axis] *= w->stride;
+    *w = (job_window){results, 1, 1, 0};
+  }
+}
+
+// Rows that follow each other in every operand make one long row, which can be cut anywhere.
+static void join_rows(job *j, int64_t rows, int64_t input_stride, int64_t output_stride) {
+  int64_t *width = &j->shape.extent[AXIS_X];
+  job_window *x = &j->shape.window[1];
+  if (j->shape.extent[AXIS_KX] > 1 || x->size != *width || x->stride != 1 || x->pad != 0) return;
+  if (input_stride != *width * j->input.stride[1] || output_stride != *width * j->output_stride[1]) return;
+  x->size = *width *= rows;
+  j->shape.extent[AXIS_Y] = j->shape.window[0].size = 1;
+}
+
+static job simplified(const job *original) {
+  job j = *original;
+  skip_unread_inputs(&j);
+  const job_window *y = &j.shape.window[0];
+  bool one_to_one = j.shape.extent[AXIS_KY] == 1 && y->size == j.shape.extent[AXIS_Y] && y->stride == 1 && y->pad == 0;
+  if (one_to_one && j.opcode == WEFT_OP_GEMM) join_rows(&j, y->size, j.input.stride[0], j.output_stride[0]);
+  return j;
+}
+
+// The other operand of a fused add lies as the result does.
+static void follow_output(job_series *series) {
+  job *j = &series->first;
+  j->side = (view){location_plus(j->side.at, j->outputs[0].offset), {j->output_stride[0], j->output_stride[1], 1}};
+  for (int i = 0; i < series->loop_count; i++) series->loops[i].side = series->loops[i].output;
+}
+
+weft_status lower_append(lowering *l, const job_series *series) {
+  task *t = l->task;
+  job_series *grown = pool_grow(l->context->memory, t->series, t->series_count, sizeof *grown);
+  if (!grown) return WEFT_NO_MEMORY;
+  t->series = grown;
+  job_series *added = &grown[t->series_count++];
+  *added = *series;
+  added->first = simplified(&series->first);
+  if (t->side != GRAPH_NONE && t->tail != t->node) follow_output(added);
+  return WEFT_OK;
+}
+
+weft_status lower_append_images(lowering *l, const job *first, const job_loop *outer) {
+  const weft_type *x = op_input(l->graph, l->node, 0), *y = op_output(l->graph, l->node);
+  job_loop images = {x->shape[0], .input = op_volume(x, 1, 4), .output = (int64_t)weft_type_bytes(y) / x->shape[0]};
+  job j = simplified(first);
+  if (j.shape.extent[AXIS_Y] == 1 && j.shape.extent[AXIS_KY] == 1 && j.shape.window[0].pad == 0) {
+    // Images of one row are the rows of one image.
+    j.shape.extent[AXIS_Y] = images.count;
+    j.shape.window[0] = (job_window){images.count, 1, 1, 0};
+    j.input.stride[0] = images.input;
+    j.output_stride[0] = images.output;
+    images.count = 1;
+  }
+  return lower_append(l, &(job_series){j, 2, {images, outer ? *outer : (job_loop){.count = 1}}});
+}

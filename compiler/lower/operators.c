@@ -1,0 +1,69 @@
+// The operators that the device has. One with no row runs on the host.
+#include "compiler/lower/lowering.h"
+
+static const lower_row rows[GRAPH_OP_COUNT] = {
+    [GRAPH_CONV] = {lower_conv, .algorithms = product_algorithms},
+    [GRAPH_MATMUL] = {lower_matmul, .algorithms = product_algorithms},
+    [GRAPH_MAX_POOL] = {lower_max_pool, .obstacle = max_pool_obstacle},
+    [GRAPH_AVERAGE_POOL] = {lower_average_pool, .obstacle = average_pool_obstacle},
+    [GRAPH_MEAN] = {.jobs = lower_mean},
+    [GRAPH_ADD] = {lower_add, add_obstacle, .tail = add_tail, .walks = WALKS_OUTER},
+    [GRAPH_SUBTRACT] = {lower_add, add_obstacle, .tail = add_tail, .walks = WALKS_OUTER},
+    [GRAPH_MULTIPLY] = {lower_multiply, multiply_obstacle, .walks = WALKS_OUTER},
+    [GRAPH_TABLE] = {lower_bytes, .tail = table_tail},
+    [GRAPH_PAD] = {lower_pad, copy_obstacle, .takes_empty_inputs = true},
+    [GRAPH_CONCAT] = {lower_concat, copy_obstacle, .walks = WALKS_NONE, .takes_empty_inputs = true},
+    [GRAPH_SLICE] = {lower_slice, slice_obstacle, .walks = WALKS_NONE, .follows = true},
+    [GRAPH_RESHAPE] = {lower_bytes, .aliases = true, .follows = true},
+};
+
+const lower_row *lower_row_of(const graph_node *node) { return &rows[node->op]; }
+
+const char *lower_obstacle(const graph *g, const graph_node *node, const weft_config *config) {
+  const lower_row *row = lower_row_of(node);
+  if (!row->jobs) return "the device has no such operator";
+  bool empty_input = !row->takes_empty_inputs && weft_type_elements(op_input(g, node, 0)) == 0;
+  if (empty_input || weft_type_elements(op_output(g, node)) == 0) return "it has an empty tensor";
+  return row->obstacle ? row->obstacle(&(lowering){g, node, .config = config}) : NULL;
+}
+
+algorithm_set lower_algorithms(const graph *g, const graph_node *node, const weft_config *config) {
+  if (!lower_row_of(node)->algorithms || lower_obstacle(g, node, config)) return 0;
+  return lower_row_of(node)->algorithms(&(lowering){g, node, .config = config});
+}
+
+task lower_lone_task(const graph *g, int n, int later) {
+  const graph_node *node = &g->nodes[n];
+  const lower_row *row = lower_row_of(node);
+  task t = {n, row->tail ? n : GRAPH_NONE, node->inputs[0], GRAPH_NONE, .output = node->output};
+  t.allowed = 1 << ALGORITHM_VECTOR_CHANNELS_OUTER | 1 << ALGORITHM_VECTOR_PIXELS_OUTER;
+  if (row->walks == WALKS_NONE) t.input = GRAPH_NONE;
+  if (row->walks != WALKS_OUTER) return t;
+  int walked = lower_outer_input(g, node, later);
+  t.input = node->inputs[walked];
+  if (row->tail) t.side = node->inputs[1 - walked];
+  return t;
+}
+
+static job base_job(lowering *l) {
+  const task *t = l->task;
+  job j = {.opcode = WEFT_OP_SUM, .input.stride[2] = 1, .drain.output = WEFT_OUTPUT_BYTE};
+  for (int axis = 0; axis < AXIS_COUNT; axis++) j.shape.extent[axis] = 1;
+  j.shape.window[0] = j.shape.window[1] = (job_window){1, 1, 1, 0};
+  int input = t->input == GRAPH_NONE ? l->node->inputs[0] : t->input;
+  weft_dtype dtype = l->graph->tensors[input].type.dtype == WEFT_INT8 ? WEFT_INT8 : WEFT_UINT8;
+  j.compute.act_unsigned = dtype == WEFT_UINT8;
+  lower_set_rescale(&j, numerics_float_scale(1), 0, op_lowest(dtype), op_highest(dtype));
+  j.input.at = lower_tensor(l, input);
+  j.outputs[j.output_count++] = location_of_tensor(t->output);
+  if (t->tail != GRAPH_NONE) lower_row_of(&l->graph->nodes[t->tail])->tail(l, &l->graph->nodes[t->tail], &j);
+  return j;
+}
+
+weft_status lower_task(lower_context *context, task *t) {
+  lowering l = {context->graph, &context->graph->nodes[t->node], context->config, context, .task = t};
+  l.base = base_job(&l);
+  weft_status status = lower_row_of(l.node)->jobs(&l);
+  pool_free(&l.temporary);
+  return status == WEFT_OK ? text_status(&context->constants) : status;
+}
