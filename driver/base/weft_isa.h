@@ -18,7 +18,13 @@ typedef struct {
   const char *name, *meaning;
 } weft_value_info;
 
-typedef enum { WEFT_FIELD_UNSIGNED, WEFT_FIELD_SIGNED, WEFT_FIELD_COUNT, WEFT_FIELD_CHOICE } weft_field_kind;
+typedef enum {
+  WEFT_FIELD_UNSIGNED,
+  WEFT_FIELD_SIGNED,
+  WEFT_FIELD_COUNT,
+  WEFT_FIELD_CHOICE,
+  WEFT_FIELD_TOKENS,  // a bit for each queue
+} weft_field_kind;
 
 typedef struct {
   const char *name;
@@ -33,6 +39,7 @@ typedef struct {
   const char *name;
   int opcode, queue;
   const weft_field_info *format;  // the fields after the header
+  weft_unit_code unit;
 } weft_opcode_info;
 
 typedef struct {
@@ -48,6 +55,9 @@ extern const weft_value_info weft_queue_values[], weft_sram_values[], weft_fault
 
 // The width of each result that a drain writes, for a WEFT_OUTPUT_*.
 static inline int weft_output_bits(int64_t output) { return output == WEFT_OUTPUT_INT32 ? 32 : 8; }
+
+// For each queue, the state of one that waits for its token.
+extern const weft_state_code weft_wait_states[WEFT_QUEUE_COUNT];
 
 // NULL for an unknown opcode.
 const weft_opcode_info *weft_opcode_find(int64_t opcode);

@@ -6,7 +6,7 @@ LINTS += lint-encodings
 CONTENT_spec := $(wildcard rtl/spec/*.[ch] rtl/spec/*.def)
 $(GEN)/generate: $(GEN)/spec.sha256
 	@mkdir -p $(@D)
-	$(CC) -std=c11 -Wall -Wextra -Werror -I. rtl/spec/generate.c -o $@
+	$(CC) -std=c11 -Wall -Wextra -Werror -I. $(filter %.c,$(CONTENT_spec)) -o $@
 
 $(GEN)/weft_spec.h: $(GEN)/generate
 	$< header > $@
