@@ -53,7 +53,7 @@ weft_status weft_config_match(const weft_config *program, const weft_config *dev
 }
 
 uint32_t weft_sram_bytes(const weft_config *config, int sram) {
-  switch (sram) {
+  switch ((weft_sram_code)sram) {
     case WEFT_SRAM_ACT: return config->act_kib * 1024;
     case WEFT_SRAM_WEIGHT: return config->weight_kib * 1024;
     case WEFT_SRAM_SIDE: return config->side_kib * 1024;
@@ -61,8 +61,8 @@ uint32_t weft_sram_bytes(const weft_config *config, int sram) {
     case WEFT_SRAM_MULTIPLIER: return config->param_channels * 4;
     case WEFT_SRAM_SHIFT: return config->param_channels;
     case WEFT_SRAM_TABLE: return WEFT_TABLE_BYTES;
-    default: return 0;
   }
+  return 0;
 }
 
 uint32_t weft_acc_rows(const weft_config *config) { return config->acc_kib * 1024 / (4 * config->array_size); }

@@ -35,15 +35,21 @@ static int64_t last_activation(const weft_compute_fields *f, int64_t tap_bytes) 
 }
 
 // No pitch is larger than an SRAM can be, so a weight address leaves the SRAM before it can wrap.
-static int64_t last_weight(int opcode, const weft_compute_fields *f) {
+static int64_t last_weight(weft_opcode opcode, const weft_compute_fields *f) {
   int64_t last_tap = f->weight + (f->kernel_height * f->kernel_width - 1) * f->tap_pitch;
-  if (opcode == WEFT_OP_DEPTHWISE) return last_tap + f->channels - 1;
-  if (opcode != WEFT_OP_GEMM) return -1;
-  if (f->by_row) return last_tap + (f->depth - 1) * f->weight_pitch + f->channels - 1;
-  return last_tap + (f->channels - 1) * f->weight_pitch + f->depth - 1;
+  int64_t lines = f->by_row ? f->depth : f->channels, line_bytes = f->by_row ? f->channels : f->depth;
+  switch (opcode) {
+    case WEFT_OP_GEMM: return last_tap + (lines - 1) * f->weight_pitch + line_bytes - 1;
+    case WEFT_OP_DEPTHWISE: return last_tap + f->channels - 1;
+    case WEFT_OP_SUM:
+    case WEFT_OP_MAX:
+    case WEFT_OP_LOAD:
+    case WEFT_OP_DRAIN: break;
+  }
+  return -1;
 }
 
-int func_check_compute(const func_machine *machine, int opcode, const weft_compute_fields *f) {
+int func_check_window(const func_machine *machine, weft_opcode opcode, const weft_compute_fields *f) {
   const weft_config *config = &machine->config;
   bool fits =
       f->acc + f->height * f->width * func_blocks(config, f->channels) <= weft_acc_rows(config) &&
@@ -84,6 +90,11 @@ static const uint8_t *tap_weights(const func_machine *machine, const weft_comput
 
 static uint32_t *pixel_sums(const func_machine *machine, const weft_compute_fields *f, int64_t pixel) {
   return machine->acc + (f->acc + pixel * func_blocks(&machine->config, f->channels)) * machine->config.array_size;
+}
+
+static void begin_sums(func_machine *machine, const weft_compute_fields *f) {
+  uint32_t *first = pixel_sums(machine, f, 0), *end = pixel_sums(machine, f, f->height * f->width);
+  if (!f->accumulate) memset(first, 0, (end - first) * sizeof *first);
 }
 
 // ---- gemm
@@ -168,7 +179,8 @@ static void multiply_slab(func_machine *machine, const weft_compute_fields *f, c
   }
 }
 
-static void gemm(func_machine *machine, const weft_compute_fields *f) {
+void func_gemm(func_machine *machine, const weft_compute_fields *f) {
+  begin_sums(machine, f);
   int64_t steps = f->kernel_height * f->kernel_width * f->depth;
   slab cut;
   for (int64_t first = 0; first < steps; first += SLAB_DEPTH) {
@@ -177,9 +189,9 @@ static void gemm(func_machine *machine, const weft_compute_fields *f) {
   }
 }
 
-// ---- The vector opcodes
+// ---- The depthwise unit
 
-static void reduce_window(func_machine *machine, int opcode, const weft_compute_fields *f, int64_t y, int64_t x,
+static void reduce_window(func_machine *machine, weft_opcode opcode, const weft_compute_fields *f, int64_t y, int64_t x,
                           int64_t first_channel) {
   int64_t count = least(f->channels - first_channel, SLAB_DEPTH);
   uint32_t *restrict acc = pixel_sums(machine, f, y * f->width + x) + first_channel;
@@ -188,34 +200,32 @@ static void reduce_window(func_machine *machine, int opcode, const weft_compute_
   for (int64_t ky = 0; ky < f->kernel_height; ky++) {
     for (int64_t kx = 0; kx < f->kernel_width; kx++) {
       unpack_activations(machine, f, row_offset(f, y, ky), column_offset(f, x, kx) + first_channel, count, a);
-      if (opcode == WEFT_OP_DEPTHWISE) {
-        const uint8_t *tap = tap_weights(machine, f, ky * f->kernel_width + kx);
-        unpack(w, tap + first_channel, count, 1, f->weight_unsigned, f->weight_zero);
-        for (int64_t c = 0; c < count; c++) acc[c] += (uint32_t)(a[c] * w[c]);
-      } else if (opcode == WEFT_OP_SUM) {
-        for (int64_t c = 0; c < count; c++) acc[c] += (uint32_t)a[c];
-      } else if (opcode == WEFT_OP_MAX) {
-        for (int64_t c = 0; c < count; c++) greatest[c] = a[c] > greatest[c] ? a[c] : greatest[c];
+      switch (opcode) {
+        case WEFT_OP_DEPTHWISE:
+          unpack(w, tap_weights(machine, f, ky * f->kernel_width + kx) + first_channel, count, 1, f->weight_unsigned,
+                 f->weight_zero);
+          for (int64_t c = 0; c < count; c++) acc[c] += (uint32_t)(a[c] * w[c]);
+          break;
+        case WEFT_OP_SUM:
+          for (int64_t c = 0; c < count; c++) acc[c] += (uint32_t)a[c];
+          break;
+        case WEFT_OP_MAX:
+          for (int64_t c = 0; c < count; c++) greatest[c] = a[c] > greatest[c] ? a[c] : greatest[c];
+          break;
+        case WEFT_OP_LOAD:
+        case WEFT_OP_GEMM:
+        case WEFT_OP_DRAIN: break;
       }
     }
   }
   for (int64_t c = 0; opcode == WEFT_OP_MAX && c < count; c++) acc[c] += (uint32_t)greatest[c];
 }
 
-static void vector(func_machine *machine, int opcode, const weft_compute_fields *f) {
+void func_depthwise(func_machine *machine, weft_opcode opcode, const weft_compute_fields *f) {
+  begin_sums(machine, f);
   for (int64_t y = 0; y < f->height; y++) {
     for (int64_t x = 0; x < f->width; x++) {
       for (int64_t c = 0; c < f->channels; c += SLAB_DEPTH) reduce_window(machine, opcode, f, y, x, c);
     }
-  }
-}
-
-void func_compute(func_machine *machine, int opcode, const weft_compute_fields *f) {
-  uint32_t *first = pixel_sums(machine, f, 0), *end = pixel_sums(machine, f, f->height * f->width);
-  if (!f->accumulate) memset(first, 0, (end - first) * sizeof *first);
-  if (opcode == WEFT_OP_GEMM) {
-    gemm(machine, f);
-  } else {
-    vector(machine, opcode, f);
   }
 }

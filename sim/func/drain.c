@@ -68,10 +68,17 @@ static inline int64_t scale_float(int32_t v, int64_t multiplier, int shift) {
   return (int64_t)rintf(product / (float)(UINT64_C(1) << (31 - shift)));
 }
 
+static inline int64_t scale(int32_t v, weft_rule_code rule, int64_t multiplier, int shift) {
+  switch (rule) {
+    case WEFT_RULE_FIXED: return scale_fixed(v, multiplier, shift);
+    case WEFT_RULE_FLOAT: return scale_float(v, multiplier, shift);
+  }
+  return 0;
+}
+
 static inline int32_t rescale(int32_t v, int64_t rule, int64_t multiplier, int64_t shift, int64_t zero, int64_t low,
                               int64_t high) {
-  int64_t r = rule == WEFT_RULE_FIXED ? scale_fixed(v, multiplier, (int)shift) : scale_float(v, multiplier, (int)shift);
-  return (int32_t)least(most(r + zero, low), high);
+  return (int32_t)least(most(scale(v, (weft_rule_code)rule, multiplier, (int)shift) + zero, low), high);
 }
 
 static inline uint32_t word_at(const uint8_t *sram, int64_t index) {
@@ -80,25 +87,35 @@ static inline uint32_t word_at(const uint8_t *sram, int64_t index) {
   return word;
 }
 
-static inline uint32_t result_of(const func_machine *machine, const weft_drain_fields *f, uint32_t sum, int64_t pixel,
-                                 int64_t c) {
-  uint8_t *const *sram = machine->sram;
-  if (f->biased) sum += word_at(sram[WEFT_SRAM_BIAS], f->param + c);
-  if (f->output == WEFT_OUTPUT_INT32) return sum;
-
+static inline uint32_t byte_of(const func_machine *machine, const weft_drain_fields *f, uint32_t sum, int64_t c) {
   int64_t multiplier = f->multiplier, shift = f->shift;
   if (f->per_channel) {
-    multiplier = word_at(sram[WEFT_SRAM_MULTIPLIER], f->param + c) & INT32_MAX;
-    shift = ((sram[WEFT_SRAM_SHIFT][f->param + c] & 63) ^ 32) - 32;
+    multiplier = word_at(machine->sram[WEFT_SRAM_MULTIPLIER], f->param + c) & INT32_MAX;
+    shift = ((machine->sram[WEFT_SRAM_SHIFT][f->param + c] & 63) ^ 32) - 32;
   }
-  uint32_t q = (uint32_t)rescale((int32_t)sum, f->rule, multiplier, shift, f->zero, f->low, f->high);
-  if (f->output == WEFT_OUTPUT_BYTE) return q;
+  return (uint32_t)rescale((int32_t)sum, f->rule, multiplier, shift, f->zero, f->low, f->high);
+}
 
-  uint32_t entry = word_at(sram[WEFT_SRAM_TABLE], q & 255);
-  if (f->output == WEFT_OUTPUT_TABLE) return entry;
-  entry += word_at(sram[WEFT_SRAM_TABLE], 256 + sram[WEFT_SRAM_SIDE][f->side + pixel * f->side_pitch + c]);
+static inline uint32_t added(const func_machine *machine, const weft_drain_fields *f, uint32_t entry, int64_t pixel,
+                             int64_t c) {
+  uint8_t side = machine->sram[WEFT_SRAM_SIDE][f->side + pixel * f->side_pitch + c];
+  entry += word_at(machine->sram[WEFT_SRAM_TABLE], 256 + side);
   return (uint32_t)rescale((int32_t)entry, f->add_rule, f->add_multiplier, f->add_shift, f->add_zero, f->add_low,
                            f->add_high);
+}
+
+static inline uint32_t result_of(const func_machine *machine, const weft_drain_fields *f, uint32_t sum, int64_t pixel,
+                                 int64_t c) {
+  const uint8_t *table = machine->sram[WEFT_SRAM_TABLE];
+  if (f->biased) sum += word_at(machine->sram[WEFT_SRAM_BIAS], f->param + c);
+  uint32_t q = f->output == WEFT_OUTPUT_INT32 ? 0 : byte_of(machine, f, sum, c);
+  switch ((weft_output_code)f->output) {
+    case WEFT_OUTPUT_INT32: return sum;
+    case WEFT_OUTPUT_BYTE: return q;
+    case WEFT_OUTPUT_TABLE: return word_at(table, q & 255);
+    case WEFT_OUTPUT_ADD: return added(machine, f, word_at(table, q & 255), pixel, c);
+  }
+  return 0;
 }
 
 void func_drain(func_machine *shared, const weft_drain_fields *fields) {

@@ -50,43 +50,56 @@ int func_dispatch(const sim_memory *memory, uint32_t address, func_tokens *token
 }
 
 int func_check(const func_machine *machine, const weft_instr *instr) {
-  switch (instr->header.opcode) {
-    case WEFT_OP_LOAD: return func_check_load(machine, &instr->load);
-    case WEFT_OP_DRAIN: return func_check_drain(machine, &instr->drain);
-    default: return func_check_compute(machine, (int)instr->header.opcode, &instr->compute);
+  switch (func_unit(instr)) {
+    case WEFT_UNIT_LOAD: return func_check_load(machine, &instr->load);
+    case WEFT_UNIT_MATRIX:
+    case WEFT_UNIT_DEPTHWISE: return func_check_window(machine, (weft_opcode)instr->header.opcode, &instr->compute);
+    case WEFT_UNIT_DRAIN: return func_check_drain(machine, &instr->drain);
   }
+  return WEFT_FAULT_ILLEGAL;
 }
 
 void func_execute(func_machine *machine, const weft_instr *instr) {
-  switch (instr->header.opcode) {
-    case WEFT_OP_LOAD: func_load(machine, &instr->load); break;
-    case WEFT_OP_DRAIN: func_drain(machine, &instr->drain); break;
-    default: func_compute(machine, (int)instr->header.opcode, &instr->compute);
+  switch (func_unit(instr)) {
+    case WEFT_UNIT_LOAD: func_load(machine, &instr->load); break;
+    case WEFT_UNIT_MATRIX: func_gemm(machine, &instr->compute); break;
+    case WEFT_UNIT_DEPTHWISE: func_depthwise(machine, (weft_opcode)instr->header.opcode, &instr->compute); break;
+    case WEFT_UNIT_DRAIN: func_drain(machine, &instr->drain); break;
   }
 }
 
-static func_work compute_work(const weft_config *config, int64_t opcode, const weft_compute_fields *compute) {
-  uint64_t windows = (uint64_t)(compute->height * compute->width) * (compute->kernel_height * compute->kernel_width);
-  uint64_t blocks = func_blocks(config, compute->channels), products = windows * compute->channels;
-  if (opcode == WEFT_OP_GEMM) {
-    return (func_work){.macs = products * compute->depth,
-                       .least_cycles = windows * blocks * func_blocks(config, compute->depth)};
-  }
-  return (func_work){.macs = opcode == WEFT_OP_DEPTHWISE ? products : 0,
-                     .least_cycles = windows * divide_up(blocks, WEFT_VECTOR_BLOCKS)};
+static func_work load_work(const weft_config *config, const weft_load_fields *load) {
+  uint64_t rows = (uint64_t)(load->planes * load->rows);
+  return (func_work){.bytes_loaded = rows * load->bytes,
+                     .least_cycles = rows * divide_up(load->bytes, config->bus_bytes)};
+}
+
+static uint64_t taps_of(const weft_compute_fields *f) {
+  return (uint64_t)(f->height * f->width) * (f->kernel_height * f->kernel_width);
+}
+
+static func_work gemm_work(const weft_config *config, const weft_compute_fields *f) {
+  return (func_work){.macs = taps_of(f) * f->channels * f->depth,
+                     .least_cycles = taps_of(f) * func_blocks(config, f->channels) * func_blocks(config, f->depth)};
+}
+
+static func_work depthwise_work(const weft_config *config, int64_t opcode, const weft_compute_fields *f) {
+  return (func_work){.macs = opcode == WEFT_OP_DEPTHWISE ? taps_of(f) * f->channels : 0,
+                     .least_cycles = taps_of(f) * divide_up(func_blocks(config, f->channels), WEFT_VECTOR_BLOCKS)};
+}
+
+static func_work drain_work(const weft_config *config, const weft_drain_fields *drain) {
+  uint64_t pixels = (uint64_t)(drain->height * drain->width), bytes = drain->channels * func_result_bytes(drain);
+  return (func_work){.bytes_stored = drain->target == WEFT_TARGET_MEMORY ? pixels * bytes : 0,
+                     .least_cycles = pixels * divide_up(bytes, config->bus_bytes)};
 }
 
 func_work func_work_of(const weft_config *config, const weft_instr *instr) {
-  if (instr->header.opcode == WEFT_OP_LOAD) {
-    uint64_t rows = (uint64_t)(instr->load.planes * instr->load.rows);
-    return (func_work){.bytes_loaded = rows * instr->load.bytes,
-                       .least_cycles = rows * divide_up(instr->load.bytes, config->bus_bytes)};
+  switch (func_unit(instr)) {
+    case WEFT_UNIT_LOAD: return load_work(config, &instr->load);
+    case WEFT_UNIT_MATRIX: return gemm_work(config, &instr->compute);
+    case WEFT_UNIT_DEPTHWISE: return depthwise_work(config, instr->header.opcode, &instr->compute);
+    case WEFT_UNIT_DRAIN: return drain_work(config, &instr->drain);
   }
-  if (instr->header.opcode == WEFT_OP_DRAIN) {
-    const weft_drain_fields *drain = &instr->drain;
-    uint64_t pixels = (uint64_t)(drain->height * drain->width), bytes = drain->channels * func_result_bytes(drain);
-    return (func_work){.bytes_stored = drain->target == WEFT_TARGET_MEMORY ? pixels * bytes : 0,
-                       .least_cycles = pixels * divide_up(bytes, config->bus_bytes)};
-  }
-  return compute_work(config, instr->header.opcode, &instr->compute);
+  return (func_work){0};
 }

@@ -34,6 +34,9 @@ typedef struct {
   int held[WEFT_QUEUE_COUNT][WEFT_QUEUE_COUNT];
 } func_tokens;
 
+// For a legal instruction.
+static inline weft_unit_code func_unit(const weft_instr *instr) { return weft_opcode_find(instr->header.opcode)->unit; }
+
 // Fetches and decodes the next instruction, and counts its tokens. Returns a WEFT_FAULT_*.
 int func_dispatch(const sim_memory *memory, uint32_t address, func_tokens *tokens, weft_instr *instr);
 

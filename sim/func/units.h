@@ -1,4 +1,4 @@
-// The parts of func_check and func_execute, one pair for each queue.
+// The parts of func_check and func_execute, for each unit.
 #ifndef SIM_FUNC_UNITS_H
 #define SIM_FUNC_UNITS_H
 
@@ -11,8 +11,9 @@ enum { FUNC_SCRATCH_VALUES = (SLAB_CHANNELS + SLAB_PIXELS) * SLAB_DEPTH };
 int func_check_load(const func_machine *machine, const weft_load_fields *load);
 void func_load(func_machine *machine, const weft_load_fields *load);
 
-int func_check_compute(const func_machine *machine, int opcode, const weft_compute_fields *compute);
-void func_compute(func_machine *machine, int opcode, const weft_compute_fields *compute);
+int func_check_window(const func_machine *machine, weft_opcode opcode, const weft_compute_fields *compute);
+void func_gemm(func_machine *machine, const weft_compute_fields *compute);
+void func_depthwise(func_machine *machine, weft_opcode opcode, const weft_compute_fields *compute);
 
 int func_check_drain(const func_machine *machine, const weft_drain_fields *drain);
 void func_drain(func_machine *machine, const weft_drain_fields *drain);

@@ -207,11 +207,13 @@ static weft_status follow(lockstep *self, uint32_t index, const weft_instr *inst
     return WEFT_FAIL(WEFT_MISMATCH, "its end: rtl retired it, func has the fault `%s`", weft_fault_values[fault].name);
   }
   func_execute(&self->machine, instr);
-  switch (instr->header.opcode) {
-    case WEFT_OP_LOAD: return compare_load(self, index, &instr->load);
-    case WEFT_OP_DRAIN: return compare_drain(self, index, &instr->drain);
-    default: return compare_sums(self, index, &instr->compute);
+  switch (func_unit(instr)) {
+    case WEFT_UNIT_LOAD: return compare_load(self, index, &instr->load);
+    case WEFT_UNIT_MATRIX:
+    case WEFT_UNIT_DEPTHWISE: return compare_sums(self, index, &instr->compute);
+    case WEFT_UNIT_DRAIN: return compare_drain(self, index, &instr->drain);
   }
+  return WEFT_OK;
 }
 
 static weft_status retire(lockstep *self, uint32_t index) {
