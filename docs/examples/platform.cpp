@@ -14,11 +14,12 @@
 using namespace sc_core;
 
 enum : uint32_t { RAM_BYTES = 1 << 20, CODE = 0x1000, A = 0x10000, B = 0x20000, Y = 0x30000 };
-enum { M = 48, N = 40, K = 96 };
+enum { BUS_BITS = 128, M = 48, N = 40, K = 96 };
 
 class Ram : public sc_module {
  public:
-  tlm_utils::simple_target_socket<Ram> for_processor{"for_processor"}, for_core{"for_core"};
+  tlm_utils::simple_target_socket<Ram> for_processor{"for_processor"};
+  tlm_utils::simple_target_socket<Ram, BUS_BITS> for_core{"for_core"};
 
   Ram(const sc_module_name &name, const sc_time &latency, bool blocking)
       : sc_module(name), latency(latency), blocking(blocking), bytes(RAM_BYTES) {
@@ -152,7 +153,7 @@ int sc_main(int count, char *arguments[]) {
   options.period = sc_time(5, SC_NS);
   double latency = count > 1 ? std::strtod(arguments[1], nullptr) : double{WEFT_REFERENCE_LATENCY};
 
-  weft::Core core("core", options);
+  weft::SizedCore<BUS_BITS> core("core", options);
   Ram ram("ram", latency * options.period, count > 2 && std::strcmp(arguments[2], "blocking") == 0);
   Processor processor("processor");
   sc_signal<bool> interrupt("interrupt");

@@ -39,34 +39,20 @@ class Turn {
 };
 
 // Answers a read with its first beat, and a write with its response, after the memory's latency.
-class Memory : public sc_module, weft_cycle::Target {
- public:
-  tlm::tlm_target_socket<> socket{"socket"};
-
-  Memory(const sc_module_name &name, const sim_memory &contents, const sc_time &period)
-      : sc_module(name), contents(contents), period(period) {
-    socket.bind(*static_cast<Target *>(this));
+void answer(const sim_memory &contents, const sc_time &period, tlm::tlm_generic_payload &payload, sc_time &delay) {
+  delay += sc_time::from_value(contents.latency * period.value());
+  unsigned bytes = payload.get_data_length();
+  bool fails = sim_memory_fails(&contents, payload.get_address(), bytes);
+  payload.set_response_status(fails ? tlm::TLM_ADDRESS_ERROR_RESPONSE : tlm::TLM_OK_RESPONSE);
+  if (fails) return;
+  uint8_t *stored = contents.bytes + payload.get_address(), *data = payload.get_data_ptr();
+  const uint8_t *enables = payload.get_byte_enable_ptr();
+  if (payload.is_read()) std::memcpy(data, stored, bytes);
+  if (payload.is_write() && !enables) std::memcpy(stored, data, bytes);
+  for (unsigned i = 0; payload.is_write() && enables && i < bytes; i++) {
+    if (enables[i] == TLM_BYTE_ENABLED) stored[i] = data[i];
   }
-
- private:
-  void b_transport(tlm::tlm_generic_payload &payload, sc_time &delay) override {
-    delay += sc_time::from_value(contents.latency * period.value());
-    unsigned bytes = payload.get_data_length();
-    bool fails = sim_memory_fails(&contents, payload.get_address(), bytes);
-    payload.set_response_status(fails ? tlm::TLM_ADDRESS_ERROR_RESPONSE : tlm::TLM_OK_RESPONSE);
-    if (fails) return;
-    uint8_t *stored = contents.bytes + payload.get_address(), *data = payload.get_data_ptr();
-    const uint8_t *enables = payload.get_byte_enable_ptr();
-    if (payload.is_read()) std::memcpy(data, stored, bytes);
-    if (payload.is_write() && !enables) std::memcpy(stored, data, bytes);
-    for (unsigned i = 0; payload.is_write() && enables && i < bytes; i++) {
-      if (enables[i] == TLM_BYTE_ENABLED) stored[i] = data[i];
-    }
-  }
-
-  const sim_memory &contents;
-  const sc_time period;
-};
+}
 
 class Bench : public sc_module, weft_cycle::Initiator {
  public:
@@ -74,11 +60,10 @@ class Bench : public sc_module, weft_cycle::Initiator {
   sc_signal<bool> interrupt{"interrupt"};
 
   SC_HAS_PROCESS(Bench);
-  Bench(const sc_module_name &name, const weft::CoreOptions &options, const sim_memory &contents)
-      : sc_module(name), core("core", options), period(options.period), memory("memory", contents, period) {
+  Bench(const sc_module_name &name, const weft::CoreOptions &options)
+      : sc_module(name), core("core", options), period(options.period) {
     host.bind(*static_cast<Initiator *>(this));
     host.bind(core.registers);
-    core.memory.bind(memory.socket);
     core.interrupt.bind(interrupt);
     SC_METHOD(pause);
     sensitive << deadline << interrupt.posedge_event();
@@ -118,7 +103,6 @@ class Bench : public sc_module, weft_cycle::Initiator {
   }
 
   const sc_time period;
-  Memory memory;
   tlm::tlm_initiator_socket<> host{"host"};
   sc_event deadline;
 };
@@ -154,14 +138,16 @@ weft_status cycle_open(sim_device *device, const weft_device_options *given) {
     options.config = given->config ? *given->config : weft_config_built();
     options.power_on_seed = given->power_on_seed;
     options.timing_only = given->timing_only;
-    options.memory_never_waits = true;
+    options.direct_memory = [device, period = options.period](tlm::tlm_generic_payload &payload, sc_time &delay) {
+      answer(device->memory, period, payload, delay);
+    };
     options.observer = [&self](const weft_event &event) { self.events.push_back(event); };
     options.around_arithmetic = [&self](const std::function<void()> &arithmetic) {
       self.turn->give();
       arithmetic();
       self.turn->take();
     };
-    self.bench = std::make_unique<Bench>("bench", options, device->memory);
+    self.bench = std::make_unique<Bench>("bench", options);
     sc_start(SC_ZERO_TIME);
   });
 }

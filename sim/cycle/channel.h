@@ -22,11 +22,14 @@ class Channel : public Part {
   uint64_t stall_seed = 0;
 
   SC_HAS_PROCESS(Channel);
-  Channel(const sc_core::sc_module_name &name, const Shared &shared, tlm::tlm_initiator_socket<> &socket,
-          bool never_waits)
-      : Part(name, shared.clock), socket(socket), bus_bytes(shared.data.config.bus_bytes), never_waits(never_waits) {
-    // Only a thread may call a target that might wait.
-    if (!never_waits) {
+  Channel(const sc_core::sc_module_name &name, const Shared &shared, const weft::CorePorts &ports,
+          const weft::CoreOptions &options)
+      : Part(name, shared.clock),
+        socket(ports.to_memory),
+        direct(options.direct_memory),
+        bus_bytes(shared.data.config.bus_bytes) {
+    // IEEE 1666 lets only a thread call b_transport.
+    if (!direct) {
       SC_THREAD(serve);
     }
   }
@@ -39,7 +42,7 @@ class Channel : public Part {
   // `transfer` stays in place until it is due, when `port` is woken.
   void send(Transfer &transfer, Unit &port) {
     transfer.due = NEVER;
-    if (never_waits) return carry(transfer, port);
+    if (direct) return carry(transfer, port);
     unsent.push() = {&transfer, &port};
     clock.notify(posted, transfer.begins);
   }
@@ -60,7 +63,7 @@ class Channel : public Part {
     bool good = transport(transfer, 0, transfer.bytes, delay);
     Cycle answered = clock.cycle_at(clock.stamp() + delay.value() + clock.period - 1);
     transfer.good_bytes = good ? transfer.bytes : transfer.command == tlm::TLM_WRITE_COMMAND ? 0 : find_error(transfer);
-    transfer.due = std::max({answered, transfer.begins + 1, never_waits ? 0 : clock.present() + 1});
+    transfer.due = std::max({answered, transfer.begins + 1, direct ? 0 : clock.present() + 1});
     port.wake(transfer.due);
   }
 
@@ -84,13 +87,13 @@ class Channel : public Part {
     payload.set_byte_enable_length(transfer.enables ? bytes : 0);
     payload.set_dmi_allowed(false);
     payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
-    socket->b_transport(payload, delay);
+    direct ? direct(payload, delay) : socket->b_transport(payload, delay);
     return payload.is_response_ok();
   }
 
-  tlm::tlm_initiator_socket<> &socket;
+  sc_core::sc_port_b<tlm::tlm_fw_transport_if<>> &socket;
+  const decltype(weft::CoreOptions::direct_memory) direct;
   const uint32_t bus_bytes;
-  const bool never_waits;
   tlm::tlm_generic_payload payload;
   Ring<std::pair<Transfer *, Unit *>, WEFT_BURSTS_IN_FLIGHT> unsent;
   sc_core::sc_event posted;

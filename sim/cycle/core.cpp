@@ -29,14 +29,15 @@ struct CoreUnits {
   Drain drain{"drain", shared, drain_queue, compute, read_port, write_port};
   Registers registers;
   Initiator initiator;
+  Nowhere nowhere;
   uint64_t stall_seed = 0;
 
-  CoreUnits(Core &core, const CoreOptions &options)
+  CoreUnits(const CorePorts &ports, const CoreOptions &options)
       : data(options),
         counters("counters", clock, data, options),
-        reads("reads", shared, core.memory, options.memory_never_waits),
-        writes("writes", shared, core.memory, options.memory_never_waits),
-        registers("register_file", shared, compute, core.interrupt) {
+        reads("reads", shared, ports, options),
+        writes("writes", shared, ports, options),
+        registers("register_file", shared, compute, ports.interrupt) {
     clock.period = options.period.value();
     fetch.read_port = load.read_port = &read_port;
     fetch.dispatch = &dispatch;
@@ -58,12 +59,20 @@ struct CoreUnits {
   }
 };
 
-CoreUnits *weft_systemc_create(Core *core, const CoreOptions *options) {
-  if (weft_config_check(&options->config) != WEFT_OK) SC_REPORT_ERROR("weft", weft_last_error());
-  if (options->period == sc_core::SC_ZERO_TIME) SC_REPORT_ERROR("weft", "the clock's period is 0");
-  auto units = std::make_unique<CoreUnits>(*core, *options);
-  core->registers.bind(units->registers);
-  core->memory.bind(units->initiator);
+static weft_status check(const CorePorts &ports, const CoreOptions &options) {
+  WEFT_TRY(weft_config_check(&options.config));
+  if (options.period == sc_core::SC_ZERO_TIME) return WEFT_FAIL(WEFT_BAD_INPUT, "the clock's period is 0");
+  if (ports.memory_bits == 32 || ports.memory_bits == 8 * options.config.bus_bytes) return WEFT_OK;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "the memory socket has %u bits, but bus_bytes is %u", ports.memory_bits,
+                   options.config.bus_bytes);
+}
+
+CoreUnits *weft_systemc_create(const CorePorts *ports, const CoreOptions *options) {
+  if (check(*ports, *options) != WEFT_OK) SC_REPORT_ERROR("weft", weft_last_error());
+  auto units = std::make_unique<CoreUnits>(*ports, *options);
+  ports->registers.bind(units->registers);
+  ports->from_memory.bind(units->initiator);
+  if (options->direct_memory) ports->to_memory.bind(units->nowhere);
   return units.release();
 }
 

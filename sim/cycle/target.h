@@ -18,6 +18,11 @@ struct Target : tlm::tlm_fw_transport_if<> {
   unsigned transport_dbg(tlm::tlm_generic_payload &) override { return 0; }
 };
 
+// What a socket that is never called is bound to.
+struct Nowhere : Target {
+  void b_transport(tlm::tlm_generic_payload &, sc_core::sc_time &) override {}
+};
+
 // The way back to an initiator that only calls b_transport.
 struct Initiator : tlm::tlm_bw_transport_if<> {
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload &, tlm::tlm_phase &, sc_core::sc_time &) override {

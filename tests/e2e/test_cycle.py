@@ -96,6 +96,7 @@ def test_a_memory_that_waits_serves_one_burst_at_a_time(build):
     assert platform_cycles(build, 64, "blocking") > 64 * bursts > platform_cycles(build, 64)
 
 
-def test_the_sockets_keep_their_contract(build):
-    done = subprocess.run([build / "tests/sockets"], capture_output=True, text=True, timeout=60)
+@pytest.mark.parametrize("case", [[], ["another-width"]])
+def test_the_sockets_keep_their_contract(build, case):
+    done = subprocess.run([build / "tests/sockets", *case], capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -17,6 +17,7 @@ static int failures;
   ((condition) || (failures++, std::printf("%s:%d: %s: %s\n", __FILE__, __LINE__, name(), #condition)))
 
 // A core, and a memory whose program at address 0 is one load.
+template <unsigned BUS_BITS>
 class Bench : public sc_module {
  public:
   uint32_t usual_cycles = 0;
@@ -144,15 +145,16 @@ class Bench : public sc_module {
   }
 
   void answer(tlm::tlm_generic_payload &payload, sc_time &delay) {
+    CHECK(sc_get_current_process_handle().proc_kind() == SC_THREAD_PROC_);
     waits ? wait(LATENCY * period) : void(delay += LATENCY * period);
     if (payload.get_address() == 0) std::memcpy(payload.get_data_ptr(), program, sizeof program);
     bool readable = payload.get_address() + payload.get_data_length() <= readable_end;
     payload.set_response_status(readable ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE);
   }
 
-  weft::Core core;
+  weft::SizedCore<BUS_BITS> core;
   tlm_utils::simple_initiator_socket<Bench> host{"host"};
-  tlm_utils::simple_target_socket<Bench> memory{"memory"};
+  tlm_utils::simple_target_socket<Bench, BUS_BITS> memory{"memory"};
   sc_signal<bool> interrupt{"interrupt"};
   const sc_time period;
   const bool waits;
@@ -160,11 +162,21 @@ class Bench : public sc_module {
   uint32_t readable_end = DATA + DATA_BYTES;
 };
 
-int sc_main(int, char *[]) {
+// A failed constructor leaves the kernel unusable, so this has a run of its own.
+static bool refuses_another_width() try {
+  weft::SizedCore<64> core("narrow");
+  return false;
+} catch (const sc_report &report) {
+  return std::strstr(report.what(), "64 bits, but bus_bytes is 16");
+}
+
+int sc_main(int count, char *[]) {
+  if (count > 1) return !refuses_another_width();
   weft::CoreOptions usual, slow_clock;
   slow_clock.period = sc_time(6667, SC_PS);
   slow_clock.memory_never_waits = true;
-  Bench first("usual", usual, false), second("slow_clock", slow_clock, false), third("waiting_memory", usual, true);
+  Bench<32> first("usual", usual, false), third("waiting_memory", usual, true);
+  Bench<128> second("slow_clock", slow_clock, false);
   sc_start(1, SC_MS);
 
   auto name = [] { return "all"; };
