@@ -8,5 +8,6 @@ void print_verilog(void);
 void print_manual(void);
 void print_register_header(void);
 void print_systemrdl(void);
+void print_fusesoc(void);
 
 #endif

@@ -1,5 +1,6 @@
 // docs/encodings.md.
 #include <stdio.h>
+#include <string.h>
 
 #include "rtl/spec/print.h"
 #include "rtl/spec/table.h"
@@ -53,7 +54,7 @@ static void print_bits(const row *bits) {
   printf("| `%s.%s` | ", bits->parent->name, bits->name);
   bits->size == 1 ? printf("bit ") : printf("bits %ld:", bits->value + bits->size - 1);
   printf("%ld | | %s | %s", bits->value, bits->type, bits->meaning);
-  if (bits->reset) printf("; %ld at reset", bits->reset);
+  if (bits->reset && strcmp(bits->type, "rw") == 0) printf("; %ld at reset", bits->reset);
   puts(" |");
 }
 

@@ -6,7 +6,7 @@ LINTS += lint-encodings
 CONTENT_spec := $(wildcard rtl/spec/*.[ch] rtl/spec/*.def)
 $(GEN)/generate: $(GEN)/spec.sha256
 	@mkdir -p $(@D)
-	$(CC) -std=c11 -Wall -Wextra -Werror -I. $(filter %.c,$(CONTENT_spec)) -o $@
+	$(CC) -std=c11 -Wall -Wextra -Werror -I. -DWEFT_VERSION='"$(VERSION)"' $(filter %.c,$(CONTENT_spec)) -o $@
 
 $(GEN)/weft_spec.h: $(GEN)/generate
 	$< header > $@
@@ -14,6 +14,16 @@ $(GEN)/spec_tables.c: $(GEN)/generate
 	$< tables > $@
 $(GEN)/weft_pkg.sv: $(GEN)/generate
 	$< verilog > $@
+
+# What `make export` adds for an SoC's own tools.
+EXPORTS += $(addprefix $(BUILD)/export/,weft_registers.h weft.rdl weft.core)
+END_TO_END_NEEDS += $(EXPORTS)
+$(BUILD)/export/weft_registers.h: $(GEN)/generate | $(BUILD)/export/weft_core.f
+	$< registers > $@
+$(BUILD)/export/weft.rdl: $(GEN)/generate | $(BUILD)/export/weft_core.f
+	$< systemrdl > $@
+$(BUILD)/export/weft.core: $(GEN)/generate $(BUILD)/export/weft_core.f
+	$< fusesoc < $(@D)/weft_core.f > $@
 
 .PHONY: docs lint-encodings
 docs: $(GEN)/generate

@@ -46,7 +46,7 @@ $(eval $(call exported_core,$(BUILD)/export,$(CONFIG),))
 EXPORT_GOAL := export
 .PHONY: $(EXPORT_GOAL) synth
 $(EXPORT_GOAL): packages
-	$(MAKE) $(BUILD)/export/weft_core.f
+	$(MAKE) $(BUILD)/export/weft_core.f $(EXPORTS)
 	echo 'wrote $(BUILD)/export: see weft_core.f, weft_core.sdc and srams.csv'
 synth: $(EXPORT_GOAL)
 	echo 'Synthesising; at the reference size this takes about ten minutes.'
