@@ -1,4 +1,5 @@
-# Checks that includes run one way. Give it the C files, and in `public` the headers that are included by bare name.
+# Checks that includes run one way. Give it the C files and the Python package, and in `public` the headers that are
+# included by bare name.
 
 BEGIN {
   # The longest folder that holds a file decides which folders the file may include.
@@ -13,16 +14,19 @@ BEGIN {
   allowed["driver/platforms/"] = "driver/platforms/ " base
   allowed["driver/api/"] = "driver/api/ driver/runtime/ driver/core/ driver/platforms/ compiler/ sim/ " base
   allowed["driver/tools/"] = "driver/tools/ " allowed["driver/api/"]
-  split("cli pjrt tvm", ways, " ")
-  for (i in ways) allowed["driver/" ways[i] "/"] = "driver/" ways[i] "/ " allowed["driver/tools/"]
+  allowed["driver/cli/"] = "driver/cli/ " allowed["driver/tools/"]
   allowed["tests/"] = "tests/ driver/ compiler/ sim/ rtl/"
-  allowed["docs/"] = "docs/"
+  # Frameworks and examples are users' programs, which see every public header and no other.
+  split("driver/pjrt/ driver/tvm/ driver/ort/ driver/litert/ docs/", users, " ")
+  for (i in users) is_user[users[i]] = allowed[users[i]] = users[i]
 
   count = split(public, headers, " ")
   for (i = 1; i <= count; i++) {
     name = headers[i]
     sub(/.*\//, "", name)
     home[name] = headers[i]
+    while ((getline line < headers[i]) > 0) declarations = declarations " " line
+    close(headers[i])
   }
 }
 
@@ -41,13 +45,22 @@ function may_include(file, header,    folders, i) {
   split($0, quoted, "\"")
   header = quoted[2]
   if (header in home) {
-    # Examples stand for users' programs, which see every public header and no other.
-    if (FILENAME ~ /^docs\//) next
+    if (folder_of(FILENAME) in is_user) next
     header = home[header]
   }
   is_ours = header ~ /^(rtl|sim|compiler|driver|waves|tests|docs)\//
   if (header ~ /\.\.\// || (is_ours && !may_include(FILENAME, header))) {
     printf "%s:%d: %s may not include %s\n", FILENAME, FNR, folder_of(FILENAME), header > "/dev/stderr"
+    failed = 1
+  }
+}
+
+# Python has no includes, so what it takes from the library must stand in a public header.
+FILENAME ~ /\.py$/ {
+  for (rest = $0; match(rest, /lib\.weft_[a-z0-9_]+/); rest = substr(rest, RSTART + RLENGTH)) {
+    name = substr(rest, RSTART + 4, RLENGTH - 4)
+    if (index(declarations, name "(")) continue
+    printf "%s:%d: no public header declares %s\n", FILENAME, FNR, name > "/dev/stderr"
     failed = 1
   }
 }

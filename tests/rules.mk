@@ -55,7 +55,7 @@ lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
 
 lint-includes:
-	awk -v public='$(PUBLIC_HEADERS)' -f tests/includes.awk $(C_FILES)
+	awk -v public='$(PUBLIC_HEADERS)' -f tests/includes.awk $(C_FILES) $$(find driver/python -name '*.py')
 
 .PHONY: lint-cycles
 lint-cycles: $$(call objects,$$(sort $$(LIB_SOURCES) $$(wildcard driver/cli/*.c driver/pjrt/*.c driver/tools/check/*.c)))

@@ -29,8 +29,8 @@ typedef struct {
   const import_constant *offered;
 } import_options;
 
-// Tells TFLite, ONNX and the graph's own text apart by the bytes. `options` may be NULL. The graph has passed
-// graph_check and points at nothing of the caller's.
+// Tells TFLite, ONNX, StableHLO and the graph's own text apart by the bytes. `options` may be NULL. The graph has
+// passed graph_check and points at nothing of the caller's.
 WEFT_CHECKED weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported);
 
 // The rest is for the importers. Each fills an empty graph, which import_model checks, or destroys on failure.

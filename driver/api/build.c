@@ -61,20 +61,23 @@ weft_status build_program(const graph *g, const weft_compile_options *options, c
   return status;
 }
 
+static weft_status at_path(weft_status status, const char *path) {
+  return path ? weft_error_at(status, "%s", path) : status;
+}
+
 static weft_status import_file(const char *path, const uint8_t *bytes, size_t size, const weft_compile_options *options,
                                pool *memory, graph **g) {
-  int folder_length = (int)(file_base_name(path) - path);
-  import_options import = {.folder = pool_format(memory, "%.*s.", folder_length, path),
-                           .signature = options->signature};
+  import_options import = {.signature = options->signature};
+  if (path) import.folder = pool_format(memory, "%.*s.", (int)(file_base_name(path) - path), path);
   import_constant *offered = pool_alloc(memory, (size_t)options->input_count, sizeof *offered);
-  if (!import.folder || !offered) return WEFT_NO_MEMORY;
+  if ((path && !import.folder) || !offered) return WEFT_NO_MEMORY;
   for (int i = 0; i < options->input_count; i++) {
     WEFT_TRY(weft_type_check(&options->inputs[i].tensor.type));
     offered[i] = (import_constant){options->inputs[i].name, options->inputs[i].tensor};
   }
   import.offered = offered;
   import.offered_count = options->input_count;
-  return weft_error_at(import_model(bytes, size, &import, g), "%s", path);
+  return at_path(import_model(bytes, size, &import, g), path);
 }
 
 weft_status build_admit(const weft_compile_options *given, program **p) {
@@ -96,13 +99,13 @@ weft_status build_admit(const weft_compile_options *given, program **p) {
 
 static weft_status read_bytes(const char *path, const uint8_t *bytes, size_t size, const weft_compile_options *options,
                               pool *memory, graph **g, program **p) {
-  bool packed = container_recognize(bytes, size) || file_has_suffix(path, ".weft");
-  if (!packed && !file_has_suffix(path, ".s") && !file_has_suffix(path, ".asm"))
-    return import_file(path, bytes, size, options, memory, g);
+  bool packed = container_recognize(bytes, size) || (path && file_has_suffix(path, ".weft"));
+  bool assembly = path && (file_has_suffix(path, ".s") || file_has_suffix(path, ".asm"));
+  if (!packed && !assembly) return import_file(path, bytes, size, options, memory, g);
   if (options->signature)
-    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is already compiled, so it has no signature to choose", path);
+    return at_path(WEFT_FAIL(WEFT_BAD_INPUT, "this is already compiled, so it has no signature to choose"), path);
   if (packed) {
-    WEFT_TRY(weft_error_at(container_unpack(bytes, size, p), "%s", path));
+    WEFT_TRY(at_path(container_unpack(bytes, size, p), path));
   } else {
     assembly_source source = {.name = path, .text = bytes, .text_bytes = size};
     source.config = options->config ? *options->config : weft_config_built();
@@ -111,17 +114,25 @@ static weft_status read_bytes(const char *path, const uint8_t *bytes, size_t siz
   return build_admit(options, p);
 }
 
-weft_status build_read(const char *path, const weft_compile_options *given, graph **g, program **p) {
+weft_status build_parse(const char *path, const void *bytes, size_t size, const weft_compile_options *given, graph **g,
+                        program **p) {
   *g = NULL;
   *p = NULL;
   weft_compile_options options;
   WEFT_TRY(take_options(given, &options));
-  uint8_t *bytes;
-  size_t size;
-  WEFT_TRY(lines_read_as_utf8(path, FILE_LIMIT, &bytes, &size));
   pool memory = {0};
   weft_status status = read_bytes(path, bytes, size, &options, &memory, g, p);
   pool_free(&memory);
+  return status;
+}
+
+weft_status build_read(const char *path, const weft_compile_options *options, graph **g, program **p) {
+  *g = NULL;
+  *p = NULL;
+  uint8_t *bytes;
+  size_t size;
+  WEFT_TRY(lines_read_as_utf8(path, FILE_LIMIT, &bytes, &size));
+  weft_status status = build_parse(path, bytes, size, options, g, p);
   free(bytes);
   return status;
 }

@@ -16,6 +16,10 @@ WEFT_CHECKED weft_status build_selection(const weft_compile_options *options, po
 // Sets `*g` for a model, or `*p` for a .weft file or assembly text, and the other to NULL.
 WEFT_CHECKED weft_status build_read(const char *path, const weft_compile_options *options, graph **g, program **p);
 
+// The same for the bytes of a file at `path`, or of none if that is NULL.
+WEFT_CHECKED weft_status build_parse(const char *path, const void *bytes, size_t size,
+                                     const weft_compile_options *options, graph **g, program **p);
+
 // Destroys and refuses a finished program that uses an algorithm which the denylist bars.
 WEFT_CHECKED weft_status build_admit(const weft_compile_options *options, program **p);
 

@@ -1,19 +1,47 @@
 // The public face of programs.
 #include <stdlib.h>
 
+#include "compiler/import/stablehlo/stablehlo.h"
 #include "compiler/program/container.h"
 #include "driver/api/arguments.h"
 #include "driver/api/build.h"
+#include "driver/api/ledger.h"
 #include "driver/base/hosted/file.h"
+
+// With no graph, the program is there already.
+static weft_status compile_and_destroy(graph *g, const weft_compile_options *options, weft_program **compiled) {
+  weft_status status = g ? build_program(g, options, NULL, compiled) : WEFT_OK;
+  graph_destroy(g);
+  return status;
+}
 
 weft_status weft_compile(const char *path, const weft_compile_options *options, weft_program **compiled) {
   REQUIRE(path);
   REQUIRE(compiled);
   graph *g;
   WEFT_TRY(build_read(path, options, &g, compiled));
-  weft_status status = g ? build_program(g, options, NULL, compiled) : WEFT_OK;
-  graph_destroy(g);
-  return status;
+  return compile_and_destroy(g, options, compiled);
+}
+
+weft_status weft_compile_bytes(const void *bytes, size_t size, const weft_compile_options *options,
+                               weft_program **compiled) {
+  REQUIRE(bytes);
+  REQUIRE(compiled);
+  graph *g;
+  WEFT_TRY(build_parse(NULL, bytes, size, options, &g, compiled));
+  return compile_and_destroy(g, options, compiled);
+}
+
+weft_status weft_stablehlo_name(const void *bytes, size_t size, char *name, size_t capacity) {
+  REQUIRE(bytes);
+  REQUIRE(name);
+  return stablehlo_name(bytes, size, name, capacity);
+}
+
+weft_status weft_algorithm_parse(const char *text, int *algorithm) {
+  REQUIRE(text);
+  REQUIRE(algorithm);
+  return tune_algorithm_parse(text, algorithm);
 }
 
 weft_status weft_program_to_bytes(const weft_program *p, void **bytes, size_t *size) {
@@ -65,6 +93,16 @@ weft_status weft_config_read(const char *path, weft_config *config, int *latency
   *config = read.hardware;
   if (latency) *latency = read.latency;
   return WEFT_OK;
+}
+
+weft_status weft_program_work(const weft_program *p, weft_work *given) {
+  REQUIRE(p);
+  weft_work work = {sizeof work, p->instr_count, .host_elements = ledger_host_elements(p)};
+  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++) {
+    for (int n = step->first_node; n < step->first_node + step->node_count; n++)
+      *(step->on_device ? &work.macs : &work.host_macs) += graph_node_macs(p->graph, &p->graph->nodes[n]);
+  }
+  return arguments_give_struct(given, &work, sizeof work, "weft_work");
 }
 
 const weft_config *weft_program_config(const weft_program *p) { return &p->config; }

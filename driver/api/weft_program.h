@@ -36,9 +36,20 @@ typedef struct {
   const char *signature;  // which of a TFLite file's; NULL: serving_default, or the only one
 } weft_compile_options;
 
-// Takes a TFLite or ONNX model, told apart by content. A .weft file, or assembly text in a .s file, is loaded as it is.
-// Loading a program, here or below, refuses one that uses an algorithm which the denylist bars.
+// Takes a TFLite, ONNX or StableHLO model, told apart by content. A .weft file, or assembly text in a .s file, is
+// loaded as it is. Loading a program, here or below, refuses one that uses an algorithm which the denylist bars.
 WEFT_CHECKED weft_status weft_compile(const char *path, const weft_compile_options *options, weft_program **compiled);
+
+// The same for a model or a .weft file in memory, which need not outlive the call. An ONNX model must hold all its
+// data.
+WEFT_CHECKED weft_status weft_compile_bytes(const void *bytes, size_t size, const weft_compile_options *options,
+                                            weft_program **compiled);
+
+// The name of the module in a StableHLO artifact, cut to fit.
+WEFT_CHECKED weft_status weft_stablehlo_name(const void *bytes, size_t size, char *name, size_t capacity);
+
+// The id, for a weft_pin, of the algorithm with this name or number.
+WEFT_CHECKED weft_status weft_algorithm_parse(const char *text, int *algorithm);
 
 // The .weft format. Loading validates the whole file. The caller passes `*bytes` to free().
 WEFT_CHECKED weft_status weft_program_save(const weft_program *program, const char *path);
@@ -51,6 +62,15 @@ void weft_program_destroy(weft_program *program);
 
 // Reads a configuration file. Parameters that it leaves out have their reference values. `latency` may be NULL.
 WEFT_CHECKED weft_status weft_config_read(const char *path, weft_config *config, int *latency);
+
+// What one sample takes, as far as that is known without a run. Set `size` to the struct's sizeof.
+typedef struct {
+  size_t size;
+  int64_t instructions;
+  int64_t macs, host_macs, host_elements;  // as in weft_cost
+} weft_work;
+
+WEFT_CHECKED weft_status weft_program_work(const weft_program *program, weft_work *work);
 
 // An input or output. Where the model gives one scale for it, real = scale x (stored - zero_point); else scale is 0.
 // The name lasts as long as the program.

@@ -1,7 +1,6 @@
 // Arrays in the core's external memory.
 #include <stdlib.h>
 
-#include "compiler/graph/array_walk.h"
 #include "driver/pjrt/plugin.h"
 
 static const int element_types[WEFT_DTYPE_COUNT] = {
@@ -51,22 +50,32 @@ weft_status buffer_check_alive(const PJRT_Buffer *buffer) {
   return buffer->storage.address ? WEFT_OK : WEFT_FAIL(WEFT_BAD_INPUT, "the array has been deleted");
 }
 
-// Where the host keeps each element, as a walk in bytes.
+// Where the host keeps each element.
 typedef struct {
-  array_walk walk;
+  int64_t byte_strides[WEFT_MAX_RANK];
   bool is_dense;  // row-major, with no gaps
 } host_view;
 
 static host_view view_with(const weft_type *type, const int64_t *byte_strides) {
-  host_view view = {array_walk_over(type), true};
-  int64_t dense[WEFT_MAX_RANK];
-  array_strides(type, dense);
-  for (int axis = 0; axis < type->rank && byte_strides && weft_type_elements(type) > 0; axis++) {
-    view.walk.step[0][axis] = byte_strides[axis];
-    view.is_dense &=
-        type->shape[axis] == 1 || byte_strides[axis] == dense[axis] * (int64_t)weft_dtype_bytes(type->dtype);
+  host_view view = {.is_dense = true};
+  if (!byte_strides || weft_type_elements(type) == 0) return view;
+  int64_t dense = (int64_t)weft_dtype_bytes(type->dtype);
+  for (int axis = type->rank - 1; axis >= 0; dense *= type->shape[axis--]) {
+    view.byte_strides[axis] = byte_strides[axis];
+    view.is_dense &= type->shape[axis] == 1 || byte_strides[axis] == dense;
   }
   return view;
+}
+
+// Copies the part from `axis` on between the two forms. Returns where the dense form goes on.
+static char *restride(const weft_type *type, const host_view *view, int axis, char *host, char *dense, bool to_dense) {
+  if (axis == type->rank) {
+    memcpy(to_dense ? dense : host, to_dense ? host : dense, weft_dtype_bytes(type->dtype));
+    return dense + weft_dtype_bytes(type->dtype);
+  }
+  for (int64_t i = 0; i < type->shape[axis]; i++)
+    dense = restride(type, view, axis + 1, host + i * view->byte_strides[axis], dense, to_dense);
+  return dense;
 }
 
 static weft_status view_of_layout(const weft_type *type, const PJRT_Buffer_MemoryLayout *layout, host_view *view) {
@@ -90,14 +99,13 @@ static weft_status view_of_layout(const weft_type *type, const PJRT_Buffer_Memor
 static weft_status transfer(const PJRT_Buffer *buffer, host_view view, char *host, bool to_device) {
   weft_device *device;
   weft_address address = buffer->storage.address;
-  size_t size = buffer->storage.bytes, element = weft_dtype_bytes(buffer->type.dtype);
+  size_t size = buffer->storage.bytes;
   WEFT_TRY(core_device(&device));
   if (size == 0) return WEFT_OK;
   char *copy = view.is_dense ? NULL : malloc(size), *dense = view.is_dense ? host : copy;
   if (!dense) return WEFT_OUT_OF_MEMORY();
   weft_status status = to_device ? WEFT_OK : weft_device_read(device, dense, address, size);
-  for (size_t at = 0; !view.is_dense && status == WEFT_OK && at < size; at += element, array_walk_next(&view.walk))
-    memcpy(to_device ? dense + at : host + view.walk.at[0], to_device ? host + view.walk.at[0] : dense + at, element);
+  if (copy && status == WEFT_OK) restride(&buffer->type, &view, 0, host, copy, to_device);
   if (to_device) status = weft_device_write(device, address, dense, size);
   free(copy);
   return status;

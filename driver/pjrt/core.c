@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "compiler/tune/entries.h"
 #include "driver/pjrt/plugin.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -206,7 +205,7 @@ static weft_status set_option(const char *key, const char *value) {
   }
   if (strcmp(key, "algorithm") == 0) {
     int algorithm = 0;
-    if (value && strcmp(value, "0") != 0) WEFT_TRY(tune_algorithm_parse(value, &algorithm));
+    if (value && strcmp(value, "0") != 0) WEFT_TRY(weft_algorithm_parse(value, &algorithm));
     core.pin.algorithm = algorithm;
     return WEFT_OK;
   }

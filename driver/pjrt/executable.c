@@ -2,26 +2,15 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "compiler/import/stablehlo/stablehlo.h"
-#include "driver/api/build.h"
-#include "driver/api/ledger.h"
 #include "driver/pjrt/plugin.h"
-
-// A serialised executable is this header and then a .weft file.
-typedef struct {
-  char magic[16];  // holds the format's version
-  char name[STABLEHLO_NAME_BYTES];
-} serialized_header;
-#define MAGIC "weft pjrt 1\n"
 
 enum { DEVICE_MACS, HOST_MACS, HOST_ELEMENTS, INSTRUCTIONS, COST_COUNT };
 
 // XLA keeps the pointers that it is given for as long as the executable lives.
 struct PJRT_Executable {
   atomic_int references;
-  pool memory;
-  serialized_header header;
-  program *program;
+  weft_pjrt_header header;
+  weft_program *program;
   int *output_types;
   int64_t *output_extents;
   size_t *output_ranks, *memory_kind_sizes;
@@ -38,27 +27,29 @@ struct PJRT_LoadedExecutable {
 static void release(PJRT_Executable *e) {
   if (!e || --e->references > 0) return;
   weft_program_destroy(e->program);
-  pool_free(&e->memory);
+  free(e->output_types);
+  free(e->output_extents);
+  free(e->output_ranks);
+  free(e->memory_kinds);
+  free(e->memory_kind_sizes);
   free(e);
 }
 
-static int output_count(const PJRT_Executable *e) { return e->program->graph->output_count; }
-
-static const weft_type *output_type(const PJRT_Executable *e, int i) {
-  return &e->program->graph->tensors[e->program->graph->outputs[i]].type;
-}
+static int output_count(const PJRT_Executable *e) { return weft_program_output_count(e->program); }
 
 static weft_status describe_outputs(PJRT_Executable *e) {
   int count = output_count(e);
-  e->output_types = pool_alloc(&e->memory, count, sizeof *e->output_types);
-  e->output_extents = pool_alloc(&e->memory, count, WEFT_MAX_RANK * sizeof *e->output_extents);
-  e->output_ranks = pool_alloc(&e->memory, count, sizeof *e->output_ranks);
-  e->memory_kinds = pool_alloc(&e->memory, count, sizeof *e->memory_kinds);
-  e->memory_kind_sizes = pool_alloc(&e->memory, count, sizeof *e->memory_kind_sizes);
+  e->output_types = calloc(count + 1, sizeof *e->output_types);
+  e->output_extents = calloc(count + 1, WEFT_MAX_RANK * sizeof *e->output_extents);
+  e->output_ranks = calloc(count + 1, sizeof *e->output_ranks);
+  e->memory_kinds = calloc(count + 1, sizeof *e->memory_kinds);
+  e->memory_kind_sizes = calloc(count + 1, sizeof *e->memory_kind_sizes);
   if (!e->output_types || !e->output_extents || !e->output_ranks || !e->memory_kinds || !e->memory_kind_sizes)
-    return WEFT_NO_MEMORY;
+    return WEFT_OUT_OF_MEMORY();
   for (int i = 0, extents = 0; i < count; i++) {
-    const weft_type *type = output_type(e, i);
+    weft_port port;
+    WEFT_TRY(weft_program_output(e->program, i, &port));
+    const weft_type *type = &port.type;
     e->output_types[i] = pjrt_element_type(type->dtype);
     e->output_ranks[i] = type->rank;
     for (int axis = 0; axis < type->rank; axis++) e->output_extents[extents++] = type->shape[axis];
@@ -67,18 +58,16 @@ static weft_status describe_outputs(PJRT_Executable *e) {
   return WEFT_OK;
 }
 
-static void describe_costs(PJRT_Executable *e) {
+static weft_status describe_costs(PJRT_Executable *e) {
   static const char *const names[COST_COUNT] = {"macs", "host_macs", "host_elements", "instructions"};
-  const program *p = e->program;
-  int64_t counts[COST_COUNT] = {[HOST_ELEMENTS] = ledger_host_elements(p), [INSTRUCTIONS] = p->instr_count};
-  for (const program_step *step = p->steps; step < p->steps + p->step_count; step++)
-    for (int i = 0; i < step->node_count; i++)
-      counts[step->on_device ? DEVICE_MACS : HOST_MACS] +=
-          graph_node_macs(p->graph, &p->graph->nodes[step->first_node + i]);
+  weft_work work = {.size = sizeof work};
+  WEFT_TRY(weft_program_work(e->program, &work));
+  const int64_t counts[COST_COUNT] = {work.macs, work.host_macs, work.host_elements, work.instructions};
   for (int i = 0; i < COST_COUNT; i++)
     e->costs[i] = (PJRT_NamedValue){
         sizeof e->costs[i],       .name = names[i], .name_size = strlen(names[i]), .type = PJRT_NamedValue_kInt64,
         .int64_value = counts[i], .value_size = 1};
+  return WEFT_OK;
 }
 
 static void destroy_loaded(PJRT_LoadedExecutable *loaded) {
@@ -94,10 +83,10 @@ static weft_status fill_loaded(program_source *source, const char *bytes, size_t
   PJRT_Executable *e = loaded->executable = calloc(1, sizeof *e);
   if (!e) return WEFT_OUT_OF_MEMORY();
   e->references = 1;
-  e->header = (serialized_header){.magic = MAGIC};
+  e->header = (weft_pjrt_header){.magic = WEFT_PJRT_MAGIC};
   WEFT_TRY(source(bytes, size, e));
   WEFT_TRY(describe_outputs(e));
-  describe_costs(e);
+  WEFT_TRY(describe_costs(e));
   return core_load(&loaded->code, e->program);
 }
 
@@ -114,19 +103,16 @@ static weft_status create_loaded(program_source *source, const char *bytes, size
 
 static weft_status from_stablehlo(const char *bytes, size_t size, PJRT_Executable *e) {
   weft_compile_options options;
-  graph *g;
   WEFT_TRY(core_compile_options(&options));
-  WEFT_TRY(import_stablehlo(bytes, size, e->header.name, &g));
-  weft_status status = build_program(g, &options, NULL, &e->program);
-  graph_destroy(g);
-  return status;
+  WEFT_TRY(weft_stablehlo_name(bytes, size, e->header.name, sizeof e->header.name));
+  return weft_compile_bytes(bytes, size, &options, &e->program);
 }
 
 static weft_status from_serialized(const char *bytes, size_t size, PJRT_Executable *e) {
   if (size < sizeof e->header || memcmp(bytes, e->header.magic, sizeof e->header.magic) != 0)
     return WEFT_FAIL(WEFT_BAD_INPUT,
                      "this is not an executable that this version of Weft serialised; compile it again");
-  memcpy(e->header.name, bytes + offsetof(serialized_header, name), sizeof e->header.name - 1);
+  memcpy(e->header.name, bytes + offsetof(weft_pjrt_header, name), sizeof e->header.name - 1);
   return weft_program_from_bytes(bytes + sizeof e->header, size - sizeof e->header, &e->program);
 }
 
@@ -143,7 +129,7 @@ PJRT_LOCKED(Executable_DeserializeAndLoad) {
 }
 
 PJRT_Error *pjrt_Executable_Serialize(PJRT_Executable_Serialize_Args *args) {
-  const serialized_header *header = &args->executable->header;
+  const weft_pjrt_header *header = &args->executable->header;
   void *file;
   size_t size;
   weft_status status = weft_program_to_bytes(args->executable->program, &file, &size);
@@ -172,7 +158,9 @@ static weft_status execute(PJRT_LoadedExecutable *loaded, PJRT_Buffer *const *in
     arguments[i] = argument_of(inputs[i]);
   }
   for (int i = 0; i < output_count(e); i++) {
-    WEFT_TRY(buffer_create(output_type(e, i), &outputs[i]));
+    weft_port port;
+    WEFT_TRY(weft_program_output(e->program, i, &port));
+    WEFT_TRY(buffer_create(&port.type, &outputs[i]));
     arguments[input_count + i] = argument_of(outputs[i]);
   }
   WEFT_TRY(core_load(&loaded->code, e->program));
@@ -225,7 +213,7 @@ PJRT_ANSWER(Executable_NumReplicas, args->num_replicas = 1)
 PJRT_ANSWER(Executable_NumPartitions, args->num_partitions = 1)
 PJRT_ANSWER(Executable_NumOutputs, args->num_outputs = output_count(args->executable))
 PJRT_ANSWER(Executable_SizeOfGeneratedCodeInBytes,
-            args->size_in_bytes = (int64_t)args->executable->program->instr_count * WEFT_INSTR_BYTES)
+            args->size_in_bytes = args->executable->costs[INSTRUCTIONS].int64_value * WEFT_INSTR_BYTES)
 PJRT_ANSWER(Executable_GetCostAnalysis, args->properties = args->executable->costs, args->num_properties = COST_COUNT)
 PJRT_ANSWER(Executable_OutputElementTypes, args->output_types = args->executable->output_types,
             args->num_output_types = output_count(args->executable))

@@ -12,6 +12,13 @@ extern "C" {
 // The PJRT_Api that GetPjrtApi in libweft_pjrt.so returns.
 const void *weft_pjrt_api(void);
 
+// A serialised executable is this header and then a .weft file.
+#define WEFT_PJRT_MAGIC "weft pjrt 1\n"
+typedef struct {
+  char magic[16];  // holds the format's version
+  char name[128];
+} weft_pjrt_header;
+
 // Sets an option from text, or to its default if `value` is NULL. The keys are also a client's create options.
 //   "backend", "latency", "stall_seed": as in weft_device_options. Buffers and executables stay valid.
 //   "operator_log": as weft_model_log_operators, for every executable.

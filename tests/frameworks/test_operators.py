@@ -233,6 +233,17 @@ def test_scales_that_are_inputs_are_fixed_at_compile_time(func, random):
         assert_array_equal(result, np.rint(product(a, b) / 1024))
 
 
+@pytest.mark.parametrize("name", ["kws", "mnist_onnx"])
+def test_a_model_compiles_from_bytes(func, model, name, tmp_path):
+    inputs, expected = (np.load(model(name).with_name(file))[:2] for file in ("input.npy", "expected.npy"))
+    content = bytearray(model(name).read_bytes())
+    compiled = weft.compile(content)
+    content.clear()
+    compiled.save(tmp_path / "model.weft")
+    for each in compiled, weft.compile((tmp_path / "model.weft").read_bytes()):
+        assert_array_equal(each(inputs).asnumpy(), expected, strict=True)
+
+
 def test_a_signature_names_the_ports(func, model):
     inputs, expected = (np.load(model("hello_world").with_name(file)) for file in ("input.npy", "expected.npy"))
     compiled = weft.compile(model("hello_world"), signature="serving_default")
@@ -256,8 +267,10 @@ def test_a_model_refuses_wrong_inputs(func, model, tmp_path):
         compiled(ones(1, 1, 49, 10))
     with pytest.raises(TypeError, match="expected the inputs"):
         compiled()
-    with pytest.raises(TypeError, match="model: expected the path .* got bytes"):
-        weft.compile(model("kws").read_bytes())
+    with pytest.raises(TypeError, match="model: expected the path or bytes .* got ndarray"):
+        weft.compile(ones(1))
+    with pytest.raises(ValueError, match="^the model file is empty"):
+        weft.compile(b"")
     with pytest.raises((weft.Error, ValueError), match="absent.tflite"):
         weft.compile(tmp_path / "absent.tflite")
 

@@ -5,7 +5,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   graph *g;
-  char name[STABLEHLO_NAME_BYTES];
-  if (import_stablehlo(bytes, size, name, &g) == WEFT_OK) exercise(g);
+  char name[16];
+  if (stablehlo_name(bytes, size, name, sizeof name) == WEFT_OK && import_stablehlo(bytes, size, &g) == WEFT_OK)
+    exercise(g);
   return 0;
 }

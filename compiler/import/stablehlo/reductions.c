@@ -14,7 +14,7 @@ int body_binary(const mlir_op *op) {
   const mlir_region *body = op->regions;
   if (op->region_count != 1 || body->argument_count != 2 || body->op_count != 2) return -1;
   const mlir_op *step = &body->ops[0], *end = &body->ops[1];
-  const translation *row = find_translation(step);
+  const translation *row = find_translation(arithmetic_translations, step);
   bool matches = row && row->translate == translate_binary && step->operand_count == 2 &&
                  (row->function <= ARRAY_XOR || step->operands[0] == body->first_argument) &&
                  step->operands[0] + step->operands[1] == 2 * body->first_argument + 1 &&

@@ -25,35 +25,6 @@ typedef struct {
   bool placed;  // the message already names an operation
 } importer;
 
-int64_t attribute_int(const operation *o, int position) {
-  int64_t value = 0;
-  return o->b->status == WEFT_OK && builder_try(o->b, vhlo_int(o->module, o->op, position, &value)) ? value : 0;
-}
-
-vhlo_ints attribute_list(const operation *o, int position, int count) {
-  vhlo_ints list = {0};
-  if (o->b->status != WEFT_OK || !builder_try(o->b, vhlo_list(o->module, o->op, position, &list)))
-    return (vhlo_ints){0};
-  if (count < 0 ? list.count <= WEFT_MAX_RANK : list.count == count) return list;
-  (void)BUILDER_FAIL(o->b, WEFT_BAD_INPUT, "attribute %d has the wrong length", position);
-  return (vhlo_ints){0};
-}
-
-static bool is_vhlo(const mlir_op *op, const char *name, int version) {
-  size_t length = strlen(name);
-  return strncmp(op->name, name, length) == 0 &&
-         strcmp(op->name + length, (char[]){'_', 'v', (char)('0' + version), 0}) == 0 &&
-         strcmp(op->dialect, "vhlo") == 0;
-}
-
-const translation *find_translation(const mlir_op *op) {
-  const translation *const tables[] = {arithmetic_translations, shape_translations, reduction_translations, NULL};
-  for (size_t i = 0; tables[i]; i++)
-    for (const translation *row = tables[i]; row->name; row++)
-      if (row->name[0] == op->name[0] && is_vhlo(op, row->name, row->version)) return row;
-  return NULL;
-}
-
 static int compare_functions(const void *a, const void *b) {
   return strcmp(((const function *)a)->name, ((const function *)b)->name);
 }
@@ -175,7 +146,9 @@ static weft_status refuse(const importer *im, const mlir_op *op) {
 }
 
 static weft_status translate(importer *im, const mlir_op *op) {
-  const translation *row = find_translation(op);
+  const translation *row = find_translation(arithmetic_translations, op);
+  if (!row) row = find_translation(shape_translations, op);
+  if (!row) row = find_translation(reduction_translations, op);
   if (!row) return refuse(im, op);
   if (op->result_count == 0 ||
       (row->operands == ANY_OPERANDS ? op->operand_count == 0 : op->operand_count != row->operands))
@@ -229,7 +202,7 @@ static weft_status run_main(importer *im) {
   WEFT_TRY(find_function(im, "main", &body));
   for (int i = 0; i < body->argument_count && im->b.status == WEFT_OK; i++) {
     weft_type type;
-    char name[STABLEHLO_NAME_BYTES];
+    char name[sizeof "arg2147483647"];
     snprintf(name, sizeof name, "arg%d", i);
     WEFT_TRY(weft_error_at(vhlo_type(&im->module, body->argument_types[i], &type), "argument %d", i));
     im->values[body->first_argument + i] = builder_input(&im->b, name, type);
@@ -241,23 +214,33 @@ static weft_status run_main(importer *im) {
   return im->b.status;
 }
 
-static weft_status run_module(importer *im, const void *bytes, size_t size, char name[STABLEHLO_NAME_BYTES]) {
-  WEFT_TRY(mlir_read(bytes, size, &im->module));
-  const mlir_op *module = im->module.top.ops;
-  if (im->module.top.op_count != 1 || module->region_count != 1)
-    return WEFT_FAIL(WEFT_BAD_INPUT, "the bytecode does not hold one module");
-  snprintf(name, STABLEHLO_NAME_BYTES, "%s", vhlo_module_name(&im->module, module));
+static weft_status read_module(const void *bytes, size_t size, mlir_module *module) {
+  WEFT_TRY(mlir_read(bytes, size, module));
+  if (module->top.op_count == 1 && module->top.ops->region_count == 1) return WEFT_OK;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "the bytecode does not hold one module");
+}
+
+weft_status stablehlo_name(const void *bytes, size_t size, char *name, size_t capacity) {
+  mlir_module module = {0};
+  weft_status status = read_module(bytes, size, &module);
+  if (status == WEFT_OK) snprintf(name, capacity, "%s", vhlo_module_name(&module, module.top.ops));
+  pool_free(&module.memory);
+  return status;
+}
+
+static weft_status run_module(importer *im, const void *bytes, size_t size) {
+  WEFT_TRY(read_module(bytes, size, &im->module));
   im->values = pool_alloc(&im->module.memory, im->module.value_count, sizeof *im->values);
   if (!im->values) return WEFT_NO_MEMORY;
-  WEFT_TRY(list_functions(im, module->regions));
+  WEFT_TRY(list_functions(im, im->module.top.ops->regions));
   return run_main(im);
 }
 
-weft_status import_stablehlo(const void *bytes, size_t size, char name[STABLEHLO_NAME_BYTES], graph **imported) {
+weft_status import_stablehlo(const void *bytes, size_t size, graph **imported) {
   importer im = {0};
   *imported = NULL;
   WEFT_TRY(builder_start(&im.b));
-  builder_try(&im.b, run_module(&im, bytes, size, name));
+  builder_try(&im.b, run_module(&im, bytes, size));
   pool_free(&im.module.memory);
   return builder_finish(&im.b, imported);
 }

@@ -5,11 +5,10 @@
 
 #include "compiler/graph/graph.h"
 
-enum { STABLEHLO_NAME_BYTES = 128 };
+// The graph is that of the function `main`, has passed graph_check and points at nothing of the caller's.
+WEFT_CHECKED weft_status import_stablehlo(const void *bytes, size_t size, graph **imported);
 
-// The graph is that of the function `main`, has passed graph_check and points at nothing of the caller's. `name`
-// receives the module's.
-WEFT_CHECKED weft_status import_stablehlo(const void *bytes, size_t size, char name[STABLEHLO_NAME_BYTES],
-                                          graph **imported);
+// The module's name, cut to fit.
+WEFT_CHECKED weft_status stablehlo_name(const void *bytes, size_t size, char *name, size_t capacity);
 
 #endif

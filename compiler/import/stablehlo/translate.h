@@ -29,8 +29,10 @@ typedef struct {
 // Each ends with a NULL name.
 extern const translation arithmetic_translations[], shape_translations[], reduction_translations[];
 
-// The row for a VHLO operation, or NULL.
-const translation *find_translation(const mlir_op *op);
+bool is_vhlo(const mlir_op *op, const char *name, int version);
+
+// The table's row for an operation, or NULL.
+const translation *find_translation(const translation *table, const mlir_op *op);
 
 static inline int operand(const operation *o, int i) { return o->values[o->op->operands[i]]; }
 

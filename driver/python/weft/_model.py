@@ -6,7 +6,7 @@ import json
 import os
 import weakref
 from collections.abc import Mapping
-from ctypes import byref, c_void_p
+from ctypes import byref, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from ._array import NDArray, borrow, empty, expect
 from ._context import HOST, Context, ContextLike, open_device, simulated
 from ._native import PathLike, c_path, check, lib
 from ._structs import DTYPES, weft_argument, weft_compile_options, weft_named_tensor, weft_port
+
+Source = PathLike | bytes | bytearray | memoryview
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,9 +35,13 @@ class Port:
 class _Program:
     """Owns a weft_program. Devices unload it when it goes, and finalizers run newest first, so they do that before."""
 
-    def __init__(self, path: PathLike, options: weft_compile_options) -> None:
+    def __init__(self, source: Source, options: weft_compile_options) -> None:
         self.handle = c_void_p()
-        check(lib.weft_compile(c_path(path), byref(options), byref(self.handle)))
+        if isinstance(source, str | os.PathLike):
+            check(lib.weft_compile(c_path(source), byref(options), byref(self.handle)))
+        else:
+            content = bytes(source)
+            check(lib.weft_compile_bytes(content, c_size_t(len(content)), byref(options), byref(self.handle)))
         weakref.finalize(self, lib.weft_program_destroy, self.handle).atexit = False
 
     def ports(self, side: str) -> tuple[Port, ...]:
@@ -84,7 +90,7 @@ def _sample_arguments(ports: tuple[Port, ...], stacks: list[NDArray], sample: in
 class Model:
     """A compiled model. Call it with its inputs, in order or by name, to get its output or a tuple of them."""
 
-    def __init__(self, path: PathLike, ctx: Context, inputs: Mapping[str, Any], signature: str | None = None) -> None:
+    def __init__(self, source: Source, ctx: Context, inputs: Mapping[str, Any], signature: str | None = None) -> None:
         device = open_device(ctx)
         options = weft_compile_options.from_buffer_copy(device.compiling)
         options.config = lib.weft_device_config(device.handle)
@@ -92,7 +98,7 @@ class Model:
         offered = {name: borrow(name, value).copyto(HOST) for name, value in inputs.items()}
         tensors = [weft_named_tensor(name.encode(), argument(name, array).tensor) for name, array in offered.items()]
         options.inputs, options.input_count = (weft_named_tensor * len(tensors))(*tensors), len(tensors)
-        self._program = _Program(path, options)
+        self._program = _Program(source, options)
         self._latest = self.ctx = ctx
         self.inputs = self._program.ports("input")
         self.outputs = self._program.ports("output")
@@ -155,18 +161,19 @@ class Model:
 
 
 def compile(
-    model: PathLike,
+    model: Source,
     ctx: ContextLike | None = None,
     *,
     inputs: Mapping[str, Any] | None = None,
     signature: str | None = None,
 ) -> Model:
-    """Compiles a .tflite or .onnx file for the configuration of `ctx`, or loads a .weft file.
+    """Compiles a TFLite, ONNX or StableHLO model for the configuration of `ctx`, or loads a .weft program.
 
+    `model` is the path of its file, or its bytes.
     `inputs` gives sample inputs by name, for a model that leaves shapes open or takes its scales as inputs.
     `signature` chooses one of a TFLite file's, in place of serving_default.
     """
-    if not isinstance(model, str | os.PathLike):
+    if not isinstance(model, str | os.PathLike | bytes | bytearray | memoryview):
         kind = type(model).__name__
-        raise TypeError(f"model: expected the path of a .tflite, .onnx or .weft file, got {kind}; save it to a file")
+        raise TypeError(f"model: expected the path or bytes of a model, got {kind}; convert and serialise it first")
     return Model(model, simulated(ctx), inputs or {}, signature)

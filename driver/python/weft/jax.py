@@ -18,7 +18,7 @@ __all__ = ["Counters", "configure", "counters", "device", "report", "save", "wav
 
 _COMPILE_OPTIONS = {"algorithm", "denylist_file", "latency", "tuning_file"}
 
-# As in driver/pjrt/executable.c. JAX puts a header of its own before it.
+# As weft_pjrt_header in weft_pjrt.h. JAX puts a header of its own before it.
 _MAGIC, _HEADER_BYTES = b"weft pjrt 1\n", 144
 
 _recording = False
