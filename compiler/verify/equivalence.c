@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "compiler/verify/footprint.h"
-#include "compiler/verify/symbolic.h"
+#include "compiler/verify/pace.h"
 
 typedef struct {
   verifier *v;
   terms terms;
   symbolic_graph graph;
   symbolic_core core;
+  pace pace;
   pool memory;
 } comparison;
 
@@ -38,12 +39,6 @@ static weft_status place_inputs(comparison *c) {
   return WEFT_OK;
 }
 
-static weft_status run_nodes(comparison *c) {
-  const graph_node *nodes = &c->graph.graph->nodes[c->v->step->first_node];
-  for (int i = 0; i < c->v->step->node_count; i++) WEFT_TRY(symbolic_run_node(&c->graph, &nodes[i], &c->memory));
-  return WEFT_OK;
-}
-
 static void run_load(symbolic_core *core, const weft_load_fields *load) {
   for (int64_t row = 0; row < load->planes * load->rows; row++) {
     term *target = core->spaces[load->sram] + load_target(load, row);
@@ -58,7 +53,6 @@ static void run_load(symbolic_core *core, const weft_load_fields *load) {
 
 static weft_status run_instructions(symbolic_core *core) {
   const program_step *step = core->v->step;
-  core->graph_terms = core->terms->count;
   for (core->instr = step->first_instr; core->instr < step->first_instr + step->instr_count; core->instr++) {
     weft_instr instr;
     WEFT_TRY(decode_at(core->v->program, core->instr, &instr));
@@ -84,7 +78,7 @@ static const char *term_phrase(const comparison *c, term wanted, char text[PHRAS
     snprintf(text, PHRASE_BYTES, "the constant 0x%02x", wanted);
     return text;
   }
-  for (int tensor = 0; tensor < g->tensor_count && wanted < c->core.graph_terms; tensor++) {
+  for (int tensor = 0; tensor < g->tensor_count && wanted < c->terms.supplied; tensor++) {
     size_t bytes = c->graph.bytes[tensor] ? weft_type_bytes(&g->tensors[tensor].type) : 0;
     for (size_t at = 0; at < bytes; at++) {
       if (c->graph.bytes[tensor][at] == wanted) return element_phrase(g, tensor, element_of(g, tensor, at), text);
@@ -98,7 +92,7 @@ static void report_stray(comparison *c) {
   char where[PHRASE_BYTES], how[PHRASE_BYTES], which[PHRASE_BYTES];
   snprintf(where, sizeof where, "pixel (%" PRId64 ", %" PRId64 "), channel %" PRId64, stray->y, stray->x,
            stray->channel);
-  term twin = term_find_twin(&c->terms, stray->value, c->core.graph_terms, how, sizeof how);
+  term twin = term_find_twin(&c->terms, stray->value, c->terms.supplied, how, sizeof how);
   if (twin) {
     report_finding(c->v, VERIFY_CONSTANTS, stray->instr, stray->range, "%s has the operands of %s, but %s", where,
                    term_phrase(c, twin, which), how);
@@ -159,8 +153,9 @@ static weft_status compare(comparison *c) {
   if (!(c->graph.bytes = pool_alloc(&c->memory, c->graph.graph->tensor_count, sizeof(term *)))) return WEFT_NO_MEMORY;
   WEFT_TRY(allocate_core(c));
   WEFT_TRY(place_inputs(c));
-  WEFT_TRY(run_nodes(c));
+  WEFT_TRY(pace_start(&c->pace));
   WEFT_TRY(run_instructions(&c->core));
+  WEFT_TRY(pace_finish(&c->pace));
   if (!has_graph(c->v->program)) return WEFT_OK;
   bool equal = true;
   uint64_t bytes = 0;
@@ -173,17 +168,28 @@ static weft_status compare(comparison *c) {
   return WEFT_OK;
 }
 
-weft_status check_equivalence(verifier *v) {
-  const graph *g = v->program->graph;
-  uint64_t elements = 0;
-  for (int i = v->step->first_node; i < v->step->first_node + v->step->node_count; i++) {
-    elements += weft_type_elements(&g->tensors[g->nodes[i].output].type);
-  }
-  comparison c = {.v = v, .graph = {.graph = g, .terms = &c.terms}, .core = {.v = v, .terms = &c.terms}};
-  terms_create(&c.terms, v->seed, elements);
+static weft_status try_proof(verifier *v, bool may_forget, bool *has_forgotten) {
+  comparison c = {.v = v,
+                  .graph = {.graph = v->program->graph, .terms = &c.terms},
+                  .core = {.v = v, .terms = &c.terms},
+                  .pace = {.graph = &c.graph, .step = v->step, .may_forget = may_forget}};
+  terms_create(&c.terms, v->seed, 0);
   weft_status status = compare(&c);
+  *has_forgotten = c.pace.has_forgotten;
+  if (c.terms.store.most_held > v->report->most_terms) v->report->most_terms = c.terms.store.most_held;
+  pace_free(&c.pace);
   terms_destroy(&c.terms);
   memo_free(&c.core.adds);
   pool_free(&c.memory);
   return status;
+}
+
+// A program may compute a result again long after the first time, so a difference only counts with nothing forgotten.
+weft_status check_equivalence(verifier *v) {
+  int findings = v->report->finding_count, proven = v->report->proven_steps;
+  bool has_forgotten;
+  WEFT_TRY(try_proof(v, true, &has_forgotten));
+  if (!has_forgotten || v->report->proven_steps > proven) return WEFT_OK;
+  v->report->finding_count = findings;
+  return try_proof(v, false, &has_forgotten);
 }

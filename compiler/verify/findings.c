@@ -8,7 +8,7 @@
 const char *verify_kind_name(verify_kind kind) {
   static const char *const names[VERIFY_KIND_COUNT] = {"layout",    "encoding", "tokens", "range",
                                                        "unwritten", "output",   "race",   "overflow",
-                                                       "constants", "result",   "passes"};
+                                                       "constants", "result",   "passes", "model"};
   return names[kind];
 }
 

@@ -34,7 +34,8 @@ typedef struct {
 } space_state;
 
 // What one instruction does wrong in one space, gathered into one finding.
-typedef enum { PAST_END, READ_ONLY, MISALIGNED, NEVER_WRITTEN, RACES, FLAW_COUNT } flaw_kind;
+typedef enum { PAST_END, READ_ONLY, MISALIGNED, NEVER_WRITTEN, RACES } flaw_kind;
+enum { FLAW_COUNT = RACES + 1 };
 typedef struct {
   bool seen;
   uint64_t first, last;
@@ -142,13 +143,13 @@ static void report_flaw(hazards *h, int space, flaw_kind kind) {
     case READ_ONLY: report_finding(h->v, VERIFY_RANGE, instr, range, "this step may not write that region"); break;
     case MISALIGNED: report_finding(h->v, VERIFY_RANGE, instr, range, "a table load is not aligned to the bus"); break;
     case NEVER_WRITTEN: report_finding(h->v, VERIFY_UNWRITTEN, instr, range, "it reads what nothing wrote"); break;
-    default: report_race(h, range, f);
+    case RACES: report_race(h, range, f); break;
   }
 }
 
 static void report_flaws(hazards *h) {
   for (int space = 0; space < VERIFY_SPACES; space++) {
-    for (flaw_kind kind = 0; kind < FLAW_COUNT; kind++) {
+    for (int kind = 0; kind < FLAW_COUNT; kind++) {
       if (h->flaws[space][kind].seen) report_flaw(h, space, kind);
     }
   }

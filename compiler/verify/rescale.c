@@ -47,7 +47,7 @@ static int32_t onnx_average_of(const rescale *f, int32_t value) {
 }
 
 int32_t rescale_apply(const rescale *f, int32_t value) {
-  switch (f->formula) {
+  switch ((rescale_formula)f->formula) {
     case RESCALE_DEVICE: return clamped(f, (f->in_float ? device_float(f, value) : device_fixed(f, value)) + f->zero);
     case RESCALE_ORACLE: {
       numerics_scale scale = {f->in_float ? GRAPH_RULE_ONNX : GRAPH_RULE_TFLITE, f->multiplier, f->shift};
@@ -55,8 +55,9 @@ int32_t rescale_apply(const rescale *f, int32_t value) {
     }
     case RESCALE_TFLITE_AVERAGE: return clamped(f, numerics_tflite_average(value, f->divisor));
     case RESCALE_ONNX_MULTIPLY: return clamped(f, onnx_multiply(value, f->input_scale, f->zero));
-    default: return onnx_average_of(f, value);
+    case RESCALE_ONNX_AVERAGE: return onnx_average_of(f, value);
   }
+  return RESCALE_UNDECIDED;
 }
 
 // Where f(x + offset) never falls. The fixed rule's left shift wraps outside of this, and so does the runtime's

@@ -16,6 +16,9 @@ static inline term symbolic_byte(const symbolic_graph *s, int tensor, size_t at)
   return s->bytes[tensor] ? s->bytes[tensor][at] : ((const uint8_t *)s->graph->tensors[tensor].data)[at];
 }
 
+// Whether the operator has a form on terms. Every one that the device runs must.
+bool symbolic_follows(const graph_node *node);
+
 // These give a tensor its terms, in `memory`. An operator that has no form on terms is WEFT_UNSUPPORTED.
 WEFT_CHECKED weft_status symbolic_unknown_tensor(symbolic_graph *s, int tensor, pool *memory);
 WEFT_CHECKED weft_status symbolic_run_node(symbolic_graph *s, const graph_node *node, pool *memory);
@@ -33,8 +36,7 @@ typedef struct {
   terms *terms;
   term *spaces[VERIFY_SPACES];  // NULL for the accumulators and the constant region
   sum *accumulators;
-  term graph_terms;  // how many terms existed before the first instruction
-  memo adds;         // from the constants of an add to its table of pairs
+  memo adds;  // from the constants of an add to its table of pairs
   stray_result stray;
   int64_t instr;
 } symbolic_core;

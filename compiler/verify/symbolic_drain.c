@@ -141,7 +141,7 @@ static term drain_element(const drain_run *r, sum value, uint32_t pixel, int64_t
       *result = term_look_up_pair(t, q, side, r->table);
     }
   }
-  return *result < r->core->graph_terms ? 0 : q >= r->core->graph_terms ? q : *result;
+  return *result < t->supplied ? 0 : q >= t->supplied ? q : *result;
 }
 
 static void drain_pixel(drain_run *r, uint32_t pixel) {

@@ -202,7 +202,7 @@ static weft_status run_pool(node_run *r) {
   return WEFT_OK;
 }
 
-static void run_mean(const node_run *r) {
+static weft_status run_mean(node_run *r) {
   const graph_node *node = r->node;
   int64_t cells = op_volume(r->x, 1, 3), channels = r->x->shape[3];
   uint32_t function = oracle_rescale(r, numerics_mean_scale(node, cells));
@@ -214,6 +214,7 @@ static void run_mean(const node_run *r) {
     }
     r->output[at] = term_rescale(r->t, total, function);
   }
+  return WEFT_OK;
 }
 
 // ---- Element-wise operators
@@ -223,7 +224,7 @@ static term broadcast_byte(const node_run *r, int input, int64_t at, int64_t ele
   return input_byte(r, input, weft_type_elements(type) == elements ? at : op_broadcast_index(type, r->y, at));
 }
 
-static void run_multiply(const node_run *r) {
+static weft_status run_multiply(node_run *r) {
   const graph_node *node = r->node;
   rescale onnx = {.formula = RESCALE_ONNX_MULTIPLY,
                   .zero = graph_zero(&node->output_quant, 0),
@@ -238,13 +239,15 @@ static void run_multiply(const node_run *r) {
       factors[i] = term_operand(r->t, broadcast_byte(r, i, at, elements), input_reading(r, i, 0));
     r->output[at] = term_rescale(r->t, sum_multiply(factors[0], factors[1]), function);
   }
+  return WEFT_OK;
 }
 
-static void run_table(const node_run *r) {
+static weft_status run_table(node_run *r) {
   uint32_t table = terms_number_table(r->t, r->g->tensors[r->node->inputs[1]].data);
   for (int64_t at = 0, elements = weft_type_elements(r->y); at < elements; at++) {
     r->output[at] = term_look_up(r->t, input_byte(r, 0, at), table);
   }
+  return WEFT_OK;
 }
 
 // ---- Operators that the interpreter works out
@@ -304,26 +307,21 @@ static weft_status run_move(node_run *r) {
   return WEFT_OK;
 }
 
+// An operator with no row here has no proof, so a program that runs it on the device is never passed.
+static weft_status (*const forms[GRAPH_OP_COUNT])(node_run *r) = {
+    [GRAPH_CONV] = run_product,      [GRAPH_MATMUL] = run_product, [GRAPH_MAX_POOL] = run_pool,
+    [GRAPH_AVERAGE_POOL] = run_pool, [GRAPH_MEAN] = run_mean,      [GRAPH_TABLE] = run_table,
+    [GRAPH_MULTIPLY] = run_multiply, [GRAPH_ADD] = run_pairwise,   [GRAPH_SUBTRACT] = run_pairwise,
+    [GRAPH_RESHAPE] = run_move,      [GRAPH_PAD] = run_move,       [GRAPH_CONCAT] = run_move,
+    [GRAPH_TRANSPOSE] = run_move,    [GRAPH_SLICE] = run_move,     [GRAPH_BROADCAST] = run_move,
+    [GRAPH_SPREAD] = run_move,
+};
+
+bool symbolic_follows(const graph_node *node) { return forms[node->op] != NULL; }
+
 static weft_status run(node_run *r) {
-  switch (r->node->op) {
-    case GRAPH_CONV:
-    case GRAPH_MATMUL: return run_product(r);
-    case GRAPH_MAX_POOL:
-    case GRAPH_AVERAGE_POOL: return run_pool(r);
-    case GRAPH_MEAN: run_mean(r); return WEFT_OK;
-    case GRAPH_TABLE: run_table(r); return WEFT_OK;
-    case GRAPH_MULTIPLY: run_multiply(r); return WEFT_OK;
-    case GRAPH_ADD:
-    case GRAPH_SUBTRACT: return run_pairwise(r);
-    case GRAPH_RESHAPE:
-    case GRAPH_PAD:
-    case GRAPH_CONCAT:
-    case GRAPH_TRANSPOSE:
-    case GRAPH_SLICE:
-    case GRAPH_BROADCAST:
-    case GRAPH_SPREAD: return run_move(r);
-    default: return WEFT_FAIL(WEFT_UNSUPPORTED, "the verifier cannot follow this operator");
-  }
+  if (!symbolic_follows(r->node)) return WEFT_FAIL(WEFT_UNSUPPORTED, "the verifier cannot follow this operator");
+  return forms[r->node->op](r);
 }
 
 static weft_status allocate_tensor(symbolic_graph *s, int tensor, pool *memory) {

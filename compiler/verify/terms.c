@@ -5,28 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { TERM_BITS_LIMIT = 28 };
 
 // Tables under BYTE_VALUES give that constant.
 enum { IDENTITY_TABLE = BYTE_VALUES };
-
-typedef enum {
-  TERM_UNKNOWN,
-  TERM_RESCALE,  // key: the sum's field element
-  TERM_INT32,    // the same, for its low byte; three TERM_UNKNOWN follow for the others
-  TERM_LOOK_UP,  // key: the byte, which is no look-up itself
-  TERM_PAIR,     // key: two such bytes, the earlier in the high half
-  TERM_MAXIMUM,  // key: a hash of the set and of its signedness
-} term_kind;
-
-typedef struct term_record {
-  uint64_t key;
-  double centre;
-  float radius;  // rounded up
-  uint32_t kind : 3, function : 29;
-} term_record;
 
 static bool succeeds(terms *t, weft_status status) {
   if (t->status == WEFT_OK) t->status = status;
@@ -44,83 +25,54 @@ uint32_t terms_number_pair_table(terms *t, const uint8_t table[BYTE_PAIRS]) {
   return number_in(t, &t->pair_tables, table);
 }
 
-// ---- The index: open addressing, with the high half of a key's hash above each term
+// ---- Finding and adding
 
-static uint64_t key_hash(term_kind kind, uint64_t key) { return hash_step(kind, key); }
-
-static void index_add(terms *t, term added) {
-  uint64_t hash = key_hash(t->records[added].kind, t->records[added].key), at = hash;
-  while (t->index[at & (t->index_size - 1)]) at++;
-  t->index[at & (t->index_size - 1)] = hash >> 32 << 32 | added;
+void terms_set_supplier(terms *t, term_supplier *supplier, void *context) {
+  t->supplier = supplier;
+  t->supplier_context = context;
+  t->supplied = t->store.count;
 }
 
-// Probes land anywhere in it, so with small pages most of their time goes on finding the page.
-static uint64_t *allocate_index(size_t size) {
-  enum { HUGE_PAGE = 2 << 20 };
-  size_t bytes = size * sizeof(uint64_t);
-  if (bytes < HUGE_PAGE) return calloc(size, sizeof(uint64_t));
-  void *index = aligned_alloc(HUGE_PAGE, bytes);
-  if (!index) return NULL;
-  madvise(index, bytes, MADV_HUGEPAGE);
-  return memset(index, 0, bytes);
-}
-
-static weft_status index_resize(terms *t, size_t size) {
-  uint64_t *index = allocate_index(size);
-  if (!index) return WEFT_OUT_OF_MEMORY();
-  free(t->index);
-  t->index = index;
-  t->index_size = size;
-  for (term i = 0; i < t->count; i++) {
-    if (t->records[i].kind != TERM_UNKNOWN) index_add(t, i);
-  }
-  return WEFT_OK;
-}
-
-// Gives the terms of one kind and key, oldest first, and then 0. `*probes` starts at 0.
-static term next_with_key(const terms *t, term_kind kind, uint64_t key, size_t *probes) {
-  uint64_t hash = key_hash(kind, key);
-  for (uint64_t slot; (slot = t->index[(hash + (*probes)++) & (t->index_size - 1)]);) {
-    const term_record *record = &t->records[(term)slot];
-    if (slot >> 32 == hash >> 32 && record->kind == kind && record->key == key) return (term)slot;
-  }
-  return 0;
+bool terms_supply(terms *t) {
+  term_supplier *supplier = t->supplier;
+  if (!supplier || t->status != WEFT_OK) return false;
+  bool added = false;
+  t->supplier = NULL;
+  succeeds(t, supplier(t->supplier_context, &added));
+  t->supplier = supplier;
+  if (added) t->supplied = t->store.count;
+  return added && t->status == WEFT_OK;
 }
 
 void terms_prefetch(const terms *t, sum value) {
-  __builtin_prefetch(&t->index[key_hash(TERM_RESCALE, value.field) & (t->index_size - 1)]);
+  if (t->status == WEFT_OK) store_prefetch(&t->store, TERM_RESCALE, value.field);
 }
 
-static weft_status make_room(terms *t) {
-  if (t->indexed >= t->index_size / 4 * 3) WEFT_TRY(index_resize(t, 2 * t->index_size));
-  if (t->count < t->capacity) return WEFT_OK;
-  if (t->count == 1 << TERM_BITS_LIMIT) {
-    return WEFT_FAIL(WEFT_UNSUPPORTED, "a step computes more than 2^%d distinct bytes", TERM_BITS_LIMIT);
-  }
-  uint32_t capacity = t->capacity ? 2 * t->capacity : 4 * BYTE_VALUES;
-  term_record *records = realloc(t->records, capacity * sizeof *records);
-  if (!records) return WEFT_OUT_OF_MEMORY();
-  t->records = records;
-  t->capacity = capacity;
-  return WEFT_OK;
+static term record_found(terms *t, term found) {
+  if (t->supplier) store_mark_matched(&t->store, found);
+  return found;
 }
 
 static term add_term(terms *t, term_record record) {
-  if (t->status != WEFT_OK || !succeeds(t, make_room(t))) return 0;
-  t->records[t->count] = record;
-  if (record.kind != TERM_UNKNOWN) {
-    index_add(t, t->count);
-    t->indexed++;
-  }
-  return t->count++;
+  while (terms_supply(t)) continue;
+  return t->status == WEFT_OK && succeeds(t, store_add(&t->store, &record)) ? t->store.count - 1 : 0;
+}
+
+// Returns 0 if neither the store nor the supplier has it.
+static term find(terms *t, term_record record) {
+  do {
+    size_t probes = 0;
+    for (term found; t->status == WEFT_OK && (found = store_next(&t->store, record.kind, record.key, &probes));) {
+      term_form known = store_record(&t->store, found).form;
+      if (known.function == record.form.function && known.centre == record.form.centre) return record_found(t, found);
+    }
+  } while (terms_supply(t));
+  return 0;
 }
 
 static term find_or_add(terms *t, term_record record) {
-  size_t probes = 0;
-  for (term found; (found = next_with_key(t, record.kind, record.key, &probes));) {
-    if (t->records[found].function == record.function && t->records[found].centre == record.centre) return found;
-  }
-  return add_term(t, record);
+  term found = find(t, record);
+  return found ? found : add_term(t, record);
 }
 
 term term_unknown(terms *t) { return add_term(t, (term_record){.kind = TERM_UNKNOWN}); }
@@ -136,16 +88,14 @@ typedef struct {
   int64_t offset;
 } evidence_key;
 
-void terms_create(terms *t, uint64_t seed, uint64_t expected) {
+void terms_create(terms *t, uint64_t seed, size_t expected) {
   *t = (terms){.seed = hash_step(seed, 1),
                .rescales = {.key_bytes = sizeof(rescale)},
                .tables = {.key_bytes = BYTE_VALUES},
                .pair_tables = {.key_bytes = BYTE_PAIRS},
                .derived_tables = {.key_bytes = sizeof(derivation), .value_bytes = sizeof(uint64_t)},
                .evidence = {.key_bytes = sizeof(evidence_key), .value_bytes = sizeof(rescale_evidence)}};
-  size_t size = 1024;
-  while (size / 4 * 3 < expected && size < 1 << TERM_BITS_LIMIT) size *= 2;
-  succeeds(t, index_resize(t, size));
+  succeeds(t, store_reserve(&t->store, expected));
   uint8_t table[BYTE_VALUES];
   for (int value = 0; value < BYTE_VALUES; value++) {
     term_unknown(t);
@@ -156,8 +106,7 @@ void terms_create(terms *t, uint64_t seed, uint64_t expected) {
 }
 
 void terms_destroy(terms *t) {
-  free(t->records);
-  free(t->index);
+  store_free(&t->store);
   memo *memos[] = {&t->rescales, &t->tables, &t->pair_tables, &t->derived_tables, &t->evidence, NULL};
   for (size_t i = 0; memos[i]; i++) memo_free(memos[i]);
 }
@@ -196,9 +145,9 @@ sum term_int32(const terms *t, const term bytes[4]) {
   if ((bytes[0] | bytes[1] | bytes[2] | bytes[3]) < BYTE_VALUES) {
     return sum_constant((int32_t)(bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24));
   }
-  const term_record *low = &t->records[bytes[0]];
-  if (low->kind == TERM_INT32 && bytes[1] == bytes[0] + 1 && bytes[2] == bytes[0] + 2 && bytes[3] == bytes[0] + 3) {
-    return (sum){low->key, low->centre, low->radius};
+  term_record low = store_record(&t->store, bytes[0]);
+  if (low.kind == TERM_INT32 && bytes[1] == bytes[0] + 1 && bytes[2] == bytes[0] + 2 && bytes[3] == bytes[0] + 3) {
+    return (sum){low.key, low.form.centre, low.form.radius};
   }
   uint64_t hash = t->seed;
   for (int i = 0; i < 4; i++) hash = hash_step(hash, bytes[i]);
@@ -208,7 +157,7 @@ sum term_int32(const terms *t, const term bytes[4]) {
 static term_record record_of_sum(term_kind kind, sum value, uint32_t function) {
   float radius = (float)value.radius;
   if (radius < value.radius) radius = nextafterf(radius, INFINITY);
-  return (term_record){value.field, value.centre, radius, kind, function};
+  return (term_record){kind, value.field, {value.centre, radius, function}};
 }
 
 // Rounding would make different centres equal.
@@ -219,9 +168,12 @@ void term_bytes_of(terms *t, sum value, term bytes[4]) {
     for (int i = 0; i < 4; i++) bytes[i] = (uint8_t)((int64_t)value.centre >> 8 * i);
     return;
   }
-  term next = t->count;
-  term low = is_exact(value) ? find_or_add(t, record_of_sum(TERM_INT32, value, 0)) : term_unknown(t);
-  for (int i = 1; i < 4 && low == next; i++) term_unknown(t);
+  term_record record = is_exact(value) ? record_of_sum(TERM_INT32, value, 0) : (term_record){.kind = TERM_UNKNOWN};
+  term low = record.kind == TERM_INT32 ? find(t, record) : 0;
+  if (!low) {
+    low = add_term(t, record);
+    for (int i = 1; i < 4; i++) term_unknown(t);
+  }
   for (int i = 0; i < 4; i++) bytes[i] = t->status == WEFT_OK ? low + i : 0;
 }
 
@@ -273,14 +225,14 @@ typedef struct {
 
 static look_up as_look_up(const terms *t, term byte) {
   if (byte < BYTE_VALUES) return (look_up){0, byte};
-  const term_record *record = &t->records[byte];
-  return record->kind == TERM_LOOK_UP ? (look_up){(term)record->key, record->function}
-                                      : (look_up){byte, IDENTITY_TABLE};
+  if (store_kind(&t->store, byte) != TERM_LOOK_UP) return (look_up){byte, IDENTITY_TABLE};
+  term_record record = store_record(&t->store, byte);
+  return (look_up){(term)record.key, record.form.function};
 }
 
 static term of_look_up(terms *t, term root, uint32_t table) {
   if (table <= IDENTITY_TABLE) return table == IDENTITY_TABLE ? root : table;
-  return find_or_add(t, (term_record){.kind = TERM_LOOK_UP, .key = root, .function = table});
+  return find_or_add(t, (term_record){.kind = TERM_LOOK_UP, .key = root, .form.function = table});
 }
 
 term term_look_up(terms *t, term byte, uint32_t table) {
@@ -297,20 +249,39 @@ term term_look_up_pair(terms *t, term first, term second, uint32_t pair_table) {
   bool swapped = a.root > b.root;
   uint64_t key = swapped ? (uint64_t)b.root << 32 | a.root : (uint64_t)a.root << 32 | b.root;
   uint32_t table = derive(t, (derivation){swapped ? OF_SWAPPED_PAIR : OF_PAIR, pair_table, a.table, b.table});
-  return find_or_add(t, (term_record){.kind = TERM_PAIR, .key = key, .function = table});
+  return find_or_add(t, (term_record){.kind = TERM_PAIR, .key = key, .form.function = table});
 }
 
 // ---- Rescales and maxima
 
 // Compares a term with the same function of a sum that differs only by a constant, wherever that sum can go.
-static bool rescales_agree(terms *t, sum value, uint32_t function, const term_record *known, rescale_evidence **found) {
-  evidence_key key = {function, known->function, (int64_t)(known->centre - value.centre)};
+static bool rescales_agree(terms *t, sum value, uint32_t function, term_form known, rescale_evidence **found) {
+  evidence_key key = {function, known.function, (int64_t)(known.centre - value.centre)};
   uint32_t number = number_in(t, &t->evidence, &key);
   if (t->status != WEFT_OK) return false;
   *found = memo_value(&t->evidence, number);
-  double radius = value.radius < known->radius ? value.radius : known->radius;
+  double radius = value.radius < known.radius ? value.radius : known.radius;
   interval range = {(int64_t)ceil(value.centre - radius), (int64_t)floor(value.centre + radius)};
   return rescale_agree(memo_key(&t->rescales, key.f), memo_key(&t->rescales, key.g), key.offset, range, *found);
+}
+
+// Returns 0 if no term agrees. `*known_sum` says whether any has the same operands.
+static term find_rescale(terms *t, sum value, uint32_t function, bool *known_sum) {
+  size_t probes = 0;
+  for (term found; (found = store_next(&t->store, TERM_RESCALE, value.field, &probes)); *known_sum = true) {
+    rescale_evidence *evidence;
+    if (rescales_agree(t, value, function, store_record(&t->store, found).form, &evidence))
+      return record_found(t, found);
+  }
+  return 0;
+}
+
+// The sum is one variable plus a constant.
+static term rescale_byte(terms *t, sum value, uint32_t function, uint64_t variable) {
+  bool is_unsigned = variable & 1;
+  uint32_t addend = (uint32_t)(int64_t)(value.centre - middle(is_unsigned));
+  int64_t table = derive(t, (derivation){OF_RESCALE, function, is_unsigned, addend});
+  return table == NO_TABLE ? term_unknown(t) : term_look_up(t, (term)(variable >> 1), (uint32_t)table);
 }
 
 term term_rescale(terms *t, sum value, uint32_t function) {
@@ -319,20 +290,15 @@ term term_rescale(terms *t, sum value, uint32_t function) {
     int32_t result = rescale_apply(memo_key(&t->rescales, function), (int32_t)(int64_t)value.centre);
     return result == RESCALE_UNDECIDED ? term_unknown(t) : (uint8_t)result;
   }
-  size_t probes = 0;
-  bool known_sum = false;
-  for (term found; (found = next_with_key(t, TERM_RESCALE, value.field, &probes)); known_sum = true) {
-    rescale_evidence *evidence;
-    if (rescales_agree(t, value, function, &t->records[found], &evidence)) return found;
-  }
-  uint64_t variable = unscramble(t->seed, value.field), byte = variable >> 1;
-  if (known_sum || value.field > MASK_60 || byte < BYTE_VALUES || byte >= t->count) {
-    return add_term(t, record_of_sum(TERM_RESCALE, value, function));
-  }
-  bool is_unsigned = variable & 1;
-  uint32_t addend = (uint32_t)(int64_t)(value.centre - middle(is_unsigned));
-  int64_t table = derive(t, (derivation){OF_RESCALE, function, is_unsigned, addend});
-  return table == NO_TABLE ? term_unknown(t) : term_look_up(t, (term)byte, (uint32_t)table);
+  do {
+    bool known_sum = false;
+    term found = find_rescale(t, value, function, &known_sum);
+    if (found) return found;
+    uint64_t variable = unscramble(t->seed, value.field), byte = variable >> 1;
+    bool is_byte = !known_sum && value.field <= MASK_60 && byte >= BYTE_VALUES && byte < t->store.count;
+    if (is_byte) return rescale_byte(t, value, function, variable);
+  } while (terms_supply(t));
+  return add_term(t, record_of_sum(TERM_RESCALE, value, function));
 }
 
 static int compare_terms(const void *a, const void *b) {
@@ -363,12 +329,12 @@ term term_maximum(terms *t, term *bytes, size_t count, bool is_unsigned) {
 
 // ---- Explanations
 
-static void explain_rescale(terms *t, const term_record *stray, const term_record *twin, char *text, size_t size) {
+static void explain_rescale(terms *t, const term_record *stray, term_form twin, char *text, size_t size) {
   rescale_evidence *evidence = NULL;
-  rescales_agree(t, (sum){stray->key, stray->centre, stray->radius}, stray->function, twin, &evidence);
-  int64_t offset = (int64_t)(twin->centre - stray->centre), at = evidence ? evidence->difference : 0;
-  int32_t got = rescale_apply(memo_key(&t->rescales, stray->function), (int32_t)at);
-  int32_t wanted = rescale_apply(memo_key(&t->rescales, twin->function), (int32_t)(at + offset));
+  rescales_agree(t, (sum){stray->key, stray->form.centre, stray->form.radius}, stray->form.function, twin, &evidence);
+  int64_t offset = (int64_t)(twin.centre - stray->form.centre), at = evidence ? evidence->difference : 0;
+  int32_t got = rescale_apply(memo_key(&t->rescales, stray->form.function), (int32_t)at);
+  int32_t wanted = rescale_apply(memo_key(&t->rescales, twin.function), (int32_t)(at + offset));
   int used = offset ? snprintf(text, size, "its bias is off by %" PRId64 ", and ", -offset) : 0;
   if (wanted == RESCALE_UNDECIDED) {
     snprintf(text + used, size - used, "for the sum %" PRId64 " the oracle's result depends on the cells", at + offset);
@@ -378,9 +344,8 @@ static void explain_rescale(terms *t, const term_record *stray, const term_recor
   }
 }
 
-static void explain_table(const memo *tables, const term_record *stray, const term_record *twin, char *text,
-                          size_t size) {
-  const uint8_t *got = memo_key(tables, stray->function), *wanted = memo_key(tables, twin->function);
+static void explain_table(const memo *tables, const term_record *stray, term_form twin, char *text, size_t size) {
+  const uint8_t *got = memo_key(tables, stray->form.function), *wanted = memo_key(tables, twin.function);
   int at = 0;
   while (got[at] == wanted[at]) at++;
   int used = stray->kind == TERM_PAIR ? snprintf(text, size, "for the bytes 0x%02x and 0x%02x", at >> 8, at & UINT8_MAX)
@@ -389,15 +354,20 @@ static void explain_table(const memo *tables, const term_record *stray, const te
 }
 
 term term_find_twin(terms *t, term stray, term limit, char *text, size_t size) {
-  const term_record *record = &t->records[stray];
+  term_record record = store_record(&t->store, stray);
   size_t probes = 0;
-  term twin = next_with_key(t, record->kind, record->key, &probes);
+  term twin = store_next(&t->store, record.kind, record.key, &probes);
   if (!twin || twin >= limit) return 0;
-  const term_record *known = &t->records[twin];
-  switch (record->kind) {
-    case TERM_RESCALE: explain_rescale(t, record, known, text, size); break;
-    case TERM_INT32: snprintf(text, size, "its bias is off by %.0f", record->centre - known->centre); break;
-    default: explain_table(record->kind == TERM_PAIR ? &t->pair_tables : &t->tables, record, known, text, size);
+  term_record known = store_record(&t->store, twin);
+  switch (record.kind) {
+    case TERM_RESCALE: explain_rescale(t, &record, known.form, text, size); return twin;
+    case TERM_INT32:
+      snprintf(text, size, "its bias is off by %.0f", record.form.centre - known.form.centre);
+      return twin;
+    case TERM_LOOK_UP: explain_table(&t->tables, &record, known.form, text, size); return twin;
+    case TERM_PAIR: explain_table(&t->pair_tables, &record, known.form, text, size); return twin;
+    case TERM_UNKNOWN:
+    case TERM_MAXIMUM: break;  // they have no function that could differ
   }
-  return twin;
+  return 0;
 }

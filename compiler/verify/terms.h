@@ -5,26 +5,33 @@
 
 #include "compiler/verify/memo.h"
 #include "compiler/verify/rescale.h"
+#include "compiler/verify/store.h"
 #include "compiler/verify/sums.h"
 
 // Terms under BYTE_VALUES are those constants.
-typedef uint32_t term;
 enum { BYTE_VALUES = 256, BYTE_PAIRS = BYTE_VALUES * BYTE_VALUES };
+
+// Adds some of the graph's terms, or clears `*added` if it has no more.
+typedef weft_status term_supplier(void *context, bool *added);
 
 // After a failure `status` stays set, and the functions return terms that are valid and meaningless.
 typedef struct {
   weft_status status;
   uint64_t seed;
-  uint32_t count, capacity, indexed;
-  struct term_record *records;
-  uint64_t *index;
-  size_t index_size;
+  term_store store;
+  term_supplier *supplier;  // NULL while it runs
+  void *supplier_context;
+  term supplied;  // terms under this are the inputs' and the supplier's
   memo rescales, tables, pair_tables, derived_tables, evidence;
 } terms;
 
 // Destroy it whatever its status. `expected` is a guess at the number of terms.
-void terms_create(terms *t, uint64_t seed, uint64_t expected);
+void terms_create(terms *t, uint64_t seed, size_t expected);
 void terms_destroy(terms *t);
+
+// From now on a term is only added once the supplier has been asked for all that it has.
+void terms_set_supplier(terms *t, term_supplier *supplier, void *context);
+bool terms_supply(terms *t);
 
 // Equal functions get equal numbers. A pair table is indexed by first byte x 256 + second byte.
 uint32_t terms_number_rescale(terms *t, const rescale *f);

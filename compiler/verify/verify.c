@@ -41,21 +41,26 @@ static weft_status check_step(verifier *v, double *work) {
   return v->kinds & ~(1u << VERIFY_RACE) || report_is_full(v) ? WEFT_OK : check_equivalence(v);
 }
 
-static weft_status check_passes(verifier *v, const graph *source) {
-  weft_status status = verify_rewrite(source, v->program->graph, v->seed);
+static weft_status check_source(verifier *v, const graph *source, verify_kind kind) {
+  const graph *g = v->program->graph;
+  weft_status status = has_graph(v->program) || (!source->node_count && !v->program->instr_count)
+                           ? verify_rewrite(source, g, v->seed)
+                           : WEFT_FAIL(WEFT_MISMATCH, "the program has no graph, so nothing ties it to a model");
   if (status != WEFT_MISMATCH) return status;
-  report_finding(v, VERIFY_PASSES, -1, NO_RANGE, "%s; `weft check` names the pass", weft_last_error());
+  report_finding(v, kind, -1, NO_RANGE, "%s%s", weft_last_error(),
+                 kind == VERIFY_PASSES ? "; `weft check` names the pass" : "");
   return WEFT_OK;
 }
 
-weft_status verify_program(const program *p, const graph *source, uint64_t seed, verify_report *report) {
+static weft_status check_all(const program *p, const graph *source, verify_kind source_kind, uint64_t seed,
+                             verify_report *report) {
   *report = (verify_report){0};
   verifier v = {.program = p, .seed = seed, .report = report};
   WEFT_TRY(weft_config_check(&p->config));
   if (has_graph(p)) WEFT_TRY(graph_check(p->graph));
   WEFT_TRY(check_layout(&v));
   bool sound_layout = report->finding_count == 0;
-  if (source) WEFT_TRY(check_passes(&v, source));
+  if (source) WEFT_TRY(check_source(&v, source, source_kind));
   double work = 0;
   for (int i = 0; i < p->step_count && sound_layout && !report_is_full(&v); i++) {
     v.step = &p->steps[i];
@@ -63,6 +68,14 @@ weft_status verify_program(const program *p, const graph *source, uint64_t seed,
     if (v.step->on_device) WEFT_TRY(check_step(&v, &work));
   }
   return report->finding_count ? WEFT_FAIL(WEFT_MISMATCH, "%s", report->findings[0].text) : WEFT_OK;
+}
+
+weft_status verify_program(const program *p, const graph *source, uint64_t seed, verify_report *report) {
+  return check_all(p, source, VERIFY_PASSES, seed, report);
+}
+
+weft_status verify_program_is(const program *p, const graph *model, uint64_t seed, verify_report *report) {
+  return check_all(p, model, VERIFY_MODEL, seed, report);
 }
 
 void verify_report_free(verify_report *report) { pool_free(&report->memory); }

@@ -17,6 +17,7 @@ typedef enum {
   VERIFY_CONSTANTS,  // a right sum with a wrong bias, rescale or table
   VERIFY_RESULT,     // any other difference from the graph
   VERIFY_PASSES,     // the program's graph differs from the one that it was compiled from
+  VERIFY_MODEL,      // the same for a model that it is said to come from
   VERIFY_KIND_COUNT,
 } verify_kind;
 
@@ -47,19 +48,24 @@ typedef struct {
   uint64_t proven_bytes;  // of their outputs
   uint64_t greatest_sum;  // no sum that a drain reads is larger in magnitude, leaving out run-time biases
   bool runtime_bias;      // some bias is not a constant, so adding it can wrap
+  uint64_t most_terms;    // that were held at once, which is what takes the memory
 } verify_report;
 
 // Returns WEFT_OK, or WEFT_MISMATCH with the first finding as its message. Any other status means no verdict. `seed`
 // picks the random point of the comparison with the graph. `source` is the graph before the passes, or NULL.
 // Free the report whatever the status.
 WEFT_CHECKED weft_status verify_program(const program *p, const graph *source, uint64_t seed, verify_report *report);
+
+// The same for a program from anywhere: it must also be this model, host steps and constants included.
+WEFT_CHECKED weft_status verify_program_is(const program *p, const graph *model, uint64_t seed, verify_report *report);
+
 void verify_report_free(verify_report *report);
 
-// The same for callers that want only the status and its message.
+// verify_program for callers that want only the status and its message.
 WEFT_CHECKED weft_status verify_verdict(const program *p);
 
-// Whether the passes kept the meaning of `source` for every input. Both graphs have passed graph_check. WEFT_MISMATCH
-// names the first layer and element for which that cannot be shown, and WEFT_UNSUPPORTED a changed host operator.
+// Whether `rewritten` is the same function as `source`, for every input. Both have passed graph_check. WEFT_MISMATCH
+// names the first layer for which that cannot be shown, and WEFT_UNSUPPORTED a limit.
 WEFT_CHECKED weft_status verify_rewrite(const graph *source, const graph *rewritten, uint64_t seed);
 
 const char *verify_kind_name(verify_kind kind);

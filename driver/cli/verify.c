@@ -4,11 +4,15 @@
 #include "driver/base/hosted/file.h"
 #include "driver/base/hosted/text.h"
 #include "driver/cli/groups.h"
+#include "driver/cli/inputs.h"
 #include "driver/cli/validation.h"
 
 static int64_t seed;
-static const char *report_path;
+static const char *report_path, *model_path;
+static cli_list input_files;
 static const cli_option options[] = {
+    {"model", 0, "MODEL", "Also prove that the program is this model, host steps included", .text = &model_path},
+    {"input", 'i', "NAME=X.npy", "As for `weft compile`", .list = &input_files},
     {"seed", 0, "S", "Compare with the graph at another random point", .number = &seed},
     {"report", 0, "R.json", "Write the findings as JSON", .text = &report_path},
     {0}};
@@ -28,7 +32,10 @@ static void print_proof(const program *p, const verify_report *report) {
            plural((int64_t)report->proven_bytes));
   }
   if (report->proven_steps < report->device_steps) printf("  not checked: what it computes, since it has no graph\n");
-  if (report->host_steps) {
+  if (model_path) {
+    printf("  the graph is that of %s, with its constants and %d host step%s\n", cli_printable(model_path),
+           report->host_steps, plural(report->host_steps));
+  } else if (report->host_steps) {
     printf("  not checked: %d host step%s, which the interpreter runs\n", report->host_steps,
            plural(report->host_steps));
   }
@@ -62,9 +69,11 @@ static weft_status write_report(const verify_report *report, const char *path) {
   text_buffer json = {0};
   text_printf(&json,
               "{\"version\": 1, \"verified\": %s, \"device_steps\": %d, \"host_steps\": %d, \"proven_steps\": %d, "
-              "\"greatest_sum\": %" PRIu64 ", \"runtime_bias\": %s, \"findings\": [",
+              "\"greatest_sum\": %" PRIu64 ", \"runtime_bias\": %s, \"model\": ",
               report->finding_count ? "false" : "true", report->device_steps, report->host_steps, report->proven_steps,
               report->greatest_sum, report->runtime_bias ? "true" : "false");
+  model_path ? text_quoted(&json, model_path) : text_printf(&json, "null");
+  text_printf(&json, ", \"findings\": [");
   for (int i = 0; i < report->finding_count; i++) {
     text_printf(&json, "%s\n  ", i ? "," : "");
     json_finding(&json, &report->findings[i]);
@@ -75,7 +84,7 @@ static weft_status write_report(const verify_report *report, const char *path) {
 
 weft_status cli_verify(const program *p, const graph *source, uint64_t point, const char *json_path) {
   verify_report report;
-  weft_status status = verify_program(p, source, point, &report);
+  weft_status status = (model_path ? verify_program_is : verify_program)(p, source, point, &report);
   int count = report.finding_count;
   for (int i = 0; i < count; i++) puts(cli_printable(report.findings[i].text));
   if (status == WEFT_OK) print_proof(p, &report);
@@ -91,13 +100,32 @@ weft_status cli_verify(const program *p, const graph *source, uint64_t point, co
   return status;
 }
 
+static weft_status check_configuration(const program *p) {
+  config_file target;
+  bool given;
+  WEFT_TRY(cli_target(&target, &given));
+  return given ? weft_config_match(&p->config, &target.hardware) : WEFT_OK;
+}
+
+// The caller destroys both, after a failure too.
+static weft_status read_subject(const char *path, graph **model, program **p) {
+  array_set inputs;
+  WEFT_TRY(arrays_read("--input", &input_files, &inputs));
+  WEFT_TRY(cli_read_model(path, inputs.arrays, inputs.count, model, p));
+  if (*model && model_path)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--model needs a compiled program, and %s is a model", path);
+  if (*model) return cli_compile(*model, NULL, p);
+  WEFT_TRY(weft_error_at(check_configuration(*p), "%s", path));
+  if (model_path) return weft_error_at(cli_read_graph(model_path, inputs.arrays, inputs.count, model), "--model");
+  return inputs.count ? WEFT_FAIL(WEFT_BAD_INPUT, "--input needs a model, and %s is already compiled", path) : WEFT_OK;
+}
+
 static weft_status run(int count, char **operands) {
   (void)count;
   if (report_path) WEFT_TRY(file_check_writable(report_path));
-  program *p;
-  graph *model;
-  WEFT_TRY(cli_read_model(operands[0], NULL, 0, &model, &p));
-  weft_status status = model ? cli_compile(model, NULL, &p) : WEFT_OK;
+  program *p = NULL;
+  graph *model = NULL;
+  weft_status status = read_subject(operands[0], &model, &p);
   if (status == WEFT_OK) status = cli_verify(p, model, seed, report_path);
   graph_destroy(model);
   program_destroy(p);

@@ -77,6 +77,52 @@ TEST(a_rewrite_that_is_wrong_for_one_byte_is_found) {
   graph_destroy(g);
 }
 
+enum {
+  CHAIN_SIDE = 128,
+  CHAIN_CHANNELS = 16,
+  CHAIN_ELEMENTS = CHAIN_SIDE * CHAIN_SIDE * CHAIN_CHANNELS,
+  CHAIN_LENGTH = 8
+};
+
+static int conv_chain(graph *g, int x) {
+  for (int i = 0; i < CHAIN_LENGTH; i++) x = net_table(g, net_conv(g, x, (net_product){.channels = CHAIN_CHANNELS}));
+  return x;
+}
+
+TEST(a_deep_network_is_proven_a_few_layers_at_a_time) {
+  graph *g = net_create();
+  net_finish(g, conv_chain(g, net_input(g, NET_TYPE(WEFT_INT8, 1, CHAIN_SIDE, CHAIN_SIDE, CHAIN_CHANNELS))));
+  program *p;
+  verify_report report;
+  CHECK_OK(compile(g, &(compile_options){.config = weft_config_reference()}, &p));
+  CHECK_OK(verify_program(p, g, 0, &report));
+  CHECK_THAT(report.most_terms < CHAIN_LENGTH * CHAIN_ELEMENTS, "held %d terms", (int)report.most_terms);
+  verify_report_free(&report);
+  ((uint8_t *)p->graph->tensors[p->graph->nodes[0].inputs[1]].data)[0]++;
+  CHECK_FAILS(verify_verdict(p), WEFT_MISMATCH, "layer 0");
+  program_destroy(p);
+  graph_destroy(g);
+}
+
+TEST(a_result_that_is_computed_again_much_later_still_verifies) {
+  graph *g = net_create();
+  int x = net_input(g, NET_TYPE(WEFT_INT8, 1, CHAIN_SIDE, CHAIN_SIDE, CHAIN_CHANNELS));
+  int first = net_conv(g, x, (net_product){.channels = CHAIN_CHANNELS});
+  graph_node again = *net_last_node(g);
+  int last = conv_chain(g, first);
+  weft_type type = g->tensors[first].type;
+  CHECK_OK(graph_add_tensor(g, "again", &type, NULL, &again.output));
+  CHECK_OK(graph_add_layer(g, "again", "CONV", &again.layer));
+  CHECK_OK(graph_add_node(g, &again));
+  CHECK_OK(graph_add_output(g, first));
+  net_finish(g, net_concat(g, (int[]){last, again.output}, 2, 3));
+  program *p;
+  CHECK_OK(compile(g, &(compile_options){.config = weft_config_reference()}, &p));
+  CHECK_OK(verify_verdict(p));
+  program_destroy(p);
+  graph_destroy(g);
+}
+
 TEST(check_finds_a_wrong_constant) {
   graph *g = net_create();
   int x = net_input(g, NET_TYPE(WEFT_INT8, 4, 9));
