@@ -51,16 +51,24 @@ static void run_load(symbolic_core *core, const weft_load_fields *load) {
   }
 }
 
+static weft_status run_instruction(symbolic_core *core, const weft_instr *instr) {
+  switch ((weft_opcode)instr->header.opcode) {
+    case WEFT_OP_LOAD: run_load(core, &instr->load); return WEFT_OK;
+    case WEFT_OP_GEMM: return symbolic_gemm(core, &instr->compute);
+    case WEFT_OP_DEPTHWISE: symbolic_channel_sums(core, &instr->compute, true); return WEFT_OK;
+    case WEFT_OP_SUM: symbolic_channel_sums(core, &instr->compute, false); return WEFT_OK;
+    case WEFT_OP_MAX: return symbolic_max(core, &instr->compute);
+    case WEFT_OP_DRAIN: return symbolic_drain(core, &instr->drain);
+  }
+  return WEFT_FAIL(WEFT_INTERNAL, "an unknown opcode was decoded");
+}
+
 static weft_status run_instructions(symbolic_core *core) {
   const program_step *step = core->v->step;
   for (core->instr = step->first_instr; core->instr < step->first_instr + step->instr_count; core->instr++) {
     weft_instr instr;
     WEFT_TRY(decode_at(core->v->program, core->instr, &instr));
-    switch (instr.header.opcode) {
-      case WEFT_OP_LOAD: run_load(core, &instr.load); break;
-      case WEFT_OP_DRAIN: WEFT_TRY(symbolic_drain(core, &instr.drain)); break;
-      default: WEFT_TRY(symbolic_compute(core, &instr.compute, instr.header.opcode));
-    }
+    WEFT_TRY(run_instruction(core, &instr));
     WEFT_TRY(core->terms->status);
   }
   return WEFT_OK;

@@ -26,7 +26,7 @@ int drain_space(const weft_drain_fields *drain) {
   return drain->target == WEFT_TARGET_ACT ? WEFT_SRAM_ACT : VERIFY_REGION + (int)drain->region;
 }
 
-uint32_t drain_result_bytes(const weft_drain_fields *drain) { return drain->output == WEFT_OUTPUT_INT32 ? 4 : 1; }
+uint32_t drain_result_bytes(const weft_drain_fields *drain) { return weft_output_bits(drain->output) / 8; }
 
 typedef struct {
   const weft_config *config;
@@ -71,10 +71,9 @@ static bool walk_accumulators(const walk *w, int64_t acc, int64_t pixels, int64_
   return rows_exist(w->config, acc, pixels, channels);
 }
 
-static void walk_compute(const walk *w, const weft_compute_fields *c, int64_t opcode) {
-  bool gemm = opcode == WEFT_OP_GEMM;
+static void walk_compute(const walk *w, const weft_compute_fields *c, bool gemm, bool weighted) {
   if (!walk_accumulators(w, c->acc, c->height * c->width, c->channels, c->accumulate, true)) return;
-  if (gemm || opcode == WEFT_OP_DEPTHWISE) walk_weights(w, c, gemm);
+  if (weighted) walk_weights(w, c, gemm);
   for (int64_t pixel = 0; pixel < c->height * c->width; pixel++) {
     for (int64_t tap = 0; tap < c->kernel_height * c->kernel_width; tap++) {
       window_tap at = window_tap_at(c, pixel, tap, gemm ? c->depth : c->channels);
@@ -100,24 +99,36 @@ static void walk_drain(const walk *w, const weft_drain_fields *d) {
 
 void footprint_walk(const weft_config *config, const weft_instr *instr, footprint_visitor *visit, void *context) {
   walk w = {config, visit, context};
-  switch (instr->header.opcode) {
+  switch ((weft_opcode)instr->header.opcode) {
     case WEFT_OP_LOAD: walk_load(&w, &instr->load); break;
+    case WEFT_OP_GEMM: walk_compute(&w, &instr->compute, true, true); break;
+    case WEFT_OP_DEPTHWISE: walk_compute(&w, &instr->compute, false, true); break;
+    case WEFT_OP_SUM:
+    case WEFT_OP_MAX: walk_compute(&w, &instr->compute, false, false); break;
     case WEFT_OP_DRAIN: walk_drain(&w, &instr->drain); break;
-    default: walk_compute(&w, &instr->compute, instr->header.opcode);
   }
+}
+
+static double tap_count(const weft_config *config, const weft_compute_fields *c) {
+  if (!rows_exist(config, c->acc, c->height * c->width, c->channels)) return 0;
+  return (double)(c->height * c->width * c->kernel_height * c->kernel_width);
+}
+
+static double result_count(const weft_config *config, const weft_drain_fields *d) {
+  return rows_exist(config, d->acc, d->height * d->width, d->channels) ? (double)(d->height * d->width * d->channels)
+                                                                       : 0;
 }
 
 double footprint_work(const weft_config *config, const weft_instr *instr) {
   const weft_load_fields *load = &instr->load;
-  const weft_drain_fields *d = &instr->drain;
   const weft_compute_fields *c = &instr->compute;
-  if (instr->header.opcode == WEFT_OP_LOAD) return (double)(load->planes * load->rows) * (double)(200 + load->bytes);
-  if (instr->header.opcode == WEFT_OP_DRAIN) {
-    int64_t pixels = d->height * d->width;
-    return rows_exist(config, d->acc, pixels, d->channels) ? 100 * (double)(pixels * d->channels) : 0;
+  switch ((weft_opcode)instr->header.opcode) {
+    case WEFT_OP_LOAD: return (double)(load->planes * load->rows) * (double)(200 + load->bytes);
+    case WEFT_OP_GEMM: return tap_count(config, c) * (20 + c->depth * (5 + c->channels / 4.0));
+    case WEFT_OP_DEPTHWISE:
+    case WEFT_OP_SUM:
+    case WEFT_OP_MAX: return tap_count(config, c) * (double)(20 + 10 * c->channels);
+    case WEFT_OP_DRAIN: return 100 * result_count(config, &instr->drain);
   }
-  if (!rows_exist(config, c->acc, c->height * c->width, c->channels)) return 0;
-  double taps = (double)(c->height * c->width * c->kernel_height * c->kernel_width);
-  if (instr->header.opcode == WEFT_OP_GEMM) return taps * (20 + c->depth * (5 + c->channels / 4.0));
-  return taps * (double)(20 + 10 * c->channels);
+  return 0;
 }

@@ -41,7 +41,9 @@ typedef struct {
   int64_t instr;
 } symbolic_core;
 
-WEFT_CHECKED weft_status symbolic_compute(symbolic_core *core, const weft_compute_fields *c, int64_t opcode);
+WEFT_CHECKED weft_status symbolic_gemm(symbolic_core *core, const weft_compute_fields *c);
+void symbolic_channel_sums(symbolic_core *core, const weft_compute_fields *c, bool weighted);
+WEFT_CHECKED weft_status symbolic_max(symbolic_core *core, const weft_compute_fields *c);
 WEFT_CHECKED weft_status symbolic_drain(symbolic_core *core, const weft_drain_fields *d);
 
 #endif

@@ -111,7 +111,8 @@ static weft_status run_max(const window_run *r) {
   return WEFT_OK;
 }
 
-weft_status symbolic_compute(symbolic_core *core, const weft_compute_fields *c, int64_t opcode) {
+// Clears the accumulators unless the instruction adds to them.
+static window_run begin(symbolic_core *core, const weft_compute_fields *c) {
   const weft_config *config = &core->v->program->config;
   window_run r = {.core = core,
                   .c = c,
@@ -122,8 +123,20 @@ weft_status symbolic_compute(symbolic_core *core, const weft_compute_fields *c, 
                   .weight = {c->weight_unsigned, (int)c->weight_zero}};
   sum *sums = pixel_sums(&r, 0);
   for (size_t lane = 0; !c->accumulate && lane < (size_t)r.pixels * r.lanes; lane++) sums[lane] = sum_constant(0);
-  if (opcode == WEFT_OP_GEMM) return run_gemm(&r);
-  if (opcode == WEFT_OP_MAX) return run_max(&r);
-  run_channel_sums(&r, opcode == WEFT_OP_DEPTHWISE);
-  return WEFT_OK;
+  return r;
+}
+
+weft_status symbolic_gemm(symbolic_core *core, const weft_compute_fields *c) {
+  window_run r = begin(core, c);
+  return run_gemm(&r);
+}
+
+void symbolic_channel_sums(symbolic_core *core, const weft_compute_fields *c, bool weighted) {
+  window_run r = begin(core, c);
+  run_channel_sums(&r, weighted);
+}
+
+weft_status symbolic_max(symbolic_core *core, const weft_compute_fields *c) {
+  window_run r = begin(core, c);
+  return run_max(&r);
 }

@@ -87,7 +87,7 @@ static void store_row(const node_run *r, const block *b, const channel_setup *se
     sum total = sum_add(sums[c], setups[channel].bias);
     int64_t at = (b->first_row + row) * output_channels(r) + channel;
     if (r->y->dtype == WEFT_INT32) {
-      term_bytes_of(r->t, total, &r->output[4 * at]);
+      term_bytes_of(r->t, total, &r->output[at * weft_dtype_bytes(r->y->dtype)]);
     } else {
       r->output[at] = term_rescale(r->t, total, setups[channel].rescale);
     }
