@@ -8,7 +8,7 @@ BEGIN {
   allowed["driver/base/"] = allowed["waves/"] = base
   allowed["sim/"] = "sim/ " base
   allowed["compiler/"] = "compiler/ " base
-  allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/ops/ compiler/program/ " base
+  allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/program/ " base
   allowed["driver/core/"] = "driver/core/ " base
   allowed["driver/runtime/"] = "driver/runtime/ driver/core/ " base
   allowed["driver/platforms/"] = "driver/platforms/ " base

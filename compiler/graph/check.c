@@ -1,12 +1,6 @@
 #include <stdlib.h>
 
-#include "compiler/graph/operator.h"
-
-static weft_status (*const checkers[])(const graph *g, const graph_node *node) = {
-#define OP(id, name, stem) op_check_##stem,
-#include "compiler/graph/ops.def"
-#undef OP
-};
+#include "compiler/graph/graph.h"
 
 static bool is_tensor(const graph *g, int tensor) { return tensor >= 0 && tensor < g->tensor_count; }
 
@@ -19,18 +13,38 @@ weft_status graph_error_at_node(weft_status status, const graph *g, const graph_
   return weft_error_at(status, "layer %d '%s' (%s)", node->layer, g->layers[node->layer].name, graph_op_name(node->op));
 }
 
-weft_status graph_check_node(const graph *g, const graph_node *node) {
+weft_tensor *graph_operands(const graph *g, const graph_node *node) {
+  weft_tensor *x = calloc(node->input_count + 1, sizeof *x);
+  for (int i = 0; x && i < node->input_count; i++)
+    if (op_has_input(node, i)) x[i] = (weft_tensor){*op_input(g, node, i), (void *)g->tensors[node->inputs[i]].data};
+  return x;
+}
+
+// Infers `type`, or if it is `given` holds the node to it.
+static weft_status apply_rule(const graph *g, const graph_node *node, weft_type *type, bool given) {
   OP_REQUIRE((unsigned)node->op < GRAPH_OP_COUNT, "unknown operator %d", (int)node->op);
-  OP_REQUIRE((unsigned)node->rule <= GRAPH_RULE_ONNX, "unknown rule %d", (int)node->rule);
-  OP_REQUIRE(node->input_count >= 0 && node->int_count >= 0 && node->real_count >= 0 &&
-                 node->input_quant[0].count >= 0 && node->input_quant[1].count >= 0 && node->output_quant.count >= 0,
-             "a count is negative");
-  OP_REQUIRE(is_tensor(g, node->output), "the output, tensor %d, does not exist", node->output);
+  OP_REQUIRE(node->input_count >= 0, "the number of inputs is negative");
   for (int i = 0; i < node->input_count; i++) {
     OP_REQUIRE(!op_has_input(node, i) || is_tensor(g, node->inputs[i]), "input %d, tensor %d, does not exist", i,
                node->inputs[i]);
   }
-  return checkers[node->op](g, node);
+  WEFT_TRY(weft_type_check(type));
+  weft_tensor *x = graph_operands(g, node);
+  if (!x) return WEFT_OUT_OF_MEMORY();
+  const op_descriptor *descriptor = op_descriptors[node->op];
+  weft_status status = given ? op_check(descriptor, node, x, type) : op_infer(descriptor, node, x, type);
+  free(x);
+  return status;
+}
+
+weft_status graph_infer(const graph *g, const graph_node *node, weft_type *type) {
+  return apply_rule(g, node, type, false);
+}
+
+weft_status graph_check_node(const graph *g, const graph_node *node) {
+  OP_REQUIRE(is_tensor(g, node->output), "the output, tensor %d, does not exist", node->output);
+  weft_type type = *op_output(g, node);
+  return apply_rule(g, node, &type, true);
 }
 
 static weft_status check_in_order(const graph *g, const graph_node *node, bool *defined) {

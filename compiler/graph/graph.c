@@ -52,15 +52,22 @@ weft_status graph_add_tensor(graph *g, const char *name, const weft_type *type, 
   return WEFT_OK;
 }
 
+static weft_status copy_attribute(graph *g, const graph_node *node, const op_attribute *attribute, graph_node *copy) {
+  if (attribute->kind == OP_IS_QUANT)
+    return graph_copy_quant(g, op_member(node, attribute), op_member(copy, attribute));
+  memcpy(op_member(copy, attribute), op_member(node, attribute), attribute->count * attribute->bytes);
+  return WEFT_OK;
+}
+
 weft_status graph_add_node(graph *g, const graph_node *node) {
   WEFT_TRY(check_room(g->node_count, "nodes"));
-  graph_node copy = *node;
+  OP_REQUIRE((unsigned)node->op < GRAPH_OP_COUNT, "unknown operator %d", (int)node->op);
+  graph_node copy = graph_blank_node(node->op);
   bool failed = false;
+  copy.layer = node->layer, copy.input_count = node->input_count, copy.output = node->output;
   copy.inputs = copy_array(g, node->inputs, node->input_count, sizeof *node->inputs, &failed);
-  copy.ints = copy_array(g, node->ints, node->int_count, sizeof *node->ints, &failed);
-  copy.reals = copy_array(g, node->reals, node->real_count, sizeof *node->reals, &failed);
-  for (int i = 0; i < 2; i++) WEFT_TRY(graph_copy_quant(g, &node->input_quant[i], &copy.input_quant[i]));
-  WEFT_TRY(graph_copy_quant(g, &node->output_quant, &copy.output_quant));
+  for (const op_attribute *attribute = op_descriptors[node->op]->attributes; attribute->name; attribute++)
+    WEFT_TRY(copy_attribute(g, node, attribute, &copy));
   graph_node *nodes = pool_grow(&g->memory, g->nodes, g->node_count, sizeof copy);
   if (!nodes || failed) return WEFT_NO_MEMORY;
   g->nodes = nodes;
@@ -151,13 +158,33 @@ weft_status graph_clone(const graph *source, graph **clone) {
   return status;
 }
 
-const char *graph_op_name(graph_op op) {
-  static const char *const names[] = {
-#define OP(id, name, stem) name,
-#include "compiler/graph/ops.def"
-#undef OP
-  };
-  return (unsigned)op < GRAPH_OP_COUNT ? names[op] : "unknown";
+const char *graph_op_name(graph_op op) { return (unsigned)op < GRAPH_OP_COUNT ? op_descriptors[op]->name : "unknown"; }
+
+graph_node graph_blank_node(graph_op op) {
+  graph_node node = {.op = op};
+  for (const op_attribute *attribute = op_descriptors[op]->attributes; attribute->name; attribute++) {
+    if (attribute->kind == OP_IS_REAL) *(double *)op_member(&node, attribute) = attribute->initial;
+    for (int i = 0; i < attribute->count && attribute->kind == OP_IS_INTEGER; i++)
+      op_set(&node, attribute, i, attribute->initial);
+  }
+  return node;
+}
+
+bool graph_same_quant(const graph_quant *a, const graph_quant *b) {
+  if (a->count != b->count || a->count == 0) return a->count == b->count;
+  return memcmp(a->scales, b->scales, a->count * sizeof *a->scales) == 0 &&
+         memcmp(a->zeros, b->zeros, a->count * sizeof *a->zeros) == 0;
+}
+
+bool graph_same_operation(const graph_node *a, const graph_node *b) {
+  if (a->op != b->op) return false;
+  for (const op_attribute *attribute = op_descriptors[a->op]->attributes; attribute->name; attribute++) {
+    const void *left = op_member(a, attribute), *right = op_member(b, attribute);
+    if (attribute->kind == OP_IS_QUANT ? !graph_same_quant(left, right)
+                                       : memcmp(left, right, attribute->count * attribute->bytes) != 0)
+      return false;
+  }
+  return true;
 }
 
 int64_t graph_node_macs(const graph *g, const graph_node *node) {

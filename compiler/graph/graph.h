@@ -4,19 +4,11 @@
 #define COMPILER_GRAPH_GRAPH_H
 
 #include "driver/base/hosted/pool.h"
-#include "weft_tensor.h"
-
-enum { GRAPH_NONE = -1 };
+#include "driver/base/kernels/registry.h"
+#include "driver/base/kernels/shapes.h"
 
 // The most tensors, nodes, layers, inputs or outputs that a graph may have.
 enum { GRAPH_MAX_ITEMS = 1 << 20 };
-
-// real = scale x (stored - zero). `count` is 0 (read as scale 1, zero 0), 1, or the number of output channels.
-typedef struct {
-  int count;
-  const float *scales;
-  const int32_t *zeros;
-} graph_quant;
 
 typedef struct {
   const char *name;
@@ -24,46 +16,6 @@ typedef struct {
   const void *data;   // set for a constant
   graph_quant quant;  // what the file says of it, for --quantize-input; operators use their own
 } graph_tensor;
-
-// Whose arithmetic a node follows, bit for bit.
-typedef enum { GRAPH_RULE_TFLITE, GRAPH_RULE_ONNX } graph_rule;
-
-// Each file has lines of OP(ENUM_SUFFIX, "name", stem), with the operator's contract above each. See operator.h.
-typedef enum {
-#define OP(id, name, stem) GRAPH_##id,
-#include "compiler/graph/ops.def"
-#undef OP
-  GRAPH_OP_COUNT
-} graph_op;
-
-// Index 0 is the height and index 1 the width.
-typedef struct {
-  int32_t kernel[2], stride[2], dilation[2], pad_before[2], pad_after[2];
-} graph_window;
-
-// An operator reads only the members that its contract names; the others stay 0.
-typedef struct {
-  graph_op op;
-  int layer;  // the source operator that it comes from
-  int input_count;
-  int *inputs;  // tensor indices; GRAPH_NONE for an optional input that is absent
-  int output;
-  graph_rule rule;
-  graph_quant input_quant[2], output_quant;
-  int32_t low, high;  // clamp of an 8-bit result, as stored values; the type's own range when nothing is fused
-  graph_window window;
-  int32_t groups;
-  bool channels_last;  // of the weights; see GRAPH_CONV and GRAPH_MATMUL
-  int int_count;       // further attributes, in the order that the operator's contract gives
-  const int64_t *ints;
-  int real_count;
-  const double *reals;
-} graph_node;
-
-// The members of a graph_node's initialiser that list its inputs and its `ints`.
-#define GRAPH_INPUTS(...) .inputs = (int[]){__VA_ARGS__}, .input_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int)
-#define GRAPH_INTS(...) \
-  .ints = (int64_t[]){__VA_ARGS__}, .int_count = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
 
 // One operator of the source file, in the file's order. Reports have a row for each.
 typedef struct {
@@ -73,7 +25,7 @@ typedef struct {
   int merged_into;      // if it has no nodes: the layer whose nodes do its work, or GRAPH_NONE if none is left to do
 } graph_layer;
 
-typedef struct weft_graph {
+typedef struct {
   pool memory;  // owns everything that the graph points to
   int tensor_count, node_count, layer_count, input_count, output_count;
   graph_tensor *tensors;
@@ -106,7 +58,7 @@ WEFT_CHECKED weft_status graph_clone(const graph *source, graph **clone);
 void graph_destroy(graph *g);
 
 // These copy all that their arguments point to, and may move the array that they add to. `data` is NULL unless the
-// tensor is a constant.
+// tensor is a constant. A node keeps only the attributes that its operator has.
 WEFT_CHECKED weft_status graph_add_tensor(graph *g, const char *name, const weft_type *type, const void *data,
                                           int *index);
 WEFT_CHECKED weft_status graph_add_node(graph *g, const graph_node *node);
@@ -122,20 +74,34 @@ WEFT_CHECKED weft_status graph_check(const graph *g);
 // The same for one node, which need not be in the graph yet. The message does not name the node.
 WEFT_CHECKED weft_status graph_check_node(const graph *g, const graph_node *node);
 
+// Checks the node but for its output, whose type it completes as op_rule says.
+WEFT_CHECKED weft_status graph_infer(const graph *g, const graph_node *node, weft_type *type);
+
+// The node's inputs as its operator takes them, with the data of constants. The caller frees the list. NULL if memory
+// runs out.
+weft_tensor *graph_operands(const graph *g, const graph_node *node);
+
 // Puts the layer and operator before the message unless `status` is WEFT_OK. Returns `status`.
 weft_status graph_error_at_node(weft_status status, const graph *g, const graph_node *node);
 
 const char *graph_op_name(graph_op op);
 
+// A node of this operator with no inputs, and each attribute as it is when left out.
+graph_node graph_blank_node(graph_op op);
+
+// Whether two nodes have the same operator and attributes.
+bool graph_same_operation(const graph_node *a, const graph_node *b);
+bool graph_same_quant(const graph_quant *a, const graph_quant *b);
+
 // Outputs x kernel volume for a convolution or matrix product, else 0.
 int64_t graph_node_macs(const graph *g, const graph_node *node);
 
-static inline float graph_scale(const graph_quant *quant, int64_t channel) {
-  return quant->count ? quant->scales[quant->count > 1 ? channel : 0] : 1.0F;
+static inline const weft_type *op_input(const graph *g, const graph_node *node, int i) {
+  return &g->tensors[node->inputs[i]].type;
 }
 
-static inline int32_t graph_zero(const graph_quant *quant, int64_t channel) {
-  return quant->count ? quant->zeros[quant->count > 1 ? channel : 0] : 0;
+static inline const weft_type *op_output(const graph *g, const graph_node *node) {
+  return &g->tensors[node->output].type;
 }
 
 #endif

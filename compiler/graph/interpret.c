@@ -2,32 +2,20 @@
 
 #include <stdlib.h>
 
-#include "compiler/graph/operator.h"
-
-typedef weft_status run_function(const graph *g, const graph_node *node, const void *const *inputs, void *output);
-
-static run_function *const runners[] = {
-#define OP(id, name, stem) op_run_##stem,
-#include "compiler/graph/ops.def"
-#undef OP
-};
-
 // `values` may be NULL if all inputs are constants.
-static weft_status run(const graph *g, const graph_node *node, const void *const *values, void *output) {
+static weft_status run(const graph *g, const graph_node *node, void *const *values, void *output) {
   if (weft_type_elements(op_output(g, node)) == 0) return WEFT_OK;
-  const void **inputs = calloc(node->input_count + 1, sizeof *inputs);
-  if (!inputs) return WEFT_OUT_OF_MEMORY();
-  for (int i = 0; i < node->input_count; i++) {
-    int tensor = node->inputs[i];
-    if (tensor != GRAPH_NONE) inputs[i] = g->tensors[tensor].data || !values ? g->tensors[tensor].data : values[tensor];
-  }
-  weft_status status = runners[node->op](g, node, inputs, output);
-  free(inputs);
+  weft_tensor *x = graph_operands(g, node);
+  if (!x) return WEFT_OUT_OF_MEMORY();
+  for (int i = 0; i < node->input_count && values; i++)
+    if (op_has_input(node, i) && !x[i].data) x[i].data = values[node->inputs[i]];
+  weft_status status = op_find_kernel(node, x)->run(node, x, &(weft_tensor){*op_output(g, node), output});
+  free(x);
   return status;
 }
 
 weft_status interpret_node(const graph *g, const graph_node *node, void *const *values) {
-  weft_status status = run(g, node, (const void *const *)values, values[node->output]);
+  weft_status status = run(g, node, values, values[node->output]);
   return status == WEFT_OK ? status : graph_error_at_node(status, g, node);
 }
 

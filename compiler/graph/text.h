@@ -7,6 +7,8 @@
 
 #include "compiler/graph/graph.h"
 
+enum { GRAPH_TEXT_VERSION = 2 };
+
 // Without `with_constants`, large constants are left out, and the text can be read but not parsed.
 // The caller checks the stream for errors.
 void graph_print(const graph *g, bool with_constants, FILE *out);

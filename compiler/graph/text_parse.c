@@ -1,11 +1,14 @@
-#include "compiler/graph/operator.h"
+#include <string.h>
+
+#include "compiler/graph/attribute.h"
 #include "compiler/graph/text.h"
-#include "compiler/graph/text_fields.h"
 #include "compiler/graph/text_scan.h"
+#include "compiler/graph/text_version1.h"
 
 typedef struct {
   scanner s;
   graph *g;
+  int32_t version;
   pool scratch;  // for one statement
 } parser;
 
@@ -112,61 +115,96 @@ static weft_status parse_layer(parser *p) {
   return scan_accept(&p->s, "merged_into") ? scan_int32(&p->s, &p->g->layers[index].merged_into) : WEFT_OK;
 }
 
-static weft_status parse_field(parser *p, graph_node *node, bool *found) {
-  for (int i = 0; i < GRAPH_TEXT_FIELD_COUNT; i++) {
-    if (!scan_accept(&p->s, graph_text_fields[i].name)) continue;
-    int32_t *values = (int32_t *)((char *)node + graph_text_fields[i].offset);
-    if (graph_text_fields[i].count == 1) return scan_int32(&p->s, values);
-    WEFT_TRY(scan_expect(&p->s, "("));
-    for (int k = 0; k < graph_text_fields[i].count; k++) WEFT_TRY(scan_int32(&p->s, &values[k]));
-    return scan_expect(&p->s, ")");
+static weft_status parse_choice(parser *p, graph_node *node, const op_attribute *attribute) {
+  const char *word;
+  char text[ATTRIBUTE_TEXT_BYTES];
+  for (int choice = 0; (word = op_choice_word(attribute, choice)); choice++) {
+    snprintf(text, sizeof text, "%.*s", (int)strcspn(word, " "), word);
+    if (!scan_accept(&p->s, text)) continue;
+    op_set(node, attribute, 0, choice);
+    return WEFT_OK;
   }
-  *found = false;
+  return SCAN_FAIL(&p->s, attribute_choices(attribute, text));
+}
+
+static weft_status parse_value(parser *p, graph_node *node, const op_attribute *attribute) {
+  int64_t one = 1;
+  void *items = &one;
+  int count = 1;
+  switch (attribute->kind) {
+    case OP_IS_QUANT: return parse_quant(p, op_member(node, attribute));
+    case OP_IS_REAL: return parse_double(p, op_member(node, attribute));
+    case OP_IS_CHOICE: return parse_choice(p, node, attribute);
+    case OP_IS_FLAG: break;
+    case OP_IS_SET:
+    case OP_IS_INTEGER:
+      WEFT_TRY(attribute->kind == OP_IS_INTEGER && attribute->count == 1
+                   ? parse_int64(p, &one)
+                   : parse_list(p, parse_int64, sizeof(int64_t), &items, &count));
+  }
+  return attribute_set_integers(node, attribute, items, count);
+}
+
+// Reads one of these attributes, if it comes next.
+static weft_status parse_attribute(parser *p, graph_node *node, const op_attribute *attribute, bool *found) {
+  while (attribute->name && !scan_accept(&p->s, attribute->name)) attribute++;
+  *found = attribute->name;
+  return *found ? parse_value(p, node, attribute) : WEFT_OK;
+}
+
+static weft_status parse_operands(parser *p, graph_node *node) {
+  void *inputs;
+  WEFT_TRY(parse_list(p, parse_reference, sizeof(int), &inputs, &node->input_count));
+  node->inputs = inputs;
+  WEFT_TRY(scan_expect(&p->s, "layer"));
+  return scan_int32(&p->s, &node->layer);
+}
+
+static weft_status parse_operation(parser *p, graph_node *node) {
+  graph_op op = 0;
+  while (!scan_accept(&p->s, graph_op_name(op)))
+    if (++op == GRAPH_OP_COUNT) return SCAN_FAIL(&p->s, "an operator");
+  *node = graph_blank_node(op);
+  WEFT_TRY(parse_operands(p, node));
+  for (bool found = true; found;) WEFT_TRY(parse_attribute(p, node, op_descriptors[op]->attributes, &found));
   return WEFT_OK;
 }
 
-static weft_status parse_attribute(parser *p, graph_node *node, bool *found) {
-  void *items;
-  if (scan_accept(&p->s, "onnx")) {
-    node->rule = GRAPH_RULE_ONNX;
-  } else if (scan_accept(&p->s, "channels_last")) {
-    node->channels_last = true;
-  } else if (scan_accept(&p->s, "ints")) {
-    WEFT_TRY(parse_list(p, parse_int64, sizeof(int64_t), &items, &node->int_count));
-    node->ints = items;
-  } else if (scan_accept(&p->s, "reals")) {
-    WEFT_TRY(parse_list(p, parse_double, sizeof(double), &items, &node->real_count));
-    node->reals = items;
-  } else if (scan_accept(&p->s, "quant_a")) {
-    return parse_quant(p, &node->input_quant[0]);
-  } else if (scan_accept(&p->s, "quant_b")) {
-    return parse_quant(p, &node->input_quant[1]);
-  } else if (scan_accept(&p->s, "quant_out")) {
-    return parse_quant(p, &node->output_quant);
-  } else {
-    return parse_field(p, node, found);
+// In version 1 any node could have a convolution's attributes, and its own were positions in two lists.
+static weft_status parse_version1_operation(parser *p, graph_node *node) {
+  const version1_operator *op = version1_operators;
+  while (!scan_accept(&p->s, op->name))
+    if (!(++op)->name) return SCAN_FAIL(&p->s, "an operator");
+  *node = graph_blank_node(op->op);
+  WEFT_TRY(parse_operands(p, node));
+  void *ints = NULL, *reals = NULL;
+  int int_count = 0, real_count = 0;
+  for (bool found = true; found;) {
+    if (scan_accept(&p->s, "onnx")) {
+      node->rule = GRAPH_RULE_ONNX;
+    } else if (scan_accept(&p->s, "ints")) {
+      WEFT_TRY(parse_list(p, parse_int64, sizeof(int64_t), &ints, &int_count));
+    } else if (scan_accept(&p->s, "reals")) {
+      WEFT_TRY(parse_list(p, parse_double, sizeof(double), &reals, &real_count));
+    } else {
+      WEFT_TRY(parse_attribute(p, node, op_of_conv.attributes, &found));
+    }
   }
-  return WEFT_OK;
+  int rank = op_has_input(node, 0) ? op_input(p->g, node, 0)->rank : 0;
+  return version1_migrate(op, rank, ints, int_count, real_count ? reals : NULL, node);
 }
 
 static weft_status parse_node(parser *p) {
-  graph_node node = {0};
-  int line = p->s.line;
-  WEFT_TRY(parse_reference(p, &node.output));
+  graph_node node;
+  int line = p->s.line, output;
+  WEFT_TRY(parse_reference(p, &output));
   WEFT_TRY(scan_expect(&p->s, "="));
-  while (!scan_accept(&p->s, graph_op_name(node.op))) {
-    if (++node.op == GRAPH_OP_COUNT) return SCAN_FAIL(&p->s, "an operator");
-  }
-  void *inputs;
-  WEFT_TRY(parse_list(p, parse_reference, sizeof(int), &inputs, &node.input_count));
-  node.inputs = inputs;
-  WEFT_TRY(scan_expect(&p->s, "layer"));
-  WEFT_TRY(scan_int32(&p->s, &node.layer));
-  for (bool found = true; found;) WEFT_TRY(parse_attribute(p, &node, &found));
+  WEFT_TRY((p->version == 1 ? parse_version1_operation : parse_operation)(p, &node));
+  node.output = output;
   // Looking for attributes has moved on to the next statement. If that is not one, a misspelt attribute is the cause.
   scanner next = p->s;
   if (!scan_accept(&next, "node") && !scan_accept(&next, "outputs"))
-    return SCAN_FAIL(&p->s, "an attribute, 'node' or 'outputs'");
+    return SCAN_FAIL(&p->s, "an attribute of this operator, 'node' or 'outputs'");
   weft_status status = graph_error_at_node(graph_check_node(p->g, &node), p->g, &node);
   if (status == WEFT_OK) return graph_add_node(p->g, &node);
   p->s.line = line;
@@ -196,13 +234,10 @@ static weft_status parse_ports(parser *p, const char *keyword, weft_status (*add
 }
 
 static weft_status parse_graph(parser *p) {
-  int32_t version;
   WEFT_TRY(scan_expect(&p->s, "graph"));
-  WEFT_TRY(scan_int32(&p->s, &version));
-  if (version != GRAPH_TEXT_VERSION) {
-    return WEFT_FAIL(WEFT_UNSUPPORTED, "the graph has version %d, and this build reads %d", version,
-                     GRAPH_TEXT_VERSION);
-  }
+  WEFT_TRY(scan_int32(&p->s, &p->version));
+  OP_SUPPORTS(p->version >= 1 && p->version <= GRAPH_TEXT_VERSION,
+              "the graph has version %d, and this build reads 1 to %d", p->version, GRAPH_TEXT_VERSION);
   WEFT_TRY(parse_each(p, "tensor", parse_tensor));
   WEFT_TRY(parse_each(p, "layer", parse_layer));
   WEFT_TRY(parse_ports(p, "inputs", graph_add_input, graph_inputs));

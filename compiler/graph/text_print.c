@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "compiler/graph/text.h"
-#include "compiler/graph/text_fields.h"
 
 enum { BYTES_PER_LINE = 56, SMALL_CONSTANT_BYTES = 32, SCALES_IN_BRIEF = 2 };
 
@@ -107,16 +106,46 @@ static void print_layer(const printer *p, int index) {
   fputc('\n', p->out);
 }
 
-static void print_fields(const printer *p, const graph_node *node) {
-  for (int i = 0; i < GRAPH_TEXT_FIELD_COUNT; i++) {
-    int32_t values[2] = {0};
-    memcpy(values, (const char *)node + graph_text_fields[i].offset, graph_text_fields[i].count * sizeof values[0]);
-    if (!values[0] && !values[1]) continue;
-    if (graph_text_fields[i].count == 1) {
-      fprintf(p->out, " %s %" PRId32, graph_text_fields[i].name, values[0]);
-    } else {
-      print_integers(p, graph_text_fields[i].name, (int64_t[]){values[0], values[1]}, 2);
-    }
+// A list shows an entry for each axis of the node's first input, and any other that is not 0.
+static void print_list(const printer *p, const graph_node *node, const op_attribute *attribute) {
+  int64_t values[WEFT_MAX_RANK];
+  int count = 0, rank = op_has_input(node, 0) ? op_input(p->g, node, 0)->rank : 0;
+  bool any = false;
+  for (int i = 0; i < attribute->count; i++) {
+    any |= (values[i] = op_get(node, attribute, i)) != 0;
+    if (values[i] || i < rank) count = i + 1;
+  }
+  if (any || attribute->initial) print_integers(p, attribute->name, values, count);
+}
+
+static void print_set(const printer *p, const char *name, int64_t set) {
+  int64_t axes[WEFT_MAX_RANK];
+  int count = 0;
+  for (int axis = 0; axis < WEFT_MAX_RANK; axis++)
+    if (set >> axis & 1) axes[count++] = axis;
+  print_integers(p, name, axes, count);
+}
+
+static void print_attribute(const printer *p, const graph_node *node, const op_attribute *attribute) {
+  const char *name = attribute->name;
+  const void *member = op_member(node, attribute);
+  switch (attribute->kind) {
+    case OP_IS_QUANT: print_quant(p, name, member); break;
+    case OP_IS_SET: print_set(p, name, op_get(node, attribute, 0)); break;
+    case OP_IS_FLAG:
+      if (op_get(node, attribute, 0)) fprintf(p->out, " %s", name);
+      break;
+    case OP_IS_REAL:
+      fprintf(p->out, " %s ", name);
+      print_real(p, *(const double *)member, member, sizeof(double));
+      break;
+    case OP_IS_CHOICE: {
+      const char *word = op_choice_word(attribute, op_get(node, attribute, 0));
+      fprintf(p->out, " %s %.*s", name, (int)strcspn(word, " "), word);
+    } break;
+    case OP_IS_INTEGER:
+      if (attribute->count > 1) print_list(p, node, attribute);
+      if (attribute->count == 1) fprintf(p->out, " %s %" PRId64, name, op_get(node, attribute, 0));
   }
 }
 
@@ -125,18 +154,8 @@ static void print_node(const printer *p, const graph_node *node) {
   fprintf(p->out, " = %s", graph_op_name(node->op));
   print_references(p, node->inputs, node->input_count);
   fprintf(p->out, " layer %d", node->layer);
-  if (node->rule == GRAPH_RULE_ONNX) fputs(" onnx", p->out);
-  if (node->channels_last) fputs(" channels_last", p->out);
-  print_fields(p, node);
-  if (node->int_count) print_integers(p, "ints", node->ints, node->int_count);
-  for (int i = 0; i < node->real_count; i++) {
-    fputs(i ? ", " : " reals (", p->out);
-    print_real(p, node->reals[i], &node->reals[i], sizeof(double));
-  }
-  if (node->real_count) fputc(')', p->out);
-  print_quant(p, "quant_a", &node->input_quant[0]);
-  print_quant(p, "quant_b", &node->input_quant[1]);
-  print_quant(p, "quant_out", &node->output_quant);
+  for (const op_attribute *attribute = op_descriptors[node->op]->attributes; attribute->name; attribute++)
+    print_attribute(p, node, attribute);
   fputc('\n', p->out);
 }
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 
 enum { NUMBER_BYTES = 64 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "compiler/compile.h"
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/lower/lower.h"
 
 const compile_algorithm compile_algorithms[] = {

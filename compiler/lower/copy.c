@@ -98,7 +98,7 @@ weft_status lower_concat(lowering *l) {
     if (weft_type_elements(x) == 0) continue;
     j.input.at = lower_tensor(l, l->node->inputs[i]);
     WEFT_TRY(append_copy(l, &j, copy_of(x, x, y)));
-    j.outputs[0].offset += op_volume(x, (int)l->node->ints[0], x->rank);
+    j.outputs[0].offset += op_volume(x, (int)l->node->concat.axis, x->rank);
   }
   return WEFT_OK;
 }
@@ -106,14 +106,14 @@ weft_status lower_concat(lowering *l) {
 static copy slice_copy(const graph *g, const graph_node *node) {
   const weft_type *y = op_output(g, node);
   copy c = copy_of(y, op_input(g, node, 0), y);
-  for (int i = 0; i < c.rank; i++) c.axes[i].stride[INPUT] *= y->shape[i] > 1 ? node->ints[c.rank + i] : 1;
+  for (int i = 0; i < c.rank; i++) c.axes[i].stride[INPUT] *= y->shape[i] > 1 ? node->slice.step[i] : 1;
   return c;
 }
 
 const char *slice_obstacle(const lowering *l) {
   const weft_type *y = op_output(l->graph, l->node);
   for (int i = 0; i < y->rank; i++) {
-    if (y->shape[i] > 1 && l->node->ints[y->rank + i] < 1) return "it runs backwards";
+    if (y->shape[i] > 1 && l->node->slice.step[i] < 1) return "it runs backwards";
   }
   return has_too_many_jobs(slice_copy(l->graph, l->node)) ? "it would take too many short jobs" : copy_obstacle(l);
 }
@@ -121,7 +121,7 @@ const char *slice_obstacle(const lowering *l) {
 weft_status lower_slice(lowering *l) {
   const weft_type *x = op_input(l->graph, l->node, 0);
   job j = l->base;
-  for (int i = 0; i < x->rank; i++) j.input.at.offset += l->node->ints[i] * op_volume(x, i + 1, x->rank);
+  for (int i = 0; i < x->rank; i++) j.input.at.offset += l->node->slice.first[i] * op_volume(x, i + 1, x->rank);
   return append_copy(l, &j, slice_copy(l->graph, l->node));
 }
 
@@ -143,10 +143,10 @@ weft_status lower_pad(lowering *l) {
   weft_type slab = *y;
   job j = l->base;
   for (int axis = 0; axis < y->rank; axis++) {
-    int64_t before = l->node->ints[2 * axis], stride = op_volume(y, axis + 1, y->rank);
+    int64_t before = l->node->pad.before[axis], stride = op_volume(y, axis + 1, y->rank);
     slab.shape[axis] = before;
     WEFT_TRY(fill(l, &j, &slab, 0));
-    slab.shape[axis] = l->node->ints[2 * axis + 1];
+    slab.shape[axis] = l->node->pad.after[axis];
     WEFT_TRY(fill(l, &j, &slab, (before + x->shape[axis]) * stride));
     slab.shape[axis] = x->shape[axis];
     j.outputs[0].offset += before * stride;

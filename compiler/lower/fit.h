@@ -2,7 +2,8 @@
 #ifndef COMPILER_LOWER_FIT_H
 #define COMPILER_LOWER_FIT_H
 
-#include "compiler/graph/numerics.h"
+#include "compiler/graph/graph.h"
+#include "driver/base/kernels/numerics.h"
 
 typedef struct {
   numerics_scale scale;

@@ -1,9 +1,9 @@
 #include <math.h>
 
-#include "compiler/graph/numerics_onnx.h"
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/lower/fit.h"
 #include "driver/base/arithmetic.h"
+#include "driver/base/kernels/numerics_onnx.h"
 
 // The terms start with SUM_BITS between them, which leaves room for repairs. A path through the constraints has at
 // most one step for each entry, so repairs that go on longer are going round a cycle.

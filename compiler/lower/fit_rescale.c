@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/graph/numerics_onnx.h"
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/lower/fit.h"
 #include "driver/base/arithmetic.h"
+#include "driver/base/kernels/numerics_onnx.h"
 
 // Scales are tried this many float32 steps either side of the true one.
 enum { SEARCH_STEPS = 1 << 12 };

@@ -2,7 +2,7 @@
 #ifndef COMPILER_LOWER_LOWERING_H
 #define COMPILER_LOWER_LOWERING_H
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/lower/fit.h"
 #include "compiler/lower/lower.h"
 #include "driver/base/arithmetic.h"

@@ -12,7 +12,7 @@ typedef struct {
 static int64_t counted_taps(const graph *g, const graph_node *node, int axis, int64_t result, int64_t *next) {
   const graph_window *w = &node->window;
   *next = op_output(g, node)->shape[1 + axis];
-  if (node->int_count && node->ints[0]) return w->kernel[axis];
+  if (node->average_pool.counts_padding) return w->kernel[axis];
   int64_t first = result * w->stride[axis] - w->pad_before[axis], before[2];
   const int64_t edges[] = {0, op_input(g, node, 0)->shape[1 + axis]};
   for (int i = 0; i < 2; i++) {
@@ -67,7 +67,7 @@ weft_status lower_average_pool(lowering *l) {
   const graph_node *node = l->node;
   job whole = pool_job(l);
   whole.compute.act_zero = fit_average_zero(node);
-  if (node->int_count && node->ints[0])
+  if (node->average_pool.counts_padding)
     whole.compute.pad = graph_zero(&node->input_quant[0], 0) - fit_average_zero(node);
   for (stretch rows = {0}; next_stretch(l->graph, node, 0, &rows);) {
     for (stretch columns = {0}; next_stretch(l->graph, node, 1, &columns);) {

@@ -1,5 +1,5 @@
 // Removes nodes whose readers have taken over their work.
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/passes/passes.h"
 
 enum { MAX_HOPS = 16 };  // a graph from a file may hold a ring of merged layers

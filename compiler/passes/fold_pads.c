@@ -1,11 +1,11 @@
 // Moves a PAD into the windows that read it, where it costs nothing.
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/passes/passes.h"
 
 static bool can_fold(const graph *g, const graph_node *pad, const graph_node *reader) {
   if (reader->op != GRAPH_CONV && reader->op != GRAPH_MAX_POOL) return false;
-  const int64_t *cells = pad->ints;
-  if (cells[0] || cells[1] || cells[6] || cells[7] || weft_type_elements(op_input(g, pad, 0)) == 0) return false;
+  const int64_t *before = pad->pad.before, *after = pad->pad.after;
+  if (before[0] || after[0] || before[3] || after[3] || weft_type_elements(op_input(g, pad, 0)) == 0) return false;
   int32_t value = op_load8(op_input(g, pad, 0)->dtype, g->tensors[pad->inputs[1]].data, 0);
   // A maximum ignores its padding, which comes to the same if the clamp hides the value.
   return reader->op == GRAPH_CONV ? value == graph_zero(&reader->input_quant[0], 0) : value <= reader->low;
@@ -14,8 +14,8 @@ static bool can_fold(const graph *g, const graph_node *pad, const graph_node *re
 static void fold(const graph_node *pad, graph_node *reader) {
   reader->inputs[0] = pad->inputs[0];
   for (int axis = 0; axis < 2; axis++) {
-    reader->window.pad_before[axis] += (int32_t)pad->ints[2 + 2 * axis];
-    reader->window.pad_after[axis] += (int32_t)pad->ints[3 + 2 * axis];
+    reader->window.pad_before[axis] += (int32_t)pad->pad.before[1 + axis];
+    reader->window.pad_after[axis] += (int32_t)pad->pad.after[1 + axis];
   }
 }
 

@@ -1,7 +1,7 @@
 // Decides which nodes run on the device, and orders them so that it starts as few times as it can.
 #include <stdlib.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/lower/lower.h"
 #include "compiler/passes/passes.h"
 

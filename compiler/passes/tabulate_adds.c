@@ -1,5 +1,5 @@
 // An add of one constant is a function of its other operand, so a table does it with no second operand to load.
-#include "compiler/graph/operator.h"
+#include "compiler/graph/interpret.h"
 #include "compiler/passes/passes.h"
 
 // Runs the node over every byte of the varying operand, in a graph of just its three tensors.
@@ -13,7 +13,7 @@ static weft_status find_entries(const graph *g, const graph_node *node, int vary
   graph_node add = *node;
   add.inputs = (int[]){0, 1};
   add.output = 2;
-  return op_run_add(&small, &add, (const void *[]){tensors[0].data, tensors[1].data}, entries);
+  return interpret_node(&small, &add, (void *[]){NULL, NULL, entries});
 }
 
 static bool is_scalar_beside(const graph *g, const graph_node *node, int varying) {

@@ -1,5 +1,5 @@
 // Groups the nodes of a device step into tasks: some become aliases, and some join their producers.
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/schedule/scheduler.h"
 
 static void enter_step(scheduler *s, int tensor, int root) {

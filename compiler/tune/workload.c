@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "driver/base/random.h"
 
 // A product of two random bytes has a deviation of about 74 x 74. Results then have one of about 40.

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "compiler/graph/numerics.h"
-#include "compiler/graph/numerics_onnx.h"
+#include "driver/base/kernels/numerics.h"
+#include "driver/base/kernels/numerics_onnx.h"
 
 // Ranges longer than this are only compared where both functions are known to rise.
 #define ENUMERATION_LIMIT (INT64_C(1) << 28)

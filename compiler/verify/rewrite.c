@@ -33,24 +33,6 @@ static const graph_tensor *tensor_of(const rewrite *r, int side, int tensor) {
 
 static bool same_bytes(const void *a, const void *b, size_t size) { return size == 0 || memcmp(a, b, size) == 0; }
 
-static bool same_quant(const graph_quant *a, const graph_quant *b) {
-  return a->count == b->count && same_bytes(a->scales, b->scales, a->count * sizeof *a->scales) &&
-         same_bytes(a->zeros, b->zeros, a->count * sizeof *a->zeros);
-}
-
-static bool same_attributes(const graph_node *a, const graph_node *b) {
-  return a->groups == b->groups && a->channels_last == b->channels_last &&
-         same_bytes(&a->window, &b->window, sizeof a->window) && a->int_count == b->int_count &&
-         same_bytes(a->ints, b->ints, a->int_count * sizeof *a->ints) && a->real_count == b->real_count &&
-         same_bytes(a->reals, b->reals, a->real_count * sizeof *a->reals);
-}
-
-static bool same_operation(const graph_node *a, const graph_node *b) {
-  return a->op == b->op && a->rule == b->rule && a->low == b->low && a->high == b->high &&
-         same_quant(&a->input_quant[0], &b->input_quant[0]) && same_quant(&a->input_quant[1], &b->input_quant[1]) &&
-         same_quant(&a->output_quant, &b->output_quant) && same_attributes(a, b);
-}
-
 // Here and below, `a` is of the source and `b` of `side`.
 static bool same_type(const rewrite *r, int a, int side, int b) {
   return weft_type_equal(&tensor_of(r, SOURCE, a)->type, &tensor_of(r, side, b)->type);
@@ -67,7 +49,7 @@ static bool same_value(const rewrite *r, int a, int side, int b) {
 static int input_at(const graph_node *node, int i) { return i < node->input_count ? node->inputs[i] : GRAPH_NONE; }
 
 static bool same_node(const rewrite *r, const graph_node *a, int side, const graph_node *b) {
-  bool same = same_operation(a, b) && same_type(r, a->output, side, b->output);
+  bool same = graph_same_operation(a, b) && same_type(r, a->output, side, b->output);
   for (int i = 0; same && (i < a->input_count || i < b->input_count); i++) {
     same = same_value(r, input_at(a, i), side, input_at(b, i));
   }
@@ -236,7 +218,7 @@ static const int *ports(const rewrite *r, int side, bool outputs, int *count) {
 static const char *port_difference(const rewrite *r, const int *source_ports, int count, int index, int b) {
   const graph_tensor *x = tensor_of(r, SOURCE, source_ports[index]), *y = tensor_of(r, REWRITTEN, b);
   if (!weft_type_equal(&x->type, &y->type)) return "another type or shape";
-  if (x->quant.count && y->quant.count && !same_quant(&x->quant, &y->quant)) return "another scale or zero point";
+  if (x->quant.count && y->quant.count && !graph_same_quant(&x->quant, &y->quant)) return "another scale or zero point";
   for (int i = 0; i < count && strcmp(x->name, y->name) != 0; i++) {
     if (strcmp(tensor_of(r, SOURCE, source_ports[i])->name, y->name) == 0) return "the name of another";
   }

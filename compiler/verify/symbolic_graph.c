@@ -1,8 +1,8 @@
 // The graph's operators on terms, as compiler/graph/ops.def defines them.
+#include "compiler/graph/graph.h"
 #include "compiler/graph/interpret.h"
-#include "compiler/graph/numerics.h"
-#include "compiler/graph/operator.h"
 #include "compiler/verify/symbolic.h"
+#include "driver/base/kernels/numerics.h"
 
 typedef struct {
   const symbolic_graph *s;
@@ -161,7 +161,7 @@ static term window_average(const node_run *r, const term *cells, int32_t count) 
   const graph_node *node = r->node;
   reading how = input_reading(r, 0, 0);
   rescale f = {.formula = RESCALE_TFLITE_AVERAGE, .low = node->low, .high = node->high, .divisor = count};
-  if (node->int_count && node->ints[0]) f.divisor = node->window.kernel[0] * node->window.kernel[1];
+  if (node->average_pool.counts_padding) f.divisor = node->window.kernel[0] * node->window.kernel[1];
   if (f.divisor == 0) return (uint8_t)numerics_clamp(graph_zero(&node->output_quant, 0), node->low, node->high);
   sum total = sum_constant(node->rule == GRAPH_RULE_ONNX ? 0 : (int64_t)f.divisor * how.zero);
   for (int32_t i = 0; i < count; i++) total = sum_add(total, term_operand(r->t, cells[i], how));

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "compiler/graph/graph.h"
 #include "compiler/graph/interpret.h"
-#include "compiler/graph/operator.h"
 #include "driver/api/arguments.h"
 
 // A bitcast is a transpose between the two tensors as they lie in memory.
@@ -64,8 +64,8 @@ static weft_status copy_relaid(weft_device *device, const relayout *plan, const 
     memcpy(values[0], source->tensor.data, bytes);
   graph g = {.tensor_count = 2,
              .tensors = (graph_tensor[]){{.type = plan->stored_source}, {.type = plan->stored_result}}};
-  graph_node node = {GRAPH_TRANSPOSE, GRAPH_INPUTS(0), .output = 1, .int_count = plan->stored_source.rank,
-                     .ints = plan->order};
+  graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(0), .output = 1};
+  memcpy(node.transpose.order, plan->order, plan->stored_source.rank * sizeof *plan->order);
   WEFT_TRY(interpret_node(&g, &node, values));
   if (result->address) return weft_error_at(weft_device_write(device, result->address, values[1], bytes), "result");
   memcpy(result->tensor.data, values[1], bytes);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/passes/rewrites.h"
 #include "driver/api/arguments.h"
 
 static const char *argument_name(const ops_call *call, int argument) {
@@ -233,5 +233,6 @@ weft_status ops_build_graph(const ops_call *call, graph **built) {
   if (call->activation != WEFT_ACTIVATION_NONE) x = with_scalar(&b, ARRAY_MAXIMUM, x, 0);
   if (call->activation == WEFT_ACTIVATION_RELU6) x = with_scalar(&b, ARRAY_MINIMUM, x, 6);
   builder_output(&b, saturate(&b, x, call->types[OPS_RESULT].dtype));
+  fuse_epilogues(&b);
   return builder_finish(&b, built);
 }

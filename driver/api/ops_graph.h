@@ -2,7 +2,7 @@
 #ifndef DRIVER_API_OPS_GRAPH_H
 #define DRIVER_API_OPS_GRAPH_H
 
-#include "compiler/import/array/products.h"
+#include "compiler/ops/products.h"
 #include "weft_ops.h"
 
 enum { OPS_LEFT, OPS_RIGHT, OPS_SIDE, OPS_BIAS, OPS_RESULT, OPS_ARGUMENTS };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compiler/graph/array_cell.h"
+#include "driver/base/kernels/cell.h"
 
 weft_status stack_allocate(const weft_type *type, int64_t samples, stack *s) {
   *s = (stack){*type, samples, pool_alloc(&cli_memory, (size_t)samples, weft_type_bytes(type))};

@@ -30,6 +30,18 @@ def test_a_stored_program_runs_and_verifies(weft, name):
     weft("verify", VERSION_1 / name)
 
 
+def test_every_operator_of_version_1_graph_text_computes_what_it_did(weft):
+    np.save(weft.folder / "x.npy", np.int8([5, -7, 5, 30, -28, 0, 17, 9, -3, 9, -3, 21]).reshape(1, 2, 3, 2))
+    weft("compile", VERSION_1 / "operators.graph", "-o", "p.weft")
+    weft("run", "p.weft", "--input", "x.npy", "--expect", VERSION_1 / "operators.npz")
+
+
+@pytest.mark.parametrize("ints", ["ints (0, 2, 1)", "ints (0, 2, 1, 3, 4)", ""])
+def test_version_1_graph_text_with_the_wrong_number_of_ints_is_refused(weft, ints):
+    (weft.folder / "m.graph").write_text(MODEL.read_text().replace("ints (0, 2, 1, 3)", ints))
+    assert "transpose needs" in weft.refuses("info", "m.graph")
+
+
 def test_stored_settings_take_effect(weft):
     assert "act_kib         = 64" in weft("info", "--config", VERSION_1 / "core.cfg").stdout
     assert "barred" in weft.refuses("info", MODEL, "--denylist", VERSION_1 / "denylist.csv", "--algorithm", "0=4")
@@ -54,7 +66,7 @@ READERS = {
 
 @pytest.mark.parametrize("name", READERS)
 def test_a_later_version_is_refused(weft, name):
-    (weft.folder / name).write_text((VERSION_1 / name).read_text().replace("1", "2", 1))
+    (weft.folder / name).write_text((VERSION_1 / name).read_text().replace("1", "99", 1))
     assert "version" in weft.refuses(*READERS[name](name))
 
 

@@ -27,7 +27,8 @@ static bool is_small(const graph *g) {
     const graph_node *node = &g->nodes[i];
     double outputs = (double)weft_type_elements(&g->tensors[node->output].type);
     double window = 1;
-    for (int at = 1; node->op == GRAPH_REDUCE_WINDOW && at < node->int_count; at += 5) window *= (double)node->ints[at];
+    for (int axis = 0; node->op == GRAPH_REDUCE_WINDOW && axis < op_output(g, node)->rank; axis++)
+      window *= (double)node->reduce_window.size[axis];
     work += outputs * window + (double)graph_node_macs(g, node) / 8 +
             outputs * node->window.kernel[0] * node->window.kernel[1];
   }

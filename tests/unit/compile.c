@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/graph/numerics_onnx.h"
 #include "compiler/lower/fit.h"
 #include "driver/base/hosted/text.h"
+#include "driver/base/kernels/numerics_onnx.h"
 #include "tests/unit/graph_run.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"

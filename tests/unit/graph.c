@@ -4,23 +4,23 @@
 #include <string.h>
 
 #include "compiler/graph/interpret.h"
-#include "compiler/graph/numerics.h"
 #include "compiler/graph/text.h"
 #include "compiler/import/import.h"
+#include "driver/base/kernels/numerics.h"
 #include "tests/unit/test.h"
 
 // A 2x2 sum with a row and a column of padding, then an add of the result to itself.
 static const char example[] =
-    "graph 1\n"
+    "graph 2\n"
     "tensor %0 \"x\" int8 (1, 2, 2, 1) quant (0.5:-128)\n"
     "tensor %1 \"w\" int8 (1, 2, 2, 1) data 01010101\n"
     "tensor %2 \"y\" int8 (1, 2, 2, 1)\n"
     "tensor %3 \"z\" int8 (1, 2, 2, 1)\n"
     "layer 0 \"first\" \"CONV_2D\" %2 channels_first\n"
     "inputs (%0)\n"
-    "node %2 = conv (%0, %1, _) layer 0 low -128 high 127 kernel (2, 2) stride (1, 1) dilation (1, 1)"
+    "node %2 = conv (%0, %1, _) layer 0 rule tflite low -128 high 127 kernel (2, 2) stride (1, 1) dilation (1, 1)"
     " pad_after (1, 1) groups 1 quant_a (0.5:-128) quant_out (0.5:0)\n"
-    "node %3 = add (%2, %2) layer 0 onnx high 15\n"
+    "node %3 = add (%2, %2) layer 0 rule onnx low 0 high 15\n"
     "outputs (%3)\n"
     "end\n";
 
@@ -77,7 +77,11 @@ TEST(broken_contracts_are_named) {
       {"quant_a (0.5:-128)", "quant_a (nan:0)", "not a positive number"},
       {"quant_out (0.5:0)", "quant_out (0:0)", "scale is too small"},
       {"high 15", "high 128", "line 9: layer 0 'first' (add): the clamp"},
-      {"high 15", "hihg 15", "line 9: expected an attribute, 'node' or 'outputs', got 'hihg'"},
+      {"high 15", "hihg 15", "line 9: expected an attribute of this operator, 'node' or 'outputs', got 'hihg'"},
+      {"high 15", "groups 1", "line 9: expected an attribute of this operator, 'node' or 'outputs', got 'groups'"},
+      {"rule onnx", "rule torch", "line 9: expected one of: tflite onnx, got 'torch'"},
+      {"high 15", "high 4294967311", "high: 4294967311 is out of range"},
+      {"kernel (2, 2)", "kernel (2)", "kernel: expected 2 values, got 1"},
       {"= add", "= sum", "expected an operator, got 'sum'"},
       {"01010101", "010101", "expected 4 bytes in hexadecimal, got 3"},
       {"inputs (%0)", "inputs (%0, %1)", "is a constant"},
@@ -86,9 +90,9 @@ TEST(broken_contracts_are_named) {
   for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
     CHECK_FAILS(parse_edited(cases[i][0], cases[i][1]), WEFT_BAD_INPUT, cases[i][2]);
   }
-  CHECK_FAILS(parse_edited("graph 1", "graph 2"), WEFT_UNSUPPORTED, "version 2");
+  CHECK_FAILS(parse_edited("graph 2", "graph 3"), WEFT_UNSUPPORTED, "version 3");
   CHECK_FAILS(parse_edited("(1, 2, 2, 1)", "(65536, 0, 65536)"), WEFT_UNSUPPORTED, "2 GiB");
-  CHECK_OK(parse_edited("graph 1\n", "\xef\xbb\xbf# note\r\n\r\n\tgraph 1 # note\r"));
+  CHECK_OK(parse_edited("graph 2\n", "\xef\xbb\xbf# note\r\n\r\n\tgraph 2 # note\r"));
 }
 
 TEST(truncated_text_is_refused) {

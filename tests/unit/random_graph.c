@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "tests/unit/test.h"
 
 static bool one_in(int64_t n) { return test_between(1, n) == 1; }
@@ -153,8 +153,7 @@ int net_pool(graph *g, graph_op op, graph_rule rule, int x, graph_window window)
   graph_node node = reduction(g, op, rule, &x);
   int64_t counts_padding = one_in(3);
   node.window = with_defaults(window);
-  node.int_count = op == GRAPH_AVERAGE_POOL;
-  node.ints = &counts_padding;
+  node.average_pool.counts_padding = counts_padding;
   weft_type input = type_of(g, x), output;
   CHECK_OK(op_window_output(&node.window, &input, &output));
   return add_node(g, &node, output);
@@ -180,15 +179,15 @@ int net_pad(graph *g, int x, const int64_t *cells, int32_t value) {
   weft_type output = type_of(g, x);
   for (int i = 0; i < 2 * output.rank; i++) output.shape[i / 2] += cells[i];
   int inputs[] = {x, add_tensor(g, &(weft_type){.dtype = output.dtype}, &(uint8_t){(uint8_t)value})};
-  graph_node node = {.op = GRAPH_PAD, .input_count = 2, .inputs = inputs, .int_count = 2 * output.rank, .ints = cells};
+  graph_node node = {.op = GRAPH_PAD, .input_count = 2, .inputs = inputs};
+  for (int i = 0; i < output.rank; i++) node.pad.before[i] = cells[2 * i], node.pad.after[i] = cells[2 * i + 1];
   return add_node(g, &node, output);
 }
 
 int net_concat(graph *g, const int *inputs, int count, int axis) {
   weft_type output = type_of(g, inputs[0]);
   for (int i = 1; i < count; i++) output.shape[axis] += type_of(g, inputs[i]).shape[axis];
-  graph_node node = {
-      .op = GRAPH_CONCAT, .input_count = count, .inputs = (int *)inputs, .int_count = 1, .ints = &(int64_t){axis}};
+  graph_node node = {.op = GRAPH_CONCAT, .input_count = count, .inputs = (int *)inputs, .concat = {axis}};
   return add_node(g, &node, output);
 }
 
@@ -198,8 +197,7 @@ int net_reshape(graph *g, int x, weft_type type) {
 
 int net_transpose(graph *g, int x) {
   weft_type t = type_of(g, x);
-  graph_node node = {
-      .op = GRAPH_TRANSPOSE, .input_count = 1, .inputs = &x, .int_count = 4, .ints = (int64_t[]){0, 2, 1, 3}};
+  graph_node node = {.op = GRAPH_TRANSPOSE, .input_count = 1, .inputs = &x, .transpose = {{0, 2, 1, 3}}};
   return add_node(g, &node, NET_TYPE(t.dtype, t.shape[0], t.shape[2], t.shape[1], t.shape[3]));
 }
 
@@ -321,7 +319,8 @@ static int random_slice(graph *g, int x) {
     int64_t most = (output.shape[axis] - firsts[axis] - 1) / steps[axis] + 1;
     output.shape[axis] = one_in(2) ? most : test_between(1, most);
   }
-  graph_node node = {.op = GRAPH_SLICE, .input_count = 1, .inputs = &x, .int_count = 8, .ints = ints};
+  graph_node node = {.op = GRAPH_SLICE, .input_count = 1, .inputs = &x};
+  for (int axis = 0; axis < 4; axis++) node.slice.first[axis] = ints[axis], node.slice.step[axis] = ints[4 + axis];
   return add_node(g, &node, output);
 }
 

@@ -1,7 +1,7 @@
 // The verifier, the checker and the shrinker on random compiled networks.
 #include <string.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/verify/verify.h"
 #include "driver/tools/check/case.h"
 #include "driver/tools/check/check.h"
@@ -71,7 +71,7 @@ TEST(a_rewrite_that_is_wrong_for_one_byte_is_found) {
   ((uint8_t *)changed->tensors[changed->nodes[0].inputs[1]].data)[200]++;
   CHECK_FAILS(verify_rewrite(g, changed, 0), WEFT_MISMATCH, "for the byte 0xc8");
   ((uint8_t *)changed->tensors[changed->nodes[0].inputs[1]].data)[200]--;
-  changed->nodes[1].ints = (int64_t[]){0, 1, 2, 3};
+  for (int axis = 0; axis < 4; axis++) changed->nodes[1].transpose.order[axis] = axis;
   CHECK_FAILS(verify_rewrite(g, changed, 0), WEFT_MISMATCH, "[0, 0, 1, 0] is not the same function");
   graph_destroy(changed);
   graph_destroy(g);

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/graph/numerics.h"
 #include "compiler/verify/rescale.h"
 #include "compiler/verify/terms.h"
+#include "driver/base/kernels/numerics.h"
 #include "tests/unit/test.h"
 
 enum { LOAD = 1 << WEFT_QUEUE_LOAD, COMPUTE = 1 << WEFT_QUEUE_COMPUTE, DRAIN = 1 << WEFT_QUEUE_DRAIN };
@@ -419,8 +419,7 @@ TEST(an_add_is_compared_on_every_pair) {
                     .input_count = 1,
                     .inputs = &bench.x,
                     .output = reversed,
-                    .int_count = 2,
-                    .ints = (int64_t[]){COUNT - 1, -1}});
+                    .slice = {.first = {COUNT - 1}, .step = {-1}}});
   node((graph_node){.op = GRAPH_TABLE,
                     .input_count = 2,
                     .output = mapped,

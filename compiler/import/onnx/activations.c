@@ -56,8 +56,8 @@ static weft_status softplus(onnx_importer *im, onnx_value *x) {
   return onnx_binary(im, x, ARRAY_ADD, bend);
 }
 
-static weft_status squash(onnx_importer *im, onnx_value *x, graph_op op) {
-  return onnx_map(im, (graph_node){.op = op}, x->type.dtype, x, 1, x);
+static weft_status squash(onnx_importer *im, onnx_value *x, array_unary function) {
+  return onnx_unary(im, x, function);
 }
 
 static weft_status activate(onnx_importer *im, onnx_value *x) {
@@ -80,9 +80,9 @@ static weft_status activate(onnx_importer *im, onnx_value *x) {
     case ONNX_SOFTPLUS: return softplus(im, x);
     case ONNX_MISH:
       WEFT_TRY(softplus(im, &gate));
-      WEFT_TRY(squash(im, &gate, GRAPH_ONNX_TANH));
+      WEFT_TRY(squash(im, &gate, ARRAY_TANH_ONNX));
       return onnx_binary(im, x, ARRAY_MULTIPLY, gate);
-    default: return squash(im, x, node->op->variant == ONNX_SIGMOID ? GRAPH_ONNX_SIGMOID : GRAPH_ONNX_TANH);
+    default: return squash(im, x, node->op->variant == ONNX_SIGMOID ? ARRAY_LOGISTIC_ONNX : ARRAY_TANH_ONNX);
   }
 }
 

@@ -96,7 +96,7 @@ weft_status onnx_import_fusable_binary(onnx_importer *im) {
 weft_status onnx_import_compare(onnx_importer *im) {
   onnx_value pair[] = {*onnx_input(im->node, 0), *onnx_input(im->node, 1)}, result;
   WEFT_TRY(
-      onnx_map(im, (graph_node){.op = GRAPH_COMPARE, GRAPH_INTS(im->node->op->variant)}, WEFT_BOOL, pair, 2, &result));
+      onnx_map(im, (graph_node){.op = GRAPH_COMPARE, .compare = {im->node->op->variant}}, WEFT_BOOL, pair, 2, &result));
   return onnx_define(im, 0, result);
 }
 

@@ -18,7 +18,7 @@ static weft_status concatenate(onnx_importer *im, onnx_value *parts, size_t coun
     inputs[i] = parts[i].tensor;
   }
   graph_node node = {
-      .op = GRAPH_CONCAT, .inputs = inputs, .input_count = (int)count, GRAPH_INTS(onnx_stored_axis(parts, axis))};
+      .op = GRAPH_CONCAT, .inputs = inputs, .input_count = (int)count, .concat = {onnx_stored_axis(parts, axis)}};
   return onnx_move(im, node, type, parts);
 }
 
@@ -50,12 +50,12 @@ static range whole(const onnx_value *x) { return (range){.type = x->type, .step 
 
 static weft_status take_range(onnx_importer *im, onnx_value *x, const range *taken) {
   int rank = x->type.rank;
-  int64_t ints[2 * WEFT_MAX_RANK];
+  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(x->tensor)};
   for (int i = 0; i < rank; i++) {
-    ints[i] = taken->first[x->axes[i]];
-    ints[rank + i] = taken->step[x->axes[i]];
+    node.slice.first[i] = taken->first[x->axes[i]];
+    node.slice.step[i] = taken->step[x->axes[i]];
   }
-  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(x->tensor), .ints = ints, .int_count = 2 * rank};
+
   return onnx_move(im, node, taken->type, x);
 }
 
@@ -137,6 +137,6 @@ weft_status onnx_import_gather(onnx_importer *im) {
   for (int i = 0; i < picks.rank; i++) type.shape[type.rank++] = picks.shape[i];
   for (int i = axis + 1; i < x.type.rank; i++) type.shape[type.rank++] = x.type.shape[i];
   WEFT_TRY(
-      onnx_move(im, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(x.tensor, indices), GRAPH_INTS(axis)}, type, &x));
+      onnx_move(im, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(x.tensor, indices), .gather = {axis}}, type, &x));
   return onnx_define(im, 0, x);
 }

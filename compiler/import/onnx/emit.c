@@ -22,8 +22,7 @@ const graph_node *onnx_recent_producer(const onnx_importer *im, int tensor) {
 static int find_transpose(const graph *g, const graph_node *wanted) {
   for (int i = g->node_count - 1; i >= 0 && i >= g->node_count - RECENT_NODES; i--) {
     const graph_node *node = &g->nodes[i];
-    if (node->op == GRAPH_TRANSPOSE && node->inputs[0] == wanted->inputs[0] &&
-        memcmp(node->ints, wanted->ints, node->int_count * sizeof *node->ints) == 0)
+    if (node->op == GRAPH_TRANSPOSE && node->inputs[0] == wanted->inputs[0] && graph_same_operation(node, wanted))
       return node->output;
   }
   return GRAPH_NONE;

@@ -2,10 +2,10 @@
 #ifndef COMPILER_IMPORT_ONNX_IMPORTER_H
 #define COMPILER_IMPORT_ONNX_IMPORTER_H
 
-#include "compiler/graph/array_ops.h"
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/import/import.h"
 #include "compiler/import/onnx/file.h"
+#include "driver/base/kernels/choices.h"
 
 typedef struct {
   graph_quant values;

@@ -47,12 +47,12 @@ static weft_status reshape_tensor(onnx_importer *im, int *tensor, weft_type type
 static weft_status reorder(onnx_importer *im, onnx_value *value, const int *axes) {
   weft_type now = onnx_tensor_type(im, value->tensor);
   int order[WEFT_MAX_RANK] = {0};
-  int64_t wide[WEFT_MAX_RANK];
-  for (int i = 0; i < now.rank; i++) wide[i] = order[i] = onnx_stored_axis(value, axes[i]);
+  graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(value->tensor)};
+  for (int i = 0; i < now.rank; i++) node.transpose.order[i] = order[i] = onnx_stored_axis(value, axes[i]);
   weft_type type = permute(&now, order, now.dtype);
   memmove(value->axes, axes, now.rank * sizeof *axes);
   if (!moves_elements(&now, order)) return reshape_tensor(im, &value->tensor, type);
-  graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(value->tensor), .ints = wide, .int_count = now.rank};
+
   return onnx_emit(im, node, &type, &value->tensor);
 }
 

@@ -17,8 +17,7 @@ static weft_status dequantize_tensor(onnx_importer *im, const onnx_value *value,
   graph_node node = {.op = GRAPH_DEQUANTIZE,
                      GRAPH_INPUTS(*tensor),
                      .input_quant = {quant->values},
-                     .ints = &axis,
-                     .int_count = quant->values.count > 1};
+                     .dequantize = {quant->values.count > 1 ? axis : 0}};
   return onnx_emit(im, node, &type, tensor);
 }
 
@@ -31,7 +30,7 @@ static weft_status look_up(onnx_importer *im, int lookup, int *tensor) {
   type.dtype = table->type.dtype;
   if (op_is_8bit(type.dtype))
     return onnx_emit(im, (graph_node){.op = GRAPH_TABLE, GRAPH_INPUTS(*tensor, lookup)}, &type, tensor);
-  return onnx_emit(im, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(lookup, *tensor), GRAPH_INTS(0)}, &type, tensor);
+  return onnx_emit(im, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(lookup, *tensor), .gather = {0}}, &type, tensor);
 }
 
 weft_status onnx_lookup(onnx_importer *im, const onnx_value *value, int *lookup) {
@@ -175,11 +174,11 @@ weft_status onnx_convert(onnx_importer *im, onnx_value *value, weft_dtype dtype)
 }
 
 weft_status onnx_unary(onnx_importer *im, onnx_value *value, array_unary function) {
-  return onnx_map(im, (graph_node){.op = GRAPH_UNARY, GRAPH_INTS(function)}, value->type.dtype, value, 1, value);
+  return onnx_map(im, (graph_node){.op = GRAPH_UNARY, .unary = {function}}, value->type.dtype, value, 1, value);
 }
 
 weft_status onnx_binary(onnx_importer *im, onnx_value *value, array_binary function, onnx_value other) {
-  graph_node node = {.op = GRAPH_BINARY, GRAPH_INTS(function)};
+  graph_node node = {.op = GRAPH_BINARY, .binary = {function}};
   return onnx_map(im, node, value->type.dtype, (onnx_value[]){*value, other}, 2, value);
 }
 
@@ -193,7 +192,7 @@ weft_status onnx_choose(onnx_importer *im, onnx_value *value, array_comparison c
                         onnx_value where_true, onnx_value where_false) {
   onnx_value bound, holds;
   WEFT_TRY(onnx_scalar(im, value->type.dtype, number, &bound));
-  graph_node compare = {.op = GRAPH_COMPARE, GRAPH_INTS(comparison)};
+  graph_node compare = {.op = GRAPH_COMPARE, .compare = {comparison}};
   WEFT_TRY(onnx_map(im, compare, WEFT_BOOL, (onnx_value[]){*value, bound}, 2, &holds));
   return onnx_map(im, (graph_node){.op = GRAPH_SELECT}, where_true.type.dtype,
                   (onnx_value[]){holds, where_true, where_false}, 3, value);

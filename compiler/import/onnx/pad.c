@@ -34,20 +34,18 @@ static weft_status pad_constant(onnx_importer *im, onnx_value *x, const int64_t 
   WEFT_TRY(onnx_evaluate(im, &filler));
   WEFT_TRY(store_filler(im, x, &filler));
   int rank = x->type.rank;
-  int64_t ints[3 * WEFT_MAX_RANK] = {0};
+
   weft_type type = x->type;
   bool simple = onnx_is_constant(im, &filler);
   for (int i = 0; i < 2 * rank; i++) simple = simple && cells[i] >= 0;
+  graph_node node = {.op = simple ? GRAPH_PAD : GRAPH_SPREAD, GRAPH_INPUTS(x->tensor, filler.tensor)};
   for (int i = 0; i < rank; i++) {
     int axis = x->axes[i];
-    ints[simple ? 2 * i : i] = cells[axis];
-    ints[simple ? 2 * i + 1 : rank + i] = cells[rank + axis];
+    (simple ? node.pad.before : node.spread.before)[i] = cells[axis];
+    (simple ? node.pad.after : node.spread.after)[i] = cells[rank + axis];
     type.shape[axis] += cells[axis] + cells[rank + axis];
   }
-  graph_node node = {.op = simple ? GRAPH_PAD : GRAPH_SPREAD,
-                     GRAPH_INPUTS(x->tensor, filler.tensor),
-                     .ints = ints,
-                     .int_count = (simple ? 2 : 3) * rank};
+
   return onnx_move(im, node, type, x);
 }
 

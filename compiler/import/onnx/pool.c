@@ -85,7 +85,9 @@ static weft_status store_padding(onnx_importer *im, pooling *p, int32_t filler) 
   }
   onnx_value scalar;
   WEFT_TRY(onnx_scalar(im, type.dtype, filler, &scalar));
-  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(p->image, scalar.tensor), .ints = cells, .int_count = 8};
+  graph_node node = {.op = GRAPH_PAD,
+                     GRAPH_INPUTS(p->image, scalar.tensor),
+                     .pad = {{0, cells[2], cells[4]}, {0, cells[3], cells[5]}}};
   return onnx_emit(im, node, &type, &p->image);
 }
 
@@ -133,7 +135,14 @@ static weft_status reduce_windows(onnx_importer *im, const pooling *p, array_bin
   }
   onnx_value first;
   WEFT_TRY(onnx_scalar(im, p->result.dtype, start, &first));
-  graph_node node = {.op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(p->image, first.tensor), .ints = ints, .int_count = 21};
+  graph_node node = {
+      .op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(p->image, first.tensor), .reduce_window.function = ints[0]};
+  for (int axis = 0; axis < 4; axis++) {
+    const int64_t *own = &ints[1 + 5 * axis];
+    node.reduce_window.size[axis] = own[0], node.reduce_window.stride[axis] = own[1],
+    node.reduce_window.dilation[axis] = own[2];
+    node.reduce_window.before[axis] = own[3], node.reduce_window.after[axis] = own[4];
+  }
   return onnx_emit(im, node, &p->result, image);
 }
 
@@ -185,8 +194,7 @@ static weft_status average_bytes(onnx_importer *im, onnx_value *x, const onnx_qu
   if (!covers_image(im, &p)) {
     node.op = GRAPH_AVERAGE_POOL;
     node.window = p.window;
-    node.ints = &counts_padding;
-    node.int_count = 1;
+    node.average_pool.counts_padding = counts_padding;
   }
   int image;
   WEFT_TRY(onnx_emit(im, node, &p.result, &image));

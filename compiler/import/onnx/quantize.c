@@ -1,7 +1,7 @@
 #include "compiler/import/onnx/quantize.h"
 
-#include "compiler/graph/array_cell.h"
 #include "compiler/import/onnx/operators.h"
+#include "driver/base/kernels/cell.h"
 
 static weft_status read_parameter(onnx_importer *im, const onnx_node *node, size_t at, weft_tensor *constant) {
   WEFT_TRY(onnx_constant_input(im, node, at, constant));
@@ -86,8 +86,8 @@ weft_status onnx_quantize(onnx_importer *im, onnx_value *value, const onnx_quant
   WEFT_TRY(onnx_dense(im, *value, &tensor));
   weft_type type = value->type;
   type.dtype = quant->dtype;
-  node =
-      (graph_node){.op = GRAPH_QUANTIZE, GRAPH_INPUTS(tensor), GRAPH_INTS(placed.axis), .output_quant = quant->values};
+  node = (graph_node){
+      .op = GRAPH_QUANTIZE, GRAPH_INPUTS(tensor), .quantize = {placed.axis}, .output_quant = quant->values};
   WEFT_TRY(onnx_emit(im, node, &type, &tensor));
   *value = onnx_plain(im, tensor);
   return WEFT_OK;

@@ -1,20 +1,20 @@
 // Reductions, the position of an extreme, and normalisations.
-#include "compiler/graph/numerics.h"
-#include "compiler/graph/numerics_onnx.h"
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quantize.h"
+#include "driver/base/kernels/numerics.h"
+#include "driver/base/kernels/numerics_onnx.h"
 
 enum { MAX_POOLED_CELLS = 1 << 20 };
 
 weft_status onnx_reduce(onnx_importer *im, onnx_value *value, array_binary function, unsigned set) {
   WEFT_TRY(onnx_settle(im, value));
   WEFT_TRY(onnx_evaluate(im, value));
-  int64_t ints[1 + WEFT_MAX_RANK] = {function};
-  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(value->tensor), .ints = ints, .int_count = 1};
+
+  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(value->tensor), .reduce.function = function};
   weft_type type = value->type;
   for (int i = 0; i < type.rank; i++) {
     if (!(set >> value->axes[i] & 1)) continue;
-    ints[node.int_count++] = i;
+    node.reduce.axes |= 1U << i;
     type.shape[value->axes[i]] = 1;
   }
   return onnx_move(im, node, type, value);
@@ -194,7 +194,7 @@ weft_status onnx_import_layer_normalization(onnx_importer *im) {
   WEFT_TRY(as_row(im, apart ? one : *gain, &whole, axis, &inputs[1]));
   if (offset && !apart) WEFT_TRY(as_row(im, *offset, &whole, axis, &inputs[2]));
   double epsilon = onnx_float(im->node, "epsilon", 1e-5F);
-  graph_node node = {.op = GRAPH_LAYER_NORM, .inputs = inputs, .input_count = 3, .reals = &epsilon, .real_count = 1};
+  graph_node node = {.op = GRAPH_LAYER_NORM, .inputs = inputs, .input_count = 3, .layer_norm = {epsilon, NORM_ONNX}};
   WEFT_TRY(onnx_emit(im, node, &rows, &x.tensor));
   x = onnx_plain(im, x.tensor);
   WEFT_TRY(onnx_reshape(im, &x, whole));
@@ -207,7 +207,7 @@ weft_status onnx_import_layer_normalization(onnx_importer *im) {
 static weft_status row_means(onnx_importer *im, onnx_value *x, bool computed) {
   weft_type rows = x->type;
   WEFT_TRY(onnx_evaluate(im, x));
-  graph_node sum = {.op = GRAPH_ONNX_ROW_SUM, GRAPH_INTS(computed)};
+  graph_node sum = {.op = GRAPH_ONNX_ROW_SUM, .onnx_row_sum = {computed}};
   WEFT_TRY(reduce_as(im, x, 1 << 1, sum, rows, (weft_type){rows.dtype, 1, {rows.shape[0]}}));
   return divide_by_cells(im, x, &rows, 1 << 1);
 }
@@ -256,8 +256,10 @@ weft_status onnx_import_argmax(onnx_importer *im) {
   WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), type.rank, &axis));
   type.dtype = WEFT_INT64;
   type.shape[axis] = 1;
-  int64_t ints[] = {axis, im->node->op->variant, onnx_int(im->node, "select_last_index", 0) != 0};
-  graph_node node = {.op = GRAPH_ARGMAX, GRAPH_INPUTS(tensor), .ints = ints, .int_count = 3};
+
+  graph_node node = {.op = GRAPH_ARGMAX,
+                     GRAPH_INPUTS(tensor),
+                     .argmax = {axis, im->node->op->variant, onnx_int(im->node, "select_last_index", 0) != 0}};
   WEFT_TRY(onnx_emit(im, node, &type, &tensor));
   return define_reduced(im, onnx_plain(im, tensor), 1U << axis);
 }

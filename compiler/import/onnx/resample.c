@@ -1,9 +1,9 @@
 // Operators that take each position along an axis from another one, or from two.
 #include <math.h>
 
-#include "compiler/graph/numerics.h"
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/value.h"
+#include "driver/base/kernels/numerics.h"
 
 enum { MAX_POSITIONS = 1 << 24 };
 
@@ -31,7 +31,7 @@ weft_status onnx_resample(onnx_importer *im, onnx_value *x, const onnx_resamplin
   weft_type type = x->type;
   type.shape[r->axis] = r->new_size;
   graph_node node = {
-      .op = GRAPH_GATHER, GRAPH_INPUTS(x->tensor, indices.tensor), GRAPH_INTS(onnx_stored_axis(x, r->axis))};
+      .op = GRAPH_GATHER, GRAPH_INPUTS(x->tensor, indices.tensor), .gather = {onnx_stored_axis(x, r->axis)}};
   return onnx_move(im, node, type, x);
 }
 

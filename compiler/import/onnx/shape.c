@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "compiler/graph/array_cell.h"
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/value.h"
+#include "driver/base/kernels/cell.h"
 
 static weft_status tensor_attribute(onnx_importer *im, const Onnx__AttributeProto *attribute, onnx_value *value) {
   OP_REQUIRE(attribute->t, "its value is not a tensor");

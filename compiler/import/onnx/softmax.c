@@ -22,6 +22,7 @@ static weft_status softmax_along(onnx_importer *im, graph_node node, onnx_value 
   WEFT_TRY(onnx_evaluate(im, x));
   node.inputs = (int[]){x->tensor};
   node.input_count = 1;
+  node.rule = GRAPH_RULE_ONNX, node.softmax.beta = 1;
   WEFT_TRY(onnx_move(im, node, x->type, x));
   return onnx_reshape(im, x, whole);
 }
@@ -30,12 +31,12 @@ weft_status onnx_import_softmax(onnx_importer *im) {
   onnx_value x;
   onnx_quant quant;
   WEFT_TRY(onnx_unary_operand(im, &x, &quant));
-  graph_op in_float = onnx_is(im->node, "LogSoftmax") ? GRAPH_ONNX_LOG_SOFTMAX : GRAPH_ONNX_FLOAT_SOFTMAX;
-  if (in_float == GRAPH_ONNX_LOG_SOFTMAX || !quant.values.count || !onnx_is_dequantized(&x, quant.dtype)) {
+  graph_op in_float = onnx_is(im->node, "LogSoftmax") ? GRAPH_LOG_SOFTMAX : GRAPH_SOFTMAX;
+  if (in_float == GRAPH_LOG_SOFTMAX || !quant.values.count || !onnx_is_dequantized(&x, quant.dtype)) {
     WEFT_TRY(softmax_along(im, (graph_node){.op = in_float}, &x));
     return onnx_define_real(im, x, &quant);
   }
-  graph_node node = {.op = GRAPH_ONNX_SOFTMAX, .input_quant = {x.dequantize.values}, .output_quant = quant.values};
+  graph_node node = {.op = GRAPH_SOFTMAX, .input_quant = {x.dequantize.values}, .output_quant = quant.values};
   x = onnx_stored(im, x);
   WEFT_TRY(softmax_along(im, node, &x));
   return onnx_define_quantized(im, x, &quant);

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/import/array/products.h"
 #include "compiler/import/stablehlo/cpu_rounding.h"
 #include "compiler/import/stablehlo/translate.h"
+#include "compiler/ops/products.h"
 
 static int constant(const operation *o) {
   vhlo_literal literal;
@@ -20,7 +20,7 @@ static int unary(const operation *o) { return builder_unary(o->b, o->function, o
 int translate_binary(const operation *o) { return cpu_binary(o->b, o->function, operand(o, 0), operand(o, 1)); }
 
 static int compare_to(builder *b, array_comparison comparison, int x, int y) {
-  return builder_map(b, GRAPH_COMPARE, comparison, WEFT_BOOL, 2, (int[]){x, y});
+  return builder_compare(b, comparison, x, y);
 }
 
 static int compare(const operation *o) {
@@ -38,11 +38,12 @@ static int is_finite(const operation *o) {
 }
 
 static int select_values(const operation *o) {
-  return builder_map(o->b, GRAPH_SELECT, 0, o->type.dtype, 3, (int[]){operand(o, 0), operand(o, 1), operand(o, 2)});
+  return builder_select(o->b, operand(o, 0), operand(o, 1), operand(o, 2));
 }
 
 static int clamp(const operation *o) {
-  return builder_map(o->b, GRAPH_CLAMP, 0, o->type.dtype, 3, (int[]){operand(o, 1), operand(o, 0), operand(o, 2)});
+  return builder_map(o->b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(operand(o, 1), operand(o, 0), operand(o, 2))},
+                     o->type.dtype);
 }
 
 static int dot_general(const operation *o) {

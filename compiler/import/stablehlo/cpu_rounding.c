@@ -36,7 +36,7 @@ static int divide(builder *b, int x, int y) {
 }
 
 static int multiply_add(builder *b, int x, int y, int z) {
-  return builder_map(b, GRAPH_FMA, 0, builder_dtype(b, x), 3, (int[]){x, y, z});
+  return builder_map(b, (graph_node){.op = GRAPH_FMA, GRAPH_INPUTS(x, y, z)}, builder_dtype(b, x));
 }
 
 static int add(builder *b, int x, int y) {
@@ -75,18 +75,19 @@ int cpu_binary(builder *b, array_binary function, int x, int y) {
 
 int cpu_partial_sums(builder *b, int x, int start, const int64_t *axes, int count) {
   weft_type type = builder_type(b, x);
-  int64_t ints[1 + 5 * WEFT_MAX_RANK] = {ARRAY_ADD};
+  graph_node node = {.op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(x, start), .reduce_window.function = ARRAY_ADD};
   bool is_long = false;
   for (int axis = 0; axis < type.rank; axis++) {
-    int64_t length = type.shape[axis], size = 1, *window = &ints[1 + 5 * axis];
+    int64_t length = type.shape[axis], size = 1;
     for (int i = 0; i < count; i++)
       if (axes[i] == axis && length > 0)
         size = length < SUM_WINDOW ? length : SUM_WINDOW, is_long |= length > SUM_WINDOW;
     type.shape[axis] = (length + size - 1) / size;
     int64_t padding = type.shape[axis] * size - length;
-    window[0] = window[1] = size, window[2] = 1, window[3] = padding / 2, window[4] = padding - padding / 2;
+    node.reduce_window.size[axis] = node.reduce_window.stride[axis] = size, node.reduce_window.dilation[axis] = 1;
+    node.reduce_window.before[axis] = padding / 2, node.reduce_window.after[axis] = padding - padding / 2;
   }
   if (!is_long) return x;
-  graph_node node = {GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(x, start), .int_count = 1 + 5 * type.rank, .ints = ints};
+
   return cpu_partial_sums(b, builder_node(b, node, type), start, axes, count);
 }

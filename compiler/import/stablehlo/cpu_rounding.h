@@ -3,7 +3,7 @@
 #ifndef COMPILER_IMPORT_STABLEHLO_CPU_ROUNDING_H
 #define COMPILER_IMPORT_STABLEHLO_CPU_ROUNDING_H
 
-#include "compiler/import/array/builder.h"
+#include "compiler/ops/array.h"
 
 // As builder_binary, for operands of one type.
 int cpu_binary(builder *b, array_binary function, int x, int y);

@@ -68,7 +68,7 @@ static int64_t argmax_direction(const operation *o) {
 static bool counts_along(const builder *b, int t, int64_t axis) {
   int source = builder_unbroadcast(b, t);
   const graph_node *iota = builder_made_by(b, source, GRAPH_IOTA);
-  if (iota) return iota->ints[0] == axis;
+  if (iota) return iota->iota.axis == axis;
   weft_type type = builder_type(b, t);
   if (axis < 0 || axis >= type.rank || !builder_data(b, source) || builder_elements(b, source) != type.shape[axis] ||
       builder_type(b, source).shape[axis] != type.shape[axis])
@@ -79,10 +79,10 @@ static bool counts_along(const builder *b, int t, int64_t axis) {
 }
 
 static int reduce_by(const operation *o, int x, int start, int function, const vhlo_ints *axes) {
-  int64_t ints[1 + WEFT_MAX_RANK] = {function};
-  memcpy(ints + 1, axes->at, axes->count * sizeof *ints);
-  return builder_node(
-      o->b, (graph_node){GRAPH_REDUCE, GRAPH_INPUTS(x, start), .int_count = 1 + axes->count, .ints = ints}, o->type);
+  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x, start), .reduce.function = function};
+  for (int i = 0; i < axes->count; i++)
+    if (builder_try(o->b, op_check_axis(axes->at[i], WEFT_MAX_RANK))) node.reduce.axes |= 1U << axes->at[i];
+  return builder_node(o->b, node, o->type);
 }
 
 static int argmax(const operation *o, const vhlo_ints *axes) {
@@ -92,8 +92,9 @@ static int argmax(const operation *o, const vhlo_ints *axes) {
     return unknown_body(o);
   weft_type type = o->type;
   type.dtype = builder_dtype(o->b, operand(o, 1));
-  graph_node node = {GRAPH_ARGMAX, GRAPH_INPUTS(operand(o, 0)), .int_count = 3,
-                     .ints = (int64_t[]){axes->at[0], direction == ARRAY_LESS, 0}};
+  graph_node node = {.op = GRAPH_ARGMAX,
+                     GRAPH_INPUTS(operand(o, 0)),
+                     .argmax = {.axis = axes->at[0], .least = direction == ARRAY_LESS}};
   o->values[o->op->first_result + 1] = builder_node(o->b, node, type);
   return reduce_by(o, operand(o, 0), operand(o, 2), direction == ARRAY_LESS ? ARRAY_MINIMUM : ARRAY_MAXIMUM, axes);
 }
@@ -116,14 +117,14 @@ static int reduce_window(const operation *o) {
   vhlo_ints spacing = attribute_list(o, BASE_DILATIONS, rank), padding = attribute_list(o, PADDING, 2 * rank);
   vhlo_ints dilations = attribute_list(o, DILATIONS, rank), sizes = attribute_list(o, SIZES, rank);
   vhlo_ints strides = attribute_list(o, STRIDES, rank);
-  int64_t ints[1 + 5 * WEFT_MAX_RANK] = {function};
+  graph_node node = {.op = GRAPH_REDUCE_WINDOW, .reduce_window.function = function};
   for (int axis = 0; axis < rank; axis++) {
     x = builder_spread_axis(o->b, x, operand(o, 1), axis, 0, 0, spacing.at[axis] - 1);
-    int64_t window[] = {sizes.at[axis], strides.at[axis], dilations.at[axis], padding.at[2 * axis],
-                        padding.at[2 * axis + 1]};
-    memcpy(&ints[1 + 5 * axis], window, sizeof window);
+    node.reduce_window.size[axis] = sizes.at[axis], node.reduce_window.stride[axis] = strides.at[axis];
+    node.reduce_window.dilation[axis] = dilations.at[axis];
+    node.reduce_window.before[axis] = padding.at[2 * axis], node.reduce_window.after[axis] = padding.at[2 * axis + 1];
   }
-  graph_node node = {GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(x, operand(o, 1)), .int_count = 1 + 5 * rank, .ints = ints};
+  node.inputs = (int[]){x, operand(o, 1)}, node.input_count = 2;
   return builder_node(o->b, node, o->type);
 }
 

@@ -16,7 +16,7 @@ static bool has_axis(const vhlo_ints *axes, int64_t axis) {
 static int reshape(const operation *o) { return builder_reshape(o->b, operand(o, 0), o->type); }
 
 static int bitcast_convert(const operation *o) {
-  return builder_node(o->b, (graph_node){GRAPH_REINTERPRET, GRAPH_INPUTS(operand(o, 0))}, o->type);
+  return builder_node(o->b, (graph_node){.op = GRAPH_REINTERPRET, GRAPH_INPUTS(operand(o, 0))}, o->type);
 }
 
 static int transpose(const operation *o) {
@@ -41,7 +41,7 @@ static int broadcast_in_dim(const operation *o) {
 static int iota_along(builder *b, weft_type type, int64_t axis) {
   for (int other = 0; other < type.rank; other++)
     if (other != axis) type.shape[other] = 1;
-  return builder_node(b, (graph_node){GRAPH_IOTA, .int_count = 1, .ints = &axis}, type);
+  return builder_node(b, (graph_node){.op = GRAPH_IOTA, .iota = {axis}}, type);
 }
 
 static int iota(const operation *o) {
@@ -50,11 +50,10 @@ static int iota(const operation *o) {
 
 static int slice_by(const operation *o, const int64_t *starts, const int64_t *steps) {
   int rank = rank_of(o, 0);
-  int64_t ints[2 * WEFT_MAX_RANK];
-  memcpy(ints, starts, rank * sizeof *ints);
-  memcpy(ints + rank, steps, rank * sizeof *ints);
-  return builder_node(o->b, (graph_node){GRAPH_SLICE, GRAPH_INPUTS(operand(o, 0)), .int_count = 2 * rank, .ints = ints},
-                      o->type);
+  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(operand(o, 0))};
+  memcpy(node.slice.first, starts, rank * sizeof *starts);
+  memcpy(node.slice.step, steps, rank * sizeof *steps);
+  return builder_node(o->b, node, o->type);
 }
 
 static int slice(const operation *o) {
@@ -74,16 +73,16 @@ static int reverse(const operation *o) {
 
 static int pad(const operation *o) {
   enum { AFTER, BEFORE, BETWEEN };
-  const int positions[] = {BEFORE, AFTER, BETWEEN}, rank = rank_of(o, 0);
-  int64_t ints[3 * WEFT_MAX_RANK];
-  for (int i = 0; i < 3; i++) memcpy(ints + i * rank, attribute_list(o, positions[i], rank).at, rank * sizeof *ints);
-  graph_node node = {GRAPH_SPREAD, GRAPH_INPUTS(operand(o, 0), operand(o, 1)), .int_count = 3 * rank, .ints = ints};
+  int rank = rank_of(o, 0);
+  graph_node node = {.op = GRAPH_SPREAD, GRAPH_INPUTS(operand(o, 0), operand(o, 1))};
+  int64_t *cells[] = {[BEFORE] = node.spread.before, [AFTER] = node.spread.after, [BETWEEN] = node.spread.between};
+  for (int i = 0; i < 3; i++) memcpy(cells[i], attribute_list(o, i, rank).at, rank * sizeof *cells[i]);
   return builder_node(o->b, node, o->type);
 }
 
 static int join(builder *b, int *parts, int count, int64_t axis, weft_type type) {
-  return builder_node(
-      b, (graph_node){GRAPH_CONCAT, .input_count = count, .inputs = parts, .int_count = 1, .ints = &axis}, type);
+  return builder_node(b, (graph_node){.op = GRAPH_CONCAT, .input_count = count, .inputs = parts, .concat = {axis}},
+                      type);
 }
 
 static int concatenate(const operation *o) {
@@ -95,11 +94,11 @@ static int concatenate(const operation *o) {
 
 // `starts` is [count, axes->count]. The result is [count, elements of a slice].
 static int gather_slices(builder *b, int x, int starts, const vhlo_ints *axes, weft_type slice) {
-  int64_t ints[2 * WEFT_MAX_RANK];
   if (b->status != WEFT_OK || !builder_try(b, weft_type_check(&slice))) return BUILDER_FAILED;
-  memcpy(ints, axes->at, axes->count * sizeof *ints);
-  memcpy(ints + axes->count, slice.shape, slice.rank * sizeof *ints);
-  graph_node node = {GRAPH_GATHER_SLICES, GRAPH_INPUTS(x, starts), .int_count = axes->count + slice.rank, .ints = ints};
+  graph_node node = {.op = GRAPH_GATHER_SLICES, GRAPH_INPUTS(x, starts)};
+  if (axes->count > WEFT_MAX_RANK) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "a slice has more starts than axes");
+  memcpy(node.gather_slices.axes, axes->at, axes->count * sizeof *axes->at);
+  memcpy(node.gather_slices.shape, slice.shape, slice.rank * sizeof *slice.shape);
   return builder_node(b, node,
                       (weft_type){slice.dtype, 2, {builder_type(b, starts).shape[0], weft_type_elements(&slice)}});
 }
@@ -121,7 +120,7 @@ static int dynamic_slice(const operation *o) {
 static int clamp_start(builder *b, int start, int64_t room) {
   int inputs[] = {builder_convert(b, start, WEFT_FLOAT64), builder_scalar(b, WEFT_FLOAT64, 0),
                   builder_scalar(b, WEFT_FLOAT64, (double)room)};
-  return builder_map(b, GRAPH_CLAMP, 0, WEFT_FLOAT64, 3, inputs);
+  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, .inputs = inputs, .input_count = 3}, WEFT_FLOAT64);
 }
 
 // Lengthens an axis of x by `room` zeros, of which the clamped scalar `start` go before it.
@@ -151,7 +150,7 @@ static int update_window(const operation *o, int update, const int *starts, int 
     mask = shift_along(b, mask, axis, starts[axis], room);
   }
   if (function >= 0) update = builder_binary(b, function, operand(o, 0), update);
-  return builder_map(b, GRAPH_SELECT, 0, o->type.dtype, 3, (int[]){mask, update, operand(o, 0)});
+  return builder_select(b, mask, update, operand(o, 0));
 }
 
 static int dynamic_update_slice(const operation *o) {
@@ -194,7 +193,7 @@ static int scatter(const operation *o) {
     int start = builder_reshape(b, builder_slice_axis(b, vector, 0, i, 1, 1), (weft_type){0});
     starts[axis] = builder_convert(b, start, WEFT_FLOAT64);
     int both[] = {starts[axis], clamp_start(b, starts[axis], o->type.shape[axis] - window.shape[axis])};
-    inside = builder_binary(b, ARRAY_AND, inside, builder_map(b, GRAPH_COMPARE, ARRAY_EQUAL, WEFT_BOOL, 2, both));
+    inside = builder_binary(b, ARRAY_AND, inside, builder_compare(b, ARRAY_EQUAL, both[0], both[1]));
   }
   return update_window(o, builder_reshape(b, operand(o, 2), window), starts, inside, function);
 }

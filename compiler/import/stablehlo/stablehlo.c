@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "compiler/import/stablehlo/translate.h"
+#include "compiler/passes/rewrites.h"
 
 enum { MAX_CALL_DEPTH = 256, MAX_STEPS = 1 << 20 };
 enum { FUNCTION_NAME = 3, CALLEE = 0, DECOMPOSITION = 1, CALL_TARGET = 2 };  // places among the attributes
@@ -242,5 +243,6 @@ weft_status import_stablehlo(const void *bytes, size_t size, graph **imported) {
   WEFT_TRY(builder_start(&im.b));
   builder_try(&im.b, run_module(&im, bytes, size));
   pool_free(&im.module.memory);
+  fuse_epilogues(&im.b);
   return builder_finish(&im.b, imported);
 }

@@ -3,8 +3,8 @@
 #ifndef COMPILER_IMPORT_STABLEHLO_TRANSLATE_H
 #define COMPILER_IMPORT_STABLEHLO_TRANSLATE_H
 
-#include "compiler/import/array/builder.h"
 #include "compiler/import/stablehlo/attributes.h"
+#include "compiler/ops/array.h"
 
 // One operation, about to be translated.
 typedef struct {

@@ -1,8 +1,8 @@
 // Activations and changes of quantisation. On 8-bit tensors each becomes a table of what TFLite's kernel gives.
 #include <math.h>
 
-#include "compiler/graph/numerics.h"
 #include "compiler/import/tflite/convert.h"
+#include "driver/base/kernels/numerics.h"
 
 enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0, SOFTMAX_BETA = 0, L2_FUSED = 0 };
 
@@ -127,7 +127,7 @@ static weft_status convert_prelu(const tflite_op *op) {
   WEFT_TRY(tabulate(op, &rising));
   WEFT_TRY(tflite_emit(op, product, type, &falling));
   WEFT_TRY(tflite_constant(op, (weft_type){.dtype = type.dtype}, &(uint8_t){(uint8_t)x->quant.zeros[0]}, &zero));
-  graph_node compare = {.op = GRAPH_COMPARE, GRAPH_INPUTS(x->index, zero.index), GRAPH_INTS(ARRAY_LESS)};
+  graph_node compare = {.op = GRAPH_COMPARE, GRAPH_INPUTS(x->index, zero.index), .compare = {ARRAY_LESS}};
   WEFT_TRY(tflite_emit(op, compare, mask, &negative));
   graph_node select = {.op = GRAPH_SELECT, GRAPH_INPUTS(negative.index, falling.index, rising.index)};
   return tflite_emit(op, select, type, op->outputs);
@@ -143,7 +143,10 @@ static weft_status convert_real(const tflite_op *op, graph_op direction, const t
   OP_REQUIRE(stored->quant.count > 0, "'%s' has no scale", stored->name);
   int64_t axis = stored->quant_axis;
   graph_node node = {
-      .op = direction, GRAPH_INPUTS(op->inputs[0].index), .ints = &axis, .int_count = stored->quant.count > 1};
+      .op = direction,
+      GRAPH_INPUTS(op->inputs[0].index),
+  };
+  *(direction == GRAPH_QUANTIZE ? &node.quantize.axis : &node.dequantize.axis) = stored->quant.count > 1 ? axis : 0;
   *(direction == GRAPH_QUANTIZE ? &node.output_quant : &node.input_quant[0]) = stored->quant;
   weft_type type = op->inputs[0].type;
   type.dtype = op->declared->type.dtype;
@@ -166,7 +169,7 @@ weft_status tflite_dequantize(const tflite_op *op) {
 weft_status tflite_softmax(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   double beta = flat_float(op->options, SOFTMAX_BETA);
-  graph_node node = {.op = GRAPH_SOFTMAX, GRAPH_INPUTS(x->index), .reals = &beta, .real_count = 1};
+  graph_node node = {.op = GRAPH_SOFTMAX, GRAPH_INPUTS(x->index), .softmax = {beta}};
   weft_type type = x->type;
   if (type.dtype != WEFT_FLOAT32) {
     WEFT_TRY(tflite_need_quantized(op, x));

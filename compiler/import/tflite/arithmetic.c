@@ -1,7 +1,7 @@
 // Element-wise arithmetic and reductions.
-#include "compiler/graph/array_cell.h"
-#include "compiler/graph/numerics.h"
 #include "compiler/import/tflite/convert.h"
+#include "driver/base/kernels/cell.h"
+#include "driver/base/kernels/numerics.h"
 
 enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
 
@@ -66,7 +66,7 @@ weft_status tflite_binary(const tflite_op *op) { return tflite_prefer_table(op, 
 // The kernel rounds the root to float32 before it divides.
 static weft_status reciprocal_root(const tflite_op *op, tflite_value x) {
   OP_SUPPORTS(x.type.dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(x.type.dtype));
-  WEFT_TRY(tflite_emit(op, (graph_node){.op = GRAPH_UNARY, GRAPH_INPUTS(x.index), GRAPH_INTS(ARRAY_SQRT)}, x.type, &x));
+  WEFT_TRY(tflite_emit(op, (graph_node){.op = GRAPH_UNARY, GRAPH_INPUTS(x.index), .unary = {ARRAY_SQRT}}, x.type, &x));
   WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &(float){1}, op->outputs));
   return tflite_combine(op, ARRAY_DIVIDE, op->outputs, &x);
 }
@@ -90,7 +90,7 @@ weft_status tflite_unary(const tflite_op *op) {
   }
   for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
     if (functions[i].code != op->code) continue;
-    graph_node node = {.op = GRAPH_UNARY, GRAPH_INPUTS(x.index), GRAPH_INTS(functions[i].function)};
+    graph_node node = {.op = GRAPH_UNARY, GRAPH_INPUTS(x.index), .unary = {functions[i].function}};
     return tflite_emit(op, node, x.type, op->outputs);
   }
   // What is left has only a quantised kernel.
@@ -129,8 +129,8 @@ static weft_status arrange_as_image(const tflite_op *op, tflite_value *x, unsign
 }
 
 static weft_status reduce_as_pool(const tflite_op *op, unsigned axes, weft_type result) {
-  graph_node node = {.op = op->code == TFLITE_REDUCE_MAX ? GRAPH_MAX_POOL : GRAPH_MEAN, GRAPH_INTS(true)};
-  node.int_count = op->code == TFLITE_SUM;
+  graph_node node = {.op = op->code == TFLITE_REDUCE_MAX ? GRAPH_MAX_POOL : GRAPH_MEAN};
+  node.mean.sum = op->code == TFLITE_SUM;
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &node));
   tflite_value x = op->inputs[0];
   WEFT_TRY(arrange_as_image(op, &x, axes));
@@ -148,11 +148,11 @@ static weft_status reduce_on_host(const tflite_op *op, unsigned axes, weft_type 
   tflite_value x = op->inputs[0], divisor;
   array_binary function = binary_function(op->code);
   if (!only_compares(function)) WEFT_TRY(need_plain(&x));
-  int64_t ints[1 + WEFT_MAX_RANK] = {function}, cells = 1;
-  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x.index), .ints = ints, .int_count = 1};
+  int64_t cells = 1;
+  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x.index), .reduce = {function, axes}};
   for (int i = 0; i < x.type.rank; i++) {
     if (!(axes >> i & 1)) continue;
-    ints[node.int_count++] = i;
+
     cells *= x.type.shape[i];
   }
   WEFT_TRY(tflite_emit(op, node, result, &x));
@@ -183,6 +183,6 @@ weft_status tflite_arg_max(const tflite_op *op) {
   WEFT_TRY(op_axis(given, x->type.rank, &axis));
   weft_type type = without_axes(x->type, 1U << axis, false);
   type.dtype = op->declared->type.dtype;
-  graph_node node = {.op = GRAPH_ARGMAX, GRAPH_INPUTS(x->index), GRAPH_INTS(axis, op->code == TFLITE_ARG_MIN, 0)};
+  graph_node node = {.op = GRAPH_ARGMAX, GRAPH_INPUTS(x->index), .argmax = {axis, op->code == TFLITE_ARG_MIN, 0}};
   return tflite_emit(op, node, type, op->outputs);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/graph/interpret.h"
-#include "compiler/graph/numerics.h"
+#include "driver/base/kernels/numerics.h"
 
 enum { RECENT_NODES = 8, MAX_FOLDED_BYTES = 16 << 20 };
 
@@ -77,14 +77,15 @@ weft_status tflite_finish(const tflite_op *op, tflite_value x, weft_type shape) 
 weft_status tflite_transpose(const tflite_op *op, tflite_value *x, const int64_t *axes) {
   weft_type type = x->type;
   for (int i = 0; i < type.rank; i++) type.shape[i] = x->type.shape[axes[i]];
-  graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(x->index), .ints = axes, .int_count = type.rank};
+  graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(x->index)};
+  memcpy(node.transpose.order, axes, type.rank * sizeof *axes);
   return tflite_emit(op, node, type, x);
 }
 
 weft_status tflite_combine(const tflite_op *op, array_binary function, tflite_value *x, const tflite_value *other) {
   weft_type type;
   WEFT_TRY(op_broadcast(&x->type, &other->type, &type));
-  return tflite_emit(op, (graph_node){.op = GRAPH_BINARY, GRAPH_INPUTS(x->index, other->index), GRAPH_INTS(function)},
+  return tflite_emit(op, (graph_node){.op = GRAPH_BINARY, GRAPH_INPUTS(x->index, other->index), .binary = {function}},
                      type, x);
 }
 

@@ -3,10 +3,10 @@
 #ifndef COMPILER_IMPORT_TFLITE_CONVERT_H
 #define COMPILER_IMPORT_TFLITE_CONVERT_H
 
-#include "compiler/graph/array_ops.h"
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/import/tflite/flatbuffer.h"
 #include "compiler/import/tflite/schema.h"
+#include "driver/base/kernels/choices.h"
 
 // A copy of what the graph knows of a tensor, which stays valid as the graph grows.
 typedef struct {

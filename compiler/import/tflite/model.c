@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/graph/numerics.h"
 #include "compiler/import/import.h"
 #include "compiler/import/tflite/convert.h"
 #include "compiler/import/tflite/signatures.h"
+#include "driver/base/kernels/numerics.h"
 
 enum { MAX_NAME_BYTES = 4096, BASE_BUDGET = 64 << 20, BUDGET_PER_FILE_BYTE = 16 };
 

@@ -1,8 +1,8 @@
 // Operators that take each position along an axis from another one, or from two.
 #include <math.h>
 
-#include "compiler/graph/array_cell.h"
 #include "compiler/import/tflite/convert.h"
+#include "driver/base/kernels/cell.h"
 
 enum { ALIGN_CORNERS_OF_NEAREST, HALF_PIXEL_OF_NEAREST, ALIGN_CORNERS_OF_BILINEAR, HALF_PIXEL_OF_BILINEAR };
 enum { MIRROR_IS_SYMMETRIC = 0 };
@@ -156,7 +156,7 @@ weft_status tflite_resize_bilinear(const tflite_op *op) {
     if (corner > 0) WEFT_TRY(tflite_combine(op, ARRAY_ADD, sum, &term));
   }
   if (dtype == WEFT_INT8) {
-    graph_node nearest = {.op = GRAPH_UNARY, GRAPH_INPUTS(sum->index), GRAPH_INTS(ARRAY_ROUND_AWAY)};
+    graph_node nearest = {.op = GRAPH_UNARY, GRAPH_INPUTS(sum->index), .unary = {ARRAY_ROUND_AWAY}};
     WEFT_TRY(tflite_emit(op, nearest, sum->type, sum));
   } else if (dtype == WEFT_UINT8) {
     WEFT_TRY(tflite_constant(op, (weft_type){.dtype = WEFT_FLOAT32}, &(float){0.5F}, &half));

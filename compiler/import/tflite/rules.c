@@ -76,7 +76,7 @@ weft_status tflite_check_weights(const tflite_op *op, bool per_channel) {
 }
 
 weft_status tflite_guard(const tflite_op *op, array_role role, tflite_value *x) {
-  graph_node node = {.op = GRAPH_GUARD, GRAPH_INPUTS(x->index), GRAPH_INTS(role)};
+  graph_node node = {.op = GRAPH_GUARD, GRAPH_INPUTS(x->index), .guard = {role}};
   if (role == ARRAY_RADICAND) node.input_quant[0] = x->quant;
   return tflite_emit(op, node, x->type, x);
 }

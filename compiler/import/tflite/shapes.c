@@ -1,6 +1,6 @@
 // Operators that rearrange or pad a tensor.
-#include "compiler/graph/array_cell.h"
 #include "compiler/import/tflite/convert.h"
+#include "driver/base/kernels/cell.h"
 
 enum { RESHAPE_SHAPE = 0, SQUEEZE_AXES = 0, BLOCK_SIZE = 0 };
 
@@ -99,7 +99,8 @@ weft_status tflite_broadcast(const tflite_op *op) {
 static weft_status emit_pad(const tflite_op *op, tflite_value *x, const int64_t *cells, const tflite_value *fill) {
   weft_type type = x->type;
   for (int i = 0; i < 2 * type.rank; i++) type.shape[i / 2] += cells[i];
-  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(x->index, fill->index), .ints = cells, .int_count = 2 * type.rank};
+  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(x->index, fill->index)};
+  for (int i = 0; i < type.rank; i++) node.pad.before[i] = cells[2 * i], node.pad.after[i] = cells[2 * i + 1];
   return tflite_emit(op, node, type, x);
 }
 
@@ -169,7 +170,7 @@ weft_status tflite_batch_to_space(const tflite_op *op) {
   weft_type type = {x.type.dtype, 4, {n, h * block[0], w * block[1], c}};
   WEFT_TRY(tflite_reshape(op, &x, type));
   for (int i = 0; i < 4; i++) type.shape[1 + i / 2] -= crops[i];
-  graph_node crop = {.op = GRAPH_SLICE, GRAPH_INPUTS(x.index), GRAPH_INTS(0, crops[0], crops[2], 0, 1, 1, 1, 1)};
+  graph_node crop = {.op = GRAPH_SLICE, GRAPH_INPUTS(x.index), .slice = {{0, crops[0], crops[2], 0}, {1, 1, 1, 1}}};
   WEFT_TRY(tflite_emit(op, crop, type, &x));
   return finish_image(op, x, type.shape);
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/import/tflite/schema.h"
 
 enum { MAX_PORTS = 4096, MAX_ALIAS_BYTES = 1024, MAX_LISTED = 20, LISTED_BYTES = 200 };

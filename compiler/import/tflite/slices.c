@@ -1,6 +1,6 @@
 // Operators that join tensors or take parts of them.
-#include "compiler/graph/numerics.h"
 #include "compiler/import/tflite/convert.h"
+#include "driver/base/kernels/numerics.h"
 
 enum { CONCAT_AXIS, CONCAT_FUSED };
 enum { PACK_AXIS = 1 };  // of UNPACK too
@@ -11,7 +11,7 @@ static weft_status join(const tflite_op *op, int *parts, int count, int axis, tf
   const graph_tensor *tensors = op->session->g->tensors;
   weft_type type = tensors[parts[0]].type;
   for (int i = 1; i < count; i++) type.shape[axis] += tensors[parts[i]].type.shape[axis];
-  return tflite_emit(op, (graph_node){.op = GRAPH_CONCAT, .inputs = parts, .input_count = count, GRAPH_INTS(axis)},
+  return tflite_emit(op, (graph_node){.op = GRAPH_CONCAT, .inputs = parts, .input_count = count, .concat = {axis}},
                      type, result);
 }
 
@@ -62,12 +62,12 @@ static selection select_all(const tflite_value *x) { return (selection){x->type,
 
 static weft_status take(const tflite_op *op, const tflite_value *x, const selection *part, tflite_value *result) {
   int rank = part->type.rank;
-  int64_t ints[2 * WEFT_MAX_RANK];
+  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(x->index)};
   for (int i = 0; i < rank; i++) {
-    ints[i] = part->type.shape[i] ? part->first[i] : 0;
-    ints[rank + i] = part->step[i];
+    node.slice.first[i] = part->type.shape[i] ? part->first[i] : 0;
+    node.slice.step[i] = part->step[i];
   }
-  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(x->index), .ints = ints, .int_count = 2 * rank};
+
   return tflite_emit(op, node, part->type, result);
 }
 
@@ -204,7 +204,7 @@ weft_status tflite_pick(const tflite_op *op, tflite_value *x, int axis, const tf
   type.rank = axis;
   for (int i = 0; i < indices->type.rank; i++) WEFT_TRY(append_extent(&type, indices->type.shape[i]));
   for (int i = axis + 1; i < x->type.rank; i++) WEFT_TRY(append_extent(&type, x->type.shape[i]));
-  return tflite_emit(op, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(x->index, indices->index), GRAPH_INTS(axis)},
+  return tflite_emit(op, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(x->index, indices->index), .gather = {axis}},
                      type, x);
 }
 

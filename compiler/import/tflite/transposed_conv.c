@@ -93,6 +93,6 @@ weft_status tflite_transposed_conv(const tflite_op *op) {
   WEFT_TRY(tflite_unfold_channels(op, &y, b.stride));
   if (weft_type_equal(&y.type, &result)) return tflite_finish(op, y, result);
   graph_node crop = {
-      .op = GRAPH_SLICE, GRAPH_INPUTS(y.index), GRAPH_INTS(0, b.skipped[0], b.skipped[1], 0, 1, 1, 1, 1)};
+      .op = GRAPH_SLICE, GRAPH_INPUTS(y.index), .slice = {{0, b.skipped[0], b.skipped[1], 0}, {1, 1, 1, 1}}};
   return tflite_emit(op, crop, result, op->outputs);
 }

@@ -1,7 +1,7 @@
 // Values for a graph's inputs, and the arguments that run them.
-#include "compiler/graph/array_cell.h"
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "compiler/verify/memo.h"
+#include "driver/base/kernels/cell.h"
 #include "driver/tools/check/case.h"
 
 // Floats matter over the range that the model's first quantiser tells apart.

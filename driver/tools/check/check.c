@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/graph/array_cell.h"
 #include "compiler/graph/interpret.h"
 #include "compiler/verify/checks.h"
 #include "compiler/verify/memo.h"
 #include "driver/api/model.h"
+#include "driver/base/kernels/cell.h"
 #include "driver/tools/check/case.h"
 
 enum { GREATEST_LATENCY = 200 };

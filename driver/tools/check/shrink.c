@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/graph/operator.h"
+#include "compiler/graph/graph.h"
 #include "driver/tools/check/case.h"
 
 typedef struct {
@@ -74,15 +74,11 @@ static void crop_operand(graph_case *c, const graph_node *node, int operand, int
 
 static int channel_axis(const graph_node *node) { return node->channels_last ? -1 : node->op == GRAPH_CONV ? 0 : -2; }
 
-static void fit_product(graph_case *c, graph_node *node, weft_type *y) {
+static void fit_product(graph_case *c, graph_node *node, const weft_type *y) {
   const weft_type *x = op_input(c->graph, node, 0), *weights = op_input(c->graph, node, 1);
   int64_t depth = x->shape[x->rank - 1], channels = y->shape[y->rank - 1];
-  weft_type windowed;
   int depth_axis = node->channels_last ? -2 : -1;
-  if (node->op == GRAPH_MATMUL) {
-    if (x->rank == y->rank) memcpy(y->shape, x->shape, sizeof y->shape);
-  } else if (op_window_output(&node->window, x, &windowed) == WEFT_OK) {
-    memcpy(y->shape, windowed.shape, sizeof y->shape);
+  if (node->op == GRAPH_CONV) {
     int64_t group_width = weights->shape[4 + depth_axis];
     if (node->groups > 1 && depth >= group_width && group_width) {
       channels = channels / node->groups * (depth / group_width);
@@ -90,14 +86,14 @@ static void fit_product(graph_case *c, graph_node *node, weft_type *y) {
     }
     depth /= node->groups;
   }
-  y->shape[y->rank - 1] = channels;
+
   crop_operand(c, node, 1, depth_axis, depth);
   crop_operand(c, node, 1, channel_axis(node), channels);
   crop_operand(c, node, 2, 0, channels);
   if (node->input_quant[1].count > channels) node->input_quant[1].count = (int)channels;
 }
 
-static void fit_pair(graph_case *c, const graph_node *node, weft_type *y) {
+static void fit_pair(graph_case *c, const graph_node *node) {
   for (int i = 0; i < 2; i++) {
     const weft_type *other = op_input(c->graph, node, 1 - i);
     for (int axis = -other->rank; axis < 0; axis++) {
@@ -105,44 +101,14 @@ static void fit_pair(graph_case *c, const graph_node *node, weft_type *y) {
       if (extent > 1) crop_operand(c, node, i, axis, extent);
     }
   }
-  weft_type both;
-  if (op_broadcast(op_input(c->graph, node, 0), op_input(c->graph, node, 1), &both) != WEFT_OK) return;
-  memcpy(y->shape, both.shape, sizeof y->shape);
 }
 
-// Makes a node's constants and output follow its first input. Other operators hold their shapes fixed.
+// Makes a node's constants and output follow its first input. If they cannot, the trial's check says so.
 static void fit_node(graph_case *c, graph_node *node) {
-  if (!op_has_input(node, 0)) return;
-  const weft_type *x = op_input(c->graph, node, 0);
-  weft_type *y = &c->graph->tensors[node->output].type, windowed;
-  switch (node->op) {
-    case GRAPH_CONV:
-    case GRAPH_MATMUL: fit_product(c, node, y); break;
-    case GRAPH_ADD:
-    case GRAPH_SUBTRACT:
-    case GRAPH_MULTIPLY: fit_pair(c, node, y); break;
-    case GRAPH_MAX_POOL:
-    case GRAPH_AVERAGE_POOL:
-      if (op_window_output(&node->window, x, &windowed) == WEFT_OK) *y = windowed;
-      break;
-    case GRAPH_MEAN: *y = (weft_type){y->dtype, 4, {x->shape[0], 1, 1, x->shape[3]}}; break;
-    case GRAPH_PAD:
-      for (int axis = 0; axis < x->rank; axis++) {
-        y->shape[axis] = x->shape[axis] + node->ints[2 * axis] + node->ints[2 * axis + 1];
-      }
-      break;
-    case GRAPH_CONCAT:
-      *y = *x;
-      for (int i = 1; i < node->input_count; i++) {
-        y->shape[node->ints[0]] += op_input(c->graph, node, i)->shape[node->ints[0]];
-      }
-      break;
-    case GRAPH_TABLE:
-    case GRAPH_SOFTMAX:
-    case GRAPH_QUANTIZE:
-    case GRAPH_DEQUANTIZE: memcpy(y->shape, x->shape, sizeof y->shape); break;
-    default: break;
-  }
+  weft_type *y = &c->graph->tensors[node->output].type, fitted = *y;
+  if (node->op == GRAPH_CONV || node->op == GRAPH_MATMUL) fit_product(c, node, y);
+  if (op_descriptors[node->op]->by_element && node->input_count == 2 && op_has_input(node, 1)) fit_pair(c, node);
+  if (graph_infer(c->graph, node, &fitted) == WEFT_OK) *y = fitted;
 }
 
 static weft_status clone_case(const graph_case *c, graph_case *copy) {

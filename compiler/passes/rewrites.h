@@ -1,0 +1,13 @@
+// Passes over a builder's draft. Each adds better nodes, and makes them the replacements of others.
+#ifndef COMPILER_PASSES_REWRITES_H
+#define COMPILER_PASSES_REWRITES_H
+
+#include "compiler/graph/builder.h"
+
+// Moves the work that follows an int32 product into the core's output pipeline, wherever every result stays the same.
+void fuse_epilogues(builder *b);
+
+// Finds softmax, layer and RMS normalisation, GELU and dynamic quantisation where they are spelled out in float32.
+void recognize_operators(builder *b);
+
+#endif

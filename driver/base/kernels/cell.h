@@ -1,0 +1,32 @@
+// Elements of any dtype, and their arithmetic.
+#ifndef DRIVER_BASE_KERNELS_CELL_H
+#define DRIVER_BASE_KERNELS_CELL_H
+
+#include "driver/base/kernels/choices.h"
+#include "weft_tensor.h"
+
+// Floats are in `real`. Integers and bool are in `whole`, extended by their own signedness.
+typedef union {
+  int64_t whole;
+  double real;
+} array_cell;
+
+static inline bool array_is_float(weft_dtype dtype) { return dtype == WEFT_FLOAT32 || dtype == WEFT_FLOAT64; }
+static inline bool array_is_signed(weft_dtype dtype) {
+  return dtype == WEFT_INT8 || dtype == WEFT_INT16 || dtype == WEFT_INT32 || dtype == WEFT_INT64;
+}
+static inline bool array_is_integer(weft_dtype dtype) { return !array_is_float(dtype) && dtype != WEFT_BOOL; }
+
+array_cell array_load(weft_dtype dtype, const void *data, int64_t at);
+void array_store(weft_dtype dtype, void *data, int64_t at, array_cell value);
+
+// Each result is wrapped or rounded to its dtype.
+array_cell array_convert(weft_dtype from, weft_dtype to, array_cell x);
+array_cell array_apply(array_unary function, weft_dtype dtype, array_cell x);
+array_cell array_combine(array_binary function, weft_dtype dtype, array_cell a, array_cell b);
+bool array_compare(array_comparison comparison, weft_dtype dtype, array_cell a, array_cell b);
+
+bool array_unary_takes(array_unary function, weft_dtype dtype);
+bool array_binary_takes(array_binary function, weft_dtype dtype);
+
+#endif

@@ -1,0 +1,125 @@
+#include "driver/base/kernels/numerics.h"
+
+#include <math.h>
+
+enum { ADD_HEADROOM_BITS = 20, SQUARE_HEADROOM_BITS = 7 };
+
+numerics_scale numerics_fixed_scale(double scale) {
+  if (!isfinite(scale)) return (numerics_scale){GRAPH_RULE_TFLITE, 0, NUMERICS_MAX_SHIFT + 1};
+  int shift;
+  int64_t multiplier = llround(ldexp(frexp(scale, &shift), 31));
+  if (multiplier > INT32_MAX) {
+    multiplier /= 2;
+    shift++;
+  }
+  if (shift < -31) return (numerics_scale){GRAPH_RULE_TFLITE, 0, 0};
+  return (numerics_scale){GRAPH_RULE_TFLITE, (int32_t)multiplier, shift};
+}
+
+numerics_scale numerics_float_scale(float scale) {
+  if (!isfinite(scale)) return (numerics_scale){GRAPH_RULE_ONNX, 0, NUMERICS_MAX_SHIFT + 1};
+  int shift;
+  int32_t multiplier = (int32_t)ldexpf(frexpf(scale, &shift), 31);
+  // Under 2^-32 even the largest sum comes to less than a half.
+  if (shift < -31) return (numerics_scale){GRAPH_RULE_ONNX, 0, 0};
+  return (numerics_scale){GRAPH_RULE_ONNX, multiplier, shift};
+}
+
+numerics_scale numerics_product_scale(const graph_node *node, int64_t channel) {
+  float input = graph_scale(&node->input_quant[0], 0), weight = graph_scale(&node->input_quant[1], channel);
+  float output = graph_scale(&node->output_quant, 0);
+  if (node->rule == GRAPH_RULE_ONNX) return numerics_float_scale(input * weight / output);
+  return numerics_fixed_scale((double)input * weight / output);
+}
+
+int32_t numerics_shift_right(int32_t value, int bits) {
+  int64_t half = (INT64_C(1) << bits) >> 1;
+  return (int32_t)(value < 0 ? -((half - value) >> bits) : (value + half) >> bits);
+}
+
+int32_t numerics_shift_left(int32_t value, int bits) {
+  return numerics_clamp(value * (INT64_C(1) << bits), INT32_MIN, INT32_MAX);
+}
+
+int32_t numerics_fixed_product(int32_t a, int32_t b) {
+  return numerics_clamp(((int64_t)a * b + (INT64_C(1) << 30)) >> 31, INT32_MIN, INT32_MAX);
+}
+
+// Five Newton steps with 28 fraction bits, on the value scaled to [1/4, 1).
+numerics_scale numerics_reciprocal_root(int32_t value) {
+  if (value < 2) return (numerics_scale){GRAPH_RULE_TFLITE, INT32_MAX, 0};
+  int pairs = (__builtin_clz(value) - 1) / 2 - 1;
+  int32_t half = (pairs < 0 ? value >> 2 : value << 2 * pairs) >> 2, x = 1 << 28;
+  for (int step = 0; step < 5; step++) {
+    int32_t cube = numerics_shift_left(numerics_fixed_product(numerics_fixed_product(x, x), x), 6);
+    x = numerics_shift_left(numerics_fixed_product(3 << 27, x) - numerics_fixed_product(half, cube), 3);
+  }
+  int32_t root = numerics_fixed_product(x, (int32_t)lround(ldexp(M_SQRT1_2, 31)));
+  if (pairs > 11) return (numerics_scale){GRAPH_RULE_TFLITE, root << (pairs - 11), 0};
+  return (numerics_scale){GRAPH_RULE_TFLITE, root, pairs - 11};
+}
+
+int32_t numerics_rescale_fixed(int32_t value, numerics_scale scale) {
+  int left = numerics_clamp(scale.shift, 0, 31), right = numerics_clamp(-(int64_t)scale.shift, 0, 32);
+  return numerics_shift_right(numerics_fixed_product((int32_t)((uint32_t)value << left), scale.multiplier), right);
+}
+
+// NaN goes to the lowest value, as it does through x86's conversion.
+static int32_t saturate(float whole) {
+  if (whole >= 0x1p31F) return INT32_MAX;
+  return whole > -0x1p31F ? (int32_t)whole : INT32_MIN;
+}
+
+int32_t numerics_rescale(int32_t value, numerics_scale scale) {
+  if (scale.rule == GRAPH_RULE_TFLITE) return numerics_rescale_fixed(value, scale);
+  return saturate(nearbyintf((float)value * ldexpf((float)scale.multiplier, scale.shift - 31)));
+}
+
+int32_t numerics_requantize(int32_t value, numerics_scale scale, int32_t zero, int32_t low, int32_t high) {
+  return numerics_clamp((int64_t)numerics_rescale(value, scale) + zero, low, high);
+}
+
+int32_t numerics_quantize(graph_rule rule, float real, float scale, int32_t zero, int32_t low, int32_t high) {
+  float steps = real / scale;
+  return numerics_clamp((int64_t)saturate(rule == GRAPH_RULE_ONNX ? nearbyintf(steps) : roundf(steps)) + zero, low,
+                        high);
+}
+
+static double add_common_scale(const graph_node *node) {
+  return 2.0 * fmaxf(graph_scale(&node->input_quant[0], 0), graph_scale(&node->input_quant[1], 0));
+}
+
+int32_t numerics_tflite_add_term(const graph_node *node, int operand, int32_t value) {
+  const graph_quant *quant = &node->input_quant[operand];
+  numerics_scale scale = numerics_fixed_scale(graph_scale(quant, 0) / add_common_scale(node));
+  int headroom = node->op == GRAPH_SQUARED_DIFFERENCE ? SQUARE_HEADROOM_BITS : ADD_HEADROOM_BITS;
+  int32_t term = numerics_rescale((value - graph_zero(quant, 0)) * (1 << headroom), scale);
+  return operand == 1 && node->op != GRAPH_ADD ? -term : term;
+}
+
+numerics_scale numerics_tflite_add_scale(const graph_node *node) {
+  double common = add_common_scale(node), output = graph_scale(&node->output_quant, 0);
+  if (node->op != GRAPH_SQUARED_DIFFERENCE) return numerics_fixed_scale(common / ldexp(output, ADD_HEADROOM_BITS));
+  return numerics_fixed_scale(common * common / ldexp(output, 2 * SQUARE_HEADROOM_BITS));
+}
+
+int32_t numerics_tflite_average(int64_t sum, int64_t count) {
+  return (int32_t)((sum > 0 ? sum + count / 2 : sum - count / 2) / count);
+}
+
+numerics_scale numerics_mean_scale(const graph_node *node, int64_t count) {
+  float input = graph_scale(&node->input_quant[0], 0), output = graph_scale(&node->output_quant, 0);
+  if (node->mean.sum) count = 1;
+  if (node->rule == GRAPH_RULE_ONNX) return numerics_float_scale(input / (output * (float)count));
+  numerics_scale scale = numerics_fixed_scale((double)input / output);
+  // The count's power of two goes into the shift, as far as that can fall, and the rest into the multiplier.
+  int bits = numerics_clamp(63 - __builtin_clzll((uint64_t)count), 0, 31 + (scale.shift < 1 ? scale.shift : 1));
+  scale.multiplier = (int32_t)(((int64_t)scale.multiplier << bits) / count);
+  scale.shift -= bits;
+  return scale;
+}
+
+float numerics_multiply_scale(const graph_node *node) {
+  return graph_scale(&node->input_quant[0], 0) * graph_scale(&node->input_quant[1], 0) /
+         graph_scale(&node->output_quant, 0);
+}

@@ -1,0 +1,170 @@
+// Softmax along the last axis: in float32, in the fixed point of TFLite's reference kernel, and as ONNX Runtime does it
+// on bytes. "Qn" is an int32 with n integer bits and 31 - n fraction bits.
+#include <float.h>
+#include <math.h>
+
+#include "driver/base/kernels/numerics.h"
+#include "driver/base/kernels/numerics_onnx.h"
+#include "driver/base/kernels/shapes.h"
+
+enum { DIFFERENCE_BITS = 5, SUM_BITS = 12, UNKNOWN_POWER = -1 };
+
+// A macro, so that firmware gets the constant and not the arithmetic. For a positive number.
+#define FIXED(real, integer_bits) ((int32_t)((real) * (double)(1U << (31 - (integer_bits))) + 0.5))
+
+static int64_t row_length(const weft_tensor *x) { return x->type.shape[x->type.rank - 1]; }
+
+static int32_t greatest_byte(const weft_tensor *x, int64_t row) {
+  int32_t greatest = INT32_MIN;
+  for (int64_t i = row; i < row + row_length(x); i++)
+    greatest = numerics_clamp(op_load8(x->type.dtype, x->data, i), greatest, INT32_MAX);
+  return greatest;
+}
+
+// Q0 to Q0, for -1/4 <= a < 0: a Taylor series of degree 4 around -1/8.
+static int32_t exp_of_fraction(int32_t a) {
+  const int32_t centre = 1895147668;  // exp(-1/8)
+  int32_t x = a + FIXED(0.125, 0), x2 = numerics_fixed_product(x, x), x3 = numerics_fixed_product(x2, x),
+          x4 = numerics_fixed_product(x2, x2);
+  int32_t higher_terms =
+      numerics_shift_right(numerics_fixed_product(numerics_shift_right(x4, 2) + x3, FIXED(1.0 / 3, 0)) + x2, 1);
+  return numerics_clamp((int64_t)centre + numerics_fixed_product(centre, x + higher_terms), 0, INT32_MAX);
+}
+
+// Q5 to Q0, for a <= 0. Each bit of the whole quarters in a contributes a factor: exp(-1/4), exp(-1/2) and so on.
+static int32_t exp_of_negative(int32_t a) {
+  static const int32_t factors[] = {1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242};
+  if (a == 0) return INT32_MAX;
+  const int32_t quarter = FIXED(0.25, DIFFERENCE_BITS), fraction = (a & (quarter - 1)) - quarter;
+  int32_t result = exp_of_fraction(numerics_shift_left(fraction, DIFFERENCE_BITS));
+  int64_t quarters = ((int64_t)fraction - a) / quarter;
+  for (int bit = 0; bit < DIFFERENCE_BITS + 2; bit++)
+    if (quarters >> bit & 1) result = numerics_fixed_product(result, factors[bit]);
+  return result;
+}
+
+// 1 / (1 + a), Q0 to Q0: three Newton steps in Q2 on half the divisor.
+static int32_t reciprocal_of_one_plus(int32_t a) {
+  int32_t half = (int32_t)(((int64_t)a + INT32_MAX + 1) / 2);
+  int32_t x = FIXED(48.0 / 17, 2) + numerics_fixed_product(half, -FIXED(32.0 / 17, 2));
+  for (int step = 0; step < 3; step++)
+    x += numerics_shift_left(numerics_fixed_product(x, FIXED(1, 2) - numerics_fixed_product(half, x)), 2);
+  return numerics_shift_left(x, 1);
+}
+
+// known[d] is exp(-d x beta x scale) in Q0, worked out when it is first needed: a classifier's one row needs few.
+typedef struct {
+  numerics_scale scale;
+  int32_t known[256];
+} powers;
+
+// 0 once the exponent is outside Q5.
+static int32_t power(powers *p, int32_t below) {
+  int64_t radius =
+      (((INT64_C(1) << DIFFERENCE_BITS) - 1) << (31 - DIFFERENCE_BITS)) >> numerics_clamp(p->scale.shift, 0, 31);
+  if (p->known[below] == UNKNOWN_POWER)
+    p->known[below] = below <= radius ? exp_of_negative(numerics_rescale_fixed(-below, p->scale)) : 0;
+  return p->known[below];
+}
+
+static void fixed_row(powers *p, const weft_tensor *x, const weft_tensor *y, int64_t row) {
+  int32_t greatest = greatest_byte(x, row);
+  int64_t sum = 0, end = row + row_length(x);
+  for (int64_t i = row; i < end; i++)
+    sum += numerics_shift_right(power(p, greatest - op_load8(x->type.dtype, x->data, i)), SUM_BITS);
+  // sum = (1 + fraction) x 2^whole_bits
+  int zeros = __builtin_clzll((uint64_t)sum), whole_bits = SUM_BITS + 32 - zeros;
+  int32_t reciprocal = reciprocal_of_one_plus((int32_t)((uint64_t)sum << zeros >> 32 & INT32_MAX));
+  for (int64_t i = row; i < end; i++) {
+    int32_t share = numerics_fixed_product(reciprocal, power(p, greatest - op_load8(x->type.dtype, x->data, i)));
+    int32_t steps = numerics_clamp(numerics_shift_right(share, whole_bits + 31 - 8), 0, UINT8_MAX);
+    ((uint8_t *)y->data)[i] = (uint8_t)(steps + op_lowest(y->type.dtype));
+  }
+}
+
+static weft_status run_fixed(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  double step = node->softmax.beta * graph_scale(&node->input_quant[0], 0) * (1 << (31 - DIFFERENCE_BITS));
+  powers p = {.scale = numerics_fixed_scale(step < INT32_MAX ? step : INT32_MAX)};
+  for (int d = 0; d < 256; d++) p.known[d] = UNKNOWN_POWER;
+  for (int64_t row = 0, end = weft_type_elements(&x->type); row < end; row += row_length(x)) fixed_row(&p, x, y, row);
+  return WEFT_OK;
+}
+
+// The runtime keeps its exponentials near the top of float32's range, and that shift takes part in their rounding.
+static void fill_exponentials(float scale, int64_t length, float below_greatest[256]) {
+  double shift = fmax(0, (double)logf(FLT_MAX / (float)length) - 5) / scale;
+  for (int i = 0; i < 256; i++) below_greatest[i] = (float)exp((shift - i) * scale);
+}
+
+static weft_status run_onnx_bytes(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  weft_dtype dtype = x->type.dtype;
+  int64_t length = row_length(x);
+  float below[256], steps = floorf(1 / graph_scale(&node->output_quant, 0));
+  fill_exponentials(graph_scale(&node->input_quant[0], 0), length, below);
+  for (int64_t row = 0, end = weft_type_elements(&x->type); row < end; row += length) {
+    int32_t greatest = greatest_byte(x, row);
+    float sum = 0;
+    for (int64_t i = row; i < row + length; i++) sum += below[greatest - op_load8(dtype, x->data, i)];
+    for (int64_t i = row; i < row + length; i++) {
+      double share = nearbyint((double)below[greatest - op_load8(dtype, x->data, i)] * steps / sum);
+      ((uint8_t *)y->data)[i] = (uint8_t)(int32_t)fmin(share + graph_zero(&node->output_quant, 0), op_highest(dtype));
+    }
+  }
+  return WEFT_OK;
+}
+
+static void tflite_row(float beta, const float *row, int64_t length, float *output) {
+  float greatest = -INFINITY, sum = 0;
+  for (int64_t i = 0; i < length; i++) greatest = fmaxf(greatest, row[i]);
+  for (int64_t i = 0; i < length; i++) sum += output[i] = expf((row[i] - greatest) * beta);
+  for (int64_t i = 0; i < length; i++) output[i] /= sum;
+}
+
+static weft_status run_floats(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  WEFT_TRY(op_check_dtype(&x->type, WEFT_FLOAT32, "input"));
+  for (int64_t row = 0, length = row_length(x), end = weft_type_elements(&x->type); row < end; row += length) {
+    if (node->rule == GRAPH_RULE_ONNX) {
+      onnx_softmax((const float *)x->data + row, length, node->op == GRAPH_LOG_SOFTMAX, (float *)y->data + row);
+    } else {
+      tflite_row((float)node->softmax.beta, (const float *)x->data + row, length, (float *)y->data + row);
+    }
+  }
+  return WEFT_OK;
+}
+
+static weft_status infer_softmax(const graph_node *node, const weft_tensor *x, weft_type *y) {
+  bool is_onnx = node->rule == GRAPH_RULE_ONNX;
+  OP_REQUIRE(x->type.rank > 0, "a scalar has no axis to normalise");
+  OP_REQUIRE(!is_onnx || node->softmax.beta == 1, "beta must be 1 under ONNX's rule");
+  op_take_shape(y, &x->type);
+  if (is_onnx || x->type.dtype == WEFT_FLOAT32) y->dtype = x->type.dtype;
+  if (x->type.dtype == WEFT_FLOAT32) return WEFT_OK;
+  OP_REQUIRE(node->softmax.beta > 0 && node->softmax.beta <= DBL_MAX, "beta must be a positive number");
+  WEFT_TRY(op_check_quantized_input(node, x, 0));
+  WEFT_TRY(op_check_8bit(y, "output"));
+  return op_check_quant(&node->output_quant, y->dtype, 1, "output");
+}
+
+static bool is_fixed(const graph_node *node, const weft_tensor *x) {
+  return op_is_8bit(x->type.dtype) && node->rule == GRAPH_RULE_TFLITE;
+}
+
+static bool is_onnx_bytes(const graph_node *node, const weft_tensor *x) {
+  return op_is_8bit(x->type.dtype) && node->rule == GRAPH_RULE_ONNX;
+}
+
+// inputs: x, float32 or 8-bit. The softmax of x times beta. Under TFLite's rule an 8-bit output is in steps of 1/256 up
+// from its type's lowest value; under ONNX's it has x's dtype, and quant_out.
+OPERATOR(softmax, OP_INPUTS(1, 1), infer_softmax, run_floats, RULE, REAL(beta, 1), QUANT_A, QUANT_OUT);
+KERNEL(softmax_fixed, softmax, is_fixed, run_fixed);
+KERNEL(softmax_onnx_bytes, softmax, is_onnx_bytes, run_onnx_bytes);
+
+static weft_status infer_log_softmax(const graph_node *node, const weft_tensor *x, weft_type *y) {
+  *y = x->type;
+  OP_REQUIRE(y->rank > 0, "a scalar has no axis to normalise");
+  OP_SUPPORTS(node->rule == GRAPH_RULE_ONNX, "there is a kernel only for ONNX's rule");
+  return op_check_dtype(y, WEFT_FLOAT32, "input");
+}
+
+// inputs: x float32. The logarithm of its softmax.
+OPERATOR(log_softmax, OP_INPUTS(1, 1), infer_log_softmax, run_floats, RULE);
