@@ -96,10 +96,12 @@ $(BUILD)/obj/%.cpp.o: %.cpp | $(HEADERS)
 	$(call progress,compiling $<)
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/lib/libweft.so: $(LIB)
+# The tools are for the command, so a process that loads the library is spared their libraries.
+$(BUILD)/lib/libweft.so: $(filter-out $(BUILD)/obj/driver/tools/%,$(LIB))
 	@mkdir -p $(@D)
 	@echo '{ global: weft_*; local: *; };' > $(GEN)/exports.map
-	$(CXX) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=$(GEN)/exports.map $^ $(LDLIBS) -o $(@D)/$(SONAME)
+	$(CXX) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=$(GEN)/exports.map $^ \
+	  $(filter-out -lzip,$(LDLIBS)) -o $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
 clean:

@@ -47,9 +47,9 @@ static weft_status find_disabled(const compile_options *options, bool disabled[P
 }
 
 static weft_status finish_pass(const graph *g, int pass, const compile_options *options) {
-  if (pass <= GROUP_STEPS && graph_check(g) != WEFT_OK) {
-    return weft_error_at(WEFT_INTERNAL, "pass %s broke the graph", passes[pass].name);
-  }
+  weft_status checked = pass <= GROUP_STEPS ? graph_check(g) : WEFT_OK;
+  if (checked == WEFT_NO_MEMORY) return checked;
+  if (checked != WEFT_OK) return weft_error_at(WEFT_INTERNAL, "pass %s broke the graph", passes[pass].name);
   return options->after_pass ? options->after_pass(options->context, passes[pass].name, g) : WEFT_OK;
 }
 

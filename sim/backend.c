@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "driver/base/layer_tag.h"
+#include "sim/settings.h"
 
 enum { MOST_BACKENDS = 8, MEMORY_GRAIN = 4096, SHARES_OF_LIMIT = 8 };
 static const uint64_t DEFAULT_MEMORY_BYTES = UINT64_C(1) << 31, MOST_MEMORY_BYTES = UINT64_C(1) << 32;
@@ -44,16 +45,8 @@ static weft_status check_options(const sim_backend *backend, const weft_device_o
     return WEFT_FAIL(WEFT_BAD_INPUT, "memory_bytes is %" PRIu64 "; expected a multiple of %d, up to 4 GiB",
                      options->memory_bytes, MEMORY_GRAIN);
   }
-  if (options->lockstep && !backend->has_lockstep) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "lockstep needs the rtl back end, not %s", backend->name);
-  }
-  if (options->timing_only && !backend->has_timing_only) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "timing without data needs the cycle back end, not %s", backend->name);
-  }
-  if (options->netlist && strcmp(backend->name, "vpi") != 0) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "a netlist needs the vpi back end, not %s", backend->name);
-  }
-  return WEFT_OK;
+  WEFT_TRY(settings_check_options(backend->name, options));
+  return settings_check_environment(backend->name);
 }
 
 weft_status sim_set_timing(sim_device *device, uint32_t latency, uint64_t stall_seed) {
@@ -61,6 +54,8 @@ weft_status sim_set_timing(sim_device *device, uint32_t latency, uint64_t stall_
     return WEFT_FAIL(WEFT_BAD_INPUT, "the memory latency is %u cycles, over the limit of %d", latency,
                      WEFT_LATENCY_LIMIT);
   }
+  weft_device_options timing = {.memory_latency = latency, .stall_seed = stall_seed};
+  if (device->backend) WEFT_TRY(settings_check_options(device->backend->name, &timing));
   device->memory.latency = latency ? latency : WEFT_REFERENCE_LATENCY;
   device->memory.stall_seed = stall_seed;
   return WEFT_OK;

@@ -42,7 +42,7 @@ typedef struct {
 
 struct sim_backend {
   const char *name, *summary;
-  bool timed, has_lockstep, has_timing_only;
+  bool timed;
 
   // Sets `state`, and leaves the core reset. `memory` is ready. `options` is whole and checked, and its `config` is
   // NULL if the caller takes the default, weft_config_built(). `close` is called even if this fails.

@@ -5,6 +5,7 @@
 #include "compiler/graph/text.h"
 #include "compiler/graph/text_scan.h"
 #include "compiler/import/stablehlo/stablehlo.h"
+#include "driver/base/hosted/lines.h"
 
 static bool has_at(const void *bytes, size_t size, size_t offset, const char *mark) {
   return size >= offset + strlen(mark) && memcmp((const char *)bytes + offset, mark, strlen(mark)) == 0;
@@ -27,6 +28,8 @@ static weft_status refuse_other_format(const void *bytes, size_t size) {
       {"\x89HDF", "an HDF5 file, such as a Keras model: convert the model to TFLite or ONNX"},
       {"\x1f\x8b", "compressed with gzip: unpack it first"},
       {"\x93NUMPY", "a NumPy array, not a model"},
+      {"\xff\xfe", "UTF-16 text: " LINES_UTF16_ADVICE},
+      {"\xfe\xff", "UTF-16 text: " LINES_UTF16_ADVICE},
       {"<!DOCTYPE", "a web page, not a model: download the raw file"},
   };
   for (size_t i = 0; i < sizeof formats / sizeof formats[0]; i++) {

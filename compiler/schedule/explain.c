@@ -10,6 +10,7 @@ static bool wanted(const scheduler *s) { return s->options->compile->explain != 
 #define FINISH(s, ...) (APPEND(s, __VA_ARGS__), finish(s))
 
 static void finish(scheduler *s) {
+  if (s->line.failed) return;  // it stays so, and fails the schedule
   s->options->compile->explain(s->options->compile->context, text_string(&s->line));
   text_free(&s->line);
 }
@@ -108,6 +109,7 @@ void explain_cost(scheduler *s, int64_t jobs, int64_t instructions, int64_t cycl
 
 void explain_vanished_layers(scheduler *s) {
   bool *has_node = wanted(s) ? pool_alloc(&s->memory, s->graph->layer_count, sizeof *has_node) : NULL;
+  s->line.failed |= wanted(s) && !has_node;
   if (!has_node) return;
   for (int n = 0; n < s->graph->node_count; n++) has_node[s->graph->nodes[n].layer] = true;
   for (int layer = 0; layer < s->graph->layer_count; layer++) {

@@ -161,6 +161,8 @@ weft_status schedule(program *p, const schedule_options *options) {
                  .lowering = {p->graph, &p->config, .memory = &s.memory},
                  .next_region = PROGRAM_FIRST_TENSOR_REGION};
   weft_status status = schedule_steps(&s);
+  if (status == WEFT_OK) status = text_status(&s.line);
+  text_free(&s.line);
   text_free(&s.code);
   text_free(&s.lowering.constants);
   pool_free(&s.memory);

@@ -8,7 +8,6 @@
 #include "compiler/program/container.h"
 #include "driver/api/arguments.h"
 #include "driver/base/hosted/file.h"
-#include "driver/base/hosted/lines.h"
 #include "weft_sim.h"
 
 static weft_status take_options(const weft_compile_options *given, weft_compile_options *options) {
@@ -131,7 +130,7 @@ weft_status build_read(const char *path, const weft_compile_options *options, gr
   *p = NULL;
   uint8_t *bytes;
   size_t size;
-  WEFT_TRY(lines_read_as_utf8(path, FILE_LIMIT, &bytes, &size));
+  WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
   weft_status status = build_parse(path, bytes, size, options, g, p);
   free(bytes);
   return status;

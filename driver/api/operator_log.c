@@ -10,6 +10,7 @@
 #include "compiler/tune/log.h"
 #include "driver/api/arguments.h"
 #include "driver/api/model.h"
+#include "driver/base/hosted/file_claims.h"
 
 // The lowest byte that a layer's instructions touch for one operand or its result.
 typedef struct {
@@ -79,6 +80,7 @@ weft_status weft_model_log_operators(weft_model *model, const char *path) {
 // One write for each sample, so that models which share the file never mix their lines.
 static weft_status write_whole(const struct operator_log *log, const text_buffer *lines) {
   WEFT_TRY(text_status(lines));
+  WEFT_TRY(file_check_not_input(log->path));
   ssize_t written = write(log->file, text_string(lines), lines->size);
   if (written == (ssize_t)lines->size) return WEFT_OK;
   const char *cause = written < 0 ? strerror(errno) : "no room is left";

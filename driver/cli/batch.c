@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver/api/model.h"
@@ -11,6 +11,7 @@
 #include "driver/cli/chrome_trace.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/html.h"
+#include "driver/cli/interruption.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/table.h"
 
@@ -44,23 +45,17 @@ typedef struct crew {
   int count;
   atomic_int_fast64_t next, finished;
   atomic_int_fast64_t first_failure;  // later samples stop, and earlier ones go on, so the error is that of one job
+  const atomic_bool *interrupted;
   progress bar;
   timeline first_sample;  // recorded only if a file needs it
 } crew;
-
-static atomic_bool interrupted;
-
-static void interrupt(int signal_number) {
-  (void)signal_number;
-  interrupted = true;
-}
 
 static bool keep_going(void *context, uint32_t retired, uint32_t count) {
   worker *w = context;
   crew *c = w->crew;
   double part = count ? (double)retired / count : 0;
   if (w == c->workers && !quiet) progress_show(&c->bar, ((double)c->finished + part) / (double)c->batch->samples);
-  return !interrupted && w->sample < c->first_failure;
+  return !*c->interrupted && w->sample < c->first_failure;
 }
 
 static weft_status run_sample(worker *w) {
@@ -100,10 +95,7 @@ static void *work(void *context) {
 }
 
 static weft_status run_workers(crew *c) {
-  // A first Ctrl-C ends the run in good order, and a second ends the process.
-  struct sigaction orderly = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART}, usual_int, usual_term;
-  sigaction(SIGINT, &orderly, &usual_int);
-  sigaction(SIGTERM, &orderly, &usual_term);
+  c->interrupted = interruption_catch();
   progress_start(&c->bar);
   for (worker *w = c->workers + 1; w < c->workers + c->count; w++) {
     w->has_thread = pthread_create(&w->thread, NULL, work, w) == 0;  // if not, the others do its share
@@ -114,8 +106,7 @@ static weft_status run_workers(crew *c) {
     if (w != c->workers) ledger_merge(&c->workers->model->ledger, &w->model->ledger);
   }
   progress_end(&c->bar);
-  sigaction(SIGINT, &usual_int, NULL);
-  sigaction(SIGTERM, &usual_term, NULL);
+  interruption_release();
   for (const worker *w = c->workers; w < c->workers + c->count; w++) {
     if (w->status != WEFT_OK && w->sample == c->first_failure) return WEFT_FAIL(w->status, "%s", w->message);
   }
@@ -135,6 +126,11 @@ static bool reaches_host(const program *p, int tensor) {
   return found;
 }
 
+bool batch_leaves_layer(const program *p, int layer) {
+  int tensor = p->graph->layers[layer].output;
+  return tensor != GRAPH_NONE && reaches_host(p, tensor);
+}
+
 static weft_status allocate_results(batch *b) {
   const graph *g = b->program->graph;
   b->outputs = pool_alloc(&cli_memory, (size_t)g->output_count, sizeof *b->outputs);
@@ -144,9 +140,8 @@ static weft_status allocate_results(batch *b) {
     WEFT_TRY(stack_allocate(&g->tensors[g->outputs[i]].type, b->samples, &b->outputs[i]));
   }
   for (int i = 0; b->layers && i < g->layer_count; i++) {
-    int tensor = g->layers[i].output;
-    if (tensor == GRAPH_NONE || !reaches_host(b->program, tensor)) continue;
-    WEFT_TRY(stack_allocate(&g->tensors[tensor].type, b->samples, &b->layers[i]));
+    if (!batch_leaves_layer(b->program, i)) continue;
+    WEFT_TRY(stack_allocate(&g->tensors[g->layers[i].output].type, b->samples, &b->layers[i]));
   }
   return WEFT_OK;
 }
@@ -191,17 +186,22 @@ static weft_status run_crew(crew *c) {
   return write_reports(c);
 }
 
-weft_status batch_run(batch *b) {
+static weft_status claim_files(void) {
+  const char *log = log_path ? log_path : getenv("WEFT_OPERATOR_LOG");
+  if (log && *log) WEFT_TRY(file_claim_output(log));
   if (report_path) WEFT_TRY(file_check_writable(report_path));
   if (html_path) WEFT_TRY(file_check_writable(html_path));
   if (timeline_path) WEFT_TRY(file_check_writable(timeline_path));
+  return WEFT_OK;
+}
+
+weft_status batch_run(batch *b) {
+  WEFT_TRY(claim_files());
   WEFT_TRY(allocate_results(b));
   crew c = {.batch = b, .count = b->jobs < 1 ? 1 : b->jobs < b->samples ? b->jobs : (int)b->samples};
   c.first_failure = b->samples;
-  if (c.count > 1 && cli_waves_wanted()) {
-    cli_note("waves come from one device, so --jobs is ignored");
-    c.count = 1;
-  }
+  if (c.count > 1 && cli_waves_wanted())
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves come from one device: leave out --jobs");
   c.workers = pool_alloc(&cli_memory, (size_t)c.count, sizeof *c.workers);
   if (!c.workers) return WEFT_NO_MEMORY;
   weft_status status = run_crew(&c);

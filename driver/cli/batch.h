@@ -22,4 +22,7 @@ typedef struct {
 
 WEFT_CHECKED weft_status batch_run(batch *b);
 
+// Whether keep_layers gets this layer's output from the program.
+bool batch_leaves_layer(const program *p, int layer);
+
 #endif

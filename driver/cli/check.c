@@ -93,7 +93,9 @@ static weft_status check(cli_subject *s) {
   if (s->program && s->graph->node_count == 0) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "the program has no graph to compare with; `weft verify` checks the rest");
   }
-  check_setup setup = {cli_compile, cli_open_device, print_stage, s->seed, cli_cycle_limit()};
+  weft_device_options device;
+  WEFT_TRY(cli_device_settings(&device));
+  check_setup setup = {cli_compile, cli_open_device, print_stage, s->seed, cli_cycle_limit(), device.timing_only};
   weft_status status = s->model ? check_graph(s->model, s->inputs, s->samples, &setup, &s->program)
                                 : check_program(s->program, s->inputs, s->samples, &setup);
   if (s->program && (status == WEFT_OK || check_found_fault(status))) status = verify_after(s, status);

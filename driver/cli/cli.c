@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "driver/base/hosted/file_claims.h"
 #include "driver/base/hosted/text.h"
 
 pool cli_memory;
@@ -31,6 +32,7 @@ static const char *without_controls(const char *text, char kept) {
 const char *cli_printable(const char *name) { return without_controls(name, 0); }
 
 void cli_begin(int count, char **arguments) {
+  file_claims_begin();
   for (int i = 0; i < count; i++) {
     if (i) text_printf(&command_line, " ");
     text_shell(&command_line, arguments[i]);
@@ -40,5 +42,6 @@ void cli_begin(int count, char **arguments) {
 void cli_end(weft_status status) {
   if (status != WEFT_OK) cli_note("%s", without_controls(weft_last_error(), '\n'));
   text_free(&command_line);
+  file_claims_end();
   pool_free(&cli_memory);
 }

@@ -35,10 +35,11 @@ weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, in
   options.signature = signature;
   has_read_model = true;
   WEFT_TRY(build_read(path, &options, g, p));
-  const char *idle = tuning_path             ? "tuning"
-                     : algorithms.count      ? "algorithm"
-                     : disabled_passes.count ? "disable-pass"
-                                             : NULL;
+  const char *idle = tuning_path                                    ? "tuning"
+                     : cli_hardware.latency && !cli_counts_cycles() ? "mem-latency on func"
+                     : algorithms.count                             ? "algorithm"
+                     : disabled_passes.count                        ? "disable-pass"
+                                                                    : NULL;
   if (*g || !idle) return WEFT_OK;
   program_destroy(*p);
   *p = NULL;

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/base/hosted/file_claims.h"
 #include "driver/cli/groups.h"
 #include "sim/rtl/loader.h"
 
@@ -23,17 +24,38 @@ const cli_option cli_device_options[] = {
 // To the driver 0 means no seed, but to a user it is a seed like any other.
 static uint64_t driver_seed(int64_t seed) { return seed == NO_SEED ? 0 : seed ? (uint64_t)seed : UINT64_MAX; }
 
+static bool runs_on(const char *name) {
+  const char *chosen = backend ? backend : getenv("WEFT_BACKEND");
+  return chosen && strcmp(chosen, name) == 0;
+}
+
+bool cli_counts_cycles(void) { return !runs_on("func"); }
+
+static weft_status prepare_once(void) {
+  static bool prepared;
+  if (prepared) return WEFT_OK;
+  prepared = true;
+  if (power_on_seed != NO_SEED && !timing_only && (runs_on("cycle") || runs_on("func"))) {
+    cli_note("--power-on-seed fills only the SRAMs here; rtl also has registers to fill");
+  }
+  const char *waves = getenv("WEFT_WAVES");
+  return waves && *waves ? weft_error_at(file_claim_output(waves), "$WEFT_WAVES") : WEFT_OK;
+}
+
 weft_status cli_device_settings(weft_device_options *options) {
+  WEFT_TRY(prepare_once());
   config_file target;
   WEFT_TRY(cli_target(&target, NULL));
-  *options = (weft_device_options){.size = sizeof *options,
-                                   .backend = backend,
-                                   .core = cli_hardware.core_path,
-                                   .memory_latency = (uint32_t)target.latency,
-                                   .stall_seed = driver_seed(stall_seed),
-                                   .power_on_seed = driver_seed(power_on_seed),
-                                   .timing_only = timing_only,
-                                   .lockstep = lockstep};
+  // Off rtl, --core only gives the configuration.
+  *options = (weft_device_options){
+      .size = sizeof *options,
+      .backend = backend,
+      .core = runs_on("cycle") || runs_on("func") || runs_on("vpi") ? NULL : cli_hardware.core_path,
+      .memory_latency = cli_counts_cycles() ? (uint32_t)target.latency : 0,
+      .stall_seed = driver_seed(stall_seed),
+      .power_on_seed = driver_seed(power_on_seed),
+      .timing_only = timing_only,
+      .lockstep = lockstep};
   return WEFT_OK;
 }
 

@@ -51,11 +51,13 @@ static double number_of(const json_t *object, const char *key) {
 static weft_status read_report(const char *path, json_t **report) {
   uint8_t *bytes;
   size_t size;
-  WEFT_TRY(lines_read_as_utf8(path, REPORT_LIMIT, &bytes, &size));
+  WEFT_TRY(file_read(path, REPORT_LIMIT, &bytes, &size));
   size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
   json_error_t error;
-  *report = json_loadb((const char *)bytes + mark, size - mark, 0, &error);
+  weft_status status = lines_check_text(path, bytes, size);
+  *report = status != WEFT_OK ? NULL : json_loadb((const char *)bytes + mark, size - mark, 0, &error);
   free(bytes);
+  WEFT_TRY(status);
   if (!*report) return WEFT_FAIL(WEFT_BAD_INPUT, "%s:%d: not JSON: %s", path, error.line, error.text);
   const json_t *cycles = json_object_get(*report, "cycles");
   if (!json_is_array(json_object_get(*report, "layers")) || !(json_is_number(cycles) || json_is_null(cycles))) {

@@ -10,6 +10,7 @@
 #include "driver/cli/progress.h"
 #include "driver/cli/table.h"
 #include "driver/tools/check/measure.h"
+#include "sim/settings.h"
 
 enum { FIRST_CAPACITY = 4096, WAVE_MARGIN = 50 };
 
@@ -170,7 +171,8 @@ static weft_status run_both(comparison *c) {
   if (rtl.backend) return WEFT_FAIL(WEFT_BAD_INPUT, "diverge runs both cycle and rtl, so it takes no --backend");
   weft_device_options cycle = rtl;
   rtl.backend = "rtl", rtl.timing_only = false;
-  cycle.backend = "cycle", cycle.timing_only = true, cycle.lockstep = false;
+  cycle.backend = "cycle", cycle.timing_only = true, cycle.lockstep = false, cycle.power_on_seed = 0, cycle.core = NULL;
+  settings_share_environment();
 
   measure_data data;
   ending modelled, actual;

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/base/arithmetic.h"
+#include "driver/base/hosted/file.h"
 #include "driver/base/hosted/text.h"
 #include "driver/cli/results.h"
 
@@ -15,9 +17,9 @@ static int output_named(const graph *g, const char *name) { return graph_find_po
 // A layer goes by its key in a dump, by its own name, or by its output tensor's.
 static int layer_named(const graph *g, const char *name) {
   if (strncmp(name, "op", 2) == 0 && isdigit((unsigned char)name[2])) {
-    char *end;
+    char *end, key[LAYER_KEY_BYTES];
     long layer = strtol(name + 2, &end, 10);
-    if (layer < g->layer_count && (!*end || strcmp(end, strchr(results_layer_key(g, (int)layer), '_')) == 0)) {
+    if (layer < g->layer_count && (!*end || strcmp(end, strchr(results_layer_key(g, (int)layer, key), '_')) == 0)) {
       return (int)layer;
     }
   }
@@ -75,13 +77,17 @@ weft_status expect_match(const graph *g, const array_set *set, int64_t samples, 
   return WEFT_OK;
 }
 
-// Floats must agree in every bit, but for the sign of zero and the payload of a NaN.
-static bool same_element(const weft_tensor *a, const weft_tensor *b, int64_t i) {
-  size_t size = weft_dtype_bytes(a->type.dtype);
-  if (memcmp((const char *)a->data + i * size, (const char *)b->data + i * size, size) == 0) return true;
-  if (a->type.dtype != WEFT_FLOAT32 && a->type.dtype != WEFT_FLOAT64) return false;
-  double x = element_as_real(a, i), y = element_as_real(b, i);
-  return x == y || (isnan(x) && isnan(y));
+// A double would take neighbouring 64-bit integers for equal.
+static long double exact_element(const weft_tensor *array, int64_t i) {
+  if (array->type.dtype == WEFT_INT64) return (long double)((const int64_t *)array->data)[i];
+  if (array->type.dtype == WEFT_UINT64) return (long double)((const uint64_t *)array->data)[i];
+  return element_as_real(array, i);
+}
+
+// The sign of zero and the payload of a NaN make no difference. A NaN is infinitely far from any number.
+static long double distance(long double x, long double y) {
+  if (x == y || (isnan(x) && isnan(y))) return 0;
+  return isnan(x) || isnan(y) ? INFINITY : fabsl(x - y);
 }
 
 static void print_coordinates(const weft_type *type, int64_t index, text_buffer *text) {
@@ -92,13 +98,15 @@ static void print_coordinates(const weft_type *type, int64_t index, text_buffer 
   }
 }
 
-weft_status expect_equal(const stack *got, const stack *expected) {
-  int64_t samples = got->samples < expected->samples ? got->samples : expected->samples;
+weft_status expect_close(const stack *got, const stack *expected, double tolerance, double *largest) {
+  int64_t samples = least(got->samples, expected->samples);
   if (memcmp(got->data, expected->data, (size_t)samples * weft_type_bytes(&got->type)) == 0) return WEFT_OK;
   weft_tensor ours = stack_tensor(got), theirs = stack_tensor(expected);
   int64_t elements = weft_type_elements(&got->type), wrong = 0, first = 0;
   for (int64_t i = samples * elements - 1; i >= 0; i--) {
-    if (same_element(&ours, &theirs, i)) continue;
+    long double apart = distance(exact_element(&ours, i), exact_element(&theirs, i));
+    *largest = fmax(*largest, (double)apart);
+    if (apart <= tolerance) continue;
     wrong++;
     first = i;
   }
@@ -106,44 +114,78 @@ weft_status expect_equal(const stack *got, const stack *expected) {
   text_buffer place = {0};
   print_coordinates(&got->type, first % elements, &place);
   int digits = got->type.dtype == WEFT_FLOAT32 ? 9 : 20;
-  weft_set_error("%" PRId64 " of %" PRId64 " values differ, first in sample %" PRId64
-                 " at element (%s): expected %.*g, "
-                 "got %.*g",
-                 wrong, samples * elements, first / elements, text_string(&place), digits,
-                 element_as_real(&theirs, first), digits, element_as_real(&ours, first));
+  weft_set_error("%" PRId64 " of %" PRId64 " values differ%s, first in sample %" PRId64
+                 " at element (%s): expected %.*Lg, got %.*Lg; the largest difference is %.*g",
+                 wrong, samples * elements, tolerance > 0 ? " by more than the tolerance" : "", first / elements,
+                 text_string(&place), digits, exact_element(&theirs, first), digits, exact_element(&ours, first),
+                 digits, *largest);
   text_free(&place);
   return WEFT_MISMATCH;
+}
+
+static void print_match(int64_t samples, double tolerance, double largest) {
+  printf(" in %" PRId64 " sample%s", samples, samples == 1 ? "" : "s");
+  if (tolerance > 0) printf(", within %g: the largest difference is %.9g", tolerance, largest);
+  printf("\n");
 }
 
 static weft_status compare_layers(const batch *b, const expectation *expected, int *compared) {
   const graph *g = b->program->graph;
   int64_t samples = b->samples;
+  double largest = 0;
+  char key[LAYER_KEY_BYTES];
   for (int i = 0; b->layers && i < g->layer_count; i++) {
     if (!expected->layers[i].data || !b->layers[i].data) continue;
-    WEFT_TRY(weft_error_at(expect_equal(&b->layers[i], &expected->layers[i]), "mismatch in layer %d, %s \"%s\" (%s)", i,
-                           g->layers[i].op, g->layers[i].name, results_layer_key(g, i)));
+    WEFT_TRY(weft_error_at(expect_close(&b->layers[i], &expected->layers[i], expected->tolerance, &largest),
+                           "mismatch in layer %d, %s \"%s\" (%s)", i, g->layers[i].op, g->layers[i].name,
+                           results_layer_key(g, i, key)));
     if (expected->layers[i].samples < samples) samples = expected->layers[i].samples;
     ++*compared;
   }
-  if (*compared)
-    printf("%d of %d layers match in %" PRId64 " sample%s\n", *compared, g->layer_count, samples,
-           samples == 1 ? "" : "s");
+  if (!*compared) return WEFT_OK;
+  printf("%d of %d layers match", *compared, g->layer_count);
+  print_match(samples, expected->tolerance, largest);
   return WEFT_OK;
 }
 
-weft_status expect_compare(const batch *b, const expectation *expected) {
+static weft_status compare(const batch *b, const expectation *expected) {
   const graph *g = b->program->graph;
   int compared = 0;
   WEFT_TRY(compare_layers(b, expected, &compared));
   for (int i = 0; i < g->output_count; i++) {
     const char *name = g->tensors[g->outputs[i]].name;
     if (!expected->outputs[i].data) continue;
-    WEFT_TRY(weft_error_at(expect_equal(&b->outputs[i], &expected->outputs[i]), "mismatch in output \"%s\"", name));
-    printf("output \"%s\" matches in %" PRId64 " sample%s\n", cli_printable(name), b->samples,
-           b->samples == 1 ? "" : "s");
+    double largest = 0;
+    WEFT_TRY(weft_error_at(expect_close(&b->outputs[i], &expected->outputs[i], expected->tolerance, &largest),
+                           "mismatch in output \"%s\"", name));
+    printf("output \"%s\" matches", cli_printable(name));
+    print_match(b->samples, expected->tolerance, largest);
     compared++;
   }
   if (compared) return WEFT_OK;
   return WEFT_FAIL(WEFT_BAD_INPUT,
                    "--expect: the program leaves none of these layers' outputs, so nothing was compared");
+}
+
+// A program or graph text does not always tell which format it came from.
+static void append_oracles(const batch *b) {
+  bool onnx = file_has_suffix(b->title, ".onnx") || inputs_follow_onnx(b->program->graph);
+  if (!onnx) {
+    weft_set_error(
+        "%s\nFor TFLite models Weft follows the reference kernels of TensorFlow 2.19.1 (BUILTIN_REF), as "
+        "tflite-micro does. The default kernels and current LiteRT round otherwise.",
+        weft_last_error());
+  }
+  if (file_has_suffix(b->title, ".tflite")) return;
+  weft_set_error(
+      "%s\nFor ONNX models Weft follows the CPU provider of ONNX Runtime 1.32, with "
+      "session.x64quantprecision=1 and session.qdqisint8allowed=1.",
+      weft_last_error());
+}
+
+weft_status expect_compare(const batch *b, const expectation *expected) {
+  weft_status status = compare(b, expected);
+  if (status != WEFT_MISMATCH || !b->program->graph->node_count) return status;
+  append_oracles(b);
+  return WEFT_FAIL(status, "%s\n--tolerance T allows a difference of T.", weft_last_error());
 }

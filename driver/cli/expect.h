@@ -7,6 +7,7 @@
 // The expected values of each output and each layer; `data` is NULL where there are none.
 typedef struct {
   stack *outputs, *layers;
+  double tolerance;  // the absolute difference allowed
 } expectation;
 
 // Whether any of the arrays is for a layer and not for an output.
@@ -16,10 +17,10 @@ bool expect_names_layers(const graph *g, const array_set *set);
 WEFT_CHECKED weft_status expect_match(const graph *g, const array_set *set, int64_t samples, bool limited,
                                       expectation *expected);
 
-// WEFT_MISMATCH names the first layer, or else output, that differs, and its first wrong element.
+// WEFT_MISMATCH names the first layer, or else output, that differs, its first wrong element, and the oracle.
 WEFT_CHECKED weft_status expect_compare(const batch *b, const expectation *expected);
 
-// The same for the samples that two stacks of one type both have.
-WEFT_CHECKED weft_status expect_equal(const stack *got, const stack *expected);
+// The same for the samples that two stacks of one type both have. It raises `*largest` to their largest difference.
+WEFT_CHECKED weft_status expect_close(const stack *got, const stack *expected, double tolerance, double *largest);
 
 #endif

@@ -56,6 +56,9 @@ WEFT_CHECKED weft_status cli_device_settings(weft_device_options *options);
 // The same for a command that measures many programs: `backend` is set, by default to `cycle`.
 WEFT_CHECKED weft_status cli_measuring_settings(weft_device_options *options);
 
+// If not, the memory's latency is only for the compiler.
+bool cli_counts_cycles(void);
+
 // --max-cycles, or 0.
 uint64_t cli_cycle_limit(void);
 

@@ -123,7 +123,7 @@ static bool can_quantize(const graph_tensor *input) {
   return input->quant.count == 1 && (input->type.dtype == WEFT_INT8 || input->type.dtype == WEFT_UINT8);
 }
 
-static bool follows_onnx(const graph *g) {
+bool inputs_follow_onnx(const graph *g) {
   int n = 0;
   while (n < g->node_count && g->nodes[n].rule != GRAPH_RULE_ONNX) n++;
   return n < g->node_count;
@@ -135,7 +135,7 @@ static weft_status quantize_array(const graph *g, const graph_tensor *input, wef
   uint8_t *stored = pool_alloc(&cli_memory, (size_t)count, 1);
   if (!stored) return WEFT_NO_MEMORY;
   float low = input->type.dtype == WEFT_INT8 ? INT8_MIN : 0, high = low + UINT8_MAX;
-  float (*to_whole)(float) = follows_onnx(g) ? nearbyintf : roundf;
+  float (*to_whole)(float) = inputs_follow_onnx(g) ? nearbyintf : roundf;
   for (int64_t i = 0; i < count; i++) {
     float real = (float)element_as_real(array, i);
     if (isnan(real)) return WEFT_FAIL(WEFT_BAD_INPUT, "element %" PRId64 " is not a number", i);
@@ -165,8 +165,7 @@ static void append_dtype_advice(const graph_tensor *input, weft_dtype given) {
 }
 
 static weft_status make_stack(const graph *g, const graph_tensor *input, weft_tensor array, bool quantize, stack *s) {
-  bool other_dtype = array.type.dtype != input->type.dtype;
-  if (quantize && other_dtype && can_quantize(input)) WEFT_TRY(quantize_array(g, input, &array));
+  if (quantize && can_quantize(input)) WEFT_TRY(quantize_array(g, input, &array));
   weft_status status = stack_from_array(&input->type, &array, s);
   if (status != WEFT_BAD_INPUT || !s->samples) return status;
   append_dtype_advice(input, array.type.dtype);
@@ -192,11 +191,14 @@ weft_status inputs_match(const graph *g, const array_set *set, bool quantize, in
   *stacks = pool_alloc(&cli_memory, (size_t)g->input_count, sizeof **stacks);
   if (!assigned || !*stacks) return WEFT_NO_MEMORY;
   WEFT_TRY(assign_inputs(g, set, assigned));
+  bool any_scale = false;
   for (int i = 0; i < g->input_count; i++) {
     const graph_tensor *input = &g->tensors[g->inputs[i]];
     weft_status status = make_stack(g, input, *assigned[i], quantize, &(*stacks)[i]);
     WEFT_TRY(weft_error_at(status, g->input_count > 1 ? "%s %s" : "%s", set->flag, input->name));
+    any_scale |= can_quantize(input);
   }
+  if (quantize && !any_scale) return WEFT_FAIL(WEFT_BAD_INPUT, "--quantize-input: no input of the model has a scale");
   WEFT_TRY(count_samples(g, set->flag, *stacks, samples));
   if (limit && limit < *samples) *samples = limit;
   return WEFT_OK;

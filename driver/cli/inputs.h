@@ -23,6 +23,9 @@ void arrays_list_ports(const graph *g, graph_ports ports);
 // The index among `tensors` of the one with this name. The message lists the names.
 WEFT_CHECKED weft_status arrays_find_port(const graph *g, graph_ports ports, const char *name, int *port);
 
+// Whether any node rounds by ONNX's rule.
+bool inputs_follow_onnx(const graph *g);
+
 // One stack for each input of the graph, and the number of samples: all, or if `limit` is not 0 the first `limit`.
 // With `quantize`, real values are quantised for an input that has a scale.
 WEFT_CHECKED weft_status inputs_match(const graph *g, const array_set *set, bool quantize, int64_t limit,

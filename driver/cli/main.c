@@ -2,8 +2,11 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "driver/base/hosted/file_claims.h"
+#include "driver/cli/groups.h"
 #include "driver/cli/options.h"
 
 enum { EXIT_OK, EXIT_WRONG_RESULT, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 128 + SIGINT };
@@ -47,6 +50,22 @@ static bool asks_for_help(int count, char **arguments) {
   return false;
 }
 
+static weft_status claim_list(const char *paths) {
+  char *rest = pool_format(&cli_memory, "%s", paths ? paths : "");
+  if (!rest) return WEFT_NO_MEMORY;
+  while (rest) WEFT_TRY(file_claim_input(strsep(&rest, ":")));
+  return WEFT_OK;
+}
+
+// file_read claims each input as it comes to it. These are claimed ahead, since the loader and Icarus read some of
+// them.
+static weft_status claim_inputs(int count, char **operands) {
+  static const char *const variables[] = {"WEFT_CORE", "WEFT_NETLIST"};
+  for (int i = 0; i < count; i++) WEFT_TRY(file_claim_input(operands[i]));
+  for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) WEFT_TRY(claim_list(getenv(variables[i])));
+  return claim_list(cli_hardware.core_path);
+}
+
 static weft_status run_command(const char *name, bool help, int count, char **arguments) {
   const cli_command *command = commands;
   while (command && strcmp(command->name, name) != 0) command = command->next;
@@ -57,6 +76,7 @@ static weft_status run_command(const char *name, bool help, int count, char **ar
   }
   weft_status status = options_parse(command, &count, arguments);
   if (status != WEFT_OK) return WEFT_FAIL(status, "%s (see `weft %s --help`)", weft_last_error(), name);
+  WEFT_TRY(claim_inputs(count, arguments));
   return command->run(count, arguments);
 }
 

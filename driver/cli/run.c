@@ -1,4 +1,6 @@
-#include "driver/base/hosted/file.h"
+#include <math.h>
+#include <stdlib.h>
+
 #include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/results.h"
@@ -6,7 +8,7 @@
 enum { MAX_JOBS = 256 };
 
 static cli_list input_files, output_files, expect_files;
-static const char *dump_path;
+static const char *dump_path, *tolerance_text;
 static int64_t sample_limit, jobs = 1;
 static bool quantize;
 
@@ -16,6 +18,7 @@ static const cli_option options[] = {
     {"output", 'o', "[NAME=]Y.npy", "Write an output; a .npz file takes them all", .list = &output_files},
     {"expect", 0, "[NAME=]E.npy", "Compare an output, or each layer of a .npz file, bit for bit",
      .list = &expect_files},
+    {"tolerance", 0, "T", "Let --expect allow an absolute difference of T", .text = &tolerance_text},
     {"samples", 0, "N", "Take only the first N samples", .number = &sample_limit, .least = 1},
     {"jobs", 'j', "N", "Spread the samples over N cores", .number = &jobs, .least = 1, .most = MAX_JOBS},
     {"quantize-input", 0, NULL, "The input holds real values: quantise it with the model's scale", .flag = &quantize},
@@ -49,21 +52,30 @@ static weft_status take_inputs(const array_set *arrays, batch *b) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "--timing-only computes no values for --output, --expect or --dump-layers");
   }
   stack *inputs;
-  WEFT_TRY(device.timing_only && !arrays->count
+  WEFT_TRY(device.timing_only && !arrays->count && !quantize
                ? zero_inputs(b->program->graph, &inputs)
                : inputs_match(b->program->graph, arrays, quantize, sample_limit, &inputs, &b->samples));
   b->inputs = inputs;
   return WEFT_OK;
 }
 
+static weft_status take_tolerance(double *tolerance) {
+  if (!tolerance_text) return WEFT_OK;
+  if (!expect_files.count) return WEFT_FAIL(WEFT_BAD_INPUT, "--tolerance needs --expect");
+  char *end;
+  *tolerance = strtod(tolerance_text, &end);
+  if (end != tolerance_text && !*end && isfinite(*tolerance) && *tolerance >= 0) return WEFT_OK;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "--tolerance: expected 0 or more, such as 1 or 1e-5, got \"%s\"", tolerance_text);
+}
+
 static weft_status run_batch(const array_set *input_arrays, const array_set *expected_arrays, batch *b) {
   const graph *g = b->program->graph;
-  expectation expected;
+  expectation expected = {0};
+  WEFT_TRY(take_tolerance(&expected.tolerance));
   WEFT_TRY(take_inputs(input_arrays, b));
   WEFT_TRY(expect_match(g, expected_arrays, b->samples, sample_limit != 0, &expected));
   WEFT_TRY(results_check_outputs(g, &output_files));
-  if (dump_path)
-    WEFT_TRY(file_has_suffix(dump_path, ".npz") ? file_check_writable(dump_path) : file_make_folder(dump_path));
+  if (dump_path) WEFT_TRY(weft_error_at(results_check_dump(b->program, dump_path), "--dump-layers"));
   WEFT_TRY(batch_run(b));
   WEFT_TRY(results_restore_layouts(b));
   WEFT_TRY(results_write_outputs(b, &output_files));

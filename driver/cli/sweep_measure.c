@@ -55,7 +55,7 @@ static weft_status run_point(sweeper *s, const config_file *config, sweep_result
   program *p;
   WEFT_TRY(tune_compile(s->data.graph, &selection, &extra, &p));
   weft_device_options device = s->options.device;
-  device.memory_latency = (uint32_t)config->latency;
+  if (cli_counts_cycles()) device.memory_latency = (uint32_t)config->latency;
   weft_report report;
   status = measure_program(&s->data, p, &device, cli_cycle_limit(), &report);
   if (status == WEFT_OK) *result = (sweep_result){.cost = report.cost, .placement = placement_of(p)};

@@ -83,7 +83,7 @@ static weft_status replay(session *s, const log_operator *operators, int count) 
 static weft_status read_log(const char *path, log_operator **operators, int *count) {
   uint8_t *bytes;
   size_t size;
-  WEFT_TRY(lines_read_as_utf8(path, FILE_LIMIT, &bytes, &size));
+  WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
   bool is_log =
       size && (log_recognize(bytes, size) || file_has_suffix(path, ".log") || file_has_suffix(path, ".jsonl"));
   weft_status status = is_log ? log_parse(path, bytes, size, &cli_memory, operators, count) : WEFT_OK;

@@ -18,6 +18,7 @@ static weft_status take_samples(cli_subject *s, const array_set *given, int64_t 
   const graph *g = s->graph;
   stack *stacks = NULL;
   s->seeded = given->count == 0;
+  if (s->seeded && quantize) return WEFT_FAIL(WEFT_BAD_INPUT, "--quantize-input needs --input");
   if (!s->seeded) WEFT_TRY(inputs_match(g, given, quantize, samples, &stacks, &samples));
   if (s->seeded && samples == 0) samples = seeded_samples;
   if (samples < 1 || samples > CLI_ANY_COUNT)

@@ -1,6 +1,8 @@
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
+#include "driver/base/hosted/file_claims.h"
 #include "driver/cli/groups.h"
 
 static const char default_error_path[] = "weft-error.fst";
@@ -110,6 +112,8 @@ weft_status cli_start_waves(weft_device *device, const program *p) {
   weft_waves_options options = {.size = sizeof options, .path = path};
   WEFT_TRY(set_options(&options));
   if (!path) return WEFT_OK;
+  const char *variable = getenv("WEFT_WAVES");
+  if (!variable || strcmp(variable, path) != 0) WEFT_TRY(file_claim_output(path));
   if (layer) WEFT_TRY(settle_layers(&options, p));
   // The flag goes before $WEFT_WAVES, whose waves are still empty.
   if (weft_device_stop_waves(device) == WEFT_IO) return WEFT_IO;

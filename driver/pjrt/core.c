@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "driver/pjrt/plugin.h"
 
@@ -25,10 +26,19 @@ weft_status core_unlock(weft_status status) {
   return status;
 }
 
+// On func the latency is only for the compiler.
+static weft_status apply_timing(weft_device *device) {
+  bool timed = strcmp(weft_device_backend(device), "func") != 0;
+  return weft_device_set_timing(device, timed ? (uint32_t)core.latency : 0, core.stall_seed);
+}
+
 static weft_status open_device(const char *backend, weft_device **device) {
-  weft_device_options options = {sizeof options, backend, .memory_latency = (uint32_t)core.latency,
-                                 .stall_seed = core.stall_seed};
-  return weft_device_open(&options, device);
+  WEFT_TRY(weft_device_open(&(weft_device_options){sizeof(weft_device_options), .backend = backend}, device));
+  weft_status status = apply_timing(*device);
+  if (status == WEFT_OK) return status;
+  weft_device_close(*device);
+  *device = NULL;
+  return status;
 }
 
 // Python leaves without destroying its clients, and an open device may have waves to finish or a child to stop.
@@ -186,8 +196,11 @@ static weft_status parse_number(const char *key, const char *value, uint64_t mos
 }
 
 static weft_status set_timing(const char *key, const char *value, uint64_t most, uint64_t *option) {
+  uint64_t earlier = *option;
   WEFT_TRY(parse_number(key, value, most, option));
-  return core.device ? weft_device_set_timing(core.device, (uint32_t)core.latency, core.stall_seed) : WEFT_OK;
+  weft_status status = core.device ? apply_timing(core.device) : WEFT_OK;
+  if (status != WEFT_OK) *option = earlier;
+  return status;
 }
 
 static weft_status set_option(const char *key, const char *value) {

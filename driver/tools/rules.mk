@@ -1,1 +1,3 @@
 LIB_SOURCES += $(wildcard driver/tools/*.c)
+PACKAGES += libzip-dev
+LDLIBS += -lzip

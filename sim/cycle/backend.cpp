@@ -192,7 +192,7 @@ constexpr sim_backend describe() {
   sim_backend backend = {};
   backend.name = "cycle";
   backend.summary = "a SystemC model with the Verilog's cycle counts, in any configuration";
-  backend.timed = backend.has_timing_only = true;
+  backend.timed = true;
   backend.open = cycle_open;
   backend.close = cycle_close;
   backend.read = cycle_read;

@@ -90,7 +90,6 @@ static const sim_backend rtl_backend = {
     .name = "rtl",
     .summary = "the Verilog, compiled by Verilator",
     .timed = true,
-    .has_lockstep = true,
     .open = rtl_open,
     .close = rtl_close,
     .read = bench_read,

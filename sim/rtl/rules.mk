@@ -2,7 +2,8 @@
 LIB_SOURCES += $(wildcard sim/rtl/*.c)
 CONFIGURE := $(GEN)/configure
 
-$(CONFIGURE): driver/tools/install/configure.c $(addprefix driver/base/hosted/,config_file.c lines.c text.c file.c) \
+$(CONFIGURE): driver/tools/install/configure.c \
+  $(addprefix driver/base/hosted/,config_file.c lines.c text.c file.c file_claims.c pool.c) \
   $(addprefix driver/base/,status.c config.c) $(GEN)/spec_tables.c $(GEN)/weft_spec.h
 	$(CC) -std=c11 -Idriver/base $(CPPFLAGS) $(filter %.c,$^) -lm -o $@
 

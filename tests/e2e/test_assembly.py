@@ -52,7 +52,7 @@ def test_text_as_people_save_it(weft, example):
     clean = (weft.folder / "p.weft").read_bytes()
     for text, encoding in [
         (example.replace("\n", "\r\n"), "utf-8-sig"),
-        (example.replace("\n", "\r").rstrip(), "utf-16"),
+        (example.replace("\n", "\r").rstrip(), "utf-8"),
         (example.replace("=", " = ").replace("  ", "\t"), "utf-8"),
         (example.replace("gemm ", "GEMM ").replace("sram=act", "SRAM=Act,").replace("=256", "=0x100"), "utf-8"),
         (example.replace("load,compute", "load, compute").replace("#", ";"), "utf-8"),

@@ -1,5 +1,8 @@
 """Each stored format: files of earlier versions still open, however they were saved, and later ones are refused."""
 
+import re
+import subprocess
+
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -70,11 +73,14 @@ def test_a_later_version_is_refused(weft, name):
     assert "version" in weft.refuses(*READERS[name](name))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("name", READERS)
-def test_a_file_saved_on_windows_reads_the_same(weft, name, encoding):
+def test_a_file_saved_on_windows_reads_the_same(weft, name):
     text = (VERSION_1 / name).read_text()
     (weft.folder / name).write_text(text)
     clean = weft(*READERS[name](name)).stdout
-    (weft.folder / name).write_text(text, encoding, newline="\r\n")
+    (weft.folder / name).write_text(text, "utf-8-sig", newline="\r\n")
+    assert weft(*READERS[name](name)).stdout == clean
+    (weft.folder / name).write_text(text, "utf-16", newline="\r\n")
+    command = re.search("`(iconv .*)`", weft.refuses(*READERS[name](name)))[1]
+    (weft.folder / name).write_bytes(subprocess.check_output([*command.split(), weft.folder / name]))
     assert weft(*READERS[name](name)).stdout == clean

@@ -76,7 +76,7 @@ DOUBTFUL_FORMS = {
     "truncated in its header": lambda x: npy_bytes(x)[:40],
     "more than one array": lambda x: npy_bytes(x) * 2,
     "truncated or damaged": lambda x: npz_bytes(np.savez_compressed, x)[:-30],
-    "checksum": lambda x: npz_bytes(np.savez, x).replace(x.tobytes()[:64], bytes(64)),
+    "CRC error": lambda x: npz_bytes(np.savez, x).replace(x.tobytes()[:64], bytes(64)),
     "too many arrays": lambda x: npz_bytes(np.savez, x, x),
     "pickled": lambda x: npy_bytes(np.array([{}, []], object)),
     "structured": lambda x: npy_bytes(np.zeros(2, "i1,i1")),

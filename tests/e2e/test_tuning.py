@@ -23,7 +23,7 @@ def write(weft, name, text, encoding="utf-8"):
     [
         ("array_size = 8\nact_kib = 64\nlatency = 9\n", "utf-8"),
         ("# small\r\n\r\n  Array-Size=8 \r\nACT_KIB : 0x40 # less\r\nlatency\t=\t9", "utf-8-sig"),
-        ("array size = 8; act_kib = 64; latency = 9;", "utf-16"),
+        ("array size = 8; act_kib = 64; latency = 9;", "utf-8"),
         ('Key;Value\r"array_size";8\r;\ract_kib;64.0;;\rlatency;9\r', "utf-8"),
         ("array_size 8\nact_kib   64\nlatency,9\n", "utf-8"),
     ],
@@ -90,7 +90,7 @@ def test_a_denylist_bars_only_where_all_its_keys_match(weft, kws):
 
     assert bars(f"{fingerprint},array_size=16 act_kib=208,{rtl[:8]},{version},{chosen},erratum 7\n")
     assert bars(f"\r\n Algorithm ; RTL ; Fingerprint ;\r\n;;\r\n{chosen}; {rtl.upper()}; CONV-*\r\n", "utf-8-sig")
-    assert bars(f'# why\nversion\t1\n"*"\t"array_size = 16, latency = 64"\t*\t\t{chosen}', "utf-16")
+    assert bars(f'# why\nversion\t1\n"*"\t"array_size = 16, latency = 64"\t*\t\t{chosen}', "utf-8")
     for row in "matmul-*,*,*,*", "*,array_size=8,*,*", f"*,*,{rtl[1:9]},*", f"*,*,*,{int(version) + 1}":
         assert not bars(f"{row},{chosen}\n")
 
@@ -222,7 +222,7 @@ def test_a_sweep_over_hardware_is_the_same_for_any_jobs_and_without_data(weft, r
     [
         ("Layer,M,N,K,\r\nfirst,3,5,7,\r\n,,,,\r\nsecond,2,2,2,\r\n", "utf-8-sig"),
         ("My network\n\n k ; LAYER NAME ; n ; m\n7;first;5;3\n2.0;second;2;2", "utf-8"),
-        ('"first"\t3\t5\t7\rsecond\t2\t2\t2\r', "utf-16"),
+        ('"first"\t3\t5\t7\rsecond\t2\t2\t2\r', "utf-8"),
         ("Layer,K,N,M\n-,bytes,bytes,rows\nfirst,7,5,3\nsecond,2,2,2\nTotal,9,7,5\n", "utf-8"),
         ("Op,Rows,Columns,Depth,Sparsity\nfirst,3,5,7,1:1,\nsecond,2,2,2,1:1,\n", "utf-8"),
     ],

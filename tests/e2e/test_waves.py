@@ -223,7 +223,7 @@ def signals_in(save_file):
 def test_save_files_name_only_signals_and_filters_that_exist(weft, root, build, tmp_path, size):
     (tmp_path / "size.cfg").write_text(f"array_size = {size}\n")
     flags = "--config", "size.cfg", "--waves", "w.fst", "--waves-cycles", "1:2"
-    weft(*SMALL, *flags, env={"WEFT_CORE": str(build / "cores/planted.so")})
+    weft(*SMALL, *flags, env={"WEFT_CORE": f"{build}/cores/planted.so:"})
     names = Waves(tmp_path / "w.fst").full_names
     # A signal whose width depends on the configuration is named by a pattern.
     names |= {name.rpartition("[")[0] + r"\[.*" for name in names}

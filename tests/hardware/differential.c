@@ -3,6 +3,7 @@
 #include "driver/base/random.h"
 #include "sim/func/machine.h"
 #include "sim/memory.h"
+#include "sim/settings.h"
 
 // A damaged count can ask for years of work. Such a program is only started, and then reset.
 enum { DAMAGED_CYCLES = 20000, RESET_WITHIN_CYCLES = 3000, AFTERWARDS_LENGTH = 6, DAMAGE_ATTEMPTS = 100 };
@@ -14,6 +15,7 @@ weft_status differential_open(differential *d, const weft_device_options *subjec
   d->cycles = d->faults = d->resets = 0;
   weft_device_options options = *subject;
   options.memory_bytes = MEMORY_BYTES;
+  settings_share_environment();
   WEFT_TRY(weft_device_open(&options, &d->subject));
   // Other power-on contents, so that a program that reads what it has not written cannot agree.
   weft_device_options reference = {.size = sizeof reference,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "driver/base/hosted/config_file.h"
 #include "tests/hardware/differential.h"
@@ -72,7 +73,7 @@ static weft_status parse(int count, char **arguments, settings *s) {
 // Without -k each seed has its own device, so that it fails alone as it does among others.
 static weft_status try_seed(differential *d, const settings *s, weft_device_options options, uint64_t seed) {
   if (!s->keeps_device) differential_close(d);
-  options.power_on_seed = seed;
+  if (!options.backend || strcmp(options.backend, "vpi") != 0) options.power_on_seed = seed;
   if (!d->reference) WEFT_TRY(differential_open(d, &options, s->length));
   d->cycles = d->faults = d->resets = 0;
   return s->damaged ? differential_damaged(d, seed) : differential_legal(d, seed);

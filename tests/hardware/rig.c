@@ -86,7 +86,7 @@ static void run_on_rtl_and_cycle(const trial *t, uint32_t latency, uint64_t stal
 }
 
 const trial_outcome *rig_run_timed(const trial *t, uint32_t latency, uint64_t stall_seed) {
-  run_on("func", t, latency, 0, &expected);
+  run_on("func", t, 0, 0, &expected);
   run_on_rtl_and_cycle(t, latency, stall_seed, &plain);
   return &plain;
 }

@@ -33,6 +33,7 @@ static bool open_next(const char **list, bool timing_only) {
   weft_device_options options = {.size = sizeof options, .backend = "rtl", .core = core};
   CHECK_OK(weft_device_open(&options, &rtl));
   options.backend = "cycle", options.config = weft_device_config(rtl), options.timing_only = timing_only;
+  options.core = NULL;
   CHECK_OK(weft_device_open(&options, &cycle));
   return true;
 }

@@ -44,7 +44,11 @@ TEST(bad_options_are_named) {
       {{.backend = "rtl", .core = "missing.so"}, "cannot load the core ./missing.so"},
       {{.backend = "func", .lockstep = true}, "lockstep needs the rtl back end"},
       {{.backend = "rtl", .timing_only = true}, "needs the cycle back end"},
-      {{.backend = "func", .memory_latency = WEFT_LATENCY_LIMIT + 1}, "over the limit"},
+      {{.backend = "func", .memory_latency = 9}, "a memory latency needs the rtl, cycle or vpi back end, not func"},
+      {{.backend = "func", .stall_seed = 1}, "a stall seed needs"},
+      {{.backend = "vpi", .power_on_seed = 1}, "a power-on seed needs"},
+      {{.backend = "cycle", .timing_only = true, .power_on_seed = 1}, "no effect on timing without data"},
+      {{.backend = "cycle", .memory_latency = WEFT_LATENCY_LIMIT + 1}, "over the limit"},
       {{.backend = "func", .memory_bytes = UINT64_C(1) << 33}, "up to 4 GiB"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

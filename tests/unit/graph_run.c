@@ -48,6 +48,8 @@ static weft_cost run_program(const program *p, const graph_trial *trial, weft_ar
                              weft_argument *outputs) {
   weft_device_options options = trial->device;
   options.size = sizeof options;
+  if (options.backend && strcmp(options.backend, "func") == 0) options.stall_seed = options.memory_latency = 0;
+  if (options.backend && strcmp(options.backend, "rtl") != 0) options.core = NULL;
   if (!options.config) options.config = &p->config;
   weft_device *device = NULL;
   weft_model *model = NULL;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "driver/base/random.h"
+#include "sim/settings.h"
 #include "tests/unit/test.h"
 
 static uint64_t current_seed, random_state;
@@ -102,6 +103,7 @@ int main(void) {
     return 2;
   }
   if (!mkdtemp(temporary_folder)) return 2;
+  settings_share_environment();
   CU_basic_set_mode(getenv("VERBOSE") ? CU_BRM_VERBOSE : CU_BRM_NORMAL);
   CU_basic_run_tests();
   unsigned failures = CU_get_number_of_failure_records();

@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIPE_CHUNK = 1 << 16, TEMPORARY_TRIES = 100 };
+enum { PIPE_CHUNK = 1 << 16 };
+
+static const char own_files[] = "/proc/self/fd";
 
 static weft_status cannot(const char *verb, const char *path) {
   return WEFT_FAIL(WEFT_IO, "cannot %s %s: %s", verb, path, strerror(errno));
@@ -35,7 +38,7 @@ static weft_status read_stream(FILE *stream, const char *path, size_t capacity, 
   return WEFT_OK;
 }
 
-weft_status file_read(const char *path, size_t limit, uint8_t **bytes, size_t *size) {
+weft_status file_read_earlier(const char *path, size_t limit, uint8_t **bytes, size_t *size) {
   static const char lfs_pointer[] = "version https://git-lfs";
   *bytes = NULL;
   *size = 0;
@@ -57,59 +60,92 @@ weft_status file_read(const char *path, size_t limit, uint8_t **bytes, size_t *s
   return status;
 }
 
+weft_status file_read(const char *path, size_t limit, uint8_t **bytes, size_t *size) {
+  *bytes = NULL;
+  *size = 0;
+  WEFT_TRY(file_claim_input(path));
+  return file_read_earlier(path, limit, bytes, size);
+}
+
 static void release(file_writer *writer) {
-  if (writer->temporary) unlink(writer->temporary);
+  if (writer->stream) fclose(writer->stream);
+  if (writer->temporary) {
+    unlink(writer->temporary);
+    pthread_sigmask(SIG_SETMASK, &writer->usual_signals, NULL);
+  }
   free(writer->temporary);
   free(writer->path);
   *writer = (file_writer){0};
 }
 
-static void open_temporary(file_writer *writer) {
-  static atomic_uint serial;
-  int folder_length = (int)(file_base_name(writer->path) - writer->path);
-  for (int tries = 0; tries < TEMPORARY_TRIES; tries++) {
-    char *name;
-    if (asprintf(&name, "%.*s.weft-%d-%u.tmp", folder_length, writer->path, getpid(), serial++) < 0) return;
-    writer->stream = fopen(name, "wbxe");
-    if (writer->stream) {
-      writer->temporary = name;
-      return;
-    }
-    free(name);
-    if (errno != EEXIST) return;
-  }
+static int folder_length(const char *path) { return (int)(file_base_name(path) - path); }
+
+// The signals that ask a process to end wait for as long as the name exists.
+static bool hold_temporary_name(file_writer *writer) {
+  uint64_t unique;
+  char *name;
+  if (getentropy(&unique, sizeof unique) != 0) return false;
+  if (asprintf(&name, "%.*s.weft-%" PRIx64 ".tmp", folder_length(writer->path), writer->path, unique) < 0) return false;
+  static const int ending[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
+  sigset_t held;
+  sigemptyset(&held);
+  for (size_t i = 0; i < sizeof ending / sizeof *ending; i++) sigaddset(&held, ending[i]);
+  pthread_sigmask(SIG_BLOCK, &held, &writer->usual_signals);
+  writer->temporary = name;
+  return true;
+}
+
+// A file with no name vanishes with the process, however that ends. Some file systems, such as NFS, have none.
+static int open_temporary(file_writer *writer) {
+  char folder[PATH_MAX];
+  snprintf(folder, sizeof folder, "%.*s.", folder_length(writer->path), writer->path);
+  int file = access(own_files, X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE) : -1;
+  if (file >= 0 || !hold_temporary_name(writer)) return file;
+  return open(writer->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+}
+
+static bool open_stream(file_writer *writer, const char *path, const struct stat *earlier) {
+  writer->direct = earlier && !S_ISREG(earlier->st_mode);
+  bool replaces = earlier && !writer->direct;
+  // Through a symbolic link, it is the target that is replaced.
+  writer->path = replaces ? realpath(path, NULL) : strdup(path);
+  if (!writer->path) return false;
+  writer->descriptor = writer->direct ? open(path, O_WRONLY | O_CLOEXEC) : open_temporary(writer);
+  if (writer->descriptor < 0) return false;
+  if (replaces) fchmod(writer->descriptor, earlier->st_mode & ACCESSPERMS);
+  writer->stream = fdopen(writer->descriptor, "wb");
+  if (!writer->stream) close(writer->descriptor);
+  return writer->stream != NULL;
 }
 
 weft_status file_begin(const char *path, file_writer *writer) {
   *writer = (file_writer){0};
+  if (!*path) return WEFT_FAIL(WEFT_BAD_INPUT, "the name of an output file is empty");
+  WEFT_TRY(file_check_not_input(path));
   struct stat info;
   bool exists = stat(path, &info) == 0;
-  bool direct = exists && !S_ISREG(info.st_mode);
-  if (!*path) return WEFT_FAIL(WEFT_BAD_INPUT, "the name of an output file is empty");
-  if (exists && access(path, W_OK) != 0) return cannot("write", path);
-  // Through a symbolic link, it is the target that is replaced.
-  writer->path = exists && !direct ? realpath(path, NULL) : strdup(path);
-  if (!writer->path) return cannot("write", path);
-  if (direct) {
-    writer->stream = fopen(path, "wbe");
-  } else {
-    open_temporary(writer);
-  }
-  if (!writer->stream) {
-    weft_status status = cannot("write", path);
-    release(writer);
-    return status;
-  }
-  if (exists && !direct) fchmod(fileno(writer->stream), info.st_mode & ACCESSPERMS);
-  return WEFT_OK;
+  if ((!exists || access(path, W_OK) == 0) && open_stream(writer, path, exists ? &info : NULL)) return WEFT_OK;
+  weft_status status = cannot("write", path);
+  release(writer);
+  return status;
+}
+
+static bool give_name(file_writer *writer) {
+  char own[sizeof own_files + 16];
+  snprintf(own, sizeof own, "%s/%d", own_files, writer->descriptor);
+  return hold_temporary_name(writer) && linkat(AT_FDCWD, own, AT_FDCWD, writer->temporary, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool commit(file_writer *writer) {
+  if (fflush(writer->stream) != 0 || ferror(writer->stream)) return false;
+  if (!writer->direct && !writer->temporary && !give_name(writer)) return false;
+  bool closed = fclose(writer->stream) == 0;
+  writer->stream = NULL;
+  return closed && (writer->direct || rename(writer->temporary, writer->path) == 0);
 }
 
 weft_status file_finish(file_writer *writer, weft_status status) {
-  bool failed = ferror(writer->stream);
-  failed |= fclose(writer->stream) != 0;
-  if (status == WEFT_OK && (failed || (writer->temporary && rename(writer->temporary, writer->path) != 0))) {
-    status = cannot("write", writer->path);
-  }
+  if (status == WEFT_OK && !commit(writer)) status = cannot("write", writer->path);
   release(writer);
   return status;
 }
@@ -122,14 +158,21 @@ weft_status file_write(const char *path, const void *bytes, size_t size) {
 }
 
 weft_status file_check_writable(const char *path) {
+  WEFT_TRY(file_claim_output(path));
   struct stat info;
   // Opening a pipe and closing it again would end its reader.
   if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode)) return WEFT_OK;
   file_writer writer;
   WEFT_TRY(file_begin(path, &writer));
-  fclose(writer.stream);
   release(&writer);
   return WEFT_OK;
+}
+
+weft_status file_remove(const char *path) {
+  WEFT_TRY(file_check_not_input(path));
+  struct stat info;
+  if (stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return WEFT_OK;
+  return unlink(path) == 0 ? WEFT_OK : cannot("remove", path);
 }
 
 weft_status file_make_folder(const char *path) {

@@ -6,34 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/base/hosted/file.h"
-#include "driver/base/hosted/text.h"
-
-enum { UTF16_SAMPLE_BYTES = 4 };
-
 static const char no_break_space[] = "\xc2\xa0", byte_order_mark[] = "\xef\xbb\xbf";
-
-static void append_utf8(text_buffer *text, uint32_t code) {
-  static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-  size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-  uint8_t bytes[4];
-  for (size_t i = length - 1; i > 0; i--, code >>= 6) bytes[i] = 0x80 | (code & 0x3f);
-  bytes[0] = (uint8_t)(lead[length] | code);
-  text_append(text, bytes, length);
-}
-
-static void append_utf16(text_buffer *text, const uint8_t *bytes, size_t size, bool big_endian) {
-  uint32_t high = 0;
-  for (size_t at = 0; at + 1 < size; at += 2) {
-    uint32_t unit = (uint32_t)bytes[at + !big_endian] << 8 | bytes[at + big_endian];
-    if (unit >> 10 == 0xd800 >> 10) {
-      high = 0x10000 + ((unit & 0x3ff) << 10);
-      continue;
-    }
-    append_utf8(text, high ? high + (unit & 0x3ff) : unit);
-    high = 0;
-  }
-}
 
 char *lines_trim(char *text) {
   for (;;) {
@@ -78,48 +51,16 @@ static weft_status visit_lines(const char *name, char *text, lines_visitor *visi
   return WEFT_OK;
 }
 
-// A TFLite file starts with a small number, which is why one character is not enough to go by.
-static bool is_utf16(const uint8_t *bytes, size_t size, bool big_endian) {
-  if (size >= 2 && bytes[big_endian] == 0xff && bytes[!big_endian] == 0xfe) return true;
-  size_t at = 0;
-  while (at + 1 < size && at < UTF16_SAMPLE_BYTES && !bytes[at + !big_endian] &&
-         (isprint(bytes[at + big_endian]) || isspace(bytes[at + big_endian]))) {
-    at += 2;
-  }
-  return at > 0 && (at == size || at == UTF16_SAMPLE_BYTES);
-}
-
-static void append_text(text_buffer *text, const uint8_t *bytes, size_t size) {
-  bool big_endian = is_utf16(bytes, size, true);
-  if (big_endian || is_utf16(bytes, size, false)) {
-    append_utf16(text, bytes, size, big_endian);
-  } else {
-    text_append(text, bytes, size);
-  }
-}
-
-weft_status lines_read_as_utf8(const char *path, size_t limit, uint8_t **bytes, size_t *size) {
-  WEFT_TRY(file_read(path, limit, bytes, size));
-  if (!is_utf16(*bytes, *size, true) && !is_utf16(*bytes, *size, false)) return WEFT_OK;
-  text_buffer text = {0};
-  append_text(&text, *bytes, *size);
-  free(*bytes);
-  weft_status status = text_status(&text);
-  if (status != WEFT_OK) text_free(&text);
-  *bytes = (uint8_t *)text.bytes;
-  *size = text.size;
-  return status;
+weft_status lines_check_text(const char *name, const uint8_t *bytes, size_t size) {
+  if (!size || !memchr(bytes, 0, size)) return WEFT_OK;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "%s is not a text file in UTF-8; if it is UTF-16, " LINES_UTF16_ADVICE, name);
 }
 
 weft_status lines_parse(const char *name, const uint8_t *bytes, size_t size, lines_visitor *visit, void *context) {
-  text_buffer text = {0};
-  append_text(&text, bytes, size);
-  weft_status status = text_status(&text);
-  if (status == WEFT_OK && strlen(text_string(&text)) != text.size) {
-    status = WEFT_FAIL(WEFT_BAD_INPUT, "%s is not a text file", name);
-  }
-  if (status == WEFT_OK && text.bytes) status = visit_lines(name, text.bytes, visit, context);
-  text_free(&text);
+  WEFT_TRY(lines_check_text(name, bytes, size));
+  char *text = strndup(size ? (const char *)bytes : "", size);
+  weft_status status = text ? visit_lines(name, text, visit, context) : WEFT_OUT_OF_MEMORY();
+  free(text);
   return status;
 }
 

@@ -1,5 +1,4 @@
-// Reads the text files that people write, however they saved them: UTF-8 or UTF-16, with or without a byte-order mark,
-// and with LF, CRLF or CR line ends.
+// Reads the text files that people write: UTF-8 with or without a byte-order mark, and with LF, CRLF or CR line ends.
 #ifndef DRIVER_BASE_HOSTED_LINES_H
 #define DRIVER_BASE_HOSTED_LINES_H
 
@@ -9,6 +8,8 @@
 
 #include "weft_status.h"
 
+#define LINES_UTF16_ADVICE "save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`"
+
 // Receives a line that is not blank, without the spaces around it, and may change it. Lines count from 1.
 typedef weft_status lines_visitor(void *context, char *line, int number);
 
@@ -16,8 +17,8 @@ typedef weft_status lines_visitor(void *context, char *line, int number);
 WEFT_CHECKED weft_status lines_parse(const char *name, const uint8_t *bytes, size_t size, lines_visitor *visit,
                                      void *context);
 
-// As file_read, for a file that may be text or not, and that has a parser of its own: UTF-16 becomes UTF-8.
-WEFT_CHECKED weft_status lines_read_as_utf8(const char *path, size_t limit, uint8_t **bytes, size_t *size);
+// For a format that has a parser of its own. Refuses what holds a NUL, as binary files and UTF-16 do.
+WEFT_CHECKED weft_status lines_check_text(const char *name, const uint8_t *bytes, size_t size);
 
 // Cuts off the spaces around `text`, no-break spaces too, in place.
 char *lines_trim(char *text);

@@ -71,8 +71,7 @@ void text_real(text_buffer *buffer, double value) {
   text_printf(buffer, "%s", digits);
 }
 
-// The length of the well-formed UTF-8 character at `at`, or 0.
-static size_t character_bytes(const char *at) {
+size_t text_character_bytes(const char *at) {
   static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
   uint8_t first = (uint8_t)*at;
   if (first < 0x80) return 1;
@@ -89,7 +88,7 @@ static size_t character_bytes(const char *at) {
 static void append_escaped(text_buffer *buffer, const char *string, const char *special,
                            void (*escape)(text_buffer *, char)) {
   while (*string) {
-    size_t length = character_bytes(string);
+    size_t length = text_character_bytes(string);
     if ((uint8_t)*string < ' ' || strchr(special, *string)) {
       escape(buffer, *string);
     } else {

@@ -27,6 +27,9 @@ void text_real(text_buffer *buffer, double value);  // exact, and with a point w
 // reports no error.)
 FILE *text_stream(text_buffer *buffer);
 
+// The length of the well-formed UTF-8 character at `at`, or 0.
+size_t text_character_bytes(const char *at);
+
 // Users' text, made safe for its destination.
 void text_quoted(text_buffer *buffer, const char *string);  // in double quotes with JSON's escapes; bad UTF-8 becomes ?
 void text_markup(text_buffer *buffer, const char *string);  // for HTML and SVG, in content or in a quoted attribute

@@ -80,13 +80,14 @@ class Context:
     ) -> "Context":
         """Opens the device afresh with these options, and returns the context. No array may be in its memory."""
         self.check_simulated()
+        name, latency = self._backend_name(backend), integer("latency", latency)
         options = weft_device_options(
-            backend=self._backend_name(backend).encode(),
+            backend=name.encode(),
             config=None if config is None else ctypes.pointer(_config(config)),
             core=None if core is None else _joined(core),
             netlist=None if netlist is None else _joined(netlist),
             memory_bytes=integer("memory_bytes", memory_bytes, 64),
-            memory_latency=integer("latency", latency),
+            memory_latency=0 if name == "func" else latency,  # there it is only for the compiler
             stall_seed=integer("stall_seed", stall_seed, 64),
             power_on_seed=integer("power_on_seed", power_on_seed, 64),
             lockstep=lockstep,

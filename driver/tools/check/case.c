@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compiler/graph/interpret.h"
 #include "compiler/graph/text.h"
@@ -118,10 +119,9 @@ weft_status case_of_layer(const graph *g, const void *const *inputs, int layer, 
 // ---- Writing
 
 static weft_status write_arrays(const graph *g, const void *const *values, const int *tensors, int count,
-                                const char *stem, pool *memory) {
+                                const char *path, pool *memory) {
   npz_entry *entries = pool_alloc(memory, count, sizeof *entries);
-  const char *path = pool_format(memory, "%s.%s", stem, count == 1 ? "npy" : "npz");
-  if (!entries || !path) return WEFT_NO_MEMORY;
+  if (!entries) return WEFT_NO_MEMORY;
   for (int i = 0; i < count; i++) {
     const graph_tensor *tensor = &g->tensors[tensors[i]];
     entries[i] = (npz_entry){tensor->name, {tensor->type, (void *)values[tensors[i]]}};
@@ -129,14 +129,25 @@ static weft_status write_arrays(const graph *g, const void *const *values, const
   return count == 1 ? npy_write(path, &entries->tensor) : npz_write(path, entries, count);
 }
 
+static weft_status claim_arrays(const char *folder, const char *stem, int count, pool *memory, const char **path) {
+  const char *other = pool_format(memory, "%s/%s.%s", folder, stem, count == 1 ? "npz" : "npy");
+  *path = pool_format(memory, "%s/%s.%s", folder, stem, count == 1 ? "npy" : "npz");
+  if (!other || !*path) return WEFT_NO_MEMORY;
+  if (access(other, F_OK) != 0) return file_check_writable(*path);
+  return WEFT_FAIL(WEFT_BAD_INPUT, "%s is of an earlier case: remove it, or name another folder", other);
+}
+
 static weft_status write_files(const graph_case *c, const char *folder, pool *memory) {
   const graph *g = c->graph;
   const void *const *values;
   WEFT_TRY(interpret_graph(g, c->inputs, memory, &values));
   const char *model = pool_format(memory, "%s/model.graph", folder);
-  const char *input = pool_format(memory, "%s/input", folder), *expected = pool_format(memory, "%s/expected", folder);
-  if (!model || !input || !expected) return WEFT_NO_MEMORY;
+  const char *input, *expected;
+  if (!model) return WEFT_NO_MEMORY;
   WEFT_TRY(file_make_folder(folder));
+  WEFT_TRY(file_check_writable(model));
+  WEFT_TRY(claim_arrays(folder, "input", g->input_count, memory, &input));
+  WEFT_TRY(claim_arrays(folder, "expected", g->output_count, memory, &expected));
   WEFT_TRY(write_arrays(g, values, g->inputs, g->input_count, input, memory));
   WEFT_TRY(write_arrays(g, values, g->outputs, g->output_count, expected, memory));
   file_writer writer;

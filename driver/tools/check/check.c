@@ -26,9 +26,9 @@ static const void *const *sample_inputs(const checker *c, int sample) {
   return &c->inputs[sample * c->source->input_count];
 }
 
-static void say_passed(const checker *c, const char *stage, const char *name, const char *more) {
+static void say_passed(const checker *c, const char *stage, const char *name, const char *verb, const char *more) {
   char line[PHRASE_BYTES];
-  snprintf(line, sizeof line, "%s %s agrees on %d sample%s%s", stage, name, c->samples, c->samples == 1 ? "" : "s",
+  snprintf(line, sizeof line, "%s %s %s on %d sample%s%s", stage, name, verb, c->samples, c->samples == 1 ? "" : "s",
            more);
   if (c->setup->passed) c->setup->passed(line);
 }
@@ -113,7 +113,7 @@ static weft_status after_pass(void *context, const char *pass, const graph *g) {
   WEFT_TRY(weft_error_at(compare_graph(c, g), "pass %s is wrong", pass));
   weft_status proof = verify_rewrite(c->source, g, c->setup->seed);
   if (proof != WEFT_UNSUPPORTED) WEFT_TRY(weft_error_at(proof, "pass %s is wrong", pass));
-  say_passed(c, "pass", pass, proof == WEFT_OK ? ", and for every input" : "");
+  say_passed(c, "pass", pass, "agrees", proof == WEFT_OK ? ", and for every input" : "");
   return WEFT_OK;
 }
 
@@ -127,9 +127,11 @@ static weft_status run_sample(const checker *c, weft_model *model, int sample, p
   const void **values = pool_alloc(memory, g->tensor_count, sizeof *values);
   if (!values) return WEFT_NO_MEMORY;
   uint64_t timing = hash_step(c->setup->seed, sample);
-  if (sample > 0) WEFT_TRY(weft_device_set_timing(model->device, 1 + timing % GREATEST_LATENCY, timing | 1));
+  bool timed = weft_model_report(model)->cost.cycles >= 0;
+  if (sample > 0 && timed) WEFT_TRY(weft_device_set_timing(model->device, 1 + timing % GREATEST_LATENCY, timing | 1));
   weft_wait_options wait = {.size = sizeof wait, .cycle_limit = c->setup->cycle_limit};
   WEFT_TRY(weft_model_run(model, arguments, g->input_count, outputs, g->output_count, &wait));
+  if (c->setup->timing_only) return WEFT_OK;
   for (int tensor = 0; tensor < g->tensor_count; tensor++) values[tensor] = model_value(model, tensor);
   for (int i = 0; i < g->output_count; i++) values[g->outputs[i]] = outputs[i].tensor.data;
   return compare_values(c, sample, g, values);
@@ -148,7 +150,8 @@ static weft_status run_program(const checker *c, const program *p, bool announce
   if (check_found_fault(status)) weft_error_at(status, "the program on %s is wrong", weft_device_backend(device));
   char share[PHRASE_BYTES / 4];
   snprintf(share, sizeof share, "; the host writes %" PRId64 " elements of each", ledger_host_elements(p));
-  if (status == WEFT_OK && announce) say_passed(c, "the program on", weft_device_backend(device), share);
+  const char *verb = c->setup->timing_only ? "finishes, with no values compared," : "agrees";
+  if (status == WEFT_OK && announce) say_passed(c, "the program on", weft_device_backend(device), verb, share);
   weft_model_unload(model);
   weft_device_close(device);
   return status;

@@ -12,6 +12,7 @@ typedef struct {
   void (*passed)(const char *line);  // told of each stage that agrees; may be NULL
   uint64_t seed;                     // of the memory timings
   uint64_t cycle_limit;              // for each sample, or 0
+  bool timing_only;                  // the device moves no data, so the program only has to finish
 } check_setup;
 
 // inputs[s x input_count + i] is input i of sample s. Samples after the first run with random memory timing.

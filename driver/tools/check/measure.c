@@ -133,6 +133,7 @@ weft_status measure_trial(void *context, const tune_trial *trial, int64_t *cycle
   weft_device_options device = bench->device;
   bool check = trial->check || !bench->can_skip_data;
   device.timing_only = !check;
+  if (!check) device.power_on_seed = 0;
   pool memory = {0};
   measure_data data;
   weft_report report = {0};

@@ -5,8 +5,8 @@ INSTALLED += lib/$(SONAME) lib/pkgconfig/weft.pc $(addprefix include/,$(notdir $
 END_TO_END_NEEDS += test-prefix
 SIGNOFFS += installations
 
-# A wheel keeps its copies of other libraries beside libweft.
-LDFLAGS += -Wl,-rpath,'$$ORIGIN/../lib'
+# A wheel keeps its copies of other libraries beside libweft. The older kind of run path also holds for what those need.
+LDFLAGS += -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib'
 
 $(BUILD)/lib/pkgconfig/weft.pc: driver/tools/install/weft.pc.in Makefile
 	@mkdir -p $(@D)
