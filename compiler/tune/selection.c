@@ -136,3 +136,12 @@ weft_status tune_check_allowed(const tune_selection *selection, const program *p
   }
   return WEFT_OK;
 }
+
+int tune_layer_named(const tune_entry *entry, const program *p) {
+  for (const program_choice *choice = p->choices; choice < p->choices + p->choice_count; choice++) {
+    char fingerprint[COMPILE_FINGERPRINT_BYTES];
+    compile_fingerprint(p->graph, choice->node, fingerprint);
+    if (tune_entry_names(entry, fingerprint, choice->algorithm)) return p->graph->nodes[choice->node].layer;
+  }
+  return GRAPH_NONE;
+}

@@ -29,4 +29,7 @@ int tune_allowed(const tune_selection *selection, const graph *g, int node, int 
 // Refuses a finished program that uses a barred algorithm.
 WEFT_CHECKED weft_status tune_check_allowed(const tune_selection *selection, const program *p);
 
+// The layer of a program that uses what the entry names, or GRAPH_NONE.
+int tune_layer_named(const tune_entry *entry, const program *p);
+
 #endif

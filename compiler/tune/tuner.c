@@ -74,7 +74,8 @@ static weft_status measure_whole(tuner *t, tune_trial trial, int64_t *cycles) {
   tune_entries *tuned = &t->selection.tuned;
   tuned->count = 0;
   for (const tune_operator *op = t->result->operators; op < t->result->operators + t->result->count; op++) {
-    if (op->winner) tuned->items[tuned->count++] = (tune_entry){op->fingerprint, op->winner, 0};
+    if (op->winner)
+      tuned->items[tuned->count++] = (tune_entry){.fingerprint = op->fingerprint, .algorithm = op->winner};
   }
   trial.graph = t->graph;
   return run_trial(t, &t->selection, trial, cycles);

@@ -19,9 +19,12 @@ static const char *report_path, *html_path, *timeline_path, *log_path;
 static bool quiet;
 
 const cli_option batch_options[] = {
-    {"report", 0, "R.json", "Write cycles, MACs, bytes and stalls for each layer", .text = &report_path},
-    {"html", 0, "R.html", "Write them as one page, with a roofline and a timeline", .text = &html_path},
-    {"timeline", 0, "T.json", "Write the first sample's instructions and stalls for Perfetto", .text = &timeline_path},
+    {"report", 0, "R.json", "Write cycles, MACs, bytes and stalls for each layer", .text = &report_path,
+     .report_mark = "\"weft_version\""},
+    {"html", 0, "R.html", "Write them as one page, with a roofline and a timeline", .text = &html_path,
+     .report_mark = "<p>Weft "},
+    {"timeline", 0, "T.json", "Write the first sample's instructions and stalls for Perfetto", .text = &timeline_path,
+     .report_mark = "\"cycles_per_us\""},
     {"operator-log", 0, "FILE", "Append a line for each GEMM and convolution that runs", .text = &log_path},
     {"quiet", 'q', NULL, "Print no table and no progress bar", .flag = &quiet},
     {0}};

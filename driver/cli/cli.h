@@ -36,6 +36,7 @@ typedef struct {
   int64_t *number;
   int64_t least, most;  // of a number; `most` 0 means no limit
   bool required;
+  const char *report_mark;  // of a `text` that names a report: something near the start of every such report
 } cli_option;
 
 enum { CLI_MAX_GROUPS = 8, CLI_ANY_COUNT = 1 << 20 };

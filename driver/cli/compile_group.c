@@ -26,6 +26,27 @@ static weft_compile_options options_for(const config_file *target) {
                                 .denylist_file = denylist_path};
 }
 
+// A mistyped hash, or any edit to the Verilog, would otherwise lift a ban with no word.
+static void note_unmet_rows(const tune_entries *denied, const program *p) {
+  for (int i = 0; i < denied->other_count; i++) {
+    const tune_entry *entry = &denied->others[i];
+    int layer = tune_layer_named(entry, p);
+    if (layer == GRAPH_NONE) continue;
+    cli_note(
+        "%s:%d does not apply, since its `%s` is not that of `weft info`; layer %d uses algorithm %d, which it names",
+        cli_printable(denied->path), entry->line, entry->unmet, layer, entry->algorithm);
+  }
+}
+
+static weft_status note_for_compiled(weft_compile_options options, const program *p) {
+  tune_selection selection;
+  options.config = &p->config;
+  options.tuning_file = "";
+  WEFT_TRY(build_selection(&options, &cli_memory, &selection));
+  note_unmet_rows(&selection.denied, p);
+  return WEFT_OK;
+}
+
 weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g, program **p) {
   config_file target;
   WEFT_TRY(cli_target(&target, NULL));
@@ -40,10 +61,13 @@ weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, in
                      : algorithms.count                             ? "algorithm"
                      : disabled_passes.count                        ? "disable-pass"
                                                                     : NULL;
-  if (*g || !idle) return WEFT_OK;
+  if (*g) return WEFT_OK;
+  weft_status status = idle ? WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs a model, and %s is already compiled", idle, path)
+                            : note_for_compiled(options, *p);
+  if (status == WEFT_OK) return WEFT_OK;
   program_destroy(*p);
   *p = NULL;
-  return WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs a model, and %s is already compiled", idle, path);
+  return status;
 }
 
 weft_status cli_read_graph(const char *path, const weft_named_tensor *inputs, int count, graph **g) {
@@ -92,8 +116,13 @@ weft_status cli_selection(const graph *g, const config_file *target, tune_select
 }
 
 static void note_if_unused(const tune_entries *entries) {
+  for (int i = 0; i < entries->count; i++) {
+    if (!entries->items[i].idle) continue;
+    cli_note("%s:%d has no effect, since algorithm %d is only for convolutions", entries->path, entries->items[i].line,
+             entries->items[i].algorithm);
+  }
   if (entries->count || !entries->path) return;
-  if (entries->others) {
+  if (entries->other_count) {
     cli_note("no entry of %s is for this configuration, RTL revision and compiler version", entries->path);
   } else {
     cli_note("%s has no entries", entries->path);
@@ -108,7 +137,9 @@ weft_status cli_compile(const graph *g, const compile_options *extra, program **
   WEFT_TRY(cli_selection(g, &target, &selection, &options));
   note_if_unused(&selection.tuned);
   note_if_unused(&selection.denied);
-  return tune_compile(g, &selection, &options, compiled);
+  WEFT_TRY(tune_compile(g, &selection, &options, compiled));
+  note_unmet_rows(&selection.denied, *compiled);
+  return WEFT_OK;
 }
 
 weft_status cli_load_program(const char *path, const weft_named_tensor *inputs, int count, program **loaded) {

@@ -8,6 +8,7 @@
 #include "driver/base/hosted/file_claims.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/options.h"
+#include "driver/cli/stale.h"
 
 enum { EXIT_OK, EXIT_WRONG_RESULT, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 128 + SIGINT };
 
@@ -75,8 +76,9 @@ static weft_status run_command(const char *name, bool help, int count, char **ar
     return WEFT_OK;
   }
   weft_status status = options_parse(command, &count, arguments);
+  if (status == WEFT_OK) WEFT_TRY(claim_inputs(count, arguments));
+  WEFT_TRY(stale_remove_reports(command));
   if (status != WEFT_OK) return WEFT_FAIL(status, "%s (see `weft %s --help`)", weft_last_error(), name);
-  WEFT_TRY(claim_inputs(count, arguments));
   return command->run(count, arguments);
 }
 

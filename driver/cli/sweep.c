@@ -8,6 +8,7 @@
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/interruption.h"
+#include "driver/cli/stale.h"
 
 enum { MAX_CONFIGS = 10000, MAX_VALUES = 256 };
 
@@ -130,10 +131,10 @@ static weft_status keep_finished(const sweep *s, weft_status failure) {
   return WEFT_FAIL(failure, "%s; the table has counts only for the points that were finished", message);
 }
 
-// A pipe or a device would receive every version of its file.
+// A pipe, a device or a link to one would receive every version of its file.
 static bool can_be_replaced(const char *path) {
   struct stat info;
-  return !path || stat(path, &info) != 0 || S_ISREG(info.st_mode);
+  return !path || lstat(path, &info) != 0 || S_ISREG(info.st_mode);
 }
 
 static weft_status check_outputs(void) {
@@ -150,12 +151,20 @@ static weft_status check_outputs(void) {
   return WEFT_OK;
 }
 
+static weft_status remove_earlier_results(void) {
+  static const char table_mark[] = "sram_kib,multipliers";
+  WEFT_TRY(stale_remove(output, table_mark));
+  WEFT_TRY(stale_remove(layers_path, table_mark));
+  return stale_remove(plot_path, "SRAM in KiB");
+}
+
 static weft_status run_sweep(sweep *s, char **paths) {
   sweep_options how = {.jobs = (int)jobs};
   WEFT_TRY(make_grid(s));
   WEFT_TRY(cli_measuring_settings(&how.device));
   WEFT_TRY(check_outputs());
   for (int i = 0; i < s->workload_count; i++) WEFT_TRY(read_workload(paths[i], s->config_count, &s->workloads[i]));
+  WEFT_TRY(remove_earlier_results());
   if (can_be_replaced(output) && can_be_replaced(layers_path) && can_be_replaced(plot_path)) how.save = save_files;
   how.stop = interruption_catch();
   weft_status status = sweep_measure(s, &how);

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "compiler/tune/log.h"
 #include "driver/api/ledger.h"
@@ -15,14 +16,14 @@ static const char *output = "tuning.csv", *reproducer_folder = "weft-tune-failur
 static cli_list input_files;
 
 static const cli_option options[] = {
-    {"output", 'o', "FILE", "Where to write the winners (default tuning.csv)", .text = &output},
+    {"output", 'o', "FILE", "The file to add the winners to (default tuning.csv)", .text = &output},
     {"input", 'i', "NAME=X.npy", "As for `weft compile`", .list = &input_files},
     {"reproducer", 0, "DIR", "Where a wrong candidate is left (default weft-tune-failure)", .text = &reproducer_folder},
     {0}};
 
 typedef struct {
   measure_bench bench;
-  text_buffer file;
+  text_buffer rows;
   int64_t untuned_cycles, tuned_cycles, host_elements;
   int64_t latest_host_elements;  // the last trial is of the whole graph, and no algorithm moves a node
   int trials;
@@ -47,7 +48,7 @@ static void report_operator(session *s, const tune_operator *op) {
            id == shown ? "  winner" : "");
   }
   const char *note = shown ? tune_algorithm_name(shown) : "varies by layer";
-  tune_entries_print_row(&s->bench.target, op->fingerprint, op->winner, note, &s->file);
+  tune_entries_print_row(&s->bench.target, op->fingerprint, op->winner, note, &s->rows);
 }
 
 // `logged` is NULL for a whole model.
@@ -105,6 +106,24 @@ static weft_status tune_file(session *s, const char *path) {
   return status;
 }
 
+// Without `save` it only shows that this can be done, so that no run is lost to a file of another kind.
+static weft_status add_to_output(const session *s, bool save) {
+  WEFT_TRY(text_status(&s->rows));
+  struct stat info;
+  uint8_t *earlier = NULL;
+  size_t size = 0;
+  if (stat(output, &info) == 0 && S_ISREG(info.st_mode)) {
+    WEFT_TRY(file_read_earlier(output, FILE_TEXT_LIMIT, &earlier, &size));
+  }
+  text_buffer file = {0};
+  weft_status status =
+      tune_entries_merge(output, earlier, size, text_string(&s->rows), &s->bench.target, &cli_memory, &file);
+  free(earlier);
+  if (status == WEFT_OK && save) return text_save(&file, output);
+  text_free(&file);
+  return weft_error_at(status, "cannot add to the output");
+}
+
 static weft_status run(int count, char **operands) {
   (void)count;
   session s = {.bench = {.cycle_limit = cli_cycle_limit(), .reproducer_folder = reproducer_folder}};
@@ -115,11 +134,11 @@ static weft_status run(int count, char **operands) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "the tuner checks outputs, so it takes no --timing-only");
   s.bench.can_skip_data = strcmp(s.bench.device.backend, "cycle") == 0;
   WEFT_TRY(file_check_writable(output));
-  tune_entries_print_header(&s.file);
+  WEFT_TRY(add_to_output(&s, false));
   progress_start(&s.bar);
   weft_status status = tune_file(&s, operands[0]);
-  if (status == WEFT_OK) status = text_save(&s.file, output);
-  text_free(&s.file);
+  if (status == WEFT_OK) status = add_to_output(&s, true);
+  text_free(&s.rows);
   WEFT_TRY(status);
   char before[TABLE_NUMBER_BYTES], after[TABLE_NUMBER_BYTES], host[TABLE_NUMBER_BYTES];
   printf("%s cycles untuned, %s tuned (%.2f%% fewer) on %s, with %s elements on the host; use it with --tuning %s\n",

@@ -14,7 +14,7 @@ static const cli_option options[] = {
     {"model", 0, "MODEL", "Also prove that the program is this model, host steps included", .text = &model_path},
     {"input", 'i', "NAME=X.npy", "As for `weft compile`", .list = &input_files},
     {"seed", 0, "S", "Compare with the graph at another random point", .number = &seed},
-    {"report", 0, "R.json", "Write the findings as JSON", .text = &report_path},
+    {"report", 0, "R.json", "Write the findings as JSON", .text = &report_path, .report_mark = "\"verified\""},
     {0}};
 
 static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }

@@ -252,3 +252,29 @@ def test_an_interrupted_sweep_keeps_its_finished_points(weft, pooled, ending):
     assert sweep.returncode == (-ending if ending == signal.SIGKILL else 130)
     assert int(first["cycles"]) == weft.report("run", *pooled, "--samples", 1, "--mem-latency", 1)["cycles"]
     assert (last["cycles"], last["problem"]) == ("", "the sweep stopped before this point")
+
+
+@pytest.mark.parametrize(
+    ("command", "failure"),
+    [
+        (("verify", "m.graph", "--report", "r.json"), ("--config", "missing.cfg")),
+        (("verify", "m.graph", "--report", "r.json"), ("--misspelt",)),
+        (
+            ("gemm", "--size", "9x9x9", "--report", "r.json", "--html", "r.html", "--timeline", "r.t"),
+            ("--max-cycles", 9),
+        ),
+        (("sweep", "m.graph", "--timing-only", "-o", "r.csv", "--layers", "r.layers"), ("--max-cycles", 9)),
+    ],
+)
+def test_a_failure_leaves_no_earlier_report(weft, pooled, command, failure):
+    weft(*command)
+    assert list(weft.folder.glob("r.*"))
+    assert weft(*command, *failure, status=None).returncode and not list(weft.folder.glob("r.*"))
+
+
+def test_only_an_earlier_report_is_removed(weft, pooled):
+    (weft.folder / "link.json").symlink_to("r.json")
+    weft("verify", "m.graph", "--report", "r.json")
+    for path in "link.json", "small.cfg":
+        weft.refuses("verify", "missing.weft", "--report", path)
+    assert (weft.folder / "link.json").read_text() == "" and (weft.folder / "small.cfg").read_text() == "act_kib = 8"

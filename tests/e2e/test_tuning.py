@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 FUNC = ("--backend", "func")
+CONV_HEADER = "Layer name,IFMAP Height,IFMAP Width,Filter Height,Filter Width,Channels,Num Filter,Strides"
 SMALL_BUT_WIDE = "array_size=32; bus_bytes=64; act_kib=64; weight_kib=32; acc_kib=16; latency=100"
 
 
@@ -115,11 +116,57 @@ def test_a_denylist_goes_before_everything(weft, kws):
         ("*,*,*,*,99\n", 'd.csv:1: unknown algorithm "99"'),
         ("*,*,*,*,auto\n", "d.csv:1: `auto` bars nothing"),
         ("*,1\n", "d.csv:1: no algorithm in this row"),
+        ("Conv2D-*,*,*,*,3\n", 'd.csv:1: fingerprint: "Conv2D-*" can match no operator'),
+        ("conv-*-s2x2,*,*,*,3\n", "can match no operator"),
+        ("conv-float32*,array_size=8,*,*,3\n", "can match no operator"),
+        ("matmul-*-s2x2-*,*,*,*,1\n", "can match no operator"),
+        ("*,array_size=8 array_size=16,*,*,1\n", "d.csv:1: config: array_size is given twice"),
+        ("fingerprint,algorithm\nconv-*,3,4\n", 'd.csv:2: cell 3, "4", is under no column'),
+        ("conv-*,*,*,*,3,4\n", 'd.csv:1: cell 6, "4", is under no column'),
         ("version,2\n", "d.csv:1: the file has version 2"),
     ],
 )
 def test_a_bad_denylist_gets_file_line_and_cause(weft, text, message):
     assert message in weft.refuses("gemm", "--size", "1x1x1", "--denylist", write(weft, "d.csv", text))
+
+
+def test_every_pattern_that_can_match_is_taken(weft, model):
+    printed = "".join(weft("info", model(name)).stdout for name in ("kws", "conv_onnx_u8u8", "mnist_onnx"))
+    whole = set(re.findall(r"\b(?:conv|matmul)-\S+", printed))
+    patterns = [f"{text[:at]}{wild}{text[at + 1 :]}" for text in whole for at in range(len(text)) for wild in "*?"]
+    patterns += ["matmul-uint8_2x3x4x5-int8_2x3x5x6_last-int32", "conv-*-s[23]x[!1]-*"]
+    rows = "".join(f"{pattern},*,*,*,1,erratum 7, again\n" for pattern in patterns)
+    assert len(whole) > 5 and not weft("gemm", "--size", "1x1x1", *FUNC, "--tuning", write(weft, "t.csv", rows)).stderr
+
+
+@pytest.mark.parametrize(("keys", "unmet"), [("*,0123456789,*", "rtl"), ("array_size=8,*,*", "config")])
+def test_a_ban_that_is_for_other_hardware_is_named_where_it_would_matter(weft, kws, keys, unmet):
+    deny = "--denylist", write(weft, "d.csv", f"matmul-*,*,*,*,2\nconv-*_1x49x10x1-*,{keys},1\n")
+    assert not weft("compile", kws[1], *deny, "--algorithm", "0=3", "-o", "p.weft").stderr
+    for command in ("compile", kws[1], "--algorithm", "0=1", "-o", "p.weft"), ("verify", "p.weft"):
+        assert re.search(rf"d.csv:2 does not apply, since its `{unmet}` .* layer 0 ", weft(*command, *deny).stderr)
+
+
+def test_a_row_whose_algorithm_is_for_other_operators_is_named(weft):
+    deny = write(weft, "d.csv", "*,*,*,*,5\nmatmul-*,*,*,*,5\n")
+    (note,) = weft("gemm", "--size", "1x1x1", *FUNC, "--denylist", deny).stderr.splitlines()
+    assert "d.csv:2 has no effect" in note
+
+
+def test_a_second_tune_keeps_the_first_models_rows(weft, root, model):
+    def tune(path):
+        weft("tune", path)
+        return (weft.folder / "tuning.csv").read_text()
+
+    mine = "# mine\nalgorithm;fingerprint\n1;conv-*-s3x3-*\n"
+    write(weft, "tuning.csv", mine)
+    first, both = tune(root / "tests/formats/1/model.graph"), tune(model("hello_world"))
+    assert first.startswith(mine) and "conv-int8_1x3x3x2" in first and both.startswith(first) and "matmul-" in both
+    assert tune(model("hello_world")) == both
+    weft("info", model("hello_world"), "--tuning", "tuning.csv")
+    write(weft, "tuning.csv", "my notes\n")
+    assert "cannot add to the output: tuning.csv:1" in weft.refuses("tune", model("hello_world"))
+    assert (weft.folder / "tuning.csv").read_text() == "my notes\n"
 
 
 def tuned_cycles(output):
@@ -233,6 +280,14 @@ def test_topologies_as_people_save_them(weft, text, encoding):
     assert [(x["layer"], x["macs"], x["bytes_stored"]) for x in rows] == [("first", "105", "15"), ("second", "8", "4")]
 
 
+@pytest.mark.parametrize("header", [CONV_HEADER, "Layer,H,W,R,S,C,F,Step"])
+def test_batch_and_groups_change_a_convolution(weft, header):
+    text = f"{header},Groups,Batch,Notes\nplain,8,8,3,3,4,4,1,,,as usual\nsplit,8,8,3,3,4,8,1,2,3\n"
+    weft("sweep", write(weft, "t.csv", text), "--layers", "l.csv")
+    macs = [int(row["macs"]) for row in table((weft.folder / "l.csv").read_text())]
+    assert macs == [6 * 6 * 4 * 9 * 4, 3 * 6 * 6 * 8 * 9 * 2]
+
+
 def test_dp_in_a_name_means_depthwise(weft):
     header = "Layer, IFMAP Width, IFMAP Width, Filter Height, Filter Width, Channels, Num Filter, Strides\n"
     text = header + "".join(f"{name},3,3,3,3,4,1,1\n" for name in ("ConvDP1", "conv_dp", "endpoint"))
@@ -250,6 +305,14 @@ def test_dp_in_a_name_means_depthwise(weft):
         ("a,4,4,5,3,1,1,1\n", "t.csv:1: Filter Height is 5, more than IFMAP Height, 4"),
         ("a,1,2,3,4,5\n", "t.csv:1: expected a name and then M, N, K"),
         ("a,1,2,3,2:4\n", "t.csv:1: Sparsity is 2:4"),
+        ("Layer,M,N,K,\na,1,024,32,64\n", 't.csv:2: cell 5, "64", is under no column'),
+        ("Op,Rows,Columns,Depth\na,1,024,32,64\n", 't.csv:2: cell 5, "64", is under no column'),
+        ("a,1,2,3\nb,1,024,32,64\n", 't.csv:2: cell 5, "64", is under no column'),
+        ("Layer,M,N,K,Notes\na,1,024,32,64,\n", 't.csv:2: the column "Notes" is unknown, and its 64'),
+        ("Layer,M,N,K,Times\na,1,2,3,12\n", 't.csv:2: the column "Times" is unknown'),
+        ("Layer,M,N,K,Batch\na,1,2,3,1\nb,1,2,3,8\n", "t.csv:3: Batch is 8"),
+        (f"{CONV_HEADER},Padding\nc,8,8,3,3,4,4,1,valid\nd,8,8,3,3,4,4,1,same\n", "t.csv:3: Padding is same"),
+        (f"{CONV_HEADER},Groups\nc,8,8,3,3,4,6,1,4\n", "t.csv:2: Groups is 4, which must divide"),
         ("Layer,M,N,K\n", "t.csv has no row"),
     ],
 )
