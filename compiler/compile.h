@@ -28,7 +28,7 @@ int compile_candidates(const graph *g, int node, const weft_config *config, int 
 
 // Names all that a node's schedule depends on (operator, types, shapes, window, layout, which operands are constant)
 // and none of its values, in one word of letters, digits and "-_.". Returns `text`.
-const char *compile_fingerprint(const graph *g, int node, char text[COMPILE_FINGERPRINT_BYTES]);
+const char *compile_fingerprint(const graph *g, int node, char name[COMPILE_FINGERPRINT_BYTES]);
 
 // A zeroed value, with `config` set, asks for the defaults. Any callback may be NULL, and each is given `context`.
 // A callback's failure ends the compilation with its status and message.

@@ -1,6 +1,8 @@
 // The numbered algorithms, the nodes that each can schedule, and the names by which files refer to nodes.
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "compiler/compile.h"
 #include "compiler/graph/graph.h"
@@ -29,27 +31,34 @@ int compile_candidates(const graph *g, int node, const weft_config *config, int 
   return count;
 }
 
-static void append_tensor(text_buffer *name, const graph_tensor *tensor) {
-  text_printf(name, "-%s%s", tensor->data ? "const_" : "", weft_dtype_name(tensor->type.dtype));
-  for (int i = 0; i < tensor->type.rank; i++) text_printf(name, "%c%" PRId64, i ? 'x' : '_', tensor->type.shape[i]);
+// It needs no memory, since a fingerprint that was cut short would slip past a denylist.
+WEFT_PRINTF(2) static void append(char *name, const char *format, ...) {
+  size_t length = strlen(name);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(name + length, COMPILE_FINGERPRINT_BYTES - length, format, arguments);
+  va_end(arguments);
 }
 
-const char *compile_fingerprint(const graph *g, int node, char text[COMPILE_FINGERPRINT_BYTES]) {
+static void append_tensor(char *name, const graph_tensor *tensor) {
+  append(name, "-%s%s", tensor->data ? "const_" : "", weft_dtype_name(tensor->type.dtype));
+  for (int i = 0; i < tensor->type.rank; i++) append(name, "%c%" PRId64, i ? 'x' : '_', tensor->type.shape[i]);
+}
+
+const char *compile_fingerprint(const graph *g, int node, char name[COMPILE_FINGERPRINT_BYTES]) {
   const graph_node *n = &g->nodes[node];
   const graph_window *w = &n->window;
-  text_buffer *name = &(text_buffer){0};
-  text_printf(name, "%s", graph_op_name(n->op));
+  *name = 0;
+  append(name, "%s", graph_op_name(n->op));
   for (int i = 0; i < n->input_count && i < 2; i++) {
     if (op_has_input(n, i)) append_tensor(name, &g->tensors[n->inputs[i]]);
   }
-  text_printf(name, "%s%s-%s", n->channels_last ? "_last" : "", op_has_input(n, 2) ? "-bias" : "",
-              weft_dtype_name(op_output(g, n)->dtype));
+  append(name, "%s%s-%s", n->channels_last ? "_last" : "", op_has_input(n, 2) ? "-bias" : "",
+         weft_dtype_name(op_output(g, n)->dtype));
   if (n->op == GRAPH_CONV) {
-    text_printf(name, "-s%dx%d-d%dx%d-p%d.%d.%d.%d-g%d", w->stride[0], w->stride[1], w->dilation[0], w->dilation[1],
-                w->pad_before[0], w->pad_before[1], w->pad_after[0], w->pad_after[1], n->groups);
+    append(name, "-s%dx%d-d%dx%d-p%d.%d.%d.%d-g%d", w->stride[0], w->stride[1], w->dilation[0], w->dilation[1],
+           w->pad_before[0], w->pad_before[1], w->pad_after[0], w->pad_after[1], n->groups);
   }
-  if (n->input_quant[1].count > 1) text_printf(name, "-per_channel");
-  snprintf(text, COMPILE_FINGERPRINT_BYTES, "%s", text_string(name));
-  text_free(name);
-  return text;
+  if (n->input_quant[1].count > 1) append(name, "-per_channel");
+  return name;
 }

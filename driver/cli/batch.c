@@ -8,12 +8,12 @@
 
 #include "driver/api/model.h"
 #include "driver/base/hosted/file.h"
-#include "driver/cli/chrome_trace.h"
 #include "driver/cli/groups.h"
-#include "driver/cli/html.h"
 #include "driver/cli/interruption.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/table.h"
+#include "driver/tools/report/chrome_trace.h"
+#include "driver/tools/report/html.h"
 
 static const char *report_path, *html_path, *timeline_path, *log_path;
 static bool quiet;
@@ -173,6 +173,8 @@ static weft_status prepare_timeline(crew *c) {
 static weft_status write_reports(const crew *c) {
   const weft_model *model = c->workers->model;
   if (!quiet) table_print(model);
+  uint64_t resolution = timeline_path ? chrome_trace_resolution(&c->first_sample) : 1;
+  if (resolution > 1) cli_note("the timeline's stalls are to the nearest %" PRIu64 " cycles", resolution);
   if (timeline_path) WEFT_TRY(chrome_trace_write(&c->first_sample, c->batch->title, timeline_path));
   if (html_path) WEFT_TRY(html_write(model, &c->first_sample, c->batch->title, html_path));
   if (!report_path) return WEFT_OK;

@@ -1,5 +1,3 @@
-#include "driver/cli/sweep.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,7 +6,9 @@
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/interruption.h"
+#include "driver/cli/progress.h"
 #include "driver/cli/stale.h"
+#include "driver/tools/sweep/sweep.h"
 
 enum { MAX_CONFIGS = 10000, MAX_VALUES = 256 };
 
@@ -158,8 +158,16 @@ static weft_status remove_earlier_results(void) {
   return stale_remove(plot_path, "SRAM in KiB");
 }
 
+static progress bar;
+
+static void show_progress(double fraction) { progress_show(&bar, fraction); }
+
 static weft_status run_sweep(sweep *s, char **paths) {
-  sweep_options how = {.jobs = (int)jobs};
+  sweep_options how = {.cycle_limit = cli_cycle_limit(),
+                       .jobs = (int)jobs,
+                       .memory = &cli_memory,
+                       .select = cli_selection,
+                       .show_progress = show_progress};
   WEFT_TRY(make_grid(s));
   WEFT_TRY(cli_measuring_settings(&how.device));
   WEFT_TRY(check_outputs());
@@ -167,7 +175,9 @@ static weft_status run_sweep(sweep *s, char **paths) {
   WEFT_TRY(remove_earlier_results());
   if (can_be_replaced(output) && can_be_replaced(layers_path) && can_be_replaced(plot_path)) how.save = save_files;
   how.stop = interruption_catch();
+  progress_start(&bar);
   weft_status status = sweep_measure(s, &how);
+  progress_end(&bar);
   interruption_release();
   return status == WEFT_OK ? conclude(s) : keep_finished(s, status);
 }

@@ -7,17 +7,6 @@
 #include "driver/api/model.h"
 #include "driver/cli/cli.h"
 
-const char *table_number(int64_t value, char text[TABLE_NUMBER_BYTES]) {
-  char plain[TABLE_NUMBER_BYTES];
-  int length = snprintf(plain, sizeof plain, "%" PRId64, value), at = 0;
-  for (int i = 0; i < length; i++) {
-    if (i > (value < 0) && (length - i) % 3 == 0) text[at++] = ',';
-    text[at++] = plain[i];
-  }
-  text[at] = 0;
-  return text;
-}
-
 const char *table_name(const char *name) {
   size_t length = strlen(name);
   if (length <= TABLE_NAME_WIDTH) return cli_printable(name);
@@ -25,12 +14,6 @@ const char *table_name(const char *name) {
   while ((*tail & 0xc0) == 0x80) tail++;  // not inside a UTF-8 character
   const char *shortened = pool_format(&cli_memory, "...%s", tail);
   return cli_printable(shortened ? shortened : tail);
-}
-
-const char *table_where(const weft_layer_report *layer) {
-  const char *merged = layer->merged_into >= 0 ? pool_format(&cli_memory, "in %d", layer->merged_into) : NULL;
-  if (layer->folded) return "folded";
-  return merged ? merged : layer->on_host ? "host" : layer->host_helps ? "both" : "device";
 }
 
 static void print_cost(const weft_cost *cost, int64_t overlap_cycles, double utilization) {
@@ -70,7 +53,7 @@ void table_print(const weft_model *model) {
          "MACs", "util", "bytes moved", "host elements", "name");
   for (int i = 0; i < report->layer_count; i++) {
     const weft_layer_report *layer = weft_model_layer_report(model, i);
-    printf("%5d  %-*s  %-6s ", i, op_width, table_name(layer->op), table_where(layer));
+    printf("%5d  %-*s  %-6s ", i, op_width, table_name(layer->op), table_where(layer, (char[TABLE_NUMBER_BYTES]){0}));
     print_cost(&layer->cost, layer->overlap_cycles, layer->utilization);
     printf("  %s\n", table_name(layer->name));
   }

@@ -1,3 +1,3 @@
-LIB_SOURCES += $(wildcard driver/tools/*.c)
+LIB_SOURCES += $(wildcard driver/tools/*.c driver/tools/report/*.c driver/tools/sweep/*.c)
 PACKAGES += libzip-dev
 LDLIBS += -lzip

@@ -152,6 +152,8 @@ def test_bad_options_are_named(device):
         ({"config": {"size": 4}}, "expected parameters among array_size"),
         ({"config": {"array_size": 5}}, "array_size"),
         ({"latency": 2**32 + 1}, "latency: expected an integer from 0"),
+        ({"stall_seed": 3}, "a stall seed needs the rtl, cycle or vpi back end"),
+        ({"core": "size8.so"}, "a Verilated core needs the rtl back end"),
     ):
         with pytest.raises(ValueError, match=message):
             device("func", **options)

@@ -149,6 +149,9 @@ def test_arrays_and_functions_follow_the_core_to_another_back_end(configure):
     for options in ({"backend": "gpu"}, {"latency": -1}, {"colour": 1}):
         with pytest.raises((ValueError, NotImplementedError), match="gpu|latency|colour"):
             configure(**options)
+    configure(backend="func")
+    with pytest.raises(ValueError, match="a stall seed needs"):
+        configure(stall_seed=3)
     np.testing.assert_array_equal(function(x, w), PRODUCT)
 
 

@@ -1,6 +1,6 @@
 // Axes for SVG plots in which both scales are logarithmic.
-#ifndef DRIVER_CLI_PLOT_H
-#define DRIVER_CLI_PLOT_H
+#ifndef DRIVER_TOOLS_REPORT_PLOT_H
+#define DRIVER_TOOLS_REPORT_PLOT_H
 
 #include "driver/base/hosted/text.h"
 

@@ -1,9 +1,8 @@
-#include "driver/cli/chrome_trace.h"
+#include "driver/tools/report/chrome_trace.h"
 
 #include <inttypes.h>
 
 #include "compiler/program/assembly.h"
-#include "driver/cli/cli.h"
 
 // A viewer slows down past this many slices on one track, so longer runs are written with less resolution.
 enum { MAX_STALL_SLICES = 200000 };
@@ -69,13 +68,16 @@ static void print_instructions(trace *out, int queue) {
   }
 }
 
-weft_status chrome_trace_write(const timeline *t, const char *title, const char *path) {
-  uint64_t resolution = 1;
+uint64_t chrome_trace_resolution(const timeline *t) {
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) {
-    WEFT_TRY(text_status(&t->changes[q]));
-    if (t->changes[q].size / sizeof(uint64_t) > MAX_STALL_SLICES) resolution = t->cycles / MAX_STALL_SLICES + 1;
+    if (t->changes[q].size / sizeof(uint64_t) > MAX_STALL_SLICES) return t->cycles / MAX_STALL_SLICES + 1;
   }
-  if (resolution > 1) cli_note("the timeline's stalls are to the nearest %" PRIu64 " cycles", resolution);
+  return 1;
+}
+
+weft_status chrome_trace_write(const timeline *t, const char *title, const char *path) {
+  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) WEFT_TRY(text_status(&t->changes[q]));
+  uint64_t resolution = chrome_trace_resolution(t);
   trace out = {.timeline = t};
   text_printf(&out.json, "{\"otherData\":{\"version\":1,\"cycles_per_us\":1,\"stall_resolution\":%" PRIu64, resolution);
   text_printf(&out.json, ",\"host_elements\":%" PRId64 "},\n", ledger_host_elements(t->program));

@@ -1,9 +1,10 @@
 // Workloads on a grid of configurations: measuring them, and printing the results as a table and as a plot.
-#ifndef DRIVER_CLI_SWEEP_H
-#define DRIVER_CLI_SWEEP_H
+#ifndef DRIVER_TOOLS_SWEEP_SWEEP_H
+#define DRIVER_TOOLS_SWEEP_SWEEP_H
 
 #include <stdatomic.h>
 
+#include "compiler/tune/selection.h"
 #include "compiler/tune/topology.h"
 #include "driver/base/hosted/config_file.h"
 #include "weft_model.h"
@@ -35,8 +36,13 @@ typedef struct {
 } sweep;
 
 typedef struct {
-  weft_device_options device;
+  weft_device_options device;  // with its back end named
+  uint64_t cycle_limit;        // for each point, or 0
   int jobs;
+  pool *memory;  // for the results' texts
+  // How to compile a graph for a configuration. Only one job at a time calls any of these functions.
+  weft_status (*select)(const graph *g, const config_file *target, tune_selection *selection, compile_options *extra);
+  void (*show_progress)(double fraction);
   const atomic_bool *stop;  // once it is set, the sweep ends with WEFT_INTERRUPTED
   // Receives the results so far after a point, at most about once a second. May be NULL.
   weft_status (*save)(const sweep *s);

@@ -2,21 +2,19 @@
 // its inputs and expected outputs too.
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <time.h>
 
 #include "compiler/verify/memo.h"
 #include "driver/api/ledger.h"
-#include "driver/cli/groups.h"
-#include "driver/cli/progress.h"
-#include "driver/cli/sweep.h"
 #include "driver/tools/check/measure.h"
+#include "driver/tools/sweep/sweep.h"
 
 typedef struct {
   sweep *sweep;
   sweep_options options;
-  pthread_mutex_t lock;  // for cli_memory, the bar, the results and the failure
+  pthread_mutex_t lock;  // for the options' pool and functions, the results and the failure
   time_t next_save;
-  progress bar;
   int64_t done, total;
 
   // Of the present graph.
@@ -49,15 +47,15 @@ static weft_status run_point(sweeper *s, const config_file *config, sweep_result
   tune_selection selection;
   compile_options extra = {0};
   pthread_mutex_lock(&s->lock);
-  weft_status status = cli_selection(s->data.graph, config, &selection, &extra);
+  weft_status status = s->options.select(s->data.graph, config, &selection, &extra);
   pthread_mutex_unlock(&s->lock);
   WEFT_TRY(status);
   program *p;
   WEFT_TRY(tune_compile(s->data.graph, &selection, &extra, &p));
   weft_device_options device = s->options.device;
-  if (cli_counts_cycles()) device.memory_latency = (uint32_t)config->latency;
+  if (strcmp(device.backend, "func") != 0) device.memory_latency = (uint32_t)config->latency;
   weft_report report;
-  status = measure_program(&s->data, p, &device, cli_cycle_limit(), &report);
+  status = measure_program(&s->data, p, &device, s->options.cycle_limit, &report);
   if (status == WEFT_OK) *result = (sweep_result){.cost = report.cost, .placement = placement_of(p)};
   program_destroy(p);
   return status;
@@ -75,9 +73,9 @@ static weft_status save_if_due(sweeper *s) {
 
 // A configuration that is too small or too slow for a graph is a result like any other. Anything else ends the sweep.
 static void record(sweeper *s, int config, weft_status status) {
-  progress_show(&s->bar, (double)++s->done / (double)s->total);
+  s->options.show_progress((double)++s->done / (double)s->total);
   if (status == WEFT_OK || config > s->first_failed) return;
-  const char *message = pool_format(&cli_memory, "%s", weft_last_error());
+  const char *message = pool_format(s->options.memory, "%s", weft_last_error());
   if (message && (status == WEFT_UNSUPPORTED || status == WEFT_TIMEOUT)) {
     s->results[config].problem = message;
     return;
@@ -154,11 +152,9 @@ weft_status sweep_measure(sweep *grid, const sweep_options *options) {
     s.total += points;
   }
   weft_status status = WEFT_OK;
-  progress_start(&s.bar);
   for (sweep_workload *w = grid->workloads; w < grid->workloads + grid->workload_count && status == WEFT_OK; w++) {
     status = weft_error_at(run_workload(&s, w), "%s", w->path);
   }
-  progress_end(&s.bar);
   WEFT_TRY(sweep_rank(grid));
   return status;
 }

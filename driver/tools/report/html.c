@@ -1,12 +1,12 @@
-#include "driver/cli/html.h"
+#include "driver/tools/report/html.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "driver/api/model.h"
 #include "driver/base/hosted/config_file.h"
-#include "driver/cli/plot.h"
-#include "driver/cli/table.h"
+#include "driver/tools/report/plot.h"
+#include "driver/tools/report/table_cells.h"
 
 enum { TIMELINE_BUCKETS = 16000 };
 
@@ -114,7 +114,7 @@ static void print_layer_row(page *p, int index, int64_t longest) {
   text_markup(&p->html, layer->name);
   text_printf(&p->html, "<td class=\"text\">");
   text_markup(&p->html, layer->op);
-  text_printf(&p->html, "<td class=\"text\">%s", table_where(layer));
+  text_printf(&p->html, "<td class=\"text\">%s", table_where(layer, (char[TABLE_NUMBER_BYTES]){0}));
   print_number(p, "<td>", layer->cost.cycles, "");
   print_number(p, "<td>", layer->overlap_cycles, "<td>");
   if (layer->utilization > 0) text_printf(&p->html, "%.1f%%", 100 * layer->utilization);

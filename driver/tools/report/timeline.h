@@ -1,6 +1,6 @@
 // What each queue did in one sample.
-#ifndef DRIVER_CLI_TIMELINE_H
-#define DRIVER_CLI_TIMELINE_H
+#ifndef DRIVER_TOOLS_REPORT_TIMELINE_H
+#define DRIVER_TOOLS_REPORT_TIMELINE_H
 
 #include "driver/api/ledger.h"
 #include "driver/base/hosted/text.h"
@@ -17,9 +17,10 @@ typedef struct {
   timeline_span *layers;                  // in order of completion; one with no instructions is empty
   timeline_span *instructions;            // by index, from start to retirement; `what` is the layer
   text_buffer changes[WEFT_QUEUE_COUNT];  // of state: a uint64_t each, of the cycle x WEFT_STATE_COUNT plus the state
+  pool memory;
 } timeline;
 
-// It lives in cli_memory, but for what timeline_free frees.
+// Free it even if this fails.
 WEFT_CHECKED weft_status timeline_init(timeline *t, const program *p);
 void timeline_free(timeline *t);
 

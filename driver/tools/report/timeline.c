@@ -1,18 +1,18 @@
-#include "driver/cli/timeline.h"
+#include "driver/tools/report/timeline.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/cli/cli.h"
-
 weft_status timeline_init(timeline *t, const program *p) {
-  *t = (timeline){.program = p, .instructions = pool_alloc(&cli_memory, p->instr_count, sizeof *t->instructions)};
-  t->layers = pool_alloc(&cli_memory, (size_t)p->graph->layer_count, sizeof *t->layers);
+  *t = (timeline){.program = p};
+  t->instructions = pool_alloc(&t->memory, p->instr_count, sizeof *t->instructions);
+  t->layers = pool_alloc(&t->memory, (size_t)p->graph->layer_count, sizeof *t->layers);
   return t->instructions && t->layers ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
 void timeline_free(timeline *t) {
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) text_free(&t->changes[q]);
+  pool_free(&t->memory);
 }
 
 void timeline_record(void *context, const weft_event *event) {

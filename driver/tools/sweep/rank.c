@@ -1,7 +1,7 @@
 // Sums a sweep's parts, and ranks the configurations whose cycles can be compared.
 #include <stdlib.h>
 
-#include "driver/cli/sweep.h"
+#include "driver/tools/sweep/sweep.h"
 
 static void add_result(sweep_result *total, const sweep_result *part) {
   if (!total->problem) total->problem = part->problem;

@@ -1,4 +1,4 @@
-#include "driver/cli/plot.h"
+#include "driver/tools/report/plot.h"
 
 #include <math.h>
 

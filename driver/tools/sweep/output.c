@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "driver/api/ledger.h"
-#include "driver/cli/plot.h"
-#include "driver/cli/sweep.h"
+#include "driver/tools/report/plot.h"
+#include "driver/tools/sweep/sweep.h"
 
 enum { LEGEND_ROW = 18, LABEL_ROOM = 20 };
 
