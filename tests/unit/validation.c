@@ -118,6 +118,11 @@ TEST(a_result_that_is_computed_again_much_later_still_verifies) {
   net_finish(g, net_concat(g, (int[]){last, again.output}, 2, 3));
   program *p;
   CHECK_OK(compile(g, &(compile_options){.config = weft_config_reference()}, &p));
+  // The graph now has both at its start, and the program still has one at its end.
+  graph_node *nodes = p->graph->nodes, *late = &nodes[p->graph->node_count - 2], moved = *late;
+  CHECK(moved.output == again.output);
+  memmove(nodes + 1, nodes, (size_t)(late - nodes) * sizeof *nodes);
+  nodes[0] = moved;
   CHECK_OK(verify_verdict(p));
   program_destroy(p);
   graph_destroy(g);
