@@ -214,21 +214,22 @@ static void replace(builder *b, int t, graph_node node) {
   builder_replace(b, t, builder_reshape(b, builder_infer(b, node, WEFT_FLOAT32), builder_type(b, t)));
 }
 
-static void add_whole(builder *b, int t, whole *w) {
+static void add_whole(builder *b, int t, const whole *w) {
+  graph_node node = w->node;
   int inputs[] = {w->x, GRAPH_NONE, GRAPH_NONE};
   weft_type x = builder_type(b, w->x);
-  w->node.inputs = inputs, w->node.input_count = 1;
-  if (w->node.op == GRAPH_LAYER_NORM || w->node.op == GRAPH_RMS_NORM) {
+  node.inputs = inputs, node.input_count = 1;
+  if (node.op == GRAPH_LAYER_NORM || node.op == GRAPH_RMS_NORM) {
     int gain = w->gain == GRAPH_NONE ? builder_scalar(b, WEFT_FLOAT32, 1) : w->gain;
-    inputs[w->node.input_count++] = as_row(b, gain, x.shape[x.rank - 1]);
-    if (w->offset != GRAPH_NONE) inputs[w->node.input_count++] = as_row(b, w->offset, x.shape[x.rank - 1]);
+    inputs[node.input_count++] = as_row(b, gain, x.shape[x.rank - 1]);
+    if (w->offset != GRAPH_NONE) inputs[node.input_count++] = as_row(b, w->offset, x.shape[x.rank - 1]);
   }
-  replace(b, t, w->node);
-  if (w->node.op != GRAPH_DYNAMIC_QUANTIZE) return;
-  w->node.dynamic_quantize.result = DYNAMIC_SCALE;
-  replace(b, match_source(b, w->gain), w->node);
-  w->node.dynamic_quantize.result = DYNAMIC_ZERO;
-  replace(b, match_source(b, w->offset), w->node);
+  replace(b, t, node);
+  if (node.op != GRAPH_DYNAMIC_QUANTIZE) return;
+  node.dynamic_quantize.result = DYNAMIC_SCALE;
+  replace(b, match_source(b, w->gain), node);
+  node.dynamic_quantize.result = DYNAMIC_ZERO;
+  replace(b, match_source(b, w->offset), node);
 }
 
 // From the last node back, so that the longest spelling is met first.

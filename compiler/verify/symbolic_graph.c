@@ -1,4 +1,4 @@
-// The graph's operators on terms, as compiler/graph/ops.def defines them.
+// The graph's operators on terms, as driver/base/kernels defines them.
 #include "compiler/graph/graph.h"
 #include "compiler/graph/interpret.h"
 #include "compiler/verify/symbolic.h"

@@ -121,8 +121,8 @@ weft_status weft_graph_add(weft_graph *g, const weft_node *described, weft_value
   weft_node given;
   WEFT_TRY(arguments_take_struct(&given, sizeof given, described, "weft_node"));
   REQUIRE(given.op);
-  graph_node node;
-  weft_type type;
+  graph_node node = {0};
+  weft_type type = {0};
   int t = BUILDER_FAILED;
   if (builder_try(&g->b, read_node(g, &given, &node, &type))) {
     g->b.source = graph_op_name(node.op);

@@ -55,8 +55,11 @@ static weft_status run_add(const graph_node *node, const weft_tensor *x, const w
   return WEFT_OK;
 }
 
+// inputs: two 8-bit tensors, which broadcast as in NumPy.
 OPERATOR(add, OP_BY_ELEMENT(2, 2), infer_add, run_add, RULE, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);
+// As `add`, under TFLite's rule only.
 OPERATOR(subtract, OP_BY_ELEMENT(2, 2), infer_add, run_add, RULE, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);
+// As `subtract`, squared.
 OPERATOR(squared_difference, OP_BY_ELEMENT(2, 2), infer_add, run_add, RULE, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);
 
 static weft_status infer_multiply(const graph_node *node, const weft_tensor *x, weft_type *y) {
@@ -80,4 +83,5 @@ static weft_status run_multiply(const graph_node *node, const weft_tensor *x, co
   return WEFT_OK;
 }
 
+// As `add`.
 OPERATOR(multiply, OP_BY_ELEMENT(2, 2), infer_multiply, run_multiply, RULE, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);

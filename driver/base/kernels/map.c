@@ -61,7 +61,7 @@ static weft_status infer_unary(const graph_node *node, const weft_tensor *x, wef
 }
 
 MAP(unary, array_apply(node->unary.function, dtype, x[0]))
-// inputs: x.
+// inputs: x, of any dtype that the function takes.
 OPERATOR(unary, OP_BY_ELEMENT(1, 1), infer_unary, run_unary, CHOICE(function, array_unary));
 
 static weft_status infer_binary(const graph_node *node, const weft_tensor *x, weft_type *y) {
@@ -72,7 +72,7 @@ static weft_status infer_binary(const graph_node *node, const weft_tensor *x, we
 }
 
 MAP(binary, array_combine(node->binary.function, dtype, x[0], x[1]))
-// inputs: two tensors of one dtype.
+// inputs: two tensors of one dtype, which broadcast.
 OPERATOR(binary, OP_BY_ELEMENT(2, 2), infer_binary, run_binary, CHOICE(function, array_binary));
 
 static weft_status infer_compare(const graph_node *node, const weft_tensor *x, weft_type *y) {
@@ -82,7 +82,7 @@ static weft_status infer_compare(const graph_node *node, const weft_tensor *x, w
 }
 
 MAP(compare, (array_cell){array_compare(node->compare.function, dtype, x[0], x[1])})
-// inputs: two tensors of one dtype. The output is bool.
+// inputs: two tensors of one dtype, which broadcast. The output is bool.
 OPERATOR(compare, OP_BY_ELEMENT(2, 2), infer_compare, run_compare, CHOICE(function, array_comparison));
 
 static weft_status infer_select(const graph_node *node, const weft_tensor *x, weft_type *y) {

@@ -1,5 +1,6 @@
 # Reads the OPERATOR and KERNEL lines of this folder, which operator.h explains, and writes operators.h: the lists of
 # operators and kernels, the members that hold typed attributes, and each operator's table of attributes.
+# With `-v manual=1` it writes the manual's table instead.
 
 BEGIN {
   type["FLAG"] = "bool %s"
@@ -24,6 +25,15 @@ function add_operator(    i, table) {
   tables = tables sprintf("#define OP_ATTRIBUTES_%s %s\n", $2, table)
 }
 
+function manual_row(    i, part, shown) {
+  for (i = 6; i <= NF; i++) {
+    split($i, part, /[(:)]/)
+    shown = shown (i > 6 ? ", " : "") (part[2] == "" ? tolower($i) : "`" part[2] "` (" tolower(part[1]) ")")
+  }
+  sub(/^ inputs: /, " Inputs: ", contract)
+  rows = rows sprintf("| `%s` |%s | %s |\n", $2, contract, shown)
+}
+
 /^(OPERATOR|KERNEL)\(/ {
   while ($0 !~ /;$/ && (getline rest) > 0) $0 = $0 rest
   gsub(/ |\);$/, "")
@@ -31,12 +41,23 @@ function add_operator(    i, table) {
   # A comma inside brackets does not end an argument.
   while (match($0, /\([^(),]*,/)) $0 = substr($0, 1, RSTART + RLENGTH - 2) ":" substr($0, RSTART + RLENGTH)
   gsub(/,/, " ")
-  if ($1 == "OPERATOR") add_operator()
-  if ($1 == "OPERATOR") general = general " X(" $2 ")"
-  else special = special " X(" $2 ")"
+  if ($1 == "KERNEL") special = special " X(" $2 ")"
+  else {
+    general = general " X(" $2 ")"
+    add_operator()
+    manual_row()
+  }
 }
 
+{ contract = /^\/\// ? contract substr($0, 3) : "" }
+
 END {
+  if (manual) {
+    print "# The graph's operators\n\nGenerated from `driver/base/kernels` by `make docs`."
+    print "[The graph](graph.md#attributes) explains the attributes. \"8-bit\" is int8 or uint8, and images are NHWC.\n"
+    printf "| Operator | Contract | Attributes |\n|---|---|---|\n%s", rows
+    exit
+  }
   print "// Generated from the operators in driver/base/kernels."
   print "#define OPERATORS(X)" operators
   print "#define KERNELS(X)" special general

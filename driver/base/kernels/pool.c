@@ -71,9 +71,9 @@ static weft_status run_pool(const graph_node *node, const weft_tensor *x, const 
   return WEFT_OK;
 }
 
-// inputs: x. Padding is ignored.
+// inputs: x 8-bit [N, H, W, C]. Padding is ignored.
 OPERATOR(max_pool, OP_INPUTS(1, 1), infer_max_pool, run_pool, CLAMP, WINDOW);
-// inputs: x. Padding is ignored, unless it counts towards the divisor.
+// As `max_pool`, unless padding counts towards the divisor.
 OPERATOR(average_pool, OP_INPUTS(1, 1), infer_average_pool, run_pool, RULE, CLAMP, WINDOW, FLAG(counts_padding),
          QUANT_A, QUANT_OUT);
 
@@ -106,6 +106,6 @@ static weft_status run_mean(const graph_node *node, const weft_tensor *x, const 
   return WEFT_OK;
 }
 
-// inputs: x. The mean or the sum over H and W, as TFLite's MEAN or ONNX Runtime's QLinearGlobalAveragePool. The output
-// has N x C elements, in any shape.
+// inputs: x 8-bit [N, H, W, C]. The mean or the sum over H and W, as TFLite's MEAN or ONNX Runtime's
+// QLinearGlobalAveragePool. The output has N x C elements, in any shape.
 OPERATOR(mean, OP_INPUTS(1, 1), infer_mean, run_mean, RULE, CLAMP, FLAG(sum), QUANT_A, QUANT_OUT);

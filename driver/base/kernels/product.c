@@ -1,5 +1,4 @@
-// Convolutions and matrix products of 8-bit operands. An int32 output is the sum of (x - zero) x (weight - zero) plus
-// the optional bias, wrapped. An 8-bit output is that, rescaled. Weights and bias need not be constants.
+// Convolutions and matrix products of 8-bit operands. Weights and bias need not be constants.
 #include "driver/base/kernels/numerics.h"
 #include "driver/base/kernels/shapes.h"
 
@@ -138,8 +137,9 @@ static weft_status run_conv(const graph_node *node, const weft_tensor *x, const 
   return WEFT_OK;
 }
 
-// inputs: x [N, H, W, C]; weights [O, KH, KW, C/groups], or with channels_last [KH, KW, C/groups, O]; bias int32 [O].
-// Padding counts as x's zero point. Depthwise is groups = C.
+// inputs: x 8-bit [N, H, W, C]; weights 8-bit [O, KH, KW, C/groups], or with channels_last [KH, KW, C/groups, O];
+// optional bias int32 [O]. An int32 output is the wrapped sum of (x - zero) x (weight - zero) plus the bias, and an
+// 8-bit output is that, rescaled. Padding counts as x's zero point. Depthwise is groups = C.
 OPERATOR(conv, OP_INPUTS(2, 3), infer_conv, run_conv, RULE, CHANNELS_LAST, CLAMP, WINDOW, GROUPS, QUANT_A, QUANT_B,
          QUANT_OUT);
 
@@ -180,5 +180,6 @@ static weft_status run_matmul(const graph_node *node, const weft_tensor *x, cons
   return WEFT_OK;
 }
 
-// inputs: a [..., M, K]; b [..., N, K], or with channels_last [..., K, N]; bias int32 [N]. Leading axes broadcast.
+// inputs: a [..., M, K]; b [..., N, K], or with channels_last [..., K, N]; optional bias int32 [N]. Leading axes
+// broadcast. Otherwise as `conv`.
 OPERATOR(matmul, OP_INPUTS(2, 3), infer_matmul, run_matmul, RULE, CHANNELS_LAST, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);

@@ -1,5 +1,4 @@
-// Conversion between real and quantised values. The scales and zero points are an attribute, or else inputs 1 and 2:
-// float32 scales, and optional zero points of the stored dtype. There is one of each, or one for each index of `axis`.
+// Conversion between real and quantised values.
 #include <math.h>
 
 #include "driver/base/kernels/cell.h"
@@ -70,7 +69,8 @@ static weft_status run_quantize(const graph_node *node, const weft_tensor *x, co
   return convert_runs(quantize, node, x, y);
 }
 
-// inputs: x float32. The output is 8- or 16-bit, saturated to its type.
+// inputs: x float32; in place of quant_out, float32 scales and optional zero points of the output's dtype. There is one
+// scale, or one for each index of the axis. The output is 8- or 16-bit, saturated.
 OPERATOR(quantize, OP_BY_ELEMENT(1, 3), infer_quantize, run_quantize, RULE, INT(axis), QUANT_OUT);
 
 static weft_status infer_dequantize(const graph_node *node, const weft_tensor *x, weft_type *y) {
@@ -93,7 +93,8 @@ static weft_status run_dequantize(const graph_node *node, const weft_tensor *x, 
   return convert_runs(dequantize, node, x, y);
 }
 
-// inputs: x 8-bit, 16-bit or int32. The output is float32.
+// inputs: x 8-bit, 16-bit or int32; scales and zero points as for `quantize`, in place of quant_a. The output is
+// float32.
 OPERATOR(dequantize, OP_BY_ELEMENT(1, 3), infer_dequantize, run_dequantize, INT(axis), QUANT_A);
 
 static weft_status infer_dynamic_quantize(const graph_node *node, const weft_tensor *x, weft_type *y) {

@@ -1,5 +1,15 @@
 GENERATED += $(GEN)/operators.h
+LINTS += lint-operators
+READ_OPERATORS = -f driver/base/kernels/operators.awk $(sort $(wildcard driver/base/kernels/*.c))
 
-$(GEN)/operators.h: driver/base/kernels/operators.awk always
+$(GEN)/operators.h: always
 	@mkdir -p $(@D)
-	awk -f $< $(sort $(wildcard $(<D)/*.c)) $(UPDATE)
+	awk $(READ_OPERATORS) $(UPDATE)
+
+.PHONY: docs-operators lint-operators
+docs: docs-operators
+docs-operators:
+	awk -v manual=1 $(READ_OPERATORS) > docs/graph-operators.md
+lint-operators:
+	awk -v manual=1 $(READ_OPERATORS) | cmp - docs/graph-operators.md || \
+	  { echo 'docs/graph-operators.md is stale: run make docs' >&2; exit 1; }
