@@ -50,13 +50,8 @@ static weft_status check_bindings(const graph *g, const import_options *options)
 
 static weft_status import_into(const void *bytes, size_t size, const import_options *options, graph *g) {
   if (size == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "the model file is empty");
-  if (is_tflite(bytes, size)) {
-    WEFT_TRY(import_tflite(bytes, size, options, g));
-  } else if (may_be_onnx(bytes)) {
-    WEFT_TRY(import_onnx(bytes, size, options, g));
-  } else {
-    return refuse_other_format(bytes, size);
-  }
+  if (!may_be_onnx(bytes)) return refuse_other_format(bytes, size);
+  WEFT_TRY(import_onnx(bytes, size, options, g));
   WEFT_TRY(check_bindings(g, options));
   return graph_check(g);
 }
@@ -70,8 +65,12 @@ static weft_status import_text(scanner s, graph **imported) {
 }
 
 weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported) {
+  static const import_options defaults;
   static const char byte_order_mark[] = "\xef\xbb\xbf";
-  if (options && options->signature && !is_tflite(bytes, size))
+  *imported = NULL;
+  if (!options) options = &defaults;
+  if (is_tflite(bytes, size)) return import_tflite(bytes, size, options, imported);
+  if (options->signature)
     return WEFT_FAIL(WEFT_BAD_INPUT, "no signature '%s': only TFLite files have signatures", options->signature);
   if (has_at(bytes, size, 0, "ML\xefR")) return import_stablehlo(bytes, size, imported);
   if (size > 0) {
@@ -81,7 +80,7 @@ weft_status import_model(const void *bytes, size_t size, const import_options *o
     if (scan_accept(&ahead, "graph")) return import_text(text, imported);
   }
   WEFT_TRY(graph_create(imported));
-  weft_status status = import_into(bytes, size, options ? options : &(import_options){0}, *imported);
+  weft_status status = import_into(bytes, size, options, *imported);
   if (status != WEFT_OK) {
     graph_destroy(*imported);
     *imported = NULL;

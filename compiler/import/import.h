@@ -33,8 +33,9 @@ typedef struct {
 // passed graph_check and points at nothing of the caller's.
 WEFT_CHECKED weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported);
 
-// The rest is for the importers. Each fills an empty graph, which import_model checks, or destroys on failure.
-WEFT_CHECKED weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph *g);
+// The rest is for the importers.
+WEFT_CHECKED weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph **imported);
+// Fills an empty graph, which import_model checks, or destroys on failure.
 WEFT_CHECKED weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph *g);
 
 // The value bound to an input, or NULL. import_model refuses a binding that names no constant of the finished graph.

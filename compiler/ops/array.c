@@ -2,6 +2,16 @@
 
 #include "driver/base/kernels/walk.h"
 
+// Chains merge only inside a layer, since each layer's result must be made anyway.
+static const graph_node *made_here_by(const builder *b, int t, graph_op op) {
+  const graph_node *node = builder_made_by(b, t, op);
+  return node && node->layer == b->layer ? node : NULL;
+}
+
+static int unbroadcast_here(const builder *b, int t) {
+  return made_here_by(b, t, GRAPH_BROADCAST) ? builder_unbroadcast(b, t) : t;
+}
+
 static bool has_type(const builder *b, int t, const weft_type *type) {
   return weft_type_equal(&b->g->tensors[t].type, type);
 }
@@ -9,10 +19,10 @@ static bool has_type(const builder *b, int t, const weft_type *type) {
 int builder_reshape(builder *b, int x, weft_type shape) {
   shape.dtype = builder_dtype(b, x);
   if (b->status != WEFT_OK || !builder_try(b, weft_type_check(&shape))) return BUILDER_FAILED;
-  const graph_node *before = builder_made_by(b, x, GRAPH_RESHAPE);
+  const graph_node *before = made_here_by(b, x, GRAPH_RESHAPE);
   if (has_type(b, x, &shape)) return x;
   if (before) return builder_reshape(b, before->inputs[0], shape);
-  int source = builder_unbroadcast(b, x);
+  int source = unbroadcast_here(b, x);
   if (source != x && builder_elements(b, source) == 1 && weft_type_elements(&shape) == builder_elements(b, x))
     return builder_broadcast(b, builder_reshape(b, source, (weft_type){0}), shape);
   return builder_node(b, (graph_node){.op = GRAPH_RESHAPE, GRAPH_INPUTS(x)}, shape);
@@ -30,13 +40,13 @@ int builder_broadcast(builder *b, int x, weft_type shape) {
   shape.dtype = builder_dtype(b, x);
   if (builder_type(b, x).rank > shape.rank) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "a broadcast cannot drop axes");
   if (has_type(b, x, &shape)) return x;
-  x = raise_rank(b, builder_unbroadcast(b, x), shape.rank);
+  x = raise_rank(b, unbroadcast_here(b, x), shape.rank);
   return has_type(b, x, &shape) ? x : builder_keep(b, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(x)}, shape);
 }
 
 // Looks through a transpose that made x: returns its input, with the two orders merged.
 static int merge_transposes(const builder *b, int x, const int64_t *order, int64_t merged[WEFT_MAX_RANK]) {
-  const graph_node *before = builder_made_by(b, x, GRAPH_TRANSPOSE);
+  const graph_node *before = made_here_by(b, x, GRAPH_TRANSPOSE);
   for (int axis = 0; axis < builder_type(b, x).rank; axis++)
     merged[axis] = before ? before->transpose.order[order[axis]] : order[axis];
   return before ? before->inputs[0] : x;
@@ -61,8 +71,8 @@ int builder_transpose(builder *b, int x, const int64_t *order) {
       return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the axes do not name each of an operand's %d axes once", type.rank);
     result.shape[axis] = type.shape[order[axis]];
   }
-  if (builder_unbroadcast(b, x) != x)
-    return builder_broadcast(b, builder_transpose(b, builder_unbroadcast(b, x), order), result);
+  if (unbroadcast_here(b, x) != x)
+    return builder_broadcast(b, builder_transpose(b, unbroadcast_here(b, x), order), result);
   graph_node node = {.op = GRAPH_TRANSPOSE, GRAPH_INPUTS(x)};
   int source = node.inputs[0] = merge_transposes(b, x, order, node.transpose.order);
   if (builder_transpose_is_free(b, x, order)) return builder_reshape(b, source, result);
@@ -90,7 +100,7 @@ int builder_map(builder *b, graph_node node, weft_dtype dtype) {
   int sources[ARRAY_WALK_VIEWS];
   weft_type whole = {.dtype = dtype};
   for (int i = 0; i < node.input_count && b->status == WEFT_OK; i++) {
-    sources[i] = builder_unbroadcast(b, node.inputs[i]);
+    sources[i] = unbroadcast_here(b, node.inputs[i]);
     builder_try(b, op_broadcast(&whole, op_input(b->g, &node, i), &whole));
   }
   node.inputs = sources;

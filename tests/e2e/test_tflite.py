@@ -337,6 +337,42 @@ def test_converter_output(weft, function, shape, edges):
     assert compare(weft, convert(function, shape, edges), {"x": value})["macs"] > 0
 
 
+def keras_layer_norm(x):
+    """The arithmetic of Keras's LayerNormalization."""
+    mean, variance = tf.nn.moments(x, [-1], keepdims=True)
+    factor = tf.math.rsqrt(variance + 1e-3) * (1 + weights(24))
+    return x * factor + (weights(1, 24)[0] - mean * factor)
+
+
+def rms_norm(x):
+    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + 1e-6) * weights(24)
+
+
+def spelled_softmax(x):
+    powers = tf.exp(x - tf.reduce_max(x, -1, keepdims=True))
+    return powers / tf.reduce_sum(powers, -1, keepdims=True)
+
+
+def spelled_gelu(x):
+    return 0.5 * x * (1 + tf.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
+
+
+@pytest.mark.parametrize(
+    ("function", "whole"),
+    [(keras_layer_norm, "layer_norm"), (rms_norm, "rms_norm"), (spelled_softmax, "softmax"), (spelled_gelu, "gelu")],
+)
+def test_a_spelled_out_operator_becomes_one_node(weft, function, whole):
+    x = weights(1, 50, 24) * 8
+    model = convert(function, x.shape)
+    (weft.folder / "model.tflite").write_bytes(model)
+    assert re.findall(r"^node %\d+ = (?!reshape)(\w+)", weft("disasm", "model.tflite").stdout, re.MULTILINE) == [whole]
+    np.save(weft.folder / "x.npy", x)
+    weft("run", "model.tflite", "--backend", "func", "--input", "x.npy", "--output", "y.npy")
+    (expected,) = oracle(model, [x]).values()
+    exact = function(tf.constant(x, tf.float64)).numpy()
+    assert np.abs(np.load(weft.folder / "y.npy") - exact).max() <= np.abs(expected - exact).max() * 1.5
+
+
 def refusal(weft, model):
     (weft.folder / "model.tflite").write_bytes(model)
     message = weft.refuses("compile", "model.tflite", "-o", "model.weft")
@@ -373,4 +409,4 @@ def test_a_table_with_a_wide_output_is_refused(weft):
     make, x = start((1, 4))
     wide = Tensor("wide", x.value.astype(np.int32), x.quant)
     operator = Operator("MAXIMUM", [x, make.net.constant(make.values(()), x.quant)], [wide], None)
-    assert "'wide' (MAXIMUM): output: expected int8 or uint8" in refusal(weft, write([x], [operator], [wide]))
+    assert "'wide' (MAXIMUM): output: expected int8, got int32" in refusal(weft, write([x], [operator], [wide]))

@@ -7,6 +7,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+import weft
 from jax_artifacts import artifact
 from jaxlib.mlir.dialects import stablehlo
 from test_jax_products import BIAS, FUSED, W, X, matmul
@@ -36,6 +37,11 @@ def refusal(code):
     message = ctypes.string_at(*call("Error_Message", error, 0, 0)[1][1:]).decode(errors="replace")
     call("Error_Destroy", error)
     return message
+
+
+def test_an_artifact_compiles_without_jax():
+    model = weft.compile(artifact(matmul, X, W))
+    np.testing.assert_array_equal(model(X, W).asnumpy(), X.astype(np.int32) @ W.astype(np.int32), strict=True)
 
 
 def test_every_truncation_is_refused():

@@ -113,22 +113,6 @@ TEST(other_files_are_named) {
   CHECK_FAILS(import_copy((const uint8_t *)"hello", 5), WEFT_BAD_INPUT, "not a TFLite or ONNX model");
 }
 
-TEST(an_input_can_be_made_constant) {
-  size_t size;
-  uint8_t *bytes = read_model("hello_world", &size);
-  import_constant constant = {"serving_default_dense_input:0", {{WEFT_INT8, 2, {1, 1}}, &(int8_t){5}}};
-  import_options options = {.constant_count = 1, .constants = &constant};
-  graph *g;
-  CHECK_OK(import_model(bytes, size, &options, &g));
-  CHECK_EQUAL(g->input_count, 0);
-  graph_destroy(g);
-  constant.value.type.dtype = WEFT_UINT8;
-  CHECK_FAILS(import_model(bytes, size, &options, &g), WEFT_BAD_INPUT, "expected int8 of shape (1, 1), got uint8");
-  constant.name = "typo";
-  CHECK_FAILS(import_model(bytes, size, &options, &g), WEFT_BAD_INPUT, "no input 'typo'");
-  free(bytes);
-}
-
 TEST(a_long_list_of_refusals_keeps_every_cause_and_the_advice) {
   import_refusals refusals = {0};
   for (int i = 0; i < 5000; i++) {

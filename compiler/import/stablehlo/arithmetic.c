@@ -19,22 +19,18 @@ static int unary(const operation *o) { return builder_unary(o->b, o->function, o
 
 int translate_binary(const operation *o) { return cpu_binary(o->b, o->function, operand(o, 0), operand(o, 1)); }
 
-static int compare_to(builder *b, array_comparison comparison, int x, int y) {
-  return builder_compare(b, comparison, x, y);
-}
-
 static int compare(const operation *o) {
   enum { TYPE, DIRECTION };
   enum { TOTAL_ORDER = 2 };
   if (attribute_int(o, TYPE) == TOTAL_ORDER)
     return BUILDER_FAIL(o->b, WEFT_UNSUPPORTED, "Weft has no total order of floats; sort on the CPU");
   // array_comparison has StableHLO's order.
-  return compare_to(o->b, attribute_int(o, DIRECTION), operand(o, 0), operand(o, 1));
+  return builder_compare(o->b, attribute_int(o, DIRECTION), operand(o, 0), operand(o, 1));
 }
 
 static int is_finite(const operation *o) {
-  return compare_to(o->b, ARRAY_LESS, builder_unary(o->b, ARRAY_ABS, operand(o, 0)),
-                    builder_scalar(o->b, builder_dtype(o->b, operand(o, 0)), INFINITY));
+  return builder_compare(o->b, ARRAY_LESS, builder_unary(o->b, ARRAY_ABS, operand(o, 0)),
+                         builder_scalar(o->b, builder_dtype(o->b, operand(o, 0)), INFINITY));
 }
 
 static int select_values(const operation *o) {

@@ -73,21 +73,19 @@ int cpu_binary(builder *b, array_binary function, int x, int y) {
   }
 }
 
-int cpu_partial_sums(builder *b, int x, int start, const int64_t *axes, int count) {
+int cpu_partial_sums(builder *b, int x, int start, unsigned axes) {
   weft_type type = builder_type(b, x);
   graph_node node = {.op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(x, start), .reduce_window.function = ARRAY_ADD};
   bool is_long = false;
   for (int axis = 0; axis < type.rank; axis++) {
     int64_t length = type.shape[axis], size = 1;
-    for (int i = 0; i < count; i++)
-      if (axes[i] == axis && length > 0)
-        size = length < SUM_WINDOW ? length : SUM_WINDOW, is_long |= length > SUM_WINDOW;
+    if (axes >> axis & 1 && length > 0)
+      size = length < SUM_WINDOW ? length : SUM_WINDOW, is_long |= length > SUM_WINDOW;
     type.shape[axis] = (length + size - 1) / size;
     int64_t padding = type.shape[axis] * size - length;
     node.reduce_window.size[axis] = node.reduce_window.stride[axis] = size, node.reduce_window.dilation[axis] = 1;
     node.reduce_window.before[axis] = padding / 2, node.reduce_window.after[axis] = padding - padding / 2;
   }
   if (!is_long) return x;
-
-  return cpu_partial_sums(b, builder_node(b, node, type), start, axes, count);
+  return cpu_partial_sums(b, builder_node(b, node, type), start, axes);
 }

@@ -78,36 +78,33 @@ static bool counts_along(const builder *b, int t, int64_t axis) {
   return true;
 }
 
-static int reduce_by(const operation *o, int x, int start, int function, const vhlo_ints *axes) {
-  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x, start), .reduce.function = function};
-  for (int i = 0; i < axes->count; i++)
-    if (builder_try(o->b, op_check_axis(axes->at[i], WEFT_MAX_RANK))) node.reduce.axes |= 1U << axes->at[i];
-  return builder_node(o->b, node, o->type);
+static int reduce_by(const operation *o, int x, int start, int function, unsigned axes) {
+  return builder_node(o->b, (graph_node){.op = GRAPH_REDUCE, GRAPH_INPUTS(x, start), .reduce = {function, axes}},
+                      o->type);
 }
 
-static int argmax(const operation *o, const vhlo_ints *axes) {
-  int64_t direction =
-      o->op->operand_count == 4 && o->op->result_count == 2 && axes->count == 1 ? argmax_direction(o) : -1;
-  if ((direction != ARRAY_GREATER && direction != ARRAY_LESS) || !counts_along(o->b, operand(o, 1), axes->at[0]))
+static int argmax(const operation *o, unsigned axes) {
+  int axis = __builtin_popcount(axes) == 1 ? __builtin_ctz(axes) : -1;
+  int64_t direction = o->op->operand_count == 4 && o->op->result_count == 2 && axis >= 0 ? argmax_direction(o) : -1;
+  if ((direction != ARRAY_GREATER && direction != ARRAY_LESS) || !counts_along(o->b, operand(o, 1), axis))
     return unknown_body(o);
   weft_type type = o->type;
   type.dtype = builder_dtype(o->b, operand(o, 1));
-  graph_node node = {.op = GRAPH_ARGMAX,
-                     GRAPH_INPUTS(operand(o, 0)),
-                     .argmax = {.axis = axes->at[0], .least = direction == ARRAY_LESS}};
+  graph_node node = {
+      .op = GRAPH_ARGMAX, GRAPH_INPUTS(operand(o, 0)), .argmax = {.axis = axis, .least = direction == ARRAY_LESS}};
   o->values[o->op->first_result + 1] = builder_node(o->b, node, type);
   return reduce_by(o, operand(o, 0), operand(o, 2), direction == ARRAY_LESS ? ARRAY_MINIMUM : ARRAY_MAXIMUM, axes);
 }
 
 static int reduce(const operation *o) {
-  vhlo_ints axes = attribute_list(o, 0, -1);
+  unsigned axes = attribute_axes(o, 0);
   int function = body_function(o), x = operand(o, 0);
-  if (function < 0) return argmax(o, &axes);
+  if (function < 0) return argmax(o, axes);
   double start;
   if (function == ARRAY_ADD && array_is_float(o->type.dtype) && builder_is_scalar(o->b, operand(o, 1), &start) &&
       start == 0)
-    x = cpu_partial_sums(o->b, x, operand(o, 1), axes.at, axes.count);
-  return reduce_by(o, x, operand(o, 1), function, &axes);
+    x = cpu_partial_sums(o->b, x, operand(o, 1), axes);
+  return reduce_by(o, x, operand(o, 1), function, axes);
 }
 
 static int reduce_window(const operation *o) {

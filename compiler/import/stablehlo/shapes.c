@@ -2,16 +2,11 @@
 #include <string.h>
 
 #include "compiler/import/stablehlo/translate.h"
+#include "compiler/ops/move.h"
 
 static int rank_of(const operation *o, int i) { return builder_type(o->b, operand(o, i)).rank; }
 
 static int bad_axis(const operation *o) { return BUILDER_FAIL(o->b, WEFT_BAD_INPUT, "an axis is out of range"); }
-
-static bool has_axis(const vhlo_ints *axes, int64_t axis) {
-  for (int i = 0; i < axes->count; i++)
-    if (axes->at[i] == axis) return true;
-  return false;
-}
 
 static int reshape(const operation *o) { return builder_reshape(o->b, operand(o, 0), o->type); }
 
@@ -48,28 +43,13 @@ static int iota(const operation *o) {
   return builder_broadcast(o->b, iota_along(o->b, o->type, attribute_int(o, 0)), o->type);
 }
 
-static int slice_by(const operation *o, const int64_t *starts, const int64_t *steps) {
-  int rank = rank_of(o, 0);
-  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(operand(o, 0))};
-  memcpy(node.slice.first, starts, rank * sizeof *starts);
-  memcpy(node.slice.step, steps, rank * sizeof *steps);
-  return builder_node(o->b, node, o->type);
-}
-
 static int slice(const operation *o) {
   enum { LIMITS, STARTS, STRIDES };
-  return slice_by(o, attribute_list(o, STARTS, rank_of(o, 0)).at, attribute_list(o, STRIDES, rank_of(o, 0)).at);
+  vhlo_ints starts = attribute_list(o, STARTS, rank_of(o, 0)), strides = attribute_list(o, STRIDES, rank_of(o, 0));
+  return builder_slice(o->b, operand(o, 0), starts.at, strides.at, o->type);
 }
 
-static int reverse(const operation *o) {
-  vhlo_ints axes = attribute_list(o, 0, -1);
-  int64_t starts[WEFT_MAX_RANK] = {0}, steps[WEFT_MAX_RANK] = {0};
-  for (int axis = 0; axis < o->type.rank; axis++) {
-    starts[axis] = has_axis(&axes, axis) ? o->type.shape[axis] - 1 : 0;
-    steps[axis] = has_axis(&axes, axis) ? -1 : 1;
-  }
-  return slice_by(o, starts, steps);
-}
+static int reverse(const operation *o) { return builder_flip(o->b, operand(o, 0), attribute_axes(o, 0)); }
 
 static int pad(const operation *o) {
   enum { AFTER, BEFORE, BETWEEN };
@@ -80,16 +60,11 @@ static int pad(const operation *o) {
   return builder_node(o->b, node, o->type);
 }
 
-static int join(builder *b, int *parts, int count, int64_t axis, weft_type type) {
-  return builder_node(b, (graph_node){.op = GRAPH_CONCAT, .input_count = count, .inputs = parts, .concat = {axis}},
-                      type);
-}
-
 static int concatenate(const operation *o) {
   int *parts = pool_alloc(&o->module->memory, o->op->operand_count, sizeof *parts);
   if (!parts) return BUILDER_FAIL(o->b, WEFT_NO_MEMORY, "out of host memory for its operands");
   for (int i = 0; i < o->op->operand_count; i++) parts[i] = operand(o, i);
-  return join(o->b, parts, o->op->operand_count, attribute_int(o, 0), o->type);
+  return builder_concat(o->b, parts, o->op->operand_count, attribute_int(o, 0));
 }
 
 // `starts` is [count, axes->count]. The result is [count, elements of a slice].
@@ -110,9 +85,9 @@ static int dynamic_slice(const operation *o) {
   int parts[WEFT_MAX_RANK] = {0};
   for (int axis = 0; axis < axes.count; axis++) {
     axes.at[axis] = axis;
-    parts[axis] = builder_reshape(o->b, operand(o, 1 + axis), (weft_type){.rank = 2, .shape = {1, 1}});
+    parts[axis] = builder_reshape(o->b, operand(o, 1 + axis), BUILDER_SHAPE(1, 1));
   }
-  int starts = join(o->b, parts, axes.count, 1, (weft_type){builder_dtype(o->b, parts[0]), 2, {1, axes.count}});
+  int starts = builder_concat(o->b, parts, axes.count, 1);
   return builder_reshape(o->b, gather_slices(o->b, operand(o, 0), starts, &axes, o->type), o->type);
 }
 
@@ -133,7 +108,7 @@ static int shift_along(builder *b, int x, int axis, int start, int64_t room) {
   weft_type type = builder_type(b, x);
   type.shape[axis] += room;
   int first = builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_FLOAT64, (double)room), before);
-  first = builder_reshape(b, builder_convert(b, first, WEFT_INT32), (weft_type){.rank = 2, .shape = {1, 1}});
+  first = builder_reshape(b, builder_convert(b, first, WEFT_INT32), BUILDER_SHAPE(1, 1));
   int padded = builder_spread_axis(b, x, zero, axis, room, room, 0);
   return builder_reshape(b, gather_slices(b, padded, first, &(vhlo_ints){.count = 1, .at = {axis}}, type), type);
 }
@@ -170,8 +145,8 @@ static bool body_replaces(const mlir_op *op) {
 static int scatter(const operation *o) {
   enum { VECTOR_AXIS, SORTED, INSERTED_AXES, START_AXES, UNIQUE, WINDOW_AXES };
   builder *b = o->b;
-  vhlo_ints inserted = attribute_list(o, INSERTED_AXES, -1), axes = attribute_list(o, START_AXES, -1);
-  vhlo_ints window_axes = attribute_list(o, WINDOW_AXES, -1);
+  unsigned inserted = attribute_axes(o, INSERTED_AXES);
+  vhlo_ints axes = attribute_list(o, START_AXES, -1), window_axes = attribute_list(o, WINDOW_AXES, -1);
   int function = body_binary(o->op);
   if (o->op->operand_count != 3 || builder_elements(b, operand(o, 1)) != axes.count ||
       (function < 0 && !body_replaces(o->op)))
@@ -182,11 +157,11 @@ static int scatter(const operation *o) {
   int starts[WEFT_MAX_RANK] = {0}, inside = builder_scalar(b, WEFT_BOOL, 1);
   for (int axis = 0, next = 0; axis < window.rank; axis++) {
     starts[axis] = builder_scalar(b, WEFT_INT32, 0), window.shape[axis] = 1;
-    if (has_axis(&inserted, axis)) continue;
+    if (inserted >> axis & 1) continue;
     if (window_axes.at[next] < 0 || window_axes.at[next] >= updates.rank) return bad_axis(o);
     window.shape[axis] = updates.shape[window_axes.at[next++]];
   }
-  int vector = builder_reshape(b, operand(o, 1), (weft_type){.rank = 1, .shape = {axes.count}});
+  int vector = builder_reshape(b, operand(o, 1), BUILDER_SHAPE(axes.count));
   for (int i = 0; i < axes.count; i++) {
     int64_t axis = axes.at[i];
     if (axis < 0 || axis >= window.rank) return bad_axis(o);
@@ -206,14 +181,14 @@ static int index_rows(const operation *o, int64_t vector_axis, int components) {
   for (int axis = 0; axis < rank; axis++)
     if (axis != vector_axis) order[placed++] = axis;
   order[placed] = vector_axis;
-  return builder_reshape(
-      o->b, builder_transpose(o->b, operand(o, 1), order),
-      (weft_type){.rank = 2, .shape = {builder_elements(o->b, operand(o, 1)) / components, components}});
+  return builder_reshape(o->b, builder_transpose(o->b, operand(o, 1), order),
+                         BUILDER_SHAPE(builder_elements(o->b, operand(o, 1)) / components, components));
 }
 
 static int gather(const operation *o) {
   enum { COLLAPSED, VECTOR_AXIS, SORTED, OFFSET_AXES, SLICE_SIZES, START_AXES };
-  vhlo_ints offsets = attribute_list(o, OFFSET_AXES, -1), axes = attribute_list(o, START_AXES, -1);
+  unsigned offsets = attribute_axes(o, OFFSET_AXES);
+  vhlo_ints axes = attribute_list(o, START_AXES, -1);
   weft_type slice = builder_type(o->b, operand(o, 0)), grouped = {.rank = 0};
   memcpy(slice.shape, attribute_list(o, SLICE_SIZES, slice.rank).at, sizeof slice.shape);
   int starts = index_rows(o, attribute_int(o, VECTOR_AXIS), axes.count);
@@ -222,7 +197,7 @@ static int gather(const operation *o) {
   int64_t order[WEFT_MAX_RANK] = {0};
   for (int is_offset = 0; is_offset < 2; is_offset++)
     for (int axis = 0; axis < o->type.rank; axis++)
-      if (has_axis(&offsets, axis) == is_offset)
+      if ((int)(offsets >> axis & 1) == is_offset)
         order[axis] = grouped.rank, grouped.shape[grouped.rank++] = o->type.shape[axis];
   return builder_transpose(o->b, builder_reshape(o->b, slices, grouped), order);
 }

@@ -16,6 +16,14 @@ vhlo_ints attribute_list(const operation *o, int position, int count) {
   return (vhlo_ints){0};
 }
 
+unsigned attribute_axes(const operation *o, int position) {
+  vhlo_ints list = attribute_list(o, position, -1);
+  unsigned axes = 0;
+  for (int i = 0; i < list.count && builder_try(o->b, op_check_axis(list.at[i], WEFT_MAX_RANK)); i++)
+    axes |= 1U << list.at[i];
+  return axes;
+}
+
 bool is_vhlo(const mlir_op *op, const char *name, int version) {
   size_t length = strlen(name);
   return strncmp(op->name, name, length) == 0 &&

@@ -39,6 +39,8 @@ static inline int operand(const operation *o, int i) { return o->values[o->op->o
 int64_t attribute_int(const operation *o, int position);
 // `count` is the length that the list must have, or -1.
 vhlo_ints attribute_list(const operation *o, int position, int count);
+// A list of axes, as a bit for each.
+unsigned attribute_axes(const operation *o, int position);
 
 // The array_binary that the operation's body applies to its two arguments, or -1.
 int body_binary(const mlir_op *op);

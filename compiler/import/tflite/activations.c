@@ -2,18 +2,10 @@
 #include <math.h>
 
 #include "compiler/import/tflite/convert.h"
+#include "compiler/ops/table.h"
 #include "driver/base/kernels/numerics.h"
 
 enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0, SOFTMAX_BETA = 0, L2_FUSED = 0 };
-
-static void relu_range(tflite_code code, float *low, float *high) {
-  *low = code == TFLITE_RELU_N1_TO_1 ? -1 : 0;
-  *high = code == TFLITE_RELU ? INFINITY : code == TFLITE_RELU6 ? 6 : 1;
-}
-
-static bool is_relu(tflite_code code) {
-  return code == TFLITE_RELU || code == TFLITE_RELU6 || code == TFLITE_RELU_N1_TO_1 || code == TFLITE_RELU_0_TO_1;
-}
 
 static float gelu(const tflite_op *op, float x) {
   if (!tflite_byte_option(op, GELU_APPROXIMATE)) return 0.5F * x * erfcf(x * (float)-M_SQRT1_2);
@@ -63,123 +55,107 @@ static int32_t rsqrt(int32_t steps, float input_scale, float output_scale) {
                           numerics_fixed_scale(0x1p-20 / (sqrtf(input_scale) * output_scale)));
 }
 
-// The output for an input `steps` above its zero point, as steps above the output's.
-static int32_t output_steps(const tflite_op *op, int32_t steps) {
-  float from = op->inputs[0].quant.scales[0], to = op->declared->quant.scales[0];
+// Each of these gives the output for an input `steps` above its zero point, as steps above the output's.
+typedef int32_t step_function(const tflite_op *op, int32_t steps, float from, float to);
+
+static int32_t rescaled(const tflite_op *op, int32_t steps, float from, float to) {
+  return numerics_rescale(steps, numerics_fixed_scale(op->code == TFLITE_QUANTIZE ? (double)from / to : from / to));
+}
+
+static int32_t activated(const tflite_op *op, int32_t steps, float from, float to) {
   switch (op->code) {
-    case TFLITE_QUANTIZE: return numerics_rescale(steps, numerics_fixed_scale((double)from / to));
     case TFLITE_HARD_SWISH: return hard_swish(steps, from, to);
     case TFLITE_RSQRT: return rsqrt(steps, from, to);
     case TFLITE_LEAKY_RELU:
-      if (steps < 0) from *= flat_float(op->options, LEAKY_ALPHA);
-      break;
-    case TFLITE_ABS: steps = steps < 0 ? -steps : steps; break;
-    case TFLITE_PRELU: break;
+      return rescaled(op, steps, steps < 0 ? from * flat_float(op->options, LEAKY_ALPHA) : from, to);
+    case TFLITE_ABS: return rescaled(op, steps < 0 ? -steps : steps, from, to);
     default:
-      if (is_relu(op->code)) break;
       return numerics_quantize(GRAPH_RULE_TFLITE, real_function(op, from * (float)steps) * (1 / to), 1, 0, INT16_MIN,
                                INT16_MAX);
   }
-  return numerics_rescale(steps, numerics_fixed_scale(from / to));
 }
 
-static weft_status tabulate(const tflite_op *op, tflite_value *result) {
-  const tflite_value *x = &op->inputs[0], *y = op->declared;
-  WEFT_TRY(tflite_need_quantized(op, x));
-  WEFT_TRY(tflite_need_quantized(op, y));
-  OP_REQUIRE(op->code != TFLITE_HARD_SWISH || x->quant.scales[0] / 128 / y->quant.scales[0] < 1,
-             "the output's scale is too small");
-  if (op->code == TFLITE_LOGISTIC) WEFT_TRY(tflite_need_output_quant(op, 1.0F / 256, 0, y->quant.zeros[0]));
-  float low = -INFINITY, high = INFINITY;
-  if (is_relu(op->code)) relu_range(op->code, &low, &high);
-  int32_t least = tflite_stored_bound(op, low), greatest = tflite_stored_bound(op, high);
+// Looks x up, which has the first input's scale.
+static weft_status look_up(const tflite_op *op, int x, step_function *function, tflite_fused clamp) {
+  const tflite_value *from = &op->inputs[0], *to = op->declared;
+  WEFT_TRY(op->b->status);
+  WEFT_TRY(tflite_need_quantized(op, from));
+  WEFT_TRY(tflite_need_quantized(op, to));
+  int32_t least = tflite_stored_bound(op, tflite_ranges[clamp].low);
+  int32_t greatest = tflite_stored_bound(op, tflite_ranges[clamp].high);
   uint8_t table[256];
-  for (int32_t stored = op_lowest(x->type.dtype); stored <= op_highest(x->type.dtype); stored++) {
-    int64_t steps = output_steps(op, stored - x->quant.zeros[0]);
-    table[(uint8_t)stored] = (uint8_t)numerics_clamp(steps + y->quant.zeros[0], least, greatest);
+  for (int32_t stored = op_lowest(from->type.dtype); stored <= op_highest(from->type.dtype); stored++) {
+    int64_t steps = function(op, stored - from->quant.zeros[0], from->quant.scales[0], to->quant.scales[0]);
+    table[(uint8_t)stored] = (uint8_t)numerics_clamp(steps + to->quant.zeros[0], least, greatest);
   }
-  *result = *x;
-  if (op->code == TFLITE_RSQRT && x->quant.zeros[0] > op_lowest(x->type.dtype))
-    WEFT_TRY(tflite_guard(op, ARRAY_RADICAND, result));
-  return tflite_look_up(op, result, table);
+  return tflite_result(op, builder_table(op->b, x, to->type.dtype, table));
 }
 
 weft_status tflite_activation(const tflite_op *op) {
-  tflite_value x = op->inputs[0];
-  if (op_is_8bit(x.type.dtype)) return tabulate(op, op->outputs);
-  if (!is_relu(op->code)) return tflite_unary(op);
-  float low, high;
-  relu_range(op->code, &low, &high);
-  WEFT_TRY(tflite_clamp_float(op, &x, low, high));
-  return tflite_finish(op, x, x.type);
+  const tflite_value *x = &op->inputs[0], *y = op->declared;
+  if (!op_is_8bit(x->type.dtype) && op->function != GRAPH_NONE) return tflite_unary(op);
+  int32_t zero = graph_zero(&x->quant, 0);
+  if (op->code == TFLITE_LOGISTIC) WEFT_TRY(tflite_need_output_quant(op, 1.0F / 256, 0, graph_zero(&y->quant, 0)));
+  OP_REQUIRE(op->code != TFLITE_HARD_SWISH || graph_scale(&x->quant, 0) / 128 / graph_scale(&y->quant, 0) < 1,
+             "the output's scale is too small");
+  bool may_fail = op->code == TFLITE_RSQRT && zero > op_lowest(x->type.dtype);
+  return look_up(op, may_fail ? tflite_guard(op->b, ARRAY_RADICAND, x->index, zero) : x->index, activated, FUSED_NONE);
+}
+
+weft_status tflite_relu(const tflite_op *op) {
+  const tflite_value *x = &op->inputs[0];
+  if (op_is_8bit(x->type.dtype)) return look_up(op, x->index, rescaled, op->function);
+  return tflite_result(op, tflite_clamp_float(op->b, x->index, tflite_ranges[op->function]));
 }
 
 // The slope may differ by channel, so this picks between a table and a product.
-static weft_status convert_prelu(const tflite_op *op) {
+weft_status tflite_prelu(const tflite_op *op) {
+  builder *b = op->b;
   const tflite_value *x = &op->inputs[0], *slope = &op->inputs[1];
   graph_node product = {.op = GRAPH_MULTIPLY, GRAPH_INPUTS(x->index, slope->index), .input_quant[1] = slope->quant};
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &product));
   WEFT_TRY(tflite_need_quantized(op, slope));
-  weft_type type, mask = x->type;
-  mask.dtype = WEFT_BOOL;
+  weft_type type;
   WEFT_TRY(op_broadcast(&x->type, &slope->type, &type));
-  tflite_value rising, falling, zero, negative;
-  WEFT_TRY(tabulate(op, &rising));
-  WEFT_TRY(tflite_emit(op, product, type, &falling));
-  WEFT_TRY(tflite_constant(op, (weft_type){.dtype = type.dtype}, &(uint8_t){(uint8_t)x->quant.zeros[0]}, &zero));
-  graph_node compare = {.op = GRAPH_COMPARE, GRAPH_INPUTS(x->index, zero.index), .compare = {ARRAY_LESS}};
-  WEFT_TRY(tflite_emit(op, compare, mask, &negative));
-  graph_node select = {.op = GRAPH_SELECT, GRAPH_INPUTS(negative.index, falling.index, rising.index)};
-  return tflite_emit(op, select, type, op->outputs);
-}
-
-weft_status tflite_prelu(const tflite_op *op) {
-  WEFT_TRY(tflite_prefer_table(op, convert_prelu));
-  OP_REQUIRE(weft_type_equal(&op->outputs->type, &op->inputs[0].type), "the slope changes the input's shape or type");
-  return WEFT_OK;
-}
-
-static weft_status convert_real(const tflite_op *op, graph_op direction, const tflite_value *stored) {
-  OP_REQUIRE(stored->quant.count > 0, "'%s' has no scale", stored->name);
-  int64_t axis = stored->quant_axis;
-  graph_node node = {
-      .op = direction,
-      GRAPH_INPUTS(op->inputs[0].index),
-  };
-  *(direction == GRAPH_QUANTIZE ? &node.quantize.axis : &node.dequantize.axis) = stored->quant.count > 1 ? axis : 0;
-  *(direction == GRAPH_QUANTIZE ? &node.output_quant : &node.input_quant[0]) = stored->quant;
-  weft_type type = op->inputs[0].type;
-  type.dtype = op->declared->type.dtype;
-  return tflite_emit(op, node, type, op->outputs);
+  OP_REQUIRE(weft_type_equal(&type, &x->type), "the slope changes the input's shape");
+  WEFT_TRY(look_up(op, x->index, rescaled, FUSED_NONE));
+  int falling = builder_infer(b, product, op->declared->type.dtype);
+  int negative = builder_compare(b, ARRAY_LESS, x->index, builder_scalar(b, type.dtype, x->quant.zeros[0]));
+  return tflite_result(op, builder_tabulate(b, builder_select(b, negative, falling, op->outputs[0])));
 }
 
 weft_status tflite_quantize(const tflite_op *op) {
-  if (op->inputs[0].type.dtype != WEFT_FLOAT32) return tabulate(op, op->outputs);
-  return convert_real(op, GRAPH_QUANTIZE, op->declared);
+  const tflite_value *x = &op->inputs[0], *y = op->declared;
+  if (x->type.dtype != WEFT_FLOAT32) return look_up(op, x->index, rescaled, FUSED_NONE);
+  OP_REQUIRE(y->quant.count > 0, "'%s' has no scale", y->name);
+  graph_node node = {.op = GRAPH_QUANTIZE, GRAPH_INPUTS(x->index), .output_quant = y->quant};
+  if (y->quant.count > 1) node.quantize.axis = y->quant_axis;
+  return tflite_result(op, builder_infer(op->b, node, y->type.dtype));
 }
 
 weft_status tflite_dequantize(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   OP_SUPPORTS(op_is_8bit(x->type.dtype) || x->type.dtype == WEFT_INT16, "TFLite has no kernel for %s",
               weft_dtype_name(x->type.dtype));
+  OP_REQUIRE(x->quant.count > 0, "'%s' has no scale", x->name);
   WEFT_TRY(tflite_need_same_quant(x, x));
-  return convert_real(op, GRAPH_DEQUANTIZE, x);
+  WEFT_TRY(tflite_spend(op->session, x->quant.count * INT64_C(8)));
+  graph_node node = {.op = GRAPH_DEQUANTIZE, GRAPH_INPUTS(x->index), .input_quant = {x->quant}};
+  if (x->quant.count > 1) node.dequantize.axis = x->quant_axis;
+  return tflite_result(op, builder_infer(op->b, node, WEFT_FLOAT32));
 }
 
 weft_status tflite_softmax(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
-  double beta = flat_float(op->options, SOFTMAX_BETA);
-  graph_node node = {.op = GRAPH_SOFTMAX, GRAPH_INPUTS(x->index), .softmax = {beta}};
-  weft_type type = x->type;
-  if (type.dtype != WEFT_FLOAT32) {
+  graph_node node = {.op = GRAPH_SOFTMAX, GRAPH_INPUTS(x->index), .softmax = {flat_float(op->options, SOFTMAX_BETA)}};
+  if (x->type.dtype != WEFT_FLOAT32) {
     WEFT_TRY(tflite_need_quantized(op, x));
     WEFT_TRY(tflite_need_quantized(op, op->declared));
     if (op->declared->type.dtype == WEFT_INT8) WEFT_TRY(tflite_need_output_quant(op, 1.0F / 256, 0.001F, INT8_MIN));
-    OP_REQUIRE(beta * x->quant.scales[0] > 0x1p-26, "beta times the input's scale must be over 2^-26");
+    OP_REQUIRE(node.softmax.beta * x->quant.scales[0] > 0x1p-26, "beta times the input's scale must be over 2^-26");
     node.input_quant[0] = x->quant;
-    type.dtype = op->declared->type.dtype;
   }
-  return tflite_emit(op, node, type, op->outputs);
+  return tflite_result(op, builder_infer(op->b, node, op->declared->type.dtype));
 }
 
 weft_status tflite_l2_normalization(const tflite_op *op) {
@@ -188,5 +164,5 @@ weft_status tflite_l2_normalization(const tflite_op *op) {
   WEFT_TRY(tflite_need_output_quant(op, 1.0F / 128, 0, op_lowest(x->type.dtype) + 128));
   OP_REQUIRE(!tflite_byte_option(op, L2_FUSED), "has a fused activation");
   graph_node node = {.op = GRAPH_L2_NORMALIZE, GRAPH_INPUTS(x->index), .input_quant = {x->quant}};
-  return tflite_emit(op, node, x->type, op->outputs);
+  return tflite_result(op, builder_infer(op->b, node, x->type.dtype));
 }

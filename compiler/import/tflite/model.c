@@ -5,6 +5,7 @@
 #include "compiler/import/import.h"
 #include "compiler/import/tflite/convert.h"
 #include "compiler/import/tflite/signatures.h"
+#include "compiler/passes/rewrites.h"
 #include "driver/base/kernels/numerics.h"
 
 enum { MAX_NAME_BYTES = 4096, BASE_BUDGET = 64 << 20, BUDGET_PER_FILE_BYTE = 16 };
@@ -16,6 +17,7 @@ static const char quantize_advice[] =
     "  converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]";
 
 typedef struct {
+  builder b;
   tflite_session session;
   flat_file file;
   flat_vector codes, buffers, tensors;
@@ -57,8 +59,8 @@ static weft_status read_quant(importer *im, flat_table table, tflite_value *valu
   OP_REQUIRE(zeros.count <= 1 || zeros.count == scales.count, "'%s' has %d scales and %d zero points", value->name,
              scales.count, zeros.count);
   WEFT_TRY(tflite_spend(&im->session, scales.count * INT64_C(8)));
-  float *scale = pool_alloc(&im->session.g->memory, scales.count, sizeof *scale);
-  int32_t *zero = pool_alloc(&im->session.g->memory, scales.count, sizeof *zero);
+  float *scale = pool_alloc(&im->b.g->memory, scales.count, sizeof *scale);
+  int32_t *zero = pool_alloc(&im->b.g->memory, scales.count, sizeof *zero);
   if (!scale || !zero) return WEFT_NO_MEMORY;
   for (int i = 0; i < scales.count; i++) {
     scale[i] = flat_float_at(scales, i);
@@ -72,9 +74,9 @@ static weft_status read_quant(importer *im, flat_table table, tflite_value *valu
 static weft_status read_name(importer *im, int64_t index, const char **name) {
   OP_REQUIRE(index >= 0 && index < im->tensors.count, "tensor %lld does not exist", (long long)index);
   flat_vector text = flat_list(flat_table_at(im->tensors, index), TENSOR_NAME, 1);
-  int length = text.count < MAX_NAME_BYTES ? text.count : MAX_NAME_BYTES;
+  int length = (int)strnlen(flat_bytes(text), text.count < MAX_NAME_BYTES ? text.count : MAX_NAME_BYTES);
   WEFT_TRY(tflite_spend(&im->session, length));
-  pool *memory = &im->session.g->memory;
+  pool *memory = &im->b.g->memory;
   *name = length ? pool_format(memory, "%.*s", length, flat_bytes(text)) : pool_format(memory, "tensor_%d", (int)index);
   return *name ? WEFT_OK : WEFT_NO_MEMORY;
 }
@@ -88,12 +90,12 @@ static weft_status describe(importer *im, int64_t index, tflite_value *value) {
   return read_quant(im, flat_child(tensor, TENSOR_QUANT), value);
 }
 
-static weft_status define(importer *im, int64_t index, tflite_value value, const void *data) {
-  graph *g = im->session.g;
-  if (data) WEFT_TRY(tflite_spend(&im->session, (int64_t)weft_type_bytes(&value.type)));
-  WEFT_TRY(graph_add_tensor(g, value.name, &value.type, data, &value.index));
-  g->tensors[value.index].quant = value.quant;
-  value.data = g->tensors[value.index].data;
+// Gives a tensor of the graph the name and quantisation that the file has for it.
+static weft_status define(importer *im, int64_t index, tflite_value value, int tensor) {
+  WEFT_TRY(im->b.status);
+  graph_tensor *made = &im->b.g->tensors[tensor];
+  made->name = value.name, made->quant = value.quant;
+  value.index = tensor, value.type = made->type, value.data = made->data;
   im->values[index] = value;
   return WEFT_OK;
 }
@@ -118,7 +120,8 @@ static weft_status load_constant(importer *im, int64_t index) {
   size_t needed = weft_type_bytes(&value.type);
   OP_REQUIRE(size > 0 || needed == 0, "nothing writes '%s' before it is read", value.name);
   OP_REQUIRE(size >= needed, "'%s' needs %zu bytes and has %zu", value.name, needed, size);
-  return define(im, index, value, im->file.bytes + at);
+  WEFT_TRY(tflite_spend(&im->session, (int64_t)needed));
+  return define(im, index, value, builder_constant(&im->b, value.type, im->file.bytes + at));
 }
 
 static bool is_defined(const importer *im, int64_t index) {
@@ -131,76 +134,69 @@ static weft_status find_value(importer *im, int64_t index, tflite_value *value) 
   return WEFT_OK;
 }
 
-static weft_status import_input(importer *im, int64_t index, const import_options *options) {
+static weft_status import_input(importer *im, int64_t index) {
   tflite_value value;
   WEFT_TRY(describe(im, index, &value));
-  const weft_tensor *bound = import_find_constant(options, value.name);
-  char want[WEFT_TYPE_TEXT_BYTES], got[WEFT_TYPE_TEXT_BYTES];
-  OP_REQUIRE(!bound || weft_type_equal(&bound->type, &value.type), "'%s': expected %s, got %s", value.name,
-             weft_type_text(&value.type, want), weft_type_text(&bound->type, got));
   OP_REQUIRE(!is_defined(im, index), "'%s' is listed twice", value.name);
-  WEFT_TRY(define(im, index, value, bound ? bound->data : NULL));
-  return bound ? WEFT_OK : graph_add_input(im->session.g, im->values[index].index);
+  return define(im, index, value, builder_input(&im->b, NULL, value.type));
 }
 
-// Gives a converter's result the name and quantisation that the file has for it.
-static weft_status adopt(importer *im, int64_t index, tflite_value declared, const tflite_value *result) {
+static weft_status adopt(importer *im, int64_t index, tflite_value declared, int result) {
+  builder *b = &im->b;
   OP_REQUIRE(!is_defined(im, index), "writes '%s', which already has a value", declared.name);
-  OP_REQUIRE(result->name, "has too many outputs");
-  OP_REQUIRE(result->type.dtype == declared.type.dtype, "output: expected %s, got %s",
-             weft_dtype_name(result->type.dtype), weft_dtype_name(declared.type.dtype));
-  graph_tensor *tensor = &im->session.g->tensors[result->index];
-  tensor->name = declared.name;
-  tensor->quant = declared.quant;
-  declared.index = result->index;
-  declared.type = tensor->type;
-  declared.data = tensor->data;
-  im->values[index] = declared;
-  return WEFT_OK;
+  OP_REQUIRE(result != BUILDER_FAILED, "has too many outputs");
+  OP_REQUIRE(builder_dtype(b, result) == declared.type.dtype, "output: expected %s, got %s",
+             weft_dtype_name(builder_dtype(b, result)), weft_dtype_name(declared.type.dtype));
+  // An operator that changes nothing gives back a tensor that has a name already.
+  if (*b->g->tensors[result].name)
+    result = builder_node(b, (graph_node){.op = GRAPH_RESHAPE, GRAPH_INPUTS(result)}, builder_type(b, result));
+  return define(im, index, declared, result);
 }
 
-static weft_status convert_operator(importer *im, flat_table table, tflite_op op, pool *memory) {
-  OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && tflite_operators[op.code].convert, "unsupported operator");
-  flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
-              writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
-  const tflite_operator *row = &tflite_operators[op.code];
-  OP_REQUIRE(writes.count > 0, "has no output");
-  OP_SUPPORTS(reads.count <= row->required_inputs + row->optional_inputs, "has more than %d inputs",
-              row->required_inputs + row->optional_inputs);
+static weft_status read_inputs(importer *im, flat_vector reads, const tflite_operator *row, tflite_op *op) {
   int slots = reads.count > TFLITE_INPUT_SLOTS ? reads.count : TFLITE_INPUT_SLOTS;
-  WEFT_TRY(tflite_spend(&im->session, ((int64_t)reads.count + writes.count) * (int64_t)sizeof(tflite_value)));
-  tflite_value *inputs = pool_alloc(memory, slots, sizeof *inputs),
-               *declared = pool_alloc(memory, writes.count, sizeof *declared);
-  op.outputs = pool_alloc(memory, writes.count, sizeof *op.outputs);
-  if (!inputs || !declared || !op.outputs) return WEFT_NO_MEMORY;
+  int most = row->required_inputs + row->optional_inputs;
+  OP_SUPPORTS(reads.count <= most, "has more than %d inputs", most);
+  tflite_value *inputs = pool_alloc(op->memory, slots, sizeof *inputs);
+  if (!inputs) return WEFT_NO_MEMORY;
   for (int i = 0; i < slots; i++) {
+    bool needed = i < row->required_inputs || (most == TFLITE_MAX_PARTS && i < reads.count);
     inputs[i].index = GRAPH_NONE;
     if (i < reads.count && flat_integer_at(reads, i) != -1)
       WEFT_TRY(find_value(im, flat_integer_at(reads, i), &inputs[i]));
-    OP_REQUIRE(inputs[i].index != GRAPH_NONE || i >= row->required_inputs, "input %d is missing", i);
+    OP_REQUIRE(inputs[i].index != GRAPH_NONE || !needed, "input %d is missing", i);
   }
+  op->inputs = inputs, op->input_count = reads.count;
+  return WEFT_OK;
+}
+
+static weft_status convert_operator(importer *im, flat_table table, tflite_op op) {
+  OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && tflite_operators[op.code].convert, "unsupported operator");
+  const tflite_operator *row = &tflite_operators[op.code];
+  flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
+              writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  OP_REQUIRE(writes.count > 0, "has no output");
+  WEFT_TRY(tflite_spend(&im->session, ((int64_t)reads.count + writes.count) * (int64_t)sizeof(tflite_value)));
+  WEFT_TRY(read_inputs(im, reads, row, &op));
+  tflite_value *declared = pool_alloc(op.memory, writes.count, sizeof *declared);
+  op.outputs = pool_alloc(op.memory, writes.count, sizeof *op.outputs);
+  if (!declared || !op.outputs) return WEFT_NO_MEMORY;
   for (int i = 0; i < writes.count; i++) WEFT_TRY(describe(im, flat_integer_at(writes, i), &declared[i]));
-  op.inputs = inputs;
-  op.declared = declared;
-  op.input_count = reads.count;
-  op.output_count = writes.count;
+  op.declared = declared, op.output_count = writes.count, op.function = row->function;
   WEFT_TRY(row->convert(&op));
   WEFT_TRY(tflite_check_rule(&op, row->rule));
-  for (int i = 0; i < writes.count; i++) WEFT_TRY(adopt(im, flat_integer_at(writes, i), declared[i], &op.outputs[i]));
-  im->session.g->layers[op.layer].output = op.outputs[0].index;
+  for (int i = 0; i < writes.count; i++) WEFT_TRY(adopt(im, flat_integer_at(writes, i), declared[i], op.outputs[i]));
+  im->b.g->layers[im->b.layer].output = im->values[flat_integer_at(writes, 0)].index;
   return WEFT_OK;
 }
 
 // Stands in for the outputs of an operator that failed, so that the later ones can still be examined.
 static weft_status skip_operator(importer *im, flat_table table) {
   flat_vector writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  im->b.status = WEFT_OK;
   WEFT_TRY(tflite_spend(&im->session, writes.count * (int64_t)sizeof(tflite_value)));
-  for (int i = 0; i < writes.count; i++) {
-    tflite_value value;
-    int64_t index = flat_integer_at(writes, i);
-    if (!is_defined(im, index) && describe(im, index, &value) == WEFT_OK) WEFT_TRY(define(im, index, value, NULL));
-  }
-  return WEFT_OK;
+  for (int i = 0; i < writes.count; i++) (void)import_input(im, flat_integer_at(writes, i));
+  return im->b.status;
 }
 
 // An operator has no name of its own, so its layer takes that of its first output.
@@ -211,7 +207,7 @@ static weft_status start_layer(importer *im, flat_table table, tflite_op *op) {
   // Codes outgrew their byte, so a file may have either field or both.
   int64_t old = flat_integer(code, CODE_OLD_BUILTIN, 1, 0), wide = flat_integer(code, CODE_BUILTIN, sizeof(int32_t), 0);
   int number = (int)(old > wide ? old : wide);
-  *op = (tflite_op){.session = &im->session, .code = number, .options = flat_child(table, OPERATOR_OPTIONS)};
+  *op = (tflite_op){&im->b, &im->session, .code = number, .options = flat_child(table, OPERATOR_OPTIONS)};
   char kind[80];
   flat_vector custom = flat_list(code, CODE_CUSTOM_NAME, 1),
               writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
@@ -223,57 +219,59 @@ static weft_status start_layer(importer *im, flat_table table, tflite_op *op) {
     snprintf(kind, sizeof kind, "builtin %d", number);
   }
   char place[32];
-  snprintf(place, sizeof place, "operator_%d", im->session.g->layer_count);
+  snprintf(place, sizeof place, "operator_%d", im->b.g->layer_count);
   const char *name = place;
   if (writes.count) WEFT_TRY(read_name(im, flat_integer_at(writes, 0), &name));
-  return graph_add_layer(im->session.g, name, kind, &op->layer);
+  builder_layer(&im->b, name, kind);
+  return im->b.status;
 }
 
 static weft_status import_operator(importer *im, flat_table table) {
   tflite_op op;
   WEFT_TRY(start_layer(im, table, &op));
   pool memory = {0};
-  weft_status status = convert_operator(im, table, op, &memory);
+  op.memory = &memory;
+  weft_status status = convert_operator(im, table, op);
   pool_free(&memory);
   WEFT_TRY(check_intact(im));
   if (status == WEFT_OK) return status;
-  const graph_layer *layer = &im->session.g->layers[op.layer];
+  const graph_layer *layer = &im->b.g->layers[im->b.layer];
   if (status == WEFT_UNSUPPORTED && im->session.budget >= 0) {
     WEFT_TRY(import_refuse(&im->refusals, layer->name, layer->op));
   } else if (status != WEFT_BAD_INPUT || im->refusals.count == 0) {
     // After a refusal, shapes are guesses, and a clash between them says nothing about the file.
-    return weft_error_at(status, "node %d '%s' (%s)", op.layer, layer->name, layer->op);
+    return weft_error_at(status, "node %d '%s' (%s)", im->b.layer, layer->name, layer->op);
   }
   return skip_operator(im, table);
 }
 
-static weft_status import_subgraph(importer *im, flat_table subgraph, const import_options *options) {
+static weft_status import_subgraph(importer *im, flat_table subgraph) {
   flat_vector inputs = flat_list(subgraph, SUBGRAPH_INPUTS, sizeof(int32_t));
   flat_vector outputs = flat_list(subgraph, SUBGRAPH_OUTPUTS, sizeof(int32_t));
   flat_vector operators = flat_list(subgraph, SUBGRAPH_OPERATORS, FLAT_OFFSET_BYTES);
   im->tensors = flat_list(subgraph, SUBGRAPH_TENSORS, FLAT_OFFSET_BYTES);
-  OP_SUPPORTS(im->tensors.count <= GRAPH_MAX_ITEMS && operators.count <= GRAPH_MAX_ITEMS,
-              "the model is past the limit of %d tensors or operators", GRAPH_MAX_ITEMS);
+  OP_SUPPORTS(im->tensors.count <= BUILDER_MAX_TENSORS && operators.count <= BUILDER_MAX_TENSORS,
+              "the model is past the limit of %d tensors or operators", BUILDER_MAX_TENSORS);
   im->values = pool_alloc(&im->memory, im->tensors.count, sizeof *im->values);
   if (!im->values) return WEFT_NO_MEMORY;
   for (int i = 0; i < inputs.count; i++) {
-    WEFT_TRY(weft_error_at(import_input(im, flat_integer_at(inputs, i), options), "input %d", i));
+    WEFT_TRY(weft_error_at(import_input(im, flat_integer_at(inputs, i)), "input %d", i));
   }
   for (int i = 0; i < operators.count; i++) WEFT_TRY(import_operator(im, flat_table_at(operators, i)));
   OP_REQUIRE(outputs.count > 0, "the model has no output");
   for (int i = 0; i < outputs.count && im->refusals.count == 0; i++) {
     tflite_value value = {0};
     WEFT_TRY(weft_error_at(find_value(im, flat_integer_at(outputs, i), &value), "output %d", i));
-    WEFT_TRY(graph_add_output(im->session.g, value.index));
+    builder_output(&im->b, value.index);
   }
-  return WEFT_OK;
+  return im->b.status;
 }
 
 static weft_status name_ports(importer *im, flat_table signature) {
   int *tensors = pool_alloc(&im->memory, im->tensors.count, sizeof *tensors);
   if (!tensors) return WEFT_NO_MEMORY;
   for (int i = 0; i < im->tensors.count; i++) tensors[i] = is_defined(im, i) ? im->values[i].index : GRAPH_NONE;
-  return tflite_name_ports(signature, tensors, im->tensors.count, im->session.g);
+  return tflite_name_ports(signature, tensors, im->tensors.count, im->b.g);
 }
 
 static weft_status import_root(importer *im, const import_options *options) {
@@ -289,16 +287,18 @@ static weft_status import_root(importer *im, const import_options *options) {
   WEFT_TRY(tflite_find_signature(model, options->signature, &signature));
   int64_t subgraph = flat_integer(signature, SIGNATURE_SUBGRAPH, sizeof(uint32_t), 0);
   OP_REQUIRE(subgraph >= 0 && subgraph < subgraphs.count, "the signature's subgraph does not exist");
-  WEFT_TRY(import_subgraph(im, flat_table_at(subgraphs, subgraph), options));
+  WEFT_TRY(import_subgraph(im, flat_table_at(subgraphs, subgraph)));
   return im->refusals.count ? WEFT_OK : weft_error_at(name_ports(im, signature), "the signature");
 }
 
-weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph *g) {
-  importer im = {.session = {.g = g, .budget = BASE_BUDGET + BUDGET_PER_FILE_BYTE * (int64_t)size},
-                 .file = {.bytes = bytes, .size = size}};
+weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph **imported) {
+  importer im = {.session.budget = BASE_BUDGET + BUDGET_PER_FILE_BYTE * (int64_t)size, .file = {bytes, size, false}};
+  WEFT_TRY(builder_start(&im.b));
   weft_status status = import_root(&im, options);
   // Whatever else went wrong followed from that.
   if (im.file.broken) status = check_intact(&im);
   pool_free(&im.memory);
-  return import_finish_refusals(&im.refusals, status, im.session.is_float ? quantize_advice : NULL);
+  im.b.status = import_finish_refusals(&im.refusals, status, im.session.is_float ? quantize_advice : NULL);
+  recognize_operators(&im.b);
+  return builder_finish(&im.b, imported);
 }

@@ -75,8 +75,8 @@ weft_status tflite_check_weights(const tflite_op *op, bool per_channel) {
   return need_no_zero_point(bias);
 }
 
-weft_status tflite_guard(const tflite_op *op, array_role role, tflite_value *x) {
-  graph_node node = {.op = GRAPH_GUARD, GRAPH_INPUTS(x->index), .guard = {role}};
-  if (role == ARRAY_RADICAND) node.input_quant[0] = x->quant;
-  return tflite_emit(op, node, x->type, x);
+int tflite_guard(builder *b, array_role role, int x, int32_t zero) {
+  graph_node node = {.op = GRAPH_GUARD, GRAPH_INPUTS(x), .guard = {role}};
+  node.input_quant[0] = (graph_quant){zero != 0, (float[]){1}, &zero};
+  return builder_infer(b, node, builder_dtype(b, x));
 }

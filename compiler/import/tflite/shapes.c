@@ -1,6 +1,5 @@
 // Operators that rearrange or pad a tensor.
 #include "compiler/import/tflite/convert.h"
-#include "driver/base/kernels/cell.h"
 
 enum { RESHAPE_SHAPE = 0, SQUEEZE_AXES = 0, BLOCK_SIZE = 0 };
 
@@ -17,7 +16,7 @@ static weft_status requested_shape(const tflite_op *op, weft_type *shape) {
   return WEFT_OK;
 }
 
-weft_status tflite_reshape_to(const tflite_op *op) {
+weft_status tflite_reshape(const tflite_op *op) {
   weft_type shape = op->inputs[0].type;
   WEFT_TRY(requested_shape(op, &shape));
   for (int i = 0; i < shape.rank; i++) {
@@ -27,63 +26,42 @@ weft_status tflite_reshape_to(const tflite_op *op) {
     int64_t rest = weft_type_elements(&shape);
     shape.shape[i] = rest ? weft_type_elements(&op->inputs[0].type) / rest : 0;
   }
-  return tflite_finish(op, op->inputs[0], shape);
+  return tflite_result(op, builder_reshape(op->b, op->inputs[0].index, shape));
 }
 
 weft_status tflite_squeeze(const tflite_op *op) {
-  const weft_type *x = &op->inputs[0].type;
+  const tflite_value *x = &op->inputs[0];
   flat_vector given = flat_list(op->options, SQUEEZE_AXES, sizeof(int32_t));
   OP_REQUIRE(given.count <= WEFT_MAX_RANK, "has more than %d axes", WEFT_MAX_RANK);
-  unsigned axes = given.count ? 0 : ~0U;
+  unsigned axes = 0;
+  for (int i = 0; i < x->type.rank && !given.count; i++) axes |= (unsigned)(x->type.shape[i] == 1) << i;
   for (int i = 0, axis; i < given.count; i++) {
-    WEFT_TRY(op_axis(flat_integer_at(given, i), x->rank, &axis));
-    OP_REQUIRE(x->shape[axis] == 1, "axis %d has more than one element", axis);
+    WEFT_TRY(op_axis(flat_integer_at(given, i), x->type.rank, &axis));
+    OP_REQUIRE(x->type.shape[axis] == 1, "axis %d has more than one element", axis);
     axes |= 1U << axis;
   }
-  weft_type shape = {0};
-  for (int i = 0; i < x->rank; i++) {
-    if (x->shape[i] != 1 || !(axes >> i & 1)) shape.shape[shape.rank++] = x->shape[i];
-  }
-  return tflite_finish(op, op->inputs[0], shape);
-}
-
-weft_status tflite_insert_axis(int64_t given, weft_type *type, int *axis) {
-  OP_SUPPORTS(type->rank < WEFT_MAX_RANK, "the rank is past the limit of %d", WEFT_MAX_RANK);
-  WEFT_TRY(op_axis(given, type->rank + 1, axis));
-  for (int i = type->rank++; i > *axis; i--) type->shape[i] = type->shape[i - 1];
-  type->shape[*axis] = 1;
-  return WEFT_OK;
+  return tflite_result(op, builder_reshape(op->b, x->index, builder_without_axes(x->type, axes, false)));
 }
 
 weft_status tflite_expand_dims(const tflite_op *op) {
-  weft_type shape = op->inputs[0].type;
-  int64_t given;
-  int axis;
-  WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
-  WEFT_TRY(tflite_insert_axis(given, &shape, &axis));
-  return tflite_finish(op, op->inputs[0], shape);
+  int64_t place;
+  WEFT_TRY(tflite_exact_integers(op, 1, 1, &place));
+  return tflite_result(op, builder_insert_axis(op->b, op->inputs[0].index, place));
 }
 
 weft_status tflite_shape(const tflite_op *op) {
   const weft_type *x = &op->inputs[0].type;
   WEFT_TRY(tflite_need_index_type(op));
-  if (op->declared->type.dtype == WEFT_INT64)
-    return tflite_constant(op, (weft_type){WEFT_INT64, 1, {x->rank}}, x->shape, op->outputs);
-  int32_t extents[WEFT_MAX_RANK] = {0};
-  for (int i = 0; i < x->rank; i++) extents[i] = (int32_t)x->shape[i];
-  return tflite_constant(op, (weft_type){WEFT_INT32, 1, {x->rank}}, extents, op->outputs);
+  int extents = builder_constant(op->b, (weft_type){WEFT_INT64, 1, {x->rank}}, x->shape);
+  return tflite_result(op, builder_convert(op->b, extents, op->declared->type.dtype));
 }
 
-weft_status tflite_permute(const tflite_op *op) {
-  tflite_value x = op->inputs[0];
-  int64_t axes[WEFT_MAX_RANK];
-  WEFT_TRY(tflite_exact_integers(op, 1, x.type.rank, axes));
-  for (int i = 0, axis; i < x.type.rank; i++) {
-    WEFT_TRY(op_axis(axes[i], x.type.rank, &axis));
-    axes[i] = axis;
-  }
-  WEFT_TRY(tflite_transpose(op, &x, axes));
-  return tflite_finish(op, x, x.type);
+weft_status tflite_transpose(const tflite_op *op) {
+  const tflite_value *x = &op->inputs[0];
+  int64_t order[WEFT_MAX_RANK];
+  WEFT_TRY(tflite_exact_integers(op, 1, x->type.rank, order));
+  for (int i = 0; i < x->type.rank; i++) order[i] += order[i] < 0 ? x->type.rank : 0;
+  return tflite_result(op, builder_transpose(op->b, x->index, order));
 }
 
 // FILL takes the shape first, and BROADCAST_TO second.
@@ -93,114 +71,55 @@ weft_status tflite_broadcast(const tflite_op *op) {
   weft_type type = x->type;
   OP_REQUIRE(op->code != TFLITE_FILL || type.rank == 0, "the value must be a scalar");
   WEFT_TRY(tflite_integers(op, shape_input, WEFT_MAX_RANK, type.shape, &type.rank));
-  return tflite_emit(op, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(x->index)}, type, op->outputs);
+  return tflite_result(op, builder_node(op->b, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(x->index)}, type));
 }
 
-static weft_status emit_pad(const tflite_op *op, tflite_value *x, const int64_t *cells, const tflite_value *fill) {
-  weft_type type = x->type;
-  for (int i = 0; i < 2 * type.rank; i++) type.shape[i / 2] += cells[i];
-  graph_node node = {.op = GRAPH_PAD, GRAPH_INPUTS(x->index, fill->index)};
-  for (int i = 0; i < type.rank; i++) node.pad.before[i] = cells[2 * i], node.pad.after[i] = cells[2 * i + 1];
-  return tflite_emit(op, node, type, x);
-}
-
-weft_status tflite_pad_with(const tflite_op *op, tflite_value *x, const int64_t *cells, int32_t fill) {
-  weft_dtype dtype = x->type.dtype;
-  uint64_t bytes = 0;
-  if (op_is_8bit(dtype) || dtype == WEFT_INT16) {
-    array_store(dtype, &bytes, 0, (array_cell){fill});
-    OP_REQUIRE(array_load(dtype, &bytes, 0).whole == fill, "zero point %d is outside %s", fill, weft_dtype_name(dtype));
-  }
-  tflite_value value;
-  WEFT_TRY(tflite_constant(op, (weft_type){.dtype = dtype}, &bytes, &value));
-  return emit_pad(op, x, cells, &value);
+// The stored value that stands for 0 in the output.
+static int zero_fill(const tflite_op *op) {
+  weft_dtype dtype = op->inputs[0].type.dtype;
+  int32_t zero = op_is_8bit(dtype) || dtype == WEFT_INT16 ? graph_zero(&op->declared->quant, 0) : 0;
+  if (array_convert(WEFT_INT32, dtype, (array_cell){zero}).whole == zero) return builder_scalar(op->b, dtype, zero);
+  return BUILDER_FAIL(op->b, WEFT_BAD_INPUT, "zero point %d is outside %s", zero, weft_dtype_name(dtype));
 }
 
 weft_status tflite_pad(const tflite_op *op) {
-  tflite_value x = op->outputs[0] = op->inputs[0], fill = op->inputs[2];
+  const tflite_value *x = &op->inputs[0], *fill = &op->inputs[2];
   int64_t cells[2 * WEFT_MAX_RANK];
-  WEFT_TRY(tflite_integer_pairs(op, 1, x.type.rank, cells));
-  if (fill.index == GRAPH_NONE) return tflite_pad_with(op, op->outputs, cells, graph_zero(&op->declared->quant, 0));
-  OP_SUPPORTS(fill.data, "the pad value must be a constant");
-  WEFT_TRY(tflite_need_same_quant(&fill, op->declared));
-  WEFT_TRY(tflite_reshape(op, &fill, (weft_type){0}));
-  return emit_pad(op, op->outputs, cells, &fill);
+  WEFT_TRY(tflite_integer_pairs(op, 1, x->type.rank, cells));
+  if (fill->index == GRAPH_NONE) return tflite_result(op, builder_pad(op->b, x->index, zero_fill(op), cells));
+  OP_SUPPORTS(fill->data, "the pad value must be a constant");
+  WEFT_TRY(tflite_need_same_quant(fill, op->declared));
+  return tflite_result(op, builder_pad(op->b, x->index, fill->index, cells));
 }
 
-// The converter wraps some dilated convolutions, 1-D ones above all, in the next two operators. Both take one or two
-// spatial axes; a missing second one gets block 1 and no edges.
-static weft_status read_blocks(const tflite_op *op, int64_t block[2], int64_t edges[4], tflite_value *image) {
-  *image = op->inputs[0];
-  weft_type shape = image->type;
-  OP_SUPPORTS(shape.rank == 3 || shape.rank == 4, "needs an input of rank 3 or 4");
-  block[1] = 1;
-  edges[2] = edges[3] = 0;
-  WEFT_TRY(tflite_exact_integers(op, 1, shape.rank - 2, block));
-  WEFT_TRY(tflite_integer_pairs(op, 2, shape.rank - 2, edges));
-  OP_REQUIRE(block[0] > 0 && block[1] > 0 && block[0] * block[1] <= INT32_MAX, "the block size is out of range");
-  int axis;
-  if (shape.rank == 3) WEFT_TRY(tflite_insert_axis(2, &shape, &axis));
-  return tflite_reshape(op, image, shape);
+// `edges` are the cells before and after each axis of the image.
+static int crop(builder *b, int image, const int64_t edges[8]) {
+  weft_type type = builder_type(b, image);
+  for (int i = 0; i < 8; i++) type.shape[i / 2] -= edges[i];
+  return builder_slice(b, image, (int64_t[]){0, edges[2], edges[4], 0}, NULL, type);
 }
 
-static weft_status finish_image(const tflite_op *op, tflite_value x, const int64_t image[4]) {
-  if (op->inputs[0].type.rank == 3)
-    return tflite_finish(op, x, (weft_type){.rank = 3, .shape = {image[0], image[1], image[3]}});
-  return tflite_finish(op, x, (weft_type){.rank = 4, .shape = {image[0], image[1], image[2], image[3]}});
+// The converter wraps some dilated convolutions, 1-D ones above all, in SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND. Both
+// take one or two spatial axes; a missing second one gets block 1 and no edges.
+weft_status tflite_batch_blocks(const tflite_op *op) {
+  builder *b = op->b;
+  int y = op->inputs[0].index, spatial = op->inputs[0].type.rank - 2;
+  int64_t block[2] = {1, 1}, edges[8] = {0};
+  OP_SUPPORTS(spatial == 1 || spatial == 2, "needs an input of rank 3 or 4");
+  WEFT_TRY(tflite_exact_integers(op, 1, spatial, block));
+  WEFT_TRY(tflite_integer_pairs(op, 2, spatial, &edges[2]));
+  OP_REQUIRE(block[0] > 0 && block[1] > 0, "the block size must be positive");
+  if (spatial == 1) y = builder_insert_axis(b, y, 2);
+  y = op->code == TFLITE_SPACE_TO_BATCH_ND ? builder_space_to_batch(b, builder_pad(b, y, zero_fill(op), edges), block)
+                                           : crop(b, builder_batch_to_space(b, y, block), edges);
+  return tflite_result(
+      op, builder_reshape(b, y, builder_without_axes(builder_type(b, y), spatial == 1 ? 1 << 2 : 0, false)));
 }
 
-weft_status tflite_space_to_batch(const tflite_op *op) {
-  int64_t block[2], cells[8] = {0};
-  tflite_value x;
-  WEFT_TRY(read_blocks(op, block, &cells[2], &x));
-  WEFT_TRY(tflite_pad_with(op, &x, cells, graph_zero(&op->declared->quant, 0)));
-  int64_t n = x.type.shape[0], h = x.type.shape[1] / block[0], w = x.type.shape[2] / block[1], c = x.type.shape[3];
-  WEFT_TRY(tflite_reshape(op, &x, (weft_type){.rank = 6, .shape = {n, h, block[0], w, block[1], c}}));
-  WEFT_TRY(tflite_transpose(op, &x, (int64_t[]){2, 4, 0, 1, 3, 5}));
-  return finish_image(op, x, (int64_t[]){block[0] * block[1] * n, h, w, c});
-}
-
-weft_status tflite_batch_to_space(const tflite_op *op) {
-  int64_t block[2], crops[4];
-  tflite_value x;
-  WEFT_TRY(read_blocks(op, block, crops, &x));
-  int64_t n = x.type.shape[0] / (block[0] * block[1]), h = x.type.shape[1], w = x.type.shape[2], c = x.type.shape[3];
-  WEFT_TRY(tflite_reshape(op, &x, (weft_type){.rank = 6, .shape = {block[0], block[1], n, h, w, c}}));
-  WEFT_TRY(tflite_transpose(op, &x, (int64_t[]){2, 3, 0, 4, 1, 5}));
-  weft_type type = {x.type.dtype, 4, {n, h * block[0], w * block[1], c}};
-  WEFT_TRY(tflite_reshape(op, &x, type));
-  for (int i = 0; i < 4; i++) type.shape[1 + i / 2] -= crops[i];
-  graph_node crop = {.op = GRAPH_SLICE, GRAPH_INPUTS(x.index), .slice = {{0, crops[0], crops[2], 0}, {1, 1, 1, 1}}};
-  WEFT_TRY(tflite_emit(op, crop, type, &x));
-  return finish_image(op, x, type.shape);
-}
-
-weft_status tflite_unfold_channels(const tflite_op *op, tflite_value *x, const int64_t block[2]) {
-  int64_t n = x->type.shape[0], h = x->type.shape[1], w = x->type.shape[2], c = x->type.shape[3] / block[0] / block[1];
-  WEFT_TRY(tflite_reshape(op, x, (weft_type){.rank = 6, .shape = {n, h, w, block[0], block[1], c}}));
-  WEFT_TRY(tflite_transpose(op, x, (int64_t[]){0, 1, 3, 2, 4, 5}));
-  return tflite_reshape(op, x, (weft_type){.rank = 4, .shape = {n, h * block[0], w * block[1], c}});
-}
-
-static weft_status read_block_size(const tflite_op *op, int64_t *size) {
-  *size = tflite_int_option(op, BLOCK_SIZE, 0);
-  OP_REQUIRE(op->inputs[0].type.rank == 4 && *size > 0, "needs an input of rank 4 and a positive block size");
-  return WEFT_OK;
-}
-
-weft_status tflite_depth_to_space(const tflite_op *op) {
-  int64_t size;
-  WEFT_TRY(read_block_size(op, &size));
-  op->outputs[0] = op->inputs[0];
-  return tflite_unfold_channels(op, op->outputs, (int64_t[]){size, size});
-}
-
-weft_status tflite_space_to_depth(const tflite_op *op) {
-  int64_t size;
-  WEFT_TRY(read_block_size(op, &size));
-  tflite_value x = op->inputs[0];
-  int64_t n = x.type.shape[0], h = x.type.shape[1] / size, w = x.type.shape[2] / size, c = x.type.shape[3];
-  WEFT_TRY(tflite_reshape(op, &x, (weft_type){.rank = 6, .shape = {n, h, size, w, size, c}}));
-  WEFT_TRY(tflite_transpose(op, &x, (int64_t[]){0, 1, 3, 2, 4, 5}));
-  return tflite_finish(op, x, (weft_type){.rank = 4, .shape = {n, h, w, size * size * c}});
+weft_status tflite_depth_blocks(const tflite_op *op) {
+  int64_t size = tflite_int_option(op, BLOCK_SIZE, 0), block[2] = {size, size};
+  OP_REQUIRE(op->inputs[0].type.rank == 4 && size > 0, "needs an input of rank 4 and a positive block size");
+  bool unfolds = op->code == TFLITE_DEPTH_TO_SPACE;
+  return tflite_result(op,
+                       (unfolds ? builder_depth_to_space : builder_space_to_depth)(op->b, op->inputs[0].index, block));
 }

@@ -52,8 +52,8 @@ static weft_status name_port(graph *g, bool is_output, int tensor, flat_vector n
   if (is_output && find_unnamed(graph_outputs(g), tensor) == GRAPH_NONE) WEFT_TRY(graph_add_output(g, tensor));
   graph_ports ports = is_output ? graph_outputs(g) : graph_inputs(g);
   int port = find_unnamed(ports, tensor);
-  OP_REQUIRE(port != GRAPH_NONE || g->tensors[tensor].data, "'%s' is not an input of its own", alias);
-  return port == GRAPH_NONE ? WEFT_OK : graph_set_alias(g, ports, port, alias);
+  OP_REQUIRE(port != GRAPH_NONE, "'%s' is not an input of its own", alias);
+  return graph_set_alias(g, ports, port, alias);
 }
 
 weft_status tflite_name_ports(flat_table signature, const int *tensors, int count, graph *g) {
