@@ -207,6 +207,31 @@ def test_rows_of_unit_length(weft, dtype, middle):
     check(weft, net)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_log_softmax(weft, dtype):
+    make = Generator(7, dtype)
+    net, quant = make.net, (1 / 16, make.lowest + 255)
+    for scale in *np.geomspace(1e-4, 40, 14), 0.12, 0.122:
+        for length in 1, 2, 10, 300, 4000:
+            x = net.input(make.values((8000 // length, length)), (scale, make.lowest + 100))
+            net.add("LOG_SOFTMAX", [x], quant=quant)
+    check(weft, net)
+
+
+def test_log_softmax_of_floats_and_of_long_rows(weft):
+    """The oracle's fixed-point sum overflows at 4,096, so the definition judges a longer row."""
+    net = Network()
+    net.add("LOG_SOFTMAX", [net.input(weights(40, 33) * 30)])
+    check(weft, net)
+    x = Tensor("x", Generator(1).values((1, 50_000), np.int8), (0.002, 0))
+    y = Tensor("y", x.value, (1 / 16, 127))
+    (weft.folder / "model.tflite").write_bytes(write([x], [Operator("LOG_SOFTMAX", [x], [y], None)], [y]))
+    np.save(weft.folder / "x.npy", x.value)
+    weft("run", "model.tflite", "--input", "x.npy", "--output", "y.npy")
+    y.value = np.load(weft.folder / "y.npy")
+    assert np.abs(y.real - (x.real - np.log(np.exp(x.real).sum()))).max() < 0.501 / 16
+
+
 def test_a_swish_and_a_split_stay_in_the_device_step(weft):
     make, x = start((1, 6, 6, 8))
     net = make.net

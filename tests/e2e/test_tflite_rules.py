@@ -68,6 +68,7 @@ REJECTED = [
     (case("SOFTMAX", [fed()], BETA, (1 / 255, -128)), "must have 1/256 and -128"),
     (case("SOFTMAX", [fed()], BETA, (1 / 256, 0)), "must have 1/256 and -128"),
     (case("SOFTMAX", [fed()], BETA, (1 / 256, 0), np.uint8), "is int8, but the output is uint8"),
+    (case("LOG_SOFTMAX", [fed()], None, (1 / 16, 0)), "must have 1/16 and 127"),
     (case("LOGISTIC", [fed()], None, (1 / 255, -128)), "must have 1/256"),
     (case("L2_NORMALIZATION", [fed()], options("L2Norm"), (1 / 127, 0)), "must have 1/128 and 0"),
     (case("L2_NORMALIZATION", [fed(dtype=np.uint8)], options("L2Norm"), (1 / 128, 0)), "must have 1/128 and 128"),

@@ -158,6 +158,18 @@ weft_status tflite_softmax(const tflite_op *op) {
   return tflite_result(op, builder_infer(op->b, node, op->declared->type.dtype));
 }
 
+weft_status tflite_log_softmax(const tflite_op *op) {
+  const tflite_value *x = &op->inputs[0];
+  graph_node node = {.op = GRAPH_LOG_SOFTMAX, GRAPH_INPUTS(x->index)};
+  if (x->type.dtype != WEFT_FLOAT32) {
+    WEFT_TRY(tflite_need_quantized(op, x));
+    WEFT_TRY(tflite_need_output_quant(op, 1.0F / 16, 0, op_highest(x->type.dtype)));
+    OP_REQUIRE(x->quant.scales[0] > 0x1p-26, "the input's scale must be over 2^-26");
+    node.input_quant[0] = x->quant;
+  }
+  return tflite_result(op, builder_infer(op->b, node, x->type.dtype));
+}
+
 weft_status tflite_l2_normalization(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   WEFT_TRY(tflite_need_quantized(op, x));

@@ -120,7 +120,7 @@ int tflite_guard(builder *b, array_role role, int x, int32_t zero);
 tflite_converter tflite_conv, tflite_transposed_conv, tflite_fully_connected, tflite_batch_matmul, tflite_pool;
 // activations.c
 tflite_converter tflite_activation, tflite_relu, tflite_prelu, tflite_quantize, tflite_dequantize, tflite_softmax,
-    tflite_l2_normalization;
+    tflite_log_softmax, tflite_l2_normalization;
 // arithmetic.c
 tflite_converter tflite_binary, tflite_unary, tflite_cast, tflite_reduce, tflite_arg_max;
 // shapes.c

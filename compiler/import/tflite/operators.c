@@ -25,6 +25,7 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_QUANTIZE] = {tflite_quantize, 1, .rule = TFLITE_MIXES_TYPES},
     [TFLITE_DEQUANTIZE] = {tflite_dequantize, 1},
     [TFLITE_SOFTMAX] = {tflite_softmax, 1},
+    [TFLITE_LOG_SOFTMAX] = {tflite_log_softmax, 1},
     [TFLITE_L2_NORMALIZATION] = {tflite_l2_normalization, 1},
     [TFLITE_ADD] = {tflite_binary, 2, .function = ARRAY_ADD},
     [TFLITE_SUB] = {tflite_binary, 2, .function = ARRAY_SUBTRACT},

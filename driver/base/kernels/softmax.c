@@ -7,10 +7,11 @@
 #include "driver/base/kernels/numerics_onnx.h"
 #include "driver/base/kernels/shapes.h"
 
-enum { DIFFERENCE_BITS = 5, SUM_BITS = 12, UNKNOWN_POWER = -1 };
+enum { DIFFERENCE_BITS = 5, SUM_BITS = 12, LOG_FRACTION_BITS = 4, UNKNOWN_POWER = -1 };
 
 // A macro, so that firmware gets the constant and not the arithmetic. For a positive number.
 #define FIXED(real, integer_bits) ((int32_t)((real) * (double)(1U << (31 - (integer_bits))) + 0.5))
+#define FOURTH_ROOT_2 1.18920711500272107
 
 static int64_t row_length(const weft_tensor *x) { return x->type.shape[x->type.rank - 1]; }
 
@@ -52,42 +53,94 @@ static int32_t reciprocal_of_one_plus(int32_t a) {
   return numerics_shift_left(x, 1);
 }
 
+// The natural logarithm in Q5 of a Q12 number that is at least 1. Powers of 2 bring the number near 2^(-1/4), where a
+// rational function serves.
+static int32_t logarithm(int64_t number) {
+  enum { TWOS_BITS = DIFFERENCE_BITS + 1 };
+  const int32_t one = FIXED(1, TWOS_BITS), root_half = FIXED(0.70710678118654752, 0);
+  const int32_t centre = FIXED(0.84089641525371454, 0);
+  int bits = SUM_BITS;
+  for (; number > INT32_MAX; bits++) number >>= 1;
+  int32_t z = (int32_t)number;
+  int spare = __builtin_clz(z) - 1, spare_below = __builtin_clz(numerics_fixed_product(z, root_half)) - 1;
+  int32_t r = numerics_clamp(numerics_shift_left(numerics_fixed_product(z << spare, root_half), 1), 0,
+                             numerics_shift_left(z, spare_below));
+  int32_t twos = numerics_clamp((bits - spare - 1) * one + one / 4, (bits - spare_below) * one - one / 4, INT32_MAX);
+  int32_t mean = (int32_t)(((int64_t)r + centre + 1) / 2), gap = 2 * (r - centre);
+  int32_t square = numerics_fixed_product(gap, gap), cube = numerics_fixed_product(gap, square);
+  int32_t above = numerics_fixed_product(gap, r) + numerics_fixed_product(cube, FIXED(11.0 / 240 * FOURTH_ROOT_2, 0));
+  int32_t factor =
+      FIXED(2 / FOURTH_ROOT_2 - FOURTH_ROOT_2, 0) + gap + numerics_fixed_product(FIXED(FOURTH_ROOT_2 / 20, 0), square);
+  int32_t below = numerics_fixed_product(mean, factor) + numerics_fixed_product(FIXED(FOURTH_ROOT_2 / 4, 0), gap);
+  int32_t rest = numerics_fixed_product(numerics_shift_right(above, TWOS_BITS), reciprocal_of_one_plus(below));
+  return numerics_shift_left(numerics_fixed_product(twos, FIXED(0.69314718055994531, 0)) + rest, 1);
+}
+
 // known[d] is exp(-d x beta x scale) in Q0, worked out when it is first needed: a classifier's one row needs few.
 typedef struct {
   numerics_scale scale;
   int32_t known[256];
 } powers;
 
-// 0 once the exponent is outside Q5.
+// Whether the exponent for so many steps below a row's greatest is sure to fit Q5.
+static bool is_in_reach(const powers *p, int32_t below) {
+  int64_t reach = ((INT64_C(1) << DIFFERENCE_BITS) - 1) << (31 - DIFFERENCE_BITS);
+  return below <= reach >> numerics_clamp(p->scale.shift, 0, 31);
+}
+
 static int32_t power(powers *p, int32_t below) {
-  int64_t radius =
-      (((INT64_C(1) << DIFFERENCE_BITS) - 1) << (31 - DIFFERENCE_BITS)) >> numerics_clamp(p->scale.shift, 0, 31);
   if (p->known[below] == UNKNOWN_POWER)
-    p->known[below] = below <= radius ? exp_of_negative(numerics_rescale_fixed(-below, p->scale)) : 0;
+    p->known[below] = is_in_reach(p, below) ? exp_of_negative(numerics_rescale_fixed(-below, p->scale)) : 0;
   return p->known[below];
 }
 
-static void fixed_row(powers *p, const weft_tensor *x, const weft_tensor *y, int64_t row) {
-  int32_t greatest = greatest_byte(x, row);
-  int64_t sum = 0, end = row + row_length(x);
-  for (int64_t i = row; i < end; i++)
+// In Q12.
+static int64_t sum_powers(powers *p, const weft_tensor *x, int64_t row, int32_t greatest) {
+  int64_t sum = 0;
+  for (int64_t i = row; i < row + row_length(x); i++)
     sum += numerics_shift_right(power(p, greatest - op_load8(x->type.dtype, x->data, i)), SUM_BITS);
+  return sum;
+}
+
+typedef void fixed_row(powers *p, const weft_tensor *x, const weft_tensor *y, int64_t row);
+
+static void shares_of_row(powers *p, const weft_tensor *x, const weft_tensor *y, int64_t row) {
+  int32_t greatest = greatest_byte(x, row);
+  int64_t sum = sum_powers(p, x, row, greatest);
   // sum = (1 + fraction) x 2^whole_bits
   int zeros = __builtin_clzll((uint64_t)sum), whole_bits = SUM_BITS + 32 - zeros;
   int32_t reciprocal = reciprocal_of_one_plus((int32_t)((uint64_t)sum << zeros >> 32 & INT32_MAX));
-  for (int64_t i = row; i < end; i++) {
+  for (int64_t i = row; i < row + row_length(x); i++) {
     int32_t share = numerics_fixed_product(reciprocal, power(p, greatest - op_load8(x->type.dtype, x->data, i)));
     int32_t steps = numerics_clamp(numerics_shift_right(share, whole_bits + 31 - 8), 0, UINT8_MAX);
     ((uint8_t *)y->data)[i] = (uint8_t)(steps + op_lowest(y->type.dtype));
   }
 }
 
-static weft_status run_fixed(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
-  double step = node->softmax.beta * graph_scale(&node->input_quant[0], 0) * (1 << (31 - DIFFERENCE_BITS));
+static void logarithms_of_row(powers *p, const weft_tensor *x, const weft_tensor *y, int64_t row) {
+  int32_t greatest = greatest_byte(x, row), total = logarithm(sum_powers(p, x, row, greatest));
+  for (int64_t i = row; i < row + row_length(x); i++) {
+    int32_t below = greatest - op_load8(x->type.dtype, x->data, i);
+    int64_t value = is_in_reach(p, below) ? (int64_t)numerics_rescale_fixed(-below, p->scale) - total : INT32_MIN;
+    int32_t steps = numerics_shift_right(numerics_clamp(value, INT32_MIN, 0), 31 - DIFFERENCE_BITS - LOG_FRACTION_BITS);
+    ((uint8_t *)y->data)[i] = (uint8_t)(numerics_clamp(steps, -UINT8_MAX, 0) + op_highest(y->type.dtype));
+  }
+}
+
+static weft_status run_rows(fixed_row *run_row, double scale, const weft_tensor *x, const weft_tensor *y) {
+  double step = scale * (1 << (31 - DIFFERENCE_BITS));
   powers p = {.scale = numerics_fixed_scale(step < INT32_MAX ? step : INT32_MAX)};
   for (int d = 0; d < 256; d++) p.known[d] = UNKNOWN_POWER;
-  for (int64_t row = 0, end = weft_type_elements(&x->type); row < end; row += row_length(x)) fixed_row(&p, x, y, row);
+  for (int64_t row = 0, end = weft_type_elements(&x->type); row < end; row += row_length(x)) run_row(&p, x, y, row);
   return WEFT_OK;
+}
+
+static weft_status run_fixed(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  return run_rows(shares_of_row, node->softmax.beta * graph_scale(&node->input_quant[0], 0), x, y);
+}
+
+static weft_status run_log_fixed(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  return run_rows(logarithms_of_row, graph_scale(&node->input_quant[0], 0), x, y);
 }
 
 // The runtime keeps its exponentials near the top of float32's range, and that shift takes part in their rounding.
@@ -113,11 +166,13 @@ static weft_status run_onnx_bytes(const graph_node *node, const weft_tensor *x, 
   return WEFT_OK;
 }
 
-static void tflite_row(float beta, const float *row, int64_t length, float *output) {
-  float greatest = -INFINITY, sum = 0;
+static void tflite_row(const graph_node *node, const float *row, int64_t length, float *output) {
+  bool is_log = node->op == GRAPH_LOG_SOFTMAX;
+  float beta = is_log ? 1 : (float)node->softmax.beta, greatest = -INFINITY, sum = 0;
   for (int64_t i = 0; i < length; i++) greatest = fmaxf(greatest, row[i]);
   for (int64_t i = 0; i < length; i++) sum += output[i] = expf((row[i] - greatest) * beta);
-  for (int64_t i = 0; i < length; i++) output[i] /= sum;
+  float total = is_log ? logf(sum) : sum;
+  for (int64_t i = 0; i < length; i++) output[i] = is_log ? row[i] - greatest - total : output[i] / total;
 }
 
 static weft_status run_floats(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
@@ -126,7 +181,7 @@ static weft_status run_floats(const graph_node *node, const weft_tensor *x, cons
     if (node->rule == GRAPH_RULE_ONNX) {
       onnx_softmax((const float *)x->data + row, length, node->op == GRAPH_LOG_SOFTMAX, (float *)y->data + row);
     } else {
-      tflite_row((float)node->softmax.beta, (const float *)x->data + row, length, (float *)y->data + row);
+      tflite_row(node, (const float *)x->data + row, length, (float *)y->data + row);
     }
   }
   return WEFT_OK;
@@ -162,9 +217,10 @@ KERNEL(softmax_onnx_bytes, softmax, is_onnx_bytes, run_onnx_bytes);
 static weft_status infer_log_softmax(const graph_node *node, const weft_tensor *x, weft_type *y) {
   *y = x->type;
   OP_REQUIRE(y->rank > 0, "a scalar has no axis to normalise");
-  OP_SUPPORTS(node->rule == GRAPH_RULE_ONNX, "there is a kernel only for ONNX's rule");
-  return op_check_dtype(y, WEFT_FLOAT32, "input");
+  return is_fixed(node, x) ? op_check_quantized_input(node, x, 0) : op_check_dtype(y, WEFT_FLOAT32, "input");
 }
 
-// inputs: x float32. The logarithm of its softmax.
-OPERATOR(log_softmax, OP_INPUTS(1, 1), infer_log_softmax, run_floats, RULE);
+// inputs: x, float32 or, under TFLite's rule, 8-bit. The logarithm of its softmax. An 8-bit output is in steps of 1/16
+// down from its type's highest value.
+OPERATOR(log_softmax, OP_INPUTS(1, 1), infer_log_softmax, run_floats, RULE, QUANT_A);
+KERNEL(log_softmax_fixed, log_softmax, is_fixed, run_log_fixed);
