@@ -29,21 +29,19 @@ static bool find_result(const graph *g, const program_step *step, const weft_dif
 }
 
 // Tensors take turns in the scratch region, so an offset there names none.
-static bool find_element(const weft_model *model, const weft_difference *where, char text[PHRASE_BYTES]) {
-  const graph *g = model->program->graph;
-  const program_step *step = model->step;
+static bool find_element(const graph *g, const program_step *step, const weft_difference *where,
+                         char text[PHRASE_BYTES]) {
   if (find_result(g, step, where, text)) return true;
   return where->region != PROGRAM_SCRATCH_REGION && (find_placed(g, step->outputs, step->output_count, where, text) ||
                                                      find_placed(g, step->inputs, step->input_count, where, text));
 }
 
-weft_status blame_in_model(const weft_model *model, weft_status status) {
-  const graph *g = model->program->graph;
+weft_status blame_in_model(weft_device *device, const graph *g, const program_step *step, weft_status status) {
   weft_fault fault = {.size = sizeof fault};
   if (status != WEFT_FAULT && status != WEFT_MISMATCH) return status;
-  if (weft_device_fault(model->device, &fault) != WEFT_OK) return status;
+  if (weft_device_fault(device, &fault) != WEFT_OK) return status;
   char element[PHRASE_BYTES];
-  if (find_element(model, &fault.difference, element)) {
+  if (find_element(g, step, &fault.difference, element)) {
     weft_error_at(status, "element %s", element);
   } else if (fault.difference.region == PROGRAM_CONSTANT_REGION) {
     weft_error_at(status, "byte %u of the packed constants", fault.difference.offset);

@@ -2,10 +2,11 @@
 #ifndef DRIVER_API_BLAME_H
 #define DRIVER_API_BLAME_H
 
-#include "driver/api/model.h"
+#include "compiler/program/program.h"
+#include "weft_device.h"
 
-// After a fault or a lockstep difference in the model's present step, adds the layer's name to the message, and the
+// After a fault or a lockstep difference in this step, adds the layer's name to the message, and the
 // wrong element if it can be told. Returns `status`.
-weft_status blame_in_model(const weft_model *model, weft_status status);
+weft_status blame_in_model(weft_device *device, const graph *g, const program_step *step, weft_status status);
 
 #endif

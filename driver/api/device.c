@@ -85,10 +85,6 @@ const char *weft_device_rtl_hash(const weft_device *device) {
   return device->sim.backend ? device->sim.rtl_hash : "unknown";
 }
 
-weft_status device_check_simulated(const weft_device *device, const char *what) {
-  return device->sim.backend ? WEFT_OK : WEFT_FAIL(WEFT_BAD_INPUT, "%s needs a simulator, not a `platform`", what);
-}
-
 static weft_status set_timing(weft_device *device, uint32_t latency, uint64_t stall_seed) {
   WEFT_TRY(device_check_simulated(device, "setting the timing"));
   WEFT_TRY(weft_core_check_idle(&device->core));

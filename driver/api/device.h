@@ -53,7 +53,9 @@ WEFT_CHECKED weft_status device_check_range(const weft_device *device, const cha
 WEFT_CHECKED weft_status device_check_code(const weft_device *device, const weft_code *code);
 
 // Fails unless the device is a simulator. `what` is the feature that needs one.
-WEFT_CHECKED weft_status device_check_simulated(const weft_device *device, const char *what);
+WEFT_CHECKED static inline weft_status device_check_simulated(const weft_device *device, const char *what) {
+  return device->sim.backend ? WEFT_OK : WEFT_FAIL(WEFT_BAD_INPUT, "%s needs a simulator, not a `platform`", what);
+}
 
 // As weft_device_run, for a job whose memory the caller has checked, and whose caches it keeps. `wait` is whole.
 WEFT_CHECKED weft_status device_run_job(weft_device *device, const weft_core_job *job, const sim_watch *watch,

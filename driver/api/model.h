@@ -4,6 +4,7 @@
 
 #include "driver/api/ledger.h"
 #include "driver/base/hosted/text.h"
+#include "weft_runtime.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -11,10 +12,8 @@ struct weft_model {
   pool memory;
   weft_device *device;
   const program *program;
-  weft_code *code;
-  weft_address owned[WEFT_REGIONS];  // allocated when first needed
-  int lone_tensor[WEFT_REGIONS];     // the tensor that is all of the region, so that a caller's memory can stand in
-  void **buffers;                    // by tensor: host memory, allocated when first needed
+  weft_address image, arena;
+  weft_rt_model runtime;
   ledger ledger;
   struct operator_log *log;  // or NULL
 
@@ -23,14 +22,14 @@ struct weft_model {
   void *observer_context;
 
   // Of the sample that runs now, or ran last.
-  weft_region regions[WEFT_REGIONS];
-  void **values;            // by tensor: its data on the host, or NULL
-  weft_address *on_device;  // by tensor: its data in the caller's device memory, or 0
   weft_wait_options wait;
   const program_step *step;
 };
 
-// The data that the last sample left on the host for a tensor, or NULL.
+// As weft_model_load. With `keep`, no two tensors share memory, so that model_value has them all after a run.
+WEFT_CHECKED weft_status model_load(weft_device *device, const program *p, bool keep, weft_model **loaded);
+
+// The data that the last sample left on the host for a tensor, or NULL. The model must keep its tensors.
 const void *model_value(const weft_model *model, int tensor);
 
 // Appends the report as JSON.

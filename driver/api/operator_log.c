@@ -98,7 +98,7 @@ weft_status operator_log_append(const weft_model *model) {
     if (model->ledger.report.cost.cycles >= 0) run.cycles = model->ledger.entries[layer].sample.cycles;
     for (int i = 0; i < LOG_ADDRESSES; i++) {
       const place *at = &model->log->places[layer][i];
-      if (at->found) run.addresses[i] = model->regions[at->region].base + at->offset;
+      if (at->found) run.addresses[i] = model->runtime.job.regions[at->region].address + at->offset;
     }
     log_print(p, choice, &run, &lines);
   }

@@ -9,13 +9,15 @@ static void store(weft_config *config, int parameter, uint32_t value) {
 
 static weft_status check_value(const weft_parameter_info *info, int64_t value) {
   if (value < info->least || value > info->most) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", outside %u to %u", info->name, value, info->least, info->most);
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", outside %" PRIu32 " to %" PRIu32, info->name, value,
+                     info->least, info->most);
   }
   if (info->multiple == 0 && (value & (value - 1)) != 0) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", not a power of two", info->name, value);
   }
   if (info->multiple != 0 && value % info->multiple != 0) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", not a multiple of %u", info->name, value, info->multiple);
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%s is %" PRId64 ", not a multiple of %" PRIu32, info->name, value,
+                     info->multiple);
   }
   return WEFT_OK;
 }
@@ -46,7 +48,8 @@ weft_status weft_config_check(const weft_config *config) {
 weft_status weft_config_match(const weft_config *program, const weft_config *device) {
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     if (weft_config_get(program, i) == weft_config_get(device, i)) continue;
-    return WEFT_FAIL(WEFT_BAD_INPUT, "the program is for another configuration: its %s is %u, the device's is %u",
+    return WEFT_FAIL(WEFT_BAD_INPUT,
+                     "the program is for another configuration: its %s is %" PRIu32 ", the device's is %" PRIu32,
                      weft_parameters[i].name, weft_config_get(program, i), weft_config_get(device, i));
   }
   return WEFT_OK;

@@ -1,6 +1,4 @@
-#include <inttypes.h>
-#include <stdio.h>
-
+#include "driver/base/digits.h"
 #include "weft_tensor.h"
 
 static const struct {
@@ -55,11 +53,16 @@ bool weft_type_equal(const weft_type *a, const weft_type *b) {
   return true;
 }
 
+static char *append(char *end, const char *text) {
+  while ((*end = *text++)) end++;
+  return end;
+}
+
 const char *weft_type_text(const weft_type *type, char text[WEFT_TYPE_TEXT_BYTES]) {
-  int length = snprintf(text, WEFT_TYPE_TEXT_BYTES, "%s of shape (", weft_dtype_name(type->dtype));
+  char room[DIGITS_BYTES], *end = append(append(text, weft_dtype_name(type->dtype)), " of shape (");
   for (int axis = 0; axis < type->rank && axis < WEFT_MAX_RANK; axis++) {
-    length += snprintf(text + length, WEFT_TYPE_TEXT_BYTES - length, "%s%" PRId64, axis ? ", " : "", type->shape[axis]);
+    end = append(append(end, axis ? ", " : ""), digits_of_signed(type->shape[axis], room));
   }
-  snprintf(text + length, WEFT_TYPE_TEXT_BYTES - length, ")");
+  append(end, ")");
   return text;
 }

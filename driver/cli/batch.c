@@ -157,7 +157,7 @@ static weft_status open_workers(crew *c) {
         pool_alloc(&cli_memory, (size_t)p->graph->input_count + p->graph->output_count, sizeof *w->arguments);
     if (!w->arguments) return WEFT_NO_MEMORY;
     WEFT_TRY(cli_open_device(&p->config, &w->device));
-    WEFT_TRY(weft_model_load(w->device, p, &w->model));
+    WEFT_TRY(model_load(w->device, p, c->batch->layers != NULL, &w->model));
     if (log_path) WEFT_TRY(weft_model_log_operators(w->model, log_path));
   }
   return WEFT_OK;

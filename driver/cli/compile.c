@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "compiler/graph/text.h"
-#include "driver/base/hosted/file.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
+#include "driver/tools/c_source.h"
 
 static const char imported[] = "import", every_pass[] = "all";
 static const char *output;
@@ -12,7 +12,7 @@ static cli_list dumped_passes, input_files;
 static bool explain;
 
 static const cli_option options[] = {
-    {"output", 'o', "P.weft", "Where to write the program", .text = &output},
+    {"output", 'o', "P.weft", "Where to write the program; NAME.c gives C source and NAME.h", .text = &output},
     {"input", 'i', "NAME=X.npy", "A value for an input that must be a constant, or a shape for one that is open",
      .list = &input_files},
     {"explain", 0, NULL, "Print each layer's tiling, SRAM map and fusion, or why it is on the host", .flag = &explain},
@@ -50,7 +50,7 @@ static weft_status compile_graph(const graph *g) {
   program *p;
   WEFT_TRY(dump_graph(NULL, imported, g));
   WEFT_TRY(cli_compile(g, &(compile_options){.after_pass = dump_graph, .explain = explain ? print_line : NULL}, &p));
-  weft_status status = output ? weft_program_save(p, output) : WEFT_OK;
+  weft_status status = output ? c_source_save_output(p, output) : WEFT_OK;
   program_destroy(p);
   return status;
 }
@@ -61,7 +61,7 @@ static weft_status run(int count, char **operands) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "give -o P.weft, --explain or --dump-after (see `weft compile --help`)");
   }
   for (int i = 0; i < dumped_passes.count; i++) WEFT_TRY(check_pass_name(dumped_passes.items[i]));
-  if (output) WEFT_TRY(file_check_writable(output));
+  if (output) WEFT_TRY(c_source_check_output(output));
   array_set inputs;
   graph *g;
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));

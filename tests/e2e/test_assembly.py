@@ -1,6 +1,5 @@
 """Program files, `weft asm` and `weft disasm`."""
 
-import subprocess
 import zlib
 
 import numpy as np
@@ -125,10 +124,10 @@ def sealed(data):
         ("truncated", lambda data: data[:100]),
         ("not a .weft program file", lambda data: b""),
         ("checksum", lambda data: data[:-9] + b"\xff" + data[-8:]),
-        ("has version 2", lambda data: data[:7] + b"\2" + data[8:]),
-        ("instruction set version 9", lambda data: sealed(data[:9] + b"\x09" + data[10:])),
-        ("instruction 3 differs", lambda data: sealed(data.replace(b"depth=32", b"depth=31"))),
-        ("another configuration", lambda data: sealed(data.replace(b"acc_kib=64", b"acc_kib=32"))),
+        ("has version 3", lambda data: data[:7] + b"\3" + data[8:]),
+        ("instruction set version 9", lambda data: sealed(data[:12] + b"\x09" + data[13:])),
+        ("past its end", lambda data: sealed(data + bytes(4))),
+        ("damaged at its header", lambda data: sealed(data[:20] + bytes(4) + data[24:])),
     ],
 )
 def test_a_damaged_file_is_refused(weft, example, message, damage):
@@ -137,17 +136,22 @@ def test_a_damaged_file_is_refused(weft, example, message, damage):
     assert message in weft.refuses("run", "p.weft", *CHECKED)
 
 
-def test_another_tool_can_write_the_file_from_its_schema(weft, example, root):
-    def protoc(mode, data):
-        command = ["protoc-c", f"--{mode}=program_file.Program", "program.proto"]
-        return subprocess.run(
-            command, cwd=root / "compiler/program", input=data, capture_output=True, check=True
-        ).stdout
+@pytest.mark.parametrize(
+    ("message", "damage"),
+    [
+        ("truncated", lambda data: data[:-5]),
+        ("checksum", lambda data: data[:-9] + b"\xff" + data[-8:]),
+        ("instruction set version 9", lambda data: sealed(data[:9] + b"\x09" + data[10:])),
+        ("another configuration", lambda data: sealed(data.replace(b"acc_kib=64", b"acc_kib=32"))),
+    ],
+)
+def test_a_damaged_file_of_version_1_is_refused(weft, root, message, damage):
+    (weft.folder / "p.weft").write_bytes(damage((root / "tests/formats/1/program.weft").read_bytes()))
+    assert message in weft.refuses("disasm", "p.weft")
 
-    assemble(weft, example)
-    text = protoc("decode", (weft.folder / "p.weft").read_bytes())
-    assert b'producer: "weft' in text
-    (weft.folder / "q.weft").write_bytes(
-        sealed(protoc("encode", text.replace(b'producer: "weft', b'producer: "other')))
-    )
-    weft("run", "q.weft", *CHECKED)
+
+def test_a_file_of_version_1_becomes_an_image_of_the_same_program(weft, root):
+    text = weft("disasm", root / "tests/formats/1/program.weft").stdout
+    assemble(weft, text)
+    assert (weft.folder / "p.weft").read_bytes()[7] == 2
+    assert weft("disasm", "p.weft").stdout == text

@@ -26,25 +26,41 @@ static bool is_small_program(const program *p) {
   return bytes <= MOST_BYTES && work <= MOST_BYTES && is_small(p->graph);
 }
 
-static void round_trip(const program *p) {
-  char *text;
-  size_t text_bytes, size, size_again;
-  FILE *out = open_memstream(&text, &text_bytes);
+static text_buffer listing(const program *p) {
+  text_buffer text = {0};
+  FILE *out = text_stream(&text);
   require(disassemble(p, true, out) == WEFT_OK, "the program does not print");
   fclose(out);
-  program *assembled, *unpacked;
-  uint8_t *bytes, *again;
-  assembly_source source = {.name = "text", .text = (uint8_t *)text, .text_bytes = text_bytes, .config = p->config};
-  require(assemble(&source, &assembled) == WEFT_OK, "the printed program does not assemble");
-  require(container_pack(p, &bytes, &size) == WEFT_OK && container_pack(assembled, &again, &size_again) == WEFT_OK &&
-              size == size_again && memcmp(bytes, again, size) == 0,
-          "the program changes in its text");
-  require(container_unpack(bytes, size, &unpacked) == WEFT_OK, "the program's file does not load");
-  program_destroy(assembled);
-  program_destroy(unpacked);
-  free(text);
-  free(bytes);
-  free(again);
+  return text;
+}
+
+// Destroys the program.
+static void require_listing(program *p, const text_buffer *text, const char *what) {
+  text_buffer again = listing(p);
+  require(strcmp(again.bytes, text->bytes) == 0, what);
+  text_free(&again);
+  program_destroy(p);
+}
+
+static void round_trip(const program *p, bool from_text) {
+  text_buffer text = listing(p);
+  program *again;
+  assembly_source source = {
+      .name = "text", .text = (uint8_t *)text.bytes, .text_bytes = text.size, .config = p->config};
+  weft_status status = assemble(&source, &again);
+  // An image may hold names that no line of assembly can.
+  require(status == WEFT_OK || !from_text, "the printed program does not assemble");
+  if (status == WEFT_OK) require_listing(again, &text, "the program changes in its text");
+  uint8_t *bytes;
+  size_t size;
+  status = container_pack(p, &bytes, &size);
+  require(status == WEFT_OK || status == WEFT_UNSUPPORTED, "the program has no file");
+  if (status == WEFT_OK) {
+    require(container_unpack(bytes, size, &again) == WEFT_OK, "the program's file does not load");
+    require_listing(again, &text, "the program changes in its file");
+    free(bytes);
+  }
+  text_free(&text);
 }
 
 static void run_on_zeros(const program *p) {
@@ -59,7 +75,8 @@ static void run_on_zeros(const program *p) {
   weft_model *model;
   weft_device_options options = {
       .size = sizeof options, .backend = "func", .config = &p->config, .memory_bytes = 1 << 24};
-  require(weft_device_open(&options, &device) == WEFT_OK && weft_model_load(device, p, &model) == WEFT_OK,
+  require(weft_device_open(&options, &device) == WEFT_OK, "no device opens");
+  require(weft_model_load(device, p, &model) == WEFT_OK || strstr(weft_last_error(), "no step of the program leaves"),
           "a checked program does not load");
   weft_wait_options wait = {.size = sizeof wait, .cycle_limit = MOST_CYCLES};
   require(weft_model_run(model, arguments, g->input_count, arguments + g->input_count, g->output_count, &wait) !=
@@ -70,8 +87,8 @@ static void run_on_zeros(const program *p) {
   pool_free(&memory);
 }
 
-static void exercise_program(program *p) {
-  round_trip(p);
+static void exercise_program(program *p, bool from_text) {
+  round_trip(p, from_text);
   if (is_small_program(p)) {
     require(verify_verdict(p) != WEFT_INTERNAL, "the verifier failed");
     run_on_zeros(p);

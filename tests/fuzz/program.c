@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   uint8_t *sealed = pool_copy(&memory, bytes, size);
   if (size >= sizeof(uint32_t)) container_seal(sealed, size);
   program *p;
-  if (container_unpack(sealed, size, &p) == WEFT_OK) exercise_program(p);
+  if (container_unpack(sealed, size, &p) == WEFT_OK) exercise_program(p, false);
   pool_free(&memory);
   return 0;
 }

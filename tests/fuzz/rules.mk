@@ -36,10 +36,11 @@ $(FUZZ)/bin/assembly $(FUZZ)/bin/program: $(patsubst %,$(FUZZ)/obj/%.o,$(wildcar
 
 # The command makes the seeds for the formats that it writes.
 OWN_SEEDS := $(FUZZ)/seeds/own
-$(foreach target,npy assembly program config,$(eval FUZZ_NEEDS_$(target) := $(OWN_SEEDS)/ready))
+$(foreach target,npy assembly program image config,$(eval FUZZ_NEEDS_$(target) := $(OWN_SEEDS)/ready))
 FUZZ_SEEDS_npy := $(OWN_SEEDS)/*.np[yz]
 FUZZ_SEEDS_assembly := $(OWN_SEEDS)/*.s docs/examples/*.s
-FUZZ_SEEDS_program := $(OWN_SEEDS)/*.weft
+FUZZ_SEEDS_program := $(OWN_SEEDS)/*.weft tests/formats/*/*.weft
+FUZZ_SEEDS_image := $(OWN_SEEDS)/*.weft
 FUZZ_SEEDS_config := $(OWN_SEEDS)/*.csv $(OWN_SEEDS)/*.log docs/examples/*.cfg docs/examples/*.csv
 
 $(OWN_SEEDS)/ready: tests/fuzz/seeds.sh | $(BUILD)/bin/weft $$(TOOLS)/ready

@@ -34,6 +34,26 @@ end
 END
 "$weft" compile "$seeds/steps.graph" -o "$seeds/steps.weft"
 "$weft" disasm "$seeds/steps.weft" -o "$seeds/steps.s"
+cat > "$seeds/host.graph" <<'END'
+graph 2
+tensor %0 "x" int8 (2, 3) quant (0.5:1)
+tensor %1 "i" int32 (2) data 0100000000000000
+tensor %2 "g" int8 (2, 3)
+tensor %3 "j" int8 (2, 3)
+tensor %4 "s" int8 (2, 3)
+tensor %5 "f" float32 (2, 3)
+tensor %6 "y" float32 (2, 3)
+layer 0 "all" "HOST" %6
+inputs (%0)
+node %2 = gather (%0, %1) layer 0
+node %3 = binary (%2, %0) layer 0 function maximum
+node %4 = softmax (%3) layer 0 beta 2 quant_a (0.5:1)
+node %5 = dequantize (%4) layer 0 quant_a (0.25:-128)
+node %6 = slice (%5) layer 0 first (1, 0) step (-1, 1)
+outputs (%6, %2)
+end
+END
+"$weft" compile "$seeds/host.graph" -o "$seeds/host.weft"
 "$weft" asm docs/examples/matmul.s -o "$seeds/matmul.weft"
 
 "$python" -c 'import sys, numpy; numpy.save(sys.argv[1], numpy.ones((1, 3, 3, 2), "i1"))' "$seeds/x.npy"

@@ -62,7 +62,7 @@ static weft_status run_trial(const subject *s, int trial, uint64_t cycle_limit, 
   const graph *g = s->p->graph;
   WEFT_TRY(weft_device_set_timing(device, LATENCIES[trial], trial));
   weft_model *model;
-  WEFT_TRY(weft_model_load(device, s->p, &model));
+  WEFT_TRY(model_load(device, s->p, true, &model));
   weft_wait_options wait = {.size = sizeof wait, .cycle_limit = cycle_limit};
   const weft_argument *arguments = s->arguments[trial];
   weft_status status =

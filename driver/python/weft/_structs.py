@@ -79,6 +79,8 @@ class weft_device_options(_Options):
         ("lockstep", c_bool),
         ("waves", c_void_p),
         ("netlist", c_char_p),
+        ("platform", c_void_p),
+        ("memory", c_void_p),
     ]
 
 

@@ -141,7 +141,7 @@ static weft_status run_program(const checker *c, const program *p, bool announce
   weft_device *device;
   WEFT_TRY(c->setup->open_device(&p->config, &device));
   weft_model *model = NULL;
-  weft_status status = weft_model_load(device, p, &model);
+  weft_status status = model_load(device, p, true, &model);
   for (int sample = 0; sample < c->samples && status == WEFT_OK; sample++) {
     pool memory = {0};
     status = run_sample(c, model, sample, &memory);
