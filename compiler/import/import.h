@@ -18,7 +18,7 @@ typedef struct {
 
 // Zeroed options are the defaults.
 typedef struct {
-  const char *folder;     // where the model's external data lies; NULL refuses a model that has any
+  const char *path;       // of the model's file, to find its external data; NULL refuses a model that has any
   const char *signature;  // which of a TFLite file's; NULL means serving_default, or the only one
   int constant_count, dimension_count;
   const import_constant *constants;

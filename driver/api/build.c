@@ -66,10 +66,9 @@ static weft_status at_path(weft_status status, const char *path) {
 
 static weft_status import_file(const char *path, const uint8_t *bytes, size_t size, const weft_compile_options *options,
                                pool *memory, graph **g) {
-  import_options import = {.signature = options->signature};
-  if (path) import.folder = pool_format(memory, "%.*s.", (int)(file_base_name(path) - path), path);
+  import_options import = {.path = path, .signature = options->signature};
   import_constant *offered = pool_alloc(memory, (size_t)options->input_count, sizeof *offered);
-  if ((path && !import.folder) || !offered) return WEFT_NO_MEMORY;
+  if (!offered) return WEFT_NO_MEMORY;
   for (int i = 0; i < options->input_count; i++) {
     WEFT_TRY(weft_type_check(&options->inputs[i].tensor.type));
     offered[i] = (import_constant){options->inputs[i].name, options->inputs[i].tensor};

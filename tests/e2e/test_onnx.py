@@ -149,6 +149,27 @@ def test_external_data(weft):
     path = weft.folder / "inner/model.onnx"
     assert (path.parent / "weights").stat().st_size == 72
     check_outputs(weft, path, feeds, run_oracle(path, feeds))
+    weft.refuses("compile", path, "-o", path.parent / "weights")
+    assert (path.parent / "weights").stat().st_size == 72
+
+
+def test_external_data_linked_as_in_a_hubs_cache(weft):
+    blobs, snapshot = weft.folder / "blobs", weft.folder / "snapshots/main"
+    feeds, model = external_model(blobs)
+    expected = run_oracle(blobs / "model.onnx", feeds)
+    snapshot.mkdir(parents=True)
+    for name, blob in [("model.onnx", "1"), ("weights", "2")]:
+        (blobs / name).rename(blobs / blob)
+        (snapshot / name).symlink_to(f"../../blobs/{blob}")
+    check_outputs(weft, snapshot / "model.onnx", feeds, expected)
+
+    (weft.folder / "outside").write_bytes(bytes(72))
+    (snapshot / "link").symlink_to("../../outside")
+    (entry,) = (entry for data in model.graph.initializer for entry in data.external_data if entry.key == "location")
+    for location in ("link", "../../blobs/2"):
+        entry.value = location
+        (blobs / "1").write_bytes(model.SerializeToString())
+        assert "inside the model's folder" in weft.refuses("compile", snapshot / "model.onnx", "-o", "model.weft")
 
 
 @pytest.mark.parametrize(

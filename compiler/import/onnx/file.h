@@ -10,9 +10,9 @@ WEFT_CHECKED weft_status onnx_parse(const void *bytes, size_t size, Onnx__ModelP
 
 WEFT_CHECKED weft_status onnx_dtype(int64_t code, weft_dtype *dtype);
 
-// The caller frees `tensor->data`. float16 is widened to float32. External data must lie in or under `folder`, and
-// is refused if that is NULL.
-WEFT_CHECKED weft_status onnx_read_tensor(const Onnx__TensorProto *proto, const char *folder, weft_tensor *tensor);
+// The caller frees `tensor->data`. float16 is widened to float32. External data is found from `model`, the path of
+// the model's file, and is refused if that is NULL.
+WEFT_CHECKED weft_status onnx_read_tensor(const Onnx__TensorProto *proto, const char *model, weft_tensor *tensor);
 
 // A string field that the file leaves out reads as empty.
 static inline const char *onnx_text(const char *field) { return field ? field : ""; }

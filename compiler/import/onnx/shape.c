@@ -11,7 +11,7 @@ static weft_status tensor_attribute(onnx_importer *im, const Onnx__AttributeProt
   weft_dtype dtype;
   weft_tensor tensor;
   WEFT_TRY(onnx_dtype(attribute->t->data_type, &dtype));
-  WEFT_TRY(onnx_read_tensor(attribute->t, im->options->folder, &tensor));
+  WEFT_TRY(onnx_read_tensor(attribute->t, im->options->path, &tensor));
   onnx_earn_fold_budget(im, &tensor.type);
   weft_status status = onnx_constant(im, &tensor.type, tensor.data, value);
   free(tensor.data);

@@ -15,7 +15,7 @@ static weft_status define_tensor(onnx_importer *im, onnx_name *name, const weft_
 
 static weft_status load_initializer(onnx_importer *im, onnx_name *name) {
   weft_tensor tensor;
-  weft_status status = onnx_read_tensor(name->initializer, im->options->folder, &tensor);
+  weft_status status = onnx_read_tensor(name->initializer, im->options->path, &tensor);
   if (status == WEFT_UNSUPPORTED && !name->is_output) {
     name->refusal = pool_format(&im->memory, "%s", weft_last_error());
     return name->refusal ? WEFT_OK : WEFT_NO_MEMORY;

@@ -1,6 +1,7 @@
 // A TensorProto's values, from raw bytes, typed fields or an external file.
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "compiler/import/onnx/file.h"
+#include "driver/base/hosted/file_claims.h"
 
 weft_status onnx_dtype(int64_t code, weft_dtype *dtype) {
   switch (code) {
@@ -49,16 +51,30 @@ static weft_status external_number(const Onnx__TensorProto *proto, const char *k
   return WEFT_OK;
 }
 
-// Links are followed before the check, so neither ".." nor a link leads out.
-static weft_status resolve_location(const char *folder, const char *location, char resolved[PATH_MAX]) {
-  char root[PATH_MAX], joined[PATH_MAX];
-  if (!realpath(*folder ? folder : ".", root)) return WEFT_FAIL(WEFT_IO, "%s: %s", folder, strerror(errno));
-  if (snprintf(joined, sizeof joined, "%s/%s", root, location) >= (int)sizeof joined)
+static bool lies_under(const char *file, const char *folder) {
+  size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+  return strncmp(file, folder, length) == 0 && file[length] == '/';
+}
+
+static bool climbs(const char *location) {
+  for (const char *dots = location; (dots = strstr(dots, "..")); dots += 2)
+    if ((dots == location || dots[-1] == '/') && (dots[2] == '/' || !dots[2])) return true;
+  return false;
+}
+
+// Links are followed before the check, so neither ".." nor a link leads out. If the model is itself a link, as in a
+// model hub's cache, a link to its data may also lead to the folder where the model really lies.
+static weft_status resolve_location(const char *model, const char *location, char resolved[PATH_MAX]) {
+  char folder[PATH_MAX], joined[PATH_MAX], real_model[PATH_MAX];
+  snprintf(joined, sizeof joined, "%s", model);
+  if (!realpath(dirname(joined), folder) || !realpath(model, real_model))
+    return WEFT_FAIL(WEFT_IO, "%s", strerror(errno));
+  if (snprintf(joined, sizeof joined, "%s/%s", folder, location) >= (int)sizeof joined)
     return WEFT_FAIL(WEFT_BAD_INPUT, "the path is too long");
   if (location[0] != '/') {
     if (!realpath(joined, resolved)) return WEFT_FAIL(WEFT_IO, "%s", strerror(errno));
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (strncmp(resolved, root, length) == 0 && resolved[length] == '/') return WEFT_OK;
+    if (lies_under(resolved, folder) || (!climbs(location) && lies_under(resolved, dirname(real_model))))
+      return WEFT_OK;
   }
   return WEFT_FAIL(WEFT_BAD_INPUT, "it must be a relative path to a file inside the model's folder");
 }
@@ -84,9 +100,9 @@ static weft_status read_range(int file, uint64_t offset, weft_tensor *tensor) {
   return WEFT_OK;
 }
 
-static weft_status read_external(const Onnx__TensorProto *proto, const char *folder, const char *location,
+static weft_status read_external(const Onnx__TensorProto *proto, const char *model, const char *location,
                                  weft_tensor *tensor) {
-  if (!folder) return WEFT_FAIL(WEFT_UNSUPPORTED, "a model given as bytes has no folder to find it in");
+  if (!model) return WEFT_FAIL(WEFT_UNSUPPORTED, "a model given as bytes has no folder to find it in");
   uint64_t offset = 0, size = weft_type_bytes(&tensor->type), length = size;
   WEFT_TRY(external_number(proto, "offset", &offset));
   WEFT_TRY(external_number(proto, "length", &length));
@@ -94,7 +110,8 @@ static weft_status read_external(const Onnx__TensorProto *proto, const char *fol
     return WEFT_FAIL(WEFT_BAD_INPUT, "its length is %llu, but the shape needs %llu bytes", (unsigned long long)length,
                      (unsigned long long)size);
   char path[PATH_MAX];
-  WEFT_TRY(resolve_location(folder, location, path));
+  WEFT_TRY(resolve_location(model, location, path));
+  WEFT_TRY(file_claim_input(path));
   int file = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);  // a pipe must not block
   if (file < 0) return WEFT_FAIL(WEFT_IO, "%s", strerror(errno));
   weft_status status = read_range(file, offset, tensor);
@@ -131,10 +148,10 @@ static weft_status read_inline(const Onnx__TensorProto *proto, weft_tensor *tens
   return WEFT_OK;
 }
 
-static weft_status read_values(const Onnx__TensorProto *proto, const char *folder, weft_tensor *tensor) {
+static weft_status read_values(const Onnx__TensorProto *proto, const char *model, weft_tensor *tensor) {
   if (proto->data_location != ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL) return read_inline(proto, tensor);
   const char *location = onnx_text(external_entry(proto, "location"));
-  return weft_error_at(read_external(proto, folder, location, tensor), "external data \"%s\"", location);
+  return weft_error_at(read_external(proto, model, location, tensor), "external data \"%s\"", location);
 }
 
 static weft_status widen_halves(weft_tensor *tensor) {
@@ -152,14 +169,14 @@ static weft_status widen_halves(weft_tensor *tensor) {
   return status;
 }
 
-weft_status onnx_read_tensor(const Onnx__TensorProto *proto, const char *folder, weft_tensor *tensor) {
+weft_status onnx_read_tensor(const Onnx__TensorProto *proto, const char *model, weft_tensor *tensor) {
   bool half = proto->data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
   *tensor = (weft_tensor){.type.dtype = WEFT_UINT16};
   if (!half) WEFT_TRY(onnx_dtype(proto->data_type, &tensor->type.dtype));
   if (proto->n_dims > WEFT_MAX_RANK) return WEFT_FAIL(WEFT_UNSUPPORTED, "more than %d axes", WEFT_MAX_RANK);
   for (size_t i = 0; i < proto->n_dims; i++) tensor->type.shape[tensor->type.rank++] = proto->dims[i];
   WEFT_TRY(weft_type_check(&tensor->type));
-  weft_status status = read_values(proto, folder, tensor);
+  weft_status status = read_values(proto, model, tensor);
   if (status == WEFT_OK && half) status = widen_halves(tensor);
   if (status != WEFT_OK) {
     free(tensor->data);
