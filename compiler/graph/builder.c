@@ -5,7 +5,7 @@
 #include "compiler/graph/interpret.h"
 
 // Folding may allocate this much, and this many times the constants that it was given.
-enum { FOLD_BYTES = 64 << 20, FOLD_FACTOR = 16, FOLD_SMALL_ELEMENTS = 1 << 16 };
+enum { FOLD_BYTES = 64 << 20, FOLD_FACTOR = 16, FOLD_SMALL_ELEMENTS = 1 << 16, FOLD_MACS_PER_BYTE = 64 };
 
 bool builder_try(builder *b, weft_status status) {
   if (b->status == WEFT_OK) b->status = status;
@@ -107,16 +107,18 @@ int builder_scalar(builder *b, weft_dtype dtype, double value) {
   return builder_constant(b, (weft_type){.dtype = dtype}, &stored);
 }
 
-// What folding would cost in bytes read and written, or -1 if the node should wait until the model runs. Products and
-// windows are the device's work, and a result much larger than its inputs is better made when it is needed.
+// What folding would cost in bytes read and written, or -1 if the node should wait until the model runs. A product
+// also pays for its multiplies, and the work of other windows has no such bound. Any other result that is much larger
+// than its inputs is better made when it is needed.
 static int64_t folding_cost(const builder *b, const graph_node *node) {
-  if (node->op == GRAPH_MATMUL || node->op == GRAPH_REDUCE_WINDOW || node->window.kernel[0]) return -1;
   if (!interpret_can_fold(b->g, node)) return -1;
+  int64_t macs = graph_node_macs(b->g, node);
+  if (!macs && (node->op == GRAPH_REDUCE_WINDOW || node->window.kernel[0])) return -1;
   int64_t read = 0, written = builder_elements(b, node->output);
   for (int i = 0; i < node->input_count; i++) read += op_has_input(node, i) ? builder_elements(b, node->inputs[i]) : 0;
-  if (written > FOLD_SMALL_ELEMENTS + read) return -1;
+  if (!macs && written > FOLD_SMALL_ELEMENTS + read) return -1;
   bool picks = node->op == GRAPH_SLICE || node->op == GRAPH_GATHER;
-  return (int64_t)weft_type_bytes(op_output(b->g, node)) + (picks ? 0 : read);
+  return (int64_t)weft_type_bytes(op_output(b->g, node)) + (picks ? 0 : read) + macs / FOLD_MACS_PER_BYTE;
 }
 
 static int add_node(builder *b, graph_node node, const weft_type *type, bool may_fold) {
