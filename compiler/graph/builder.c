@@ -21,7 +21,7 @@ static int add_tensor(builder *b, const char *name, const weft_type *type, const
   builder_note *notes = pool_grow(&b->g->memory, b->notes, t, sizeof *notes);
   if (!notes) return BUILDER_FAIL(b, WEFT_NO_MEMORY, "out of host memory for the graph");
   b->notes = notes;
-  notes[t] = (builder_note){GRAPH_NONE, GRAPH_NONE, GRAPH_NONE, b->source};
+  notes[t] = (builder_note){GRAPH_NONE, GRAPH_NONE, GRAPH_NONE, b->source, false};
   return builder_try(b, graph_add_tensor(b->g, name, type, data, &t)) ? t : BUILDER_FAILED;
 }
 

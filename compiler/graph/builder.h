@@ -16,6 +16,7 @@ typedef struct {
   int replacement;     // the tensor that its readers get instead, or GRAPH_NONE
   int absorber;        // the layer whose whole operator has taken over its work, or GRAPH_NONE
   const char *source;  // the operator that it comes from
+  bool bound;  // an input that became a constant; it stays even if nothing reads it, to show which value was taken
 } builder_note;
 
 typedef struct {

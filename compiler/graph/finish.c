@@ -123,6 +123,8 @@ static weft_status keep_needed(const builder *b) {
     WEFT_TRY(copy_tensor(&c, c.draft.inputs[i]));
     WEFT_TRY(graph_add_input(g, c.copies[c.draft.inputs[i]]));
   }
+  for (int t = 0; t < count; t++)
+    if (b->notes[t].bound) WEFT_TRY(visit(&c, t, true));
   WEFT_TRY(copy_layered_nodes(&c));
   for (int i = 0; i < c.draft.output_count; i++) WEFT_TRY(copy_output(&c, resolve(&c, c.draft.outputs[i])));
   point_layers(&c);

@@ -38,24 +38,6 @@ static weft_status refuse_other_format(const void *bytes, size_t size) {
   return WEFT_FAIL(WEFT_BAD_INPUT, "not a TFLite or ONNX model, or a truncated one (%zu bytes)", size);
 }
 
-static weft_status check_bindings(const graph *g, const import_options *options) {
-  for (int i = 0; i < options->constant_count; i++) {
-    const char *name = options->constants[i].name;
-    bool found = false;
-    for (int t = 0; t < g->tensor_count && !found; t++) found = g->tensors[t].data && !strcmp(g->tensors[t].name, name);
-    if (!found) return WEFT_FAIL(WEFT_BAD_INPUT, "the model has no input '%s' to make constant", name);
-  }
-  return WEFT_OK;
-}
-
-static weft_status import_into(const void *bytes, size_t size, const import_options *options, graph *g) {
-  if (size == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "the model file is empty");
-  if (!may_be_onnx(bytes)) return refuse_other_format(bytes, size);
-  WEFT_TRY(import_onnx(bytes, size, options, g));
-  WEFT_TRY(check_bindings(g, options));
-  return graph_check(g);
-}
-
 static weft_status import_text(scanner s, graph **imported) {
   WEFT_TRY(graph_parse(&s.at, s.end, &s.line, imported));
   if (scan_accept(&s, "")) return WEFT_OK;
@@ -73,17 +55,10 @@ weft_status import_model(const void *bytes, size_t size, const import_options *o
   if (options->signature)
     return WEFT_FAIL(WEFT_BAD_INPUT, "no signature '%s': only TFLite files have signatures", options->signature);
   if (has_at(bytes, size, 0, "ML\xefR")) return import_stablehlo(bytes, size, imported);
-  if (size > 0) {
-    scanner text = {bytes, (const char *)bytes + size, 1};
-    if (has_at(bytes, size, 0, byte_order_mark)) text.at += strlen(byte_order_mark);
-    scanner ahead = text;
-    if (scan_accept(&ahead, "graph")) return import_text(text, imported);
-  }
-  WEFT_TRY(graph_create(imported));
-  weft_status status = import_into(bytes, size, options, *imported);
-  if (status != WEFT_OK) {
-    graph_destroy(*imported);
-    *imported = NULL;
-  }
-  return status;
+  if (size == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "the model file is empty");
+  scanner text = {bytes, (const char *)bytes + size, 1};
+  if (has_at(bytes, size, 0, byte_order_mark)) text.at += strlen(byte_order_mark);
+  scanner ahead = text;
+  if (scan_accept(&ahead, "graph")) return import_text(text, imported);
+  return may_be_onnx(bytes) ? import_onnx(bytes, size, options, imported) : refuse_other_format(bytes, size);
 }

@@ -4,25 +4,15 @@
 
 #include "compiler/graph/graph.h"
 
-// Makes the named input a constant, as a scale, a zero point or a shape must be.
 typedef struct {
   const char *name;
   weft_tensor value;
 } import_constant;
 
-// The size of a named dimension of an ONNX model. One that is not given is 1.
-typedef struct {
-  const char *name;
-  int64_t size;
-} import_dimension;
-
 // Zeroed options are the defaults.
 typedef struct {
   const char *path;       // of the model's file, to find its external data; NULL refuses a model that has any
   const char *signature;  // which of a TFLite file's; NULL means serving_default, or the only one
-  int constant_count, dimension_count;
-  const import_constant *constants;
-  const import_dimension *dimensions;
   // The inputs that the user has at hand; a NULL name means the input at that position. The ONNX importer binds one
   // only where it needs a constant, and takes open dimensions from their shapes. An unused offer is no error.
   int offered_count;
@@ -35,11 +25,7 @@ WEFT_CHECKED weft_status import_model(const void *bytes, size_t size, const impo
 
 // The rest is for the importers.
 WEFT_CHECKED weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph **imported);
-// Fills an empty graph, which import_model checks, or destroys on failure.
-WEFT_CHECKED weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph *g);
-
-// The value bound to an input, or NULL. import_model refuses a binding that names no constant of the finished graph.
-const weft_tensor *import_find_constant(const import_options *options, const char *name);
+WEFT_CHECKED weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph **imported);
 
 // Collects the nodes that cannot be imported, so that one message lists them all. Starts zeroed.
 typedef struct {

@@ -5,13 +5,6 @@
 #include "compiler/import/import.h"
 #include "driver/base/hosted/text.h"
 
-const weft_tensor *import_find_constant(const import_options *options, const char *name) {
-  for (int i = 0; i < options->constant_count; i++) {
-    if (strcmp(options->constants[i].name, name) == 0) return &options->constants[i].value;
-  }
-  return NULL;
-}
-
 // The list must leave room in a message for the advice and the file's name.
 enum { LIST_BYTES = 7000, MAX_CAUSES = 100 };
 

@@ -255,7 +255,7 @@ def test_deep_nesting_is_refused(weft):
 
 
 @pytest.mark.parametrize(
-    ("scale", "attributes", "message"), [(2e6, 0, "becomes too long"), (2, 65, "more than 64 attributes")]
+    ("scale", "attributes", "message"), [(5e6, 0, "becomes too long"), (2, 65, "more than 64 attributes")]
 )
 def test_a_small_file_cannot_ask_for_long_work(weft, scale, attributes, message):
     g = Graph()

@@ -1,67 +1,30 @@
-// Operators that pick and copy elements. They commute with dequantising, so they work on the bytes.
+// Operators that pick and copy elements. Those that ONNX Runtime does not fuse across turn a dequantisation into a
+// table.
 #include "compiler/import/onnx/operators.h"
-#include "compiler/import/onnx/quantize.h"
-
-static weft_status concatenate(onnx_importer *im, onnx_value *parts, size_t count) {
-  int axis, *inputs = pool_alloc(&im->memory, count, sizeof *inputs);
-  if (!inputs) return WEFT_NO_MEMORY;
-  weft_type type = parts[0].type;
-  OP_REQUIRE(onnx_attribute(im->node, "axis"), "the axis is missing");
-  WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), type.rank, &axis));
-  for (size_t i = 1; i < count; i++) {
-    OP_REQUIRE(parts[i].type.rank == type.rank, "the inputs differ in rank");
-    type.shape[axis] += parts[i].type.shape[axis];
-  }
-  WEFT_TRY(onnx_align(im, parts, count));
-  for (size_t i = 0; i < count; i++) {
-    WEFT_TRY(onnx_evaluate(im, &parts[i]));
-    inputs[i] = parts[i].tensor;
-  }
-  graph_node node = {
-      .op = GRAPH_CONCAT, .inputs = inputs, .input_count = (int)count, .concat = {onnx_stored_axis(parts, axis)}};
-  return onnx_move(im, node, type, parts);
-}
+#include "compiler/ops/lazy/move.h"
+#include "driver/base/arithmetic.h"
 
 // Where the result is quantised, each part is quantised first, which for 8-bit parts is a table or nothing.
-weft_status onnx_import_concat(onnx_importer *im) {
-  size_t given = im->node->proto->n_input, count = onnx_is_qlinear(im) ? given / 3 : given;
-  OP_SUPPORTS(count <= GRAPH_MAX_ITEMS, "more than %d inputs", GRAPH_MAX_ITEMS);
-  onnx_value *parts = pool_alloc(&im->memory, count, sizeof *parts);
-  if (!parts) return WEFT_NO_MEMORY;
-  onnx_quant quant;
-  WEFT_TRY(onnx_result_quant(im, 0, WEFT_UINT8, &quant));
-  for (size_t i = 0; i < count; i++) {
-    OP_REQUIRE(onnx_input(im->node, i), "input %zu is missing", i);
-    parts[i] = *onnx_input(im->node, i);
-    if (onnx_is_qlinear(im)) WEFT_TRY(onnx_quantized_input(im, 2 + 3 * i, 1, &parts[i]));
-    if (quant.values.count) WEFT_TRY(onnx_quantize(im, &parts[i], &quant));
+lazy onnx_import_concat(builder *b, const onnx_node *node, lazy x) {
+  LAZY_REQUIRE(b, onnx_attribute(node, "axis"), "the axis is missing");
+  int axis = onnx_axis(b, onnx_int(node, "axis", 0), x.type.rank);
+  for (int i = 0; i < node->operand_count; i++) {
+    LAZY_REQUIRE(b, onnx_operand(node, i), "input %d is missing", i);
+    if (node->result.values.count) node->operands[i] = lazy_quantize(b, node->operands[i], node->result);
   }
-  WEFT_TRY(concatenate(im, parts, count));
-  return quant.values.count ? onnx_define_quantized(im, parts[0], &quant) : onnx_define(im, 0, parts[0]);
+  lazy joined = lazy_concat(b, node->operands, node->operand_count, axis);
+  return node->result.values.count ? lazy_dequantize(b, joined, node->result) : joined;
 }
 
-// What is taken of each of the model's axes.
+// What is taken of each axis.
 typedef struct {
   weft_type type;
   int64_t first[WEFT_MAX_RANK], step[WEFT_MAX_RANK];
 } range;
 
-static range whole(const onnx_value *x) { return (range){.type = x->type, .step = {1, 1, 1, 1, 1, 1, 1, 1}}; }
+static range whole(const lazy *x) { return (range){.type = x->type, .step = {1, 1, 1, 1, 1, 1, 1, 1}}; }
 
-static weft_status take_range(onnx_importer *im, onnx_value *x, const range *taken) {
-  int rank = x->type.rank;
-  graph_node node = {.op = GRAPH_SLICE, GRAPH_INPUTS(x->tensor)};
-  for (int i = 0; i < rank; i++) {
-    node.slice.first[i] = taken->first[x->axes[i]];
-    node.slice.step[i] = taken->step[x->axes[i]];
-  }
-
-  return onnx_move(im, node, taken->type, x);
-}
-
-static int64_t clamp(int64_t value, int64_t least, int64_t most) {
-  return value > most ? most : value < least ? least : value;
-}
+static int64_t clamp(int64_t value, int64_t low, int64_t high) { return least(most(value, low), high); }
 
 static void narrow_axis(range *taken, int axis, int64_t start, int64_t end, int64_t step) {
   int64_t size = taken->type.shape[axis];
@@ -76,67 +39,96 @@ static void narrow_axis(range *taken, int axis, int64_t start, int64_t end, int6
   taken->step[axis] = step;
 }
 
-weft_status onnx_import_slice(onnx_importer *im) {
-  onnx_value x;
-  onnx_list starts, ends, axes, steps;
-  unsigned set;
-  WEFT_TRY(onnx_settled_input(im, &x));
-  WEFT_TRY(onnx_ints(im, "starts", 1, &starts));
-  WEFT_TRY(onnx_ints(im, "ends", 2, &ends));
-  WEFT_TRY(onnx_ints(im, "axes", 3, &axes));
-  WEFT_TRY(onnx_ints(im, "steps", 4, &steps));
-  WEFT_TRY(onnx_axis_set(&axes, x.type.rank, &set));
-  OP_REQUIRE(ends.count == starts.count && (!axes.given || axes.count == starts.count) &&
-                 (!steps.given || steps.count == starts.count),
-             "starts, ends, axes and steps differ in length");
+lazy onnx_import_slice(builder *b, const onnx_node *node, lazy x) {
+  onnx_list starts = onnx_ints(b, node, "starts", 1), ends = onnx_ints(b, node, "ends", 2);
+  onnx_list axes = onnx_ints(b, node, "axes", 3), steps = onnx_ints(b, node, "steps", 4);
+  onnx_axis_set(b, axes, x.type.rank);
+  LAZY_REQUIRE(b,
+               ends.count == starts.count && (!axes.given || axes.count == starts.count) &&
+                   (!steps.given || steps.count == starts.count),
+               "starts, ends, axes and steps differ in length");
   range taken = whole(&x);
   for (size_t i = 0; i < starts.count; i++) {
-    int axis;
-    WEFT_TRY(op_axis(axes.given ? axes.items[i] : (int64_t)i, x.type.rank, &axis));
-    OP_REQUIRE(!steps.given || steps.items[i] != 0, "a step is 0");
+    int axis = onnx_axis(b, axes.given ? axes.items[i] : (int64_t)i, x.type.rank);
+    LAZY_REQUIRE(b, !steps.given || steps.items[i] != 0, "a step is 0");
     narrow_axis(&taken, axis, starts.items[i], ends.items[i], steps.given ? steps.items[i] : 1);
   }
-  WEFT_TRY(take_range(im, &x, &taken));
-  return onnx_define(im, 0, x);
+  return lazy_slice(b, x, taken.first, taken.step, taken.type);
 }
 
-weft_status onnx_import_split(onnx_importer *im) {
-  onnx_value x;
-  onnx_list sizes;
-  int axis;
-  size_t count = im->node->proto->n_output;
-  WEFT_TRY(onnx_settled_input(im, &x));
-  WEFT_TRY(onnx_ints(im, "split", 1, &sizes));
-  WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), x.type.rank, &axis));
-  OP_REQUIRE(count > 0 && (!sizes.count || sizes.count == count), "%zu sizes for %zu outputs", sizes.count, count);
-  int64_t size = x.type.shape[axis], even = (size + (int64_t)count - 1) / (int64_t)count;
+lazy onnx_import_split(builder *b, const onnx_node *node, lazy x) {
+  size_t count = node->proto->n_output;
+  onnx_list sizes = onnx_ints(b, node, "split", 1);
+  int axis = onnx_axis(b, onnx_int(node, "axis", 0), x.type.rank);
+  lazy source = lazy_settle(b, lazy_tabulate(b, x));
+  LAZY_REQUIRE(b, count > 0 && (!sizes.count || sizes.count == count), "%zu sizes for %zu outputs", sizes.count, count);
+  int64_t size = x.type.shape[axis], even = divide_up(size, (int64_t)count);
   range taken = whole(&x);
-  for (size_t i = 0; i < count; i++) {
-    int64_t left = size - taken.first[axis], own = sizes.count ? sizes.items[i] : even < left ? even : left;
-    OP_REQUIRE(own >= 0 && own <= left && (i + 1 < count || own == left), "the sizes do not add up to %lld",
-               (long long)size);
-    onnx_value part = x;
+  for (size_t i = 0; i < count; taken.first[axis] += taken.type.shape[axis], i++) {
+    int64_t left = size - taken.first[axis], own = sizes.count ? sizes.items[i] : least(even, left);
+    LAZY_REQUIRE(b, own >= 0 && own <= left && (i + 1 < count || own == left), "the sizes do not add up to %lld",
+                 (long long)size);
     taken.type.shape[axis] = own;
-    WEFT_TRY(take_range(im, &part, &taken));
-    WEFT_TRY(onnx_define(im, i, part));
-    taken.first[axis] += own;
+    lazy part = lazy_slice(b, source, taken.first, taken.step, taken.type);
+    if (i == 0) x = part;
+    onnx_define(node, i, part);
   }
-  return WEFT_OK;
+  return x;
 }
 
-weft_status onnx_import_gather(onnx_importer *im) {
-  onnx_value x;
-  int axis, indices;
-  WEFT_TRY(onnx_settled_input(im, &x));
-  WEFT_TRY(onnx_arrange(im, &x, NULL));
-  WEFT_TRY(onnx_dense(im, *onnx_input(im->node, 1), &indices));
-  WEFT_TRY(op_axis(onnx_int(im->node, "axis", 0), x.type.rank, &axis));
-  weft_type picks = onnx_tensor_type(im, indices), type = x.type;
-  OP_SUPPORTS(type.rank - 1 + picks.rank <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
-  type.rank = axis;
-  for (int i = 0; i < picks.rank; i++) type.shape[type.rank++] = picks.shape[i];
-  for (int i = axis + 1; i < x.type.rank; i++) type.shape[type.rank++] = x.type.shape[i];
-  WEFT_TRY(
-      onnx_move(im, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(x.tensor, indices), .gather = {axis}}, type, &x));
-  return onnx_define(im, 0, x);
+lazy onnx_import_gather(builder *b, const onnx_node *node, lazy x) {
+  int axis = onnx_axis(b, onnx_int(node, "axis", 0), x.type.rank);
+  return lazy_gather(b, lazy_tabulate(b, x), axis, node->operands[1]);
+}
+
+lazy onnx_import_tile(builder *b, const onnx_node *node, lazy x) {
+  onnx_list times = onnx_ints(b, node, "repeats", 1);
+  LAZY_REQUIRE(b, times.count == (size_t)x.type.rank, "expected a count for each of %d axes", x.type.rank);
+  x = lazy_tabulate(b, x);
+  for (int i = 0; i < x.type.rank; i++)
+    x = lazy_extend(b, x, i, 0, x.type.shape[i] * (clamp(times.items[i], 0, INT32_MAX) - 1), LAZY_WRAP);
+  return x;
+}
+
+// Pads the bytes if one of them stands for the fill, as the zero point does for 0. Otherwise pads the values.
+static lazy pad_constant(builder *b, const onnx_node *node, lazy x, const int64_t *before, const int64_t *after) {
+  lazy fill = onnx_operand(node, 2) ? node->operands[2] : lazy_scalar(b, x.type.dtype, onnx_float(node, "value", 0));
+  fill = lazy_evaluate(b, lazy_reshape(b, fill, (weft_type){0}));
+  int table = x.type.dtype == WEFT_FLOAT32 && fill.type.dtype == WEFT_FLOAT32 ? lazy_table(b, &x) : GRAPH_NONE;
+  LAZY_STOP_IF_FAILED(b);
+  const float *values = table == GRAPH_NONE ? NULL : builder_data(b, table), *wanted = builder_data(b, fill.tensor);
+  for (int i = 0; values && wanted && i <= UINT8_MAX; i++) {
+    if (values[i] != *wanted) continue;
+    fill = lazy_constant(b, (weft_type){.dtype = builder_dtype(b, x.tensor)}, &(uint8_t){i});
+    // The runtime folds zero padding into a convolution or pool that follows, which can then still be fused.
+    return lazy_pad(b, *wanted == 0 ? x : lazy_tabulate(b, x), before, after, fill);
+  }
+  return lazy_pad(b, lazy_evaluate(b, x), before, after, fill);
+}
+
+static weft_status read_pads(builder *b, const onnx_node *node, int rank, int64_t cells[2][WEFT_MAX_RANK]) {
+  onnx_list pads = onnx_ints(b, node, "pads", 1), axes = onnx_ints(b, node, "axes", 3);
+  size_t count = axes.given ? axes.count : (size_t)rank;
+  WEFT_TRY(b->status);
+  OP_REQUIRE(pads.count == 2 * count, "expected %zu pads, got %zu", 2 * count, pads.count);
+  for (size_t i = 0; i < pads.count && b->status == WEFT_OK; i++) {
+    OP_REQUIRE(pads.items[i] > INT32_MIN && pads.items[i] < INT32_MAX, "a pad is out of range");
+    cells[i / count][onnx_axis(b, axes.given ? axes.items[i % count] : (int64_t)(i % count), rank)] = pads.items[i];
+  }
+  return b->status;
+}
+
+lazy onnx_import_pad(builder *b, const onnx_node *node, lazy x) {
+  static const lazy_extension extensions[] = {LAZY_EDGE, LAZY_REFLECT, LAZY_WRAP};
+  int64_t cells[2][WEFT_MAX_RANK] = {0};
+  int mode = ONNX_CHOICE(node, "mode", "constant", "edge", "reflect", "wrap");
+  LAZY_TRY(b, read_pads(b, node, x.type.rank, cells));
+  LAZY_REQUIRE(b, mode >= 0, "unknown mode");
+  if (mode == 0) return pad_constant(b, node, lazy_settle(b, x), cells[0], cells[1]);
+  x = lazy_tabulate(b, x);
+  for (int i = 0; i < x.type.rank; i++) {
+    LAZY_SUPPORTS(b, cells[0][i] >= 0 && cells[1][i] >= 0, "negative pads need the mode \"constant\"");
+    x = lazy_extend(b, x, i, cells[0][i], cells[1][i], extensions[mode - 1]);
+  }
+  return x;
 }

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "compiler/import/onnx/importer.h"
+#include "compiler/import/onnx/operators.h"
 
-// Attributes are searched one by one, and Resize does so for each position.
+// Attributes are searched one by one.
 enum { MAX_ATTRIBUTES = 64 };
 
 // An entry of the graph that defines a name.
@@ -19,18 +20,6 @@ static int by_text(const void *a, const void *b) { return strcmp(*(const char *c
 
 onnx_name *onnx_find_name(const onnx_importer *im, const char *text) {
   return bsearch(&text, im->names, im->name_count, sizeof *im->names, by_text);
-}
-
-const char *onnx_node_name(const onnx_node *node) {
-  const Onnx__NodeProto *proto = node->proto;
-  return *onnx_text(proto->name) || proto->n_output == 0 ? onnx_text(proto->name) : proto->output[0];
-}
-
-bool onnx_is(const onnx_node *node, const char *op) { return node && node->op && strcmp(node->op->name, op) == 0; }
-
-onnx_node *onnx_sole_consumer(const onnx_name *name) {
-  if (!name || name->is_output || name->consumer_count != 1) return NULL;
-  return name->consumers[0]->inputs[0] == name ? name->consumers[0] : NULL;
 }
 
 // An initialiser may also be listed as an input, as old files must. It is then a constant.
@@ -50,8 +39,8 @@ static weft_status collect_names(onnx_importer *im, const Onnx__GraphProto *prot
   size_t most = proto->n_initializer + proto->n_input, count = 0;
   for (size_t i = 0; i < proto->n_node; i++) most += proto->node[i]->n_output;
   OP_SUPPORTS(most <= GRAPH_MAX_ITEMS, "the graph is past the limit of %d values", GRAPH_MAX_ITEMS);
-  definition *entries = pool_alloc(&im->memory, most, sizeof *entries);
-  im->names = pool_alloc(&im->memory, most, sizeof *im->names);
+  definition *entries = pool_alloc(&im->context.memory, most, sizeof *entries);
+  im->names = pool_alloc(&im->context.memory, most, sizeof *im->names);
   if (!entries || !im->names) return WEFT_NO_MEMORY;
   for (size_t i = 0; i < proto->n_initializer; i++)
     entries[count++] = (definition){onnx_text(proto->initializer[i]->name), .initializer = proto->initializer[i]};
@@ -71,8 +60,8 @@ static weft_status connect(onnx_importer *im, onnx_node *node) {
   const Onnx__NodeProto *proto = node->proto;
   OP_SUPPORTS(!node->op || proto->n_attribute <= MAX_ATTRIBUTES, "node '%s' has more than %d attributes",
               onnx_node_name(node), MAX_ATTRIBUTES);
-  node->inputs = pool_alloc(&im->memory, proto->n_input + 1, sizeof(onnx_name *));
-  node->outputs = pool_alloc(&im->memory, proto->n_output + 1, sizeof(onnx_name *));
+  node->inputs = pool_alloc(&im->context.memory, proto->n_input + 1, sizeof(onnx_name *));
+  node->outputs = pool_alloc(&im->context.memory, proto->n_output + 1, sizeof(onnx_name *));
   if (!node->inputs || !node->outputs) return WEFT_NO_MEMORY;
   for (size_t i = 0; i < proto->n_output; i++)
     if (*proto->output[i]) node->outputs[i] = onnx_find_name(im, proto->output[i]);
@@ -82,7 +71,7 @@ static weft_status connect(onnx_importer *im, onnx_node *node) {
     OP_REQUIRE(name, "node '%s' reads '%s', which nothing defines", onnx_node_name(node), proto->input[i]);
     if (onnx_needs_constant(node, i)) name->is_parameter = true;
     if (onnx_is(node, "Shape")) continue;
-    name->consumers = pool_grow(&im->memory, name->consumers, name->consumer_count, sizeof(onnx_node *));
+    name->consumers = pool_grow(&im->context.memory, name->consumers, name->consumer_count, sizeof(onnx_node *));
     if (!name->consumers) return WEFT_NO_MEMORY;
     name->consumers[name->consumer_count++] = node;
   }
@@ -94,8 +83,8 @@ static weft_status sort_nodes(onnx_importer *im) {
   struct visit {
     size_t next_input;
     bool started, placed;
-  } *visits = pool_alloc(&im->memory, im->node_count, sizeof *visits);
-  int *stack = pool_alloc(&im->memory, im->node_count, sizeof *stack), placed = 0;
+  } *visits = pool_alloc(&im->context.memory, im->node_count, sizeof *visits);
+  int *stack = pool_alloc(&im->context.memory, im->node_count, sizeof *stack), placed = 0;
   if (!visits || !stack) return WEFT_NO_MEMORY;
   for (int root = 0; root < im->node_count; root++) {
     int depth = 0;
@@ -123,14 +112,15 @@ weft_status onnx_link(onnx_importer *im, const Onnx__GraphProto *proto) {
   OP_SUPPORTS(proto->n_node <= GRAPH_MAX_ITEMS, "the graph is past the limit of %d nodes", GRAPH_MAX_ITEMS);
   OP_SUPPORTS(proto->n_sparse_initializer == 0, "sparse initialisers are not supported");
   im->node_count = (int)proto->n_node;
-  im->nodes = pool_alloc(&im->memory, proto->n_node, sizeof *im->nodes);
-  im->order = pool_alloc(&im->memory, proto->n_node, sizeof(onnx_node *));
+  im->nodes = pool_alloc(&im->context.memory, proto->n_node, sizeof *im->nodes);
+  im->order = pool_alloc(&im->context.memory, proto->n_node, sizeof(onnx_node *));
   if (!im->nodes || !im->order) return WEFT_NO_MEMORY;
   WEFT_TRY(collect_names(im, proto));
   for (int i = 0; i < im->node_count; i++) {
     onnx_node *node = &im->nodes[i];
-    *node = (onnx_node){.proto = proto->node[i], .op = onnx_find_operator(proto->node[i])};
-    WEFT_TRY(graph_add_layer(im->g, onnx_node_name(node), onnx_text(node->proto->op_type), &node->layer));
+    *node = (onnx_node){.proto = proto->node[i], .op = onnx_find_operator(proto->node[i]), .context = &im->context};
+    node->layer = builder_layer(im->b, onnx_node_name(node), onnx_text(node->proto->op_type));
+    WEFT_TRY(im->b->status);
     WEFT_TRY(connect(im, node));
   }
   OP_REQUIRE(proto->n_output > 0, "the graph has no outputs");

@@ -2,8 +2,6 @@
 // for as long as that saves more transposed axes than it adds.
 #include "compiler/import/onnx/runtime_layout.h"
 
-static bool has_trait(const onnx_node *node, unsigned trait) { return node->op && node->op->traits & trait; }
-
 static bool transposes(const onnx_node *node) {
   return onnx_is(node, "Conv") || onnx_is(node, "QLinearConv") || onnx_is(node, "Transpose");
 }
@@ -14,17 +12,14 @@ static bool vanishes(const onnx_node *node) {
          onnx_is(node, "Dropout");
 }
 
-void onnx_survey_layout(onnx_importer *im) {
-  for (int i = im->node_count - 1; i >= 0; i--) {
-    const onnx_node *node = im->order[i];
-    const onnx_name *result = node->outputs[0];
-    bool blocks = has_trait(node, ONNX_PINS_LAYOUT);
-    for (size_t k = 0; result && k < node->proto->n_input; k++) {
-      onnx_name *input = node->inputs[k];
-      if (!input) continue;
-      input->meets_transpose |= transposes(node) || (!blocks && result->meets_transpose);
-      input->pinned |= input->is_output || blocks || (vanishes(node) && result->pinned);
-    }
+void onnx_survey_layout(const onnx_node *node) {
+  const onnx_name *result = node->outputs[0];
+  bool blocks = onnx_has_trait(node, ONNX_PINS_LAYOUT);
+  for (size_t k = 0; result && k < node->proto->n_input; k++) {
+    onnx_name *input = node->inputs[k];
+    if (!input) continue;
+    input->meets_transpose |= transposes(node) || (!blocks && result->meets_transpose);
+    input->pinned |= input->is_output || blocks || (vanishes(node) && result->pinned);
   }
 }
 
@@ -43,9 +38,24 @@ static int input_cost(const onnx_name *name) {
 
 bool onnx_runs_channels_last(const onnx_node *node, const weft_type *result) {
   if (transposes(node)) return true;
-  if (has_trait(node, ONNX_PINS_LAYOUT) || !node->outputs[0]) return false;
-  if (vanishes(node) || onnx_is(node, "MaxPool")) return node->inputs[0]->channels_last;
+  if (onnx_has_trait(node, ONNX_PINS_LAYOUT) || !node->outputs[0]) return false;
+  if (vanishes(node) || onnx_is(node, "MaxPool")) return node->inputs[0] && node->inputs[0]->channels_last;
   int cost = node->outputs[0]->meets_transpose ? 0 : long_axes(result);
   for (size_t i = 0; i < node->proto->n_input; i++) cost += input_cost(node->inputs[i]);
   return cost < 0;
+}
+
+bool onnx_swaps_addends(const onnx_node *node) {
+  const weft_type *a = &node->operands[0].type, *b = &node->operands[1].type;
+  weft_type sum;
+  if (op_broadcast(a, b, &sum) != WEFT_OK) return false;
+  const lazy *image = &node->operands[!lazy_is_channels_last(node->operands)];
+  bool last = onnx_runs_channels_last(node, &sum) && image->type.rank == sum.rank;
+  int common = last ? sum.rank : a->rank + b->rank - sum.rank;
+  for (int i = sum.rank - 1; i >= 0 && (i >= sum.rank - common || i == sum.rank - 1); i--) {
+    int back = sum.rank - (last ? image->axes[i] : i);
+    if (back <= a->rank && a->shape[a->rank - back] > 1) return false;
+    if (back <= b->rank && b->shape[b->rank - back] > 1) return true;
+  }
+  return true;
 }

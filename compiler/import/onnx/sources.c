@@ -2,33 +2,38 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/import/onnx/value.h"
+#include "compiler/import/onnx/importer.h"
 
-static weft_status define_tensor(onnx_importer *im, onnx_name *name, const weft_type *type, const void *data) {
-  int tensor;
-  WEFT_TRY(graph_add_tensor(im->g, name->text, type, data, &tensor));
-  name->value = onnx_plain(im, tensor);
+// An input of the graph if there is no data.
+static weft_status define_tensor(builder *b, onnx_name *name, const weft_type *type, const void *data) {
+  name->value = lazy_of(b, data ? builder_constant(b, *type, data) : builder_input(b, name->text, *type));
   name->defined = true;
-  if (data) onnx_earn_fold_budget(im, type);
-  return WEFT_OK;
+  builder_name(b, name->value.tensor, name->text);
+  return b->status;
 }
 
 static weft_status load_initializer(onnx_importer *im, onnx_name *name) {
   weft_tensor tensor;
   weft_status status = onnx_read_tensor(name->initializer, im->options->path, &tensor);
   if (status == WEFT_UNSUPPORTED && !name->is_output) {
-    name->refusal = pool_format(&im->memory, "%s", weft_last_error());
+    name->refusal = pool_format(&im->context.memory, "%s", weft_last_error());
     return name->refusal ? WEFT_OK : WEFT_NO_MEMORY;
   }
-  if (status == WEFT_OK) status = define_tensor(im, name, &tensor.type, tensor.data);
+  if (status == WEFT_OK) status = define_tensor(im->b, name, &tensor.type, tensor.data);
   free(tensor.data);
   name->half = name->initializer->data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
   return weft_error_at(status, "initialiser '%s'", name->text);
 }
 
+// The size of a named dimension.
+typedef struct {
+  const char *name;
+  int64_t size;
+} dimension;
+
 typedef struct {
   int count;
-  import_dimension *items;
+  dimension *items;
 } dimensions;
 
 static const Onnx__TensorShapeProto *declared_shape(const onnx_name *name) {
@@ -36,17 +41,17 @@ static const Onnx__TensorShapeProto *declared_shape(const onnx_name *name) {
   return type && type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE ? type->tensor_type->shape : NULL;
 }
 
-static const char *dimension_name(const Onnx__TensorShapeProto__Dimension *dimension) {
-  return dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? dimension->dim_param : "";
+static const char *dimension_name(const Onnx__TensorShapeProto__Dimension *declared) {
+  return declared->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM ? declared->dim_param : "";
 }
 
 static int64_t dimension_size(onnx_importer *im, const dimensions *known, const onnx_name *name, int axis) {
   const Onnx__TensorShapeProto *shape = declared_shape(name);
-  const Onnx__TensorShapeProto__Dimension *dimension = shape->dim[axis];
-  if (dimension->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && dimension->dim_value >= 0)
-    return dimension->dim_value;
+  const Onnx__TensorShapeProto__Dimension *declared = shape->dim[axis];
+  if (declared->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE && declared->dim_value >= 0)
+    return declared->dim_value;
   for (int i = 0; i < known->count; i++)
-    if (strcmp(known->items[i].name, dimension_name(dimension)) == 0) return known->items[i].size;
+    if (strcmp(known->items[i].name, dimension_name(declared)) == 0) return known->items[i].size;
   if (axis == 0) return 1;
   if (name->offer && (size_t)name->offer->type.rank == shape->n_dim) return name->offer->type.shape[axis];
   im->guessed = name->text;
@@ -67,20 +72,21 @@ static weft_status declared_type(onnx_importer *im, const dimensions *known, onn
 }
 
 static weft_status load_input(onnx_importer *im, const dimensions *known, onnx_name *name) {
-  const weft_tensor *bound = import_find_constant(im->options, name->text);
-  if (!bound && name->is_parameter) bound = name->offer;
-  if (name->initializer && !bound) return WEFT_OK;
+  const weft_tensor *bound = name->is_parameter ? name->offer : NULL;
+  if (name->initializer) return WEFT_OK;
   weft_type type;
   WEFT_TRY(declared_type(im, known, name, &type));
   if (bound) {
     OP_REQUIRE(bound->type.dtype == type.dtype, "expected %s, got %s", weft_dtype_name(type.dtype),
                weft_dtype_name(bound->type.dtype));
-    return define_tensor(im, name, &bound->type, bound->data);
+    WEFT_TRY(define_tensor(im->b, name, &bound->type, bound->data));
+    im->b->notes[name->value.tensor].bound = true;
+    return WEFT_OK;
   }
-  WEFT_TRY(define_tensor(im, name, &type, NULL));
+  WEFT_TRY(define_tensor(im->b, name, &type, NULL));
   name->varies = true;
   im->last_public = name->value.tensor;
-  return graph_add_input(im->g, name->value.tensor);
+  return WEFT_OK;
 }
 
 static void match_offers(onnx_importer *im, const Onnx__GraphProto *proto) {
@@ -99,17 +105,15 @@ static void match_offers(onnx_importer *im, const Onnx__GraphProto *proto) {
 // Sizes each name of a dimension that an offered input has past axis 0. Axis 0 of an offer may be a stack of samples.
 static weft_status collect_dimensions(onnx_importer *im, const Onnx__GraphProto *proto, dimensions *known) {
   const import_options *options = im->options;
-  known->items = pool_alloc(&im->memory, options->dimension_count + (size_t)options->offered_count * WEFT_MAX_RANK,
-                            sizeof *known->items);
+  known->items = pool_alloc(&im->context.memory, (size_t)options->offered_count * WEFT_MAX_RANK, sizeof *known->items);
   if (!known->items) return WEFT_NO_MEMORY;
-  for (int i = 0; i < options->dimension_count; i++) known->items[known->count++] = options->dimensions[i];
   for (size_t i = 0; i < proto->n_input; i++) {
     const onnx_name *name = onnx_find_name(im, onnx_text(proto->input[i]->name));
     const Onnx__TensorShapeProto *shape = declared_shape(name);
     if (!shape || !name->offer || shape->n_dim != (size_t)name->offer->type.rank) continue;
     for (size_t axis = 1; axis < shape->n_dim; axis++)
       if (*dimension_name(shape->dim[axis]))
-        known->items[known->count++] = (import_dimension){shape->dim[axis]->dim_param, name->offer->type.shape[axis]};
+        known->items[known->count++] = (dimension){shape->dim[axis]->dim_param, name->offer->type.shape[axis]};
   }
   return WEFT_OK;
 }
