@@ -25,4 +25,7 @@ WEFT_CHECKED weft_status container_write(const program *p, container_purpose pur
 // The program has passed program_check, and is what the runtime would run.
 WEFT_CHECKED weft_status container_unpack(const uint8_t *bytes, size_t size, program **unpacked);
 
+// The same with no copy: it takes over `bytes`, which come from malloc, even if it fails.
+WEFT_CHECKED weft_status container_adopt(uint8_t *bytes, size_t size, program **unpacked);
+
 #endif

@@ -1,6 +1,7 @@
 // An image as a program, for the tools. The graph is read from the tables that the runtime runs, so what the verifier
-// proves holds for the firmware too. The code and the constants stay in the program's copy of the file.
+// proves holds for the firmware too. The code and the constants stay in the file's bytes.
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/program/assembly.h"
@@ -173,19 +174,17 @@ static weft_status check_file(const uint8_t *bytes, size_t size) {
   return WEFT_FAIL(WEFT_BAD_INPUT, "the program file is damaged: its checksum is wrong");
 }
 
-static weft_status read_image(const uint8_t *bytes, size_t size, program *p) {
+static weft_status read_image(uint8_t *bytes, size_t size, program *p) {
   WEFT_TRY(graph_create(&p->graph));
-  uint8_t *copy = pool_copy(&p->graph->memory, bytes, size);
-  if (!copy) return WEFT_NO_MEMORY;
-  WEFT_TRY(check_file(copy, size));
-  reader r = {.im = (const image *)copy, .p = p, .g = p->graph};
+  WEFT_TRY(check_file(bytes, size));
+  reader r = {.im = (const image *)bytes, .p = p, .g = p->graph};
   image_config(r.im, &p->config);
   WEFT_TRY(weft_config_check(&p->config));
   memcpy(p->region_bytes, r.im->region_bytes, sizeof p->region_bytes);
   p->writable_regions = r.im->writable;
   p->instr_count = r.im->code.count;
-  p->code = copy + r.im->code.at;
-  p->constants = copy + r.im->constants;
+  p->code = bytes + r.im->code.at;
+  p->constants = bytes + r.im->constants;
   WEFT_TRY(read_graph(&r));
   WEFT_TRY(read_steps(&r));
   WEFT_TRY(assembly_is_bare(p) ? check_bare(p) : graph_check(p->graph));
@@ -193,16 +192,23 @@ static weft_status read_image(const uint8_t *bytes, size_t size, program *p) {
   return check_homes(&r);
 }
 
-weft_status container_unpack(const uint8_t *bytes, size_t size, program **unpacked) {
-  *unpacked = NULL;
-  if (container_recognize(bytes, size) && size > IMAGE_MAGIC_BYTES && bytes[IMAGE_MAGIC_BYTES] == 1) {
-    return version1_unpack(bytes, size, unpacked);
-  }
-  program *p;
+weft_status container_adopt(uint8_t *bytes, size_t size, program **unpacked) {
+  program *p = NULL;
   weft_config config = weft_config_reference();
-  WEFT_TRY(program_create(&config, &p));
-  weft_status status = read_image(bytes, size, p);
+  bool is_version1 = container_recognize(bytes, size) && size > IMAGE_MAGIC_BYTES && bytes[IMAGE_MAGIC_BYTES] == 1;
+  weft_status status = is_version1 ? version1_unpack(bytes, size, &p) : program_create(&config, &p);
+  if (is_version1 || status != WEFT_OK) {
+    free(bytes);
+  } else {
+    status = read_image(p->file = bytes, size, p);
+  }
   if (status != WEFT_OK) program_destroy(p);
   *unpacked = status == WEFT_OK ? p : NULL;
   return status;
+}
+
+weft_status container_unpack(const uint8_t *bytes, size_t size, program **unpacked) {
+  *unpacked = NULL;
+  uint8_t *copy = malloc(size ? size : 1);
+  return copy ? container_adopt(memcpy(copy, bytes, size), size, unpacked) : WEFT_OUT_OF_MEMORY();
 }

@@ -14,6 +14,7 @@ void program_destroy(program *p) {
   if (!p) return;
   if (p->graph) graph_destroy(p->graph);
   pool_free(&p->memory);
+  free(p->file);
   free(p);
 }
 

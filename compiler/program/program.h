@@ -32,7 +32,8 @@ typedef struct {
 } program_choice;
 
 typedef struct weft_program {
-  pool memory;  // owns everything but the graph
+  pool memory;  // owns everything but the graph and the file
+  void *file;   // or NULL: the image that it was read from, which its code, its constants and its graph point into
   weft_config config;
   graph *graph;  // after the passes; an instruction's layer tag indexes its layers
   uint32_t instr_count;

@@ -6,13 +6,18 @@
 
 enum { ERROR_LINE = 64 };
 
+static weft_status open_core(weft_device *device, const weft_platform *platform) {
+  WEFT_TRY(weft_core_open(&device->core, platform));
+  return weft_error_at(weft_config_check(&device->core.config), "the core's registers");
+}
+
 static weft_status open_simulator(weft_device *device, const weft_device_options *options) {
   if (options->memory) return WEFT_FAIL(WEFT_BAD_INPUT, "`memory` needs a `platform`; a back end has its own");
   WEFT_TRY(sim_open(&device->sim, options));
   device->memory = device->sim.memory.bytes;
   device->heap.capacity = device->sim.memory.size;
   weft_platform platform = sim_platform(&device->sim);
-  WEFT_TRY(weft_core_open(&device->core, &platform));
+  WEFT_TRY(open_core(device, &platform));
   return options->waves ? weft_device_start_waves(device, options->waves) : device_start_environment_waves(device);
 }
 
@@ -27,7 +32,7 @@ static weft_status open_platform(weft_device *device, const weft_device_options 
     return WEFT_FAIL(WEFT_BAD_INPUT, "a `platform` needs `memory` and `memory_bytes`");
   }
   const weft_platform *platform = options->platform;
-  WEFT_TRY(weft_core_open(&device->core, platform));
+  WEFT_TRY(open_core(device, platform));
   uint64_t base;
   WEFT_TRY(platform->translate(platform->context, options->memory, options->memory_bytes, &base));
   if ((base | (uintptr_t)options->memory) % WEFT_ALIGNMENT || (base + options->memory_bytes - 1) >> 32) {

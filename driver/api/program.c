@@ -78,8 +78,8 @@ weft_status weft_program_load(const char *path, weft_program **loaded) {
   uint8_t *bytes;
   size_t size;
   WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
-  weft_status status = weft_program_from_bytes(bytes, size, loaded);
-  free(bytes);
+  weft_status status = container_adopt(bytes, size, loaded);
+  if (status == WEFT_OK) status = build_admit(NULL, loaded);
   return weft_error_at(status, "%s", path);
 }
 

@@ -25,12 +25,12 @@ weft_status weft_type_check(const weft_type *type) {
   }
   // Empty axes count as 1, so that every product of some of the extents is in range too.
   char text[WEFT_TYPE_TEXT_BYTES];
-  int64_t room = INT32_MAX / (int64_t)dtypes[type->dtype].bytes;
+  int32_t room = INT32_MAX / (int32_t)dtypes[type->dtype].bytes;
   for (int axis = 0; axis < type->rank; axis++) {
     int64_t extent = type->shape[axis];
     if (extent < 0) return WEFT_FAIL(WEFT_BAD_INPUT, "%s has a negative extent", weft_type_text(type, text));
     if (extent > room) return WEFT_FAIL(WEFT_UNSUPPORTED, "%s is past the limit of 2 GiB", weft_type_text(type, text));
-    if (extent > 0) room /= extent;
+    if (extent > 0) room /= (int32_t)extent;
   }
   return WEFT_OK;
 }

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "driver/base/layer_tag.h"
 #include "weft_core.h"
@@ -65,7 +66,7 @@ static weft_status identify(weft_core *core) {
   }
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     WEFT_TRY(read_register(core, WEFT_REG_PARAMETERS + 4 * i, &value));
-    WEFT_TRY(weft_config_set(&core->config, i, value));
+    memcpy((char *)&core->config + weft_parameters[i].offset, &value, sizeof value);
   }
   return WEFT_OK;
 }

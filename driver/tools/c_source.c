@@ -84,7 +84,9 @@ static void print_source(const image *im, const names *n, FILE *out) {
   print_kernels(im, "extern const weft_kernel ", ";\n", out);
   fprintf(out, "static const weft_kernel *const %s_kernels[] = {", n->lower);
   print_kernels(im, "&", ", ", out);
-  fprintf(out, "NULL};\n\n_Alignas(WEFT_ALIGNMENT) static const unsigned char %s_bytes[%u] = {", n->lower, im->bytes);
+  fprintf(out, "NULL};\n\n// For a linker script to put where the core can read it.\n");
+  fprintf(out, "#ifdef __ELF__\n__attribute__((section(\".rodata.weft_image\")))\n#endif\n");
+  fprintf(out, "_Alignas(WEFT_ALIGNMENT) static const unsigned char %s_bytes[%u] = {", n->lower, im->bytes);
   for (uint32_t i = 0; i < im->bytes; i++) fprintf(out, "%s%d,", i % BYTES_A_LINE ? "" : "\n  ", ((uint8_t *)im)[i]);
   fprintf(out, "\n};\n\nconst weft_image %s_image = {%s_bytes, sizeof %s_bytes, %s_kernels};\n", n->lower, n->lower,
           n->lower, n->lower);

@@ -3,7 +3,9 @@ BENCHES += bench-cycles bench-shapes bench-speed
 SIGNOFFS += random-layers
 BENCH_PYTHON = PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 
-$(BUILD)/tests/compile-copies: $(call objects,tests/bench/compile_copies.c) $$(LIB)
+$(BUILD)/tests/compile-copies: $(call objects,tests/bench/compile_copies.c)
+$(BUILD)/tests/load-program: $(call objects,tests/bench/load_program.c)
+$(BUILD)/tests/compile-copies $(BUILD)/tests/load-program: $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
@@ -14,7 +16,7 @@ bench-cycles: built
 bench-shapes: built
 	$(BENCH_PYTHON) tests/bench/shapes.py
 
-bench-speed: built $(BUILD)/tests/compile-copies
+bench-speed: built $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program
 	$(BENCH_PYTHON) tests/bench/speed.py
 
 hold-cycles: built $(TOOLS)/ready

@@ -46,6 +46,7 @@ def bounded(name, value, most):
 def compiler_table():
     with tempfile.NamedTemporaryFile(suffix=".weft") as program:
         compiled = median_run(measure.WEFT, "compile", measure.model_file("resnet50"), "-o", program.name)
+        loads = [float(measure.run(measure.BUILD / "tests/load-program", program.name).output) for _ in range(3)]
     interpreted = median_run(measure.WEFT, *measure.one_sample("resnet50"), "--backend", "func", "--quiet")
     tool, model = measure.BUILD / "tests" / "compile-copies", measure.model_file("resnet18")
     one, many = median_run(tool, model, 1), median_run(tool, model, COPIES)
@@ -53,6 +54,7 @@ def compiler_table():
     rows = [
         bounded("Compile resnet50, seconds", compiled.seconds, 5),
         bounded("Compile resnet50, MB", compiled.megabytes, 500),
+        bounded("Load resnet50's program file onto a device, seconds", statistics.median(loads), 0.1),
         bounded("Compile and run resnet50 on func, seconds", interpreted.seconds, 3),
         bounded(f"{growth}, compile time", float(many.output) / float(one.output), COPIES * GROWTH_TARGET),
         bounded(f"{growth}, memory", many.megabytes / one.megabytes, COPIES * GROWTH_TARGET),

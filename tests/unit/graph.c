@@ -144,6 +144,19 @@ TEST(each_rule_rounds_its_own_way) {
   CHECK_EQUAL(numerics_quantize(GRAPH_RULE_ONNX, -2.5F, 1, 1, -128, 127), -1);
 }
 
+TEST(a_fixed_scale_is_the_rounded_fraction_and_its_exponent) {
+  FOR_SEEDS(2000) {
+    // Few bits, so that ties are common.
+    double scale = ldexp((double)test_between(-(INT64_C(1) << 33), INT64_C(1) << 33), (int)test_between(-60, 0));
+    int shift;
+    int64_t multiplier = llround(ldexp(frexp(scale, &shift), 31));
+    numerics_scale got = numerics_fixed_scale(scale);
+    CHECK(shift < -31 || (got.multiplier == multiplier && got.shift == shift));
+  }
+  CHECK(numerics_fixed_scale(0).multiplier == 0 && numerics_fixed_scale(0).shift == 0);
+  CHECK_EQUAL(numerics_fixed_scale(NAN).shift, NUMERICS_MAX_SHIFT + 1);
+}
+
 TEST(extreme_scales_and_sums) {
   numerics_scale nearly_one = numerics_fixed_scale(1 - 0x1p-40);
   CHECK(nearly_one.multiplier == 1 << 30 && nearly_one.shift == 1);
