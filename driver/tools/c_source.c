@@ -92,20 +92,20 @@ static void print_source(const image *im, const names *n, FILE *out) {
           n->lower, n->lower);
 }
 
-// Neither file takes its name until both are written, since a header of another program would size the arena wrongly.
+static weft_status write_file(const char *path, void (*print)(const image *, const names *, FILE *), const image *im,
+                              const names *n) {
+  file_writer writer;
+  WEFT_TRY(file_begin(path, &writer));
+  print(im, n, writer.stream);
+  return file_finish(&writer, WEFT_OK);
+}
+
+// The source comes last, so that a build which goes by its date tries again after any failure.
 static weft_status write_both(const image *im, const char *path) {
   names n;
-  file_writer header, source;
   WEFT_TRY(name_all(path, &n));
-  WEFT_TRY(file_begin(n.header, &header));
-  print_header(im, &n, header.stream);
-  weft_status status =
-      fflush(header.stream) == 0 ? file_begin(path, &source) : WEFT_FAIL(WEFT_IO, "cannot write %s", n.header);
-  if (status == WEFT_OK) {
-    print_source(im, &n, source.stream);
-    status = file_finish(&source, WEFT_OK);
-  }
-  return file_finish(&header, status);
+  WEFT_TRY(write_file(n.header, print_header, im, &n));
+  return write_file(path, print_source, im, &n);
 }
 
 weft_status c_source_save_output(const weft_program *p, const char *path) {

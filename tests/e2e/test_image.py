@@ -1,5 +1,6 @@
 """The image's size, its form as C source, and the library that firmware links."""
 
+import itertools
 import re
 import struct
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 
 GRAPH = "tests/formats/1/model.graph"
 MODELS = "ad01 conv_onnx_u8u8 encoder_block hello_world kws micro_speech mnist_onnx mobilenet_v2 resnet8".split()
+MODELS += ["resnet8_onnx_qdq", "resnet18", "resnet50"]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -56,6 +58,25 @@ def test_only_wefts_own_header_is_replaced(weft, root):
     assert "mine.h is in the way" in weft.refuses("compile", root / GRAPH, "-o", "mine.c")
     assert (weft.folder / "mine.h").read_text() == "int mine;\n"
     assert not (weft.folder / "mine.c").exists()
+
+
+@pytest.mark.parametrize("kind", ["allocation", "write"])
+def test_a_failure_leaves_whole_files_and_the_old_source(weft, root, build, kind):
+    failing = {"LD_PRELOAD": str(build / "tests/failing.so"), "FAIL": kind, "FAILED": str(weft.folder / "failed")}
+    files, pairs = [weft.folder / "net.c", weft.folder / "net.h"], []
+    for source in root / "docs/examples/matmul.s", root / "waves/example.s":
+        weft("asm", source, "-o", "net.c")
+        pairs.append([file.read_bytes() for file in files])
+    for call in itertools.count(1):
+        for file, old in zip(files, pairs[0], strict=True):
+            file.write_bytes(old)
+        done = weft("asm", source, "-o", "net.c", status=None, env={**failing, "FAIL_AT": str(call)})
+        left = [file.read_bytes() for file in files]
+        assert left in ([pairs[0], [pairs[0][0], pairs[1][1]]] if done.returncode else pairs[1:]), call
+        if not (weft.folder / "failed").exists():
+            break
+        (weft.folder / "failed").unlink()
+    assert call > 2
 
 
 def test_the_library_needs_only_strings_and_mathematics(build):

@@ -63,7 +63,6 @@ def each_failure(weft, build, kind, arguments, **variables):
 
 WRITERS = {
     "compile": ("compile", "wide.graph", "-o", "out/p.weft"),
-    "c": ("compile", "wide.graph", "-o", "out/p.c"),
     "disasm": ("disasm", "wide.graph", "-o", "out/p.s"),
     "run": ("run", "m.graph", "-i", "x.npz", "--backend", "func", "-o", "out/y.npz", "--dump-layers", "out"),
     "extract": ("extract", "wide.graph", "--layer", 0, "-o", "out"),

@@ -238,7 +238,7 @@ TEST(damage_to_any_word_of_the_tables_is_refused_or_harmless) {
   size_t tables = stored()->constants + stored()->region_bytes[IMAGE_CONSTANT_REGION], refused = 0, tried = 0;
   for (size_t at = 0; at < options.image.size - 4; at = at + 4 == sizeof(image) ? tables / 4 * 4 : at + 4) {
     uint32_t *word = (uint32_t *)(b.cached + at), original = *word;
-    const uint32_t values[] = {original + 1, original - 1, original + BETWEEN_BYTES, original ^ 0x80000000, 0,
+    const uint32_t values[] = {original + 1, original - 1, original - 2 * BETWEEN_BYTES, original ^ 0x80000000, 0,
                                UINT32_MAX};
     for (size_t i = 0; i < sizeof values / sizeof *values; i++, tried++) {
       *word = values[i];
