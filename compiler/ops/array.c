@@ -128,3 +128,8 @@ int builder_select(builder *b, int condition, int where_true, int where_false) {
   graph_node node = {.op = GRAPH_SELECT, GRAPH_INPUTS(condition, where_true, where_false)};
   return builder_map(b, node, builder_dtype(b, where_true));
 }
+
+int builder_table(builder *b, int x, weft_dtype dtype, const uint8_t entries[256]) {
+  int table = builder_constant(b, (weft_type){dtype, 1, {256}}, entries);
+  return builder_infer(b, (graph_node){.op = GRAPH_TABLE, GRAPH_INPUTS(x, table)}, dtype);
+}

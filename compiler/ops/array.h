@@ -25,4 +25,7 @@ int builder_binary(builder *b, array_binary function, int x, int y);
 int builder_compare(builder *b, array_comparison function, int x, int y);
 int builder_select(builder *b, int condition, int where_true, int where_false);
 
+// `entries` has a value of `dtype` for each byte of x, read as unsigned.
+int builder_table(builder *b, int x, weft_dtype dtype, const uint8_t entries[256]);
+
 #endif

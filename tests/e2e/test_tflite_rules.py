@@ -140,6 +140,7 @@ ACCEPTED = [
     case("SOFTMAX", [fed(quant=(2.0**-25, 0))], BETA, (1 / 256, -128)),
     case("LOGISTIC", [fed()], None, (1 / 256, -100)),
     case("ADD", [fed(value=0), fed(value=0)], options("Add"), (2.0**-19, 0)),
+    case("MUL", [fed(value=99), fixed(99, STEP, np.int8)], options("Mul", fusedActivationFunction=3), (13, 0)),
     product("FULLY_CONNECTED", bias=(0.259, 0)),
     product("CONV_2D", bias=(0.3, 0)),
     case("RESHAPE", [fed(quant=OTHER), [8]]),

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "compiler/import/tflite/convert.h"
-#include "compiler/ops/table.h"
 #include "driver/base/kernels/numerics.h"
 
 enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0, SOFTMAX_BETA = 0, L2_FUSED = 0 };
@@ -112,16 +111,16 @@ weft_status tflite_relu(const tflite_op *op) {
 weft_status tflite_prelu(const tflite_op *op) {
   builder *b = op->b;
   const tflite_value *x = &op->inputs[0], *slope = &op->inputs[1];
-  graph_node product = {.op = GRAPH_MULTIPLY, GRAPH_INPUTS(x->index, slope->index), .input_quant[1] = slope->quant};
+  graph_node product = {.op = GRAPH_MULTIPLY, .input_quant[1] = slope->quant};
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &product));
   WEFT_TRY(tflite_need_quantized(op, slope));
   weft_type type;
   WEFT_TRY(op_broadcast(&x->type, &slope->type, &type));
   OP_REQUIRE(weft_type_equal(&type, &x->type), "the slope changes the input's shape");
   WEFT_TRY(look_up(op, x->index, rescaled, FUSED_NONE));
-  int falling = builder_infer(b, product, op->declared->type.dtype);
-  int negative = builder_compare(b, ARRAY_LESS, x->index, builder_scalar(b, type.dtype, x->quant.zeros[0]));
-  return tflite_result(op, builder_tabulate(b, builder_select(b, negative, falling, op->outputs[0])));
+  lazy falling = tflite_map(op, product);
+  lazy negative = lazy_compare(b, ARRAY_LESS, lazy_of(b, x->index), lazy_scalar(b, type.dtype, x->quant.zeros[0]));
+  return tflite_result(op, lazy_dense(b, lazy_select(b, negative, falling, lazy_of(b, op->outputs[0]))));
 }
 
 weft_status tflite_quantize(const tflite_op *op) {

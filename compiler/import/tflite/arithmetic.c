@@ -1,6 +1,5 @@
 // Element-wise arithmetic and reductions.
 #include "compiler/import/tflite/convert.h"
-#include "compiler/ops/table.h"
 #include "driver/base/kernels/numerics.h"
 
 enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
@@ -18,11 +17,16 @@ static bool only_compares(const tflite_op *op) {
 
 static weft_status quantized_binary(const tflite_op *op, graph_op kind) {
   const tflite_value *x = op->inputs;
-  graph_node node = {.op = kind, GRAPH_INPUTS(x[0].index, x[1].index), .input_quant[1] = x[1].quant};
+  graph_node node = {.op = kind, .input_quant[1] = x[1].quant};
   WEFT_TRY(tflite_quantize_node(op, BINARY_FUSED, &node));
   WEFT_TRY(tflite_need_quantized(op, &x[1]));
   OP_REQUIRE(kind == GRAPH_MULTIPLY || numerics_tflite_add_scale(&node).shift <= 0, "the output's scale is too small");
-  return tflite_result(op, builder_tabulate(op->b, builder_infer(op->b, node, op->declared->type.dtype)));
+  int y = lazy_dense(op->b, tflite_map(op, node));
+  // A table that changes nothing has been left out. The layer keeps one, and so its place on the device.
+  uint8_t same[256];
+  for (int i = 0; i < 256; i++) same[i] = (uint8_t)i;
+  bool is_input = y == x[0].index || y == x[1].index;
+  return tflite_result(op, is_input ? builder_table(op->b, y, op->declared->type.dtype, same) : y);
 }
 
 weft_status tflite_binary(const tflite_op *op) {
@@ -32,6 +36,9 @@ weft_status tflite_binary(const tflite_op *op) {
     if (op->code == TFLITE_SUB) return quantized_binary(op, GRAPH_SUBTRACT);
     if (op->code == TFLITE_MUL) return quantized_binary(op, GRAPH_MULTIPLY);
     if (op->code == TFLITE_SQUARED_DIFFERENCE) return quantized_binary(op, GRAPH_SQUARED_DIFFERENCE);
+    if (only_compares(op))
+      return tflite_result(op,
+                           lazy_dense(b, tflite_map(op, (graph_node){.op = GRAPH_BINARY, .binary = {op->function}})));
   }
   tflite_range range;
   if (!only_compares(op)) WEFT_TRY(need_plain(&op->inputs[0]));
@@ -41,7 +48,7 @@ weft_status tflite_binary(const tflite_op *op) {
     y = tflite_guard(b, op->function == ARRAY_DIVIDE ? ARRAY_DIVISOR : ARRAY_EXPONENT, y, 0);
   y = builder_binary(b, op->function, op->inputs[0].index, y);
   if (op->code == TFLITE_SQUARED_DIFFERENCE) y = builder_binary(b, ARRAY_MULTIPLY, y, y);
-  return tflite_result(op, builder_tabulate(b, tflite_clamp_float(b, y, range)));
+  return tflite_result(op, tflite_clamp_float(b, y, range));
 }
 
 weft_status tflite_unary(const tflite_op *op) {

@@ -5,6 +5,7 @@
 
 #include "compiler/import/tflite/flatbuffer.h"
 #include "compiler/import/tflite/schema.h"
+#include "compiler/ops/lazy/map.h"
 #include "compiler/ops/move.h"
 
 // A copy of what is known of a tensor, which stays valid as the graph grows.
@@ -99,6 +100,9 @@ int tflite_clamp_float(builder *b, int x, tflite_range range);
 int32_t tflite_stored_bound(const tflite_op *op, float bound);
 // Sets the node's quantisation from the first input and the output, and its clamp from that field.
 WEFT_CHECKED weft_status tflite_quantize_node(const tflite_op *op, int fused_field, graph_node *node);
+
+// Applies an element-wise node to both inputs. On functions of one 8-bit tensor and single constants, that is a table.
+lazy tflite_map(const tflite_op *op, graph_node node);
 
 // ---- rules.c: what TFLite's kernels demand before they run, and as they run.
 

@@ -96,3 +96,16 @@ weft_status tflite_quantize_node(const tflite_op *op, int fused_field, graph_nod
   node->high = tflite_stored_bound(op, range.high);
   return WEFT_OK;
 }
+
+static bool is_single(const tflite_value *x) { return x->data && weft_type_elements(&x->type) == 1; }
+
+// lazy_map would reshape one of two arrays that differ in rank, and take a clamp from 0 to 0 for none.
+lazy tflite_map(const tflite_op *op, graph_node node) {
+  const tflite_value *x = op->inputs;
+  bool may_be_table = is_single(&x[0]) || is_single(&x[1]) || x[0].type.rank == x[1].type.rank;
+  node.inputs = (int[]){x[0].index, x[1].index}, node.input_count = 2;
+  if (!may_be_table || (node.output_quant.count && !node.low && !node.high))
+    return lazy_of(op->b, builder_infer(op->b, node, op->declared->type.dtype));
+  return lazy_map(op->b, node, op->declared->type.dtype,
+                  (lazy[]){lazy_of(op->b, x[0].index), lazy_of(op->b, x[1].index)}, 2);
+}

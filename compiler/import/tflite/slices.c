@@ -1,6 +1,5 @@
 // Operators that join tensors or take parts of them.
 #include "compiler/import/tflite/convert.h"
-#include "compiler/ops/table.h"
 #include "driver/base/kernels/numerics.h"
 
 enum { CONCAT_AXIS, CONCAT_FUSED };
