@@ -13,8 +13,8 @@ typedef struct {
 typedef struct {
   const char *path;       // of the model's file, to find its external data; NULL refuses a model that has any
   const char *signature;  // which of a TFLite file's; NULL means serving_default, or the only one
-  // The inputs that the user has at hand; a NULL name means the input at that position. The ONNX importer binds one
-  // only where it needs a constant, and takes open dimensions from their shapes. An unused offer is no error.
+  // The inputs that the user has at hand; a NULL name means the input at that position. Open dimensions take their
+  // shapes, and the ONNX importer binds one where it needs a constant. An unused offer is no error.
   int offered_count;
   const import_constant *offered;
 } import_options;

@@ -302,6 +302,7 @@ def test_an_int8_sum_is_the_uint8_one_moved_down(weft):
 def test_every_operator_is_listed_and_tested(root):
     known = set(re.findall(r"\[TFLITE_(\w+)\] = \{tflite", (root / "compiler/import/tflite/operators.c").read_text()))
     assert "CONV_2D" in known
+    known = known - {"CUSTOM"} | {"TFLite_Detection_PostProcess"}
     assert known <= set(re.findall(r"`(\w+)`", (root / "docs/operators.md").read_text()))
     assert known <= set(re.findall(r'"(\w+)"', "".join(p.read_text() for p in root.glob("tests/e2e/*tflite*.py"))))
 
@@ -412,14 +413,14 @@ def test_a_float_model_is_told_how_to_quantise(weft):
 
 
 def test_all_unsupported_operators_are_listed_at_once(weft):
-    codes = ["TOPK_V2", "RELU", "MyOwnOp", "TOPK_V2", "CUMSUM"]
+    codes = ["UNIQUE", "RELU", "MyOwnOp", "UNIQUE", "WHERE"]
     tensors = [Tensor(f"t{i}", np.zeros((1, 4), np.int8), (0.5, 0)) for i in range(len(codes) + 1)]
     operators = [Operator(code, [tensors[i]], [tensors[i + 1]], None) for i, code in enumerate(codes)]
     message = refusal(weft, write(tensors[:1], operators, tensors[-1:]))
     assert "4 nodes are not supported" in message
-    assert "TOPK_V2: unsupported operator: 't1', 't4'" in message
+    assert "UNIQUE: unsupported operator: 't1', 't4'" in message
     assert "CUSTOM MyOwnOp: unsupported operator: 't3'" in message
-    assert "CUMSUM: unsupported operator: 't5'" in message
+    assert "WHERE: unsupported operator: 't5'" in message
     assert "quantis" not in message
 
 

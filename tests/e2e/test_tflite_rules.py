@@ -49,7 +49,7 @@ def product(code, dtype=np.int8, weights=STEP, bias=(0.25, 0), kind=None, shape=
 
 
 JOIN, BETA, PAIRS = options("Concatenation"), options("Softmax", beta=1), [[0, 0], [0, 0]]
-SAME_SCALE = "must have those of the output"
+SAME_SCALE = "must have those of 'y0'"
 
 # The oracle returns an error.
 REJECTED = [
@@ -110,6 +110,11 @@ REJECTED = [
     (case("GATHER", [fed(), [0, -1]], options("Gather")), "the index is negative at element 1"),
     (case("GATHER", [fed(), whole([0, -1])], options("Gather")), "the index is negative at element 1"),
     (case("GATHER", [fed(), whole([0, 1])], options("Gather")), "index 1 is outside"),
+    (case("GATHER_ND", [fed(), whole([0, -1])]), "the index is negative at element 1"),
+    (case("GATHER_ND", [fed(), whole([1, 0])]), "index 2 is outside"),
+    (case("EMBEDDING_LOOKUP", [whole([0, 2]), fed((2, 2))], dtype=np.int8), "index 2 is outside"),
+    (case("FLOOR_DIV", [fed(quant=None, dtype=np.float32), fixed(0, None, np.float32)], None, None), "divisor is 0"),
+    (case("FLOOR_MOD", [whole(7), whole([1, 0])], None, None), "the divisor is 0 at element 1"),
     (case("POW", [whole(2), whole([1, -1])], None, None), "exponent is negative at element 1"),
     (case("RSQRT", [fed((2,), (0.5, 3), value=[3, 2])]), "under the root is negative at element 1"),
 ]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import flatbuffers
 import numpy as np
 import tensorflow as tf
+from flatbuffers import flexbuffers
 from tensorflow.lite.python import schema_py_generated as schema
 
 
@@ -19,6 +20,7 @@ class Tensor:
     quant: tuple | None = None  # (scale or scales, zero point or zero points)
     axis: int = 0  # of the scales
     constant: bool = False
+    open_axes: tuple = ()
 
     @property
     def shape(self):
@@ -39,7 +41,7 @@ class Operator:
     code: str
     inputs: list
     outputs: list
-    options: object
+    options: object  # a dict for a custom operator
 
 
 def options(kind, **fields):
@@ -66,6 +68,8 @@ def _write_tensor(tensor, buffers):
     written = schema.TensorT()
     written.name = tensor.name
     written.shape = list(tensor.shape)
+    if tensor.open_axes:
+        written.shapeSignature = [-1 if i in tensor.open_axes else extent for i, extent in enumerate(tensor.shape)]
     written.type = getattr(schema.TensorType, tensor.dtype.name.upper())
     if tensor.constant:
         written.buffer = len(buffers)
@@ -106,7 +110,9 @@ def write(inputs, operators, outputs, old=False):
         written.opcodeIndex = codes.index(operator.code)
         written.inputs = [index.get(t, -1) for t in operator.inputs]
         written.outputs = [index[t] for t in operator.outputs]
-        if operator.options:
+        if isinstance(operator.options, dict):
+            written.customOptions = np.frombuffer(flexbuffers.Dumps(operator.options), np.uint8)
+        elif operator.options:
             written.builtinOptions = operator.options
             written.builtinOptionsType = getattr(schema.BuiltinOptions, type(operator.options).__name__[:-1])
         subgraph.operators.append(written)
@@ -142,7 +148,8 @@ class Network:
         outputs = [Tensor(self._name(code), np.zeros((), dtype or like.dtype), quant) for _ in range(count)]
         self.operators.append(Operator(code, inputs, outputs, options))
         fed = [t for t in dict.fromkeys(inputs) if t and not t.constant]
-        values = oracle(write(fed, self.operators[-1:], outputs), [t.value for t in fed])
+        kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if code == "CUMSUM" else "BUILTIN_REF"
+        values = oracle(write(fed, self.operators[-1:], outputs), [t.value for t in fed], kernels)
         for tensor in outputs:
             tensor.value = np.asarray(values[tensor.name])
         return outputs

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "compiler/import/stablehlo/translate.h"
-#include "compiler/ops/move.h"
+#include "compiler/ops/pick.h"
 
 static int rank_of(const operation *o, int i) { return builder_type(o->b, operand(o, i)).rank; }
 
@@ -67,17 +67,6 @@ static int concatenate(const operation *o) {
   return builder_concat(o->b, parts, o->op->operand_count, attribute_int(o, 0));
 }
 
-// `starts` is [count, axes->count]. The result is [count, elements of a slice].
-static int gather_slices(builder *b, int x, int starts, const vhlo_ints *axes, weft_type slice) {
-  if (b->status != WEFT_OK || !builder_try(b, weft_type_check(&slice))) return BUILDER_FAILED;
-  graph_node node = {.op = GRAPH_GATHER_SLICES, GRAPH_INPUTS(x, starts)};
-  if (axes->count > WEFT_MAX_RANK) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "a slice has more starts than axes");
-  memcpy(node.gather_slices.axes, axes->at, axes->count * sizeof *axes->at);
-  memcpy(node.gather_slices.shape, slice.shape, slice.rank * sizeof *slice.shape);
-  return builder_node(b, node,
-                      (weft_type){slice.dtype, 2, {builder_type(b, starts).shape[0], weft_type_elements(&slice)}});
-}
-
 static int dynamic_slice(const operation *o) {
   vhlo_ints axes = {.count = rank_of(o, 0)};
   if (o->op->operand_count != 1 + axes.count || o->type.rank != axes.count) return bad_axis(o);
@@ -88,51 +77,17 @@ static int dynamic_slice(const operation *o) {
     parts[axis] = builder_reshape(o->b, operand(o, 1 + axis), BUILDER_SHAPE(1, 1));
   }
   int starts = builder_concat(o->b, parts, axes.count, 1);
-  return builder_reshape(o->b, gather_slices(o->b, operand(o, 0), starts, &axes, o->type), o->type);
-}
-
-// The start as a float64 from 0 to `room`. That type orders every kind of index, and holds those in range exactly.
-static int clamp_start(builder *b, int start, int64_t room) {
-  int inputs[] = {builder_convert(b, start, WEFT_FLOAT64), builder_scalar(b, WEFT_FLOAT64, 0),
-                  builder_scalar(b, WEFT_FLOAT64, (double)room)};
-  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, .inputs = inputs, .input_count = 3}, WEFT_FLOAT64);
-}
-
-// Lengthens an axis of x by `room` zeros, of which the clamped scalar `start` go before it.
-static int shift_along(builder *b, int x, int axis, int start, int64_t room) {
-  if (room == 0) return x;
-  int zero = builder_scalar(b, builder_dtype(b, x), 0), before = clamp_start(b, start, room);
-  double known;
-  if (builder_is_scalar(b, before, &known))
-    return builder_spread_axis(b, x, zero, axis, (int64_t)known, room - (int64_t)known, 0);
-  weft_type type = builder_type(b, x);
-  type.shape[axis] += room;
-  int first = builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_FLOAT64, (double)room), before);
-  first = builder_reshape(b, builder_convert(b, first, WEFT_INT32), BUILDER_SHAPE(1, 1));
-  int padded = builder_spread_axis(b, x, zero, axis, room, room, 0);
-  return builder_reshape(b, gather_slices(b, padded, first, &(vhlo_ints){.count = 1, .at = {axis}}, type), type);
-}
-
-// Moves the update into place along each axis, and chooses between it and the first operand by a mask moved likewise.
-// `function` combines old and new elements, or is -1 to replace them. Nothing changes unless the scalar `wanted` holds.
-static int update_window(const operation *o, int update, const int *starts, int wanted, int function) {
-  builder *b = o->b;
-  int mask = builder_broadcast(b, wanted, builder_type(b, update));
-  for (int axis = 0; axis < o->type.rank && b->status == WEFT_OK; axis++) {
-    int64_t room = o->type.shape[axis] - builder_type(b, update).shape[axis];
-    if (room < 0) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the update is larger than the operand");
-    update = shift_along(b, update, axis, starts[axis], room);
-    mask = shift_along(b, mask, axis, starts[axis], room);
-  }
-  if (function >= 0) update = builder_binary(b, function, operand(o, 0), update);
-  return builder_select(b, mask, update, operand(o, 0));
+  return builder_reshape(o->b, builder_gather_slices(o->b, operand(o, 0), starts, axes.at, axes.count, o->type),
+                         o->type);
 }
 
 static int dynamic_update_slice(const operation *o) {
-  if (o->op->operand_count != 2 + o->type.rank || rank_of(o, 1) != o->type.rank) return bad_axis(o);
+  if (o->op->operand_count != 2 + o->type.rank || rank_of(o, 0) != o->type.rank || rank_of(o, 1) != o->type.rank)
+    return bad_axis(o);
   int starts[WEFT_MAX_RANK] = {0};
   for (int axis = 0; axis < o->type.rank; axis++) starts[axis] = operand(o, 2 + axis);
-  return update_window(o, operand(o, 1), starts, builder_scalar(o->b, WEFT_BOOL, 1), -1);
+  return builder_update_slice(o->b, operand(o, 0), operand(o, 1), starts, builder_scalar(o->b, WEFT_BOOL, 1),
+                              GRAPH_NONE);
 }
 
 static bool body_replaces(const mlir_op *op) {
@@ -153,7 +108,7 @@ static int scatter(const operation *o) {
     return BUILDER_FAIL(b, WEFT_UNSUPPORTED,
                         "Weft updates one block at a time, indexed by integers and slices of step 1. Use jnp.where "
                         "with a mask, or run this step on the CPU");
-  weft_type window = o->type, updates = builder_type(b, operand(o, 2));
+  weft_type window = builder_type(b, operand(o, 0)), updates = builder_type(b, operand(o, 2));
   int starts[WEFT_MAX_RANK] = {0}, inside = builder_scalar(b, WEFT_BOOL, 1);
   for (int axis = 0, next = 0; axis < window.rank; axis++) {
     starts[axis] = builder_scalar(b, WEFT_INT32, 0), window.shape[axis] = 1;
@@ -167,10 +122,10 @@ static int scatter(const operation *o) {
     if (axis < 0 || axis >= window.rank) return bad_axis(o);
     int start = builder_reshape(b, builder_slice_axis(b, vector, 0, i, 1, 1), (weft_type){0});
     starts[axis] = builder_convert(b, start, WEFT_FLOAT64);
-    int both[] = {starts[axis], clamp_start(b, starts[axis], o->type.shape[axis] - window.shape[axis])};
+    int both[] = {starts[axis], builder_clamp_start(b, starts[axis], o->type.shape[axis] - window.shape[axis])};
     inside = builder_binary(b, ARRAY_AND, inside, builder_compare(b, ARRAY_EQUAL, both[0], both[1]));
   }
-  return update_window(o, builder_reshape(b, operand(o, 2), window), starts, inside, function);
+  return builder_update_slice(o->b, operand(o, 0), builder_reshape(b, operand(o, 2), window), starts, inside, function);
 }
 
 // The indices as [count, components], from a tensor that has the components on one axis, or on none past its last.
@@ -192,7 +147,7 @@ static int gather(const operation *o) {
   weft_type slice = builder_type(o->b, operand(o, 0)), grouped = {.rank = 0};
   memcpy(slice.shape, attribute_list(o, SLICE_SIZES, slice.rank).at, sizeof slice.shape);
   int starts = index_rows(o, attribute_int(o, VECTOR_AXIS), axes.count);
-  int slices = gather_slices(o->b, operand(o, 0), starts, &axes, slice);
+  int slices = builder_gather_slices(o->b, operand(o, 0), starts, axes.at, axes.count, slice);
   // The slices have the batch axes first and the offset axes last, where the result may mix them.
   int64_t order[WEFT_MAX_RANK] = {0};
   for (int is_offset = 0; is_offset < 2; is_offset++)

@@ -4,7 +4,7 @@
 #include "compiler/import/tflite/convert.h"
 #include "driver/base/kernels/numerics.h"
 
-enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0, SOFTMAX_BETA = 0, L2_FUSED = 0 };
+enum { SOFTMAX_BETA = 0, L2_FUSED = 0 };
 
 static float gelu(const tflite_op *op, float x) {
   if (!tflite_byte_option(op, GELU_APPROXIMATE)) return 0.5F * x * erfcf(x * (float)-M_SQRT1_2);
@@ -17,6 +17,7 @@ static float real_function(const tflite_op *op, float x) {
     case TFLITE_TANH: return tanhf(x);
     case TFLITE_ELU: return x < 0 ? expm1f(x) : x;
     case TFLITE_EXP: return expf(x);
+    case TFLITE_LOG: return x > 0 ? logf(x) : -INFINITY;
     default: return gelu(op, x);
   }
 }
@@ -92,7 +93,8 @@ static weft_status look_up(const tflite_op *op, int x, step_function *function, 
 
 weft_status tflite_activation(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0], *y = op->declared;
-  if (!op_is_8bit(x->type.dtype) && op->function != GRAPH_NONE) return tflite_unary(op);
+  if (x->type.dtype == WEFT_FLOAT32) return tflite_float_activation(op);
+  if (!op_is_8bit(x->type.dtype) && op->code == TFLITE_ABS) return tflite_unary(op);
   int32_t zero = graph_zero(&x->quant, 0);
   if (op->code == TFLITE_LOGISTIC) WEFT_TRY(tflite_need_output_quant(op, 1.0F / 256, 0, graph_zero(&y->quant, 0)));
   OP_REQUIRE(op->code != TFLITE_HARD_SWISH || graph_scale(&x->quant, 0) / 128 / graph_scale(&y->quant, 0) < 1,
@@ -112,11 +114,12 @@ weft_status tflite_prelu(const tflite_op *op) {
   builder *b = op->b;
   const tflite_value *x = &op->inputs[0], *slope = &op->inputs[1];
   graph_node product = {.op = GRAPH_MULTIPLY, .input_quant[1] = slope->quant};
-  WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &product));
-  WEFT_TRY(tflite_need_quantized(op, slope));
   weft_type type;
   WEFT_TRY(op_broadcast(&x->type, &slope->type, &type));
   OP_REQUIRE(weft_type_equal(&type, &x->type), "the slope changes the input's shape");
+  if (type.dtype == WEFT_FLOAT32) return tflite_float_activation(op);
+  WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &product));
+  WEFT_TRY(tflite_need_quantized(op, slope));
   WEFT_TRY(look_up(op, x->index, rescaled, FUSED_NONE));
   lazy falling = tflite_map(op, product);
   lazy negative = lazy_compare(b, ARRAY_LESS, lazy_of(b, x->index), lazy_scalar(b, type.dtype, x->quant.zeros[0]));
@@ -171,9 +174,10 @@ weft_status tflite_log_softmax(const tflite_op *op) {
 
 weft_status tflite_l2_normalization(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
+  OP_REQUIRE(!tflite_byte_option(op, L2_FUSED), "has a fused activation");
+  if (x->type.dtype == WEFT_FLOAT32) return tflite_float_activation(op);
   WEFT_TRY(tflite_need_quantized(op, x));
   WEFT_TRY(tflite_need_output_quant(op, 1.0F / 128, 0, op_lowest(x->type.dtype) + 128));
-  OP_REQUIRE(!tflite_byte_option(op, L2_FUSED), "has a fused activation");
   graph_node node = {.op = GRAPH_L2_NORMALIZE, GRAPH_INPUTS(x->index), .input_quant = {x->quant}};
   return tflite_result(op, builder_infer(op->b, node, x->type.dtype));
 }

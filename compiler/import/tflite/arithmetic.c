@@ -3,6 +3,7 @@
 #include "driver/base/kernels/numerics.h"
 
 enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
+enum { CUMSUM_EXCLUSIVE, CUMSUM_BACKWARDS };
 
 static weft_status need_plain(const tflite_value *x) {
   bool quantized = op_is_8bit(x->type.dtype) || (x->type.dtype == WEFT_INT16 && x->quant.count);
@@ -51,6 +52,13 @@ weft_status tflite_binary(const tflite_op *op) {
   return tflite_result(op, tflite_clamp_float(b, y, range));
 }
 
+weft_status tflite_add_n(const tflite_op *op) {
+  int sum = op->inputs[0].index;
+  WEFT_TRY(need_plain(&op->inputs[0]));
+  for (int i = 1; i < op->input_count; i++) sum = builder_binary(op->b, ARRAY_ADD, sum, op->inputs[i].index);
+  return tflite_result(op, sum);
+}
+
 weft_status tflite_unary(const tflite_op *op) {
   builder *b = op->b;
   int x = op->inputs[0].index;
@@ -97,6 +105,20 @@ weft_status tflite_reduce(const tflite_op *op) {
   weft_type result = builder_without_axes(x->type, axes, tflite_byte_option(op, REDUCE_KEEP_AXES));
   bool pools = op->function == ARRAY_ADD || op->function == ARRAY_MAXIMUM;
   return (pools && op_is_8bit(x->type.dtype) && x->quant.count ? reduce_as_pool : reduce_on_host)(op, axes, result);
+}
+
+weft_status tflite_cumsum(const tflite_op *op) {
+  const tflite_value *x = &op->inputs[0];
+  int64_t given;
+  int axis;
+  WEFT_TRY(need_plain(x));
+  WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
+  WEFT_TRY(op_axis(given, x->type.rank, &axis));
+  graph_node node = {
+      .op = GRAPH_CUMULATIVE_SUM,
+      GRAPH_INPUTS(x->index),
+      .cumulative_sum = {axis, tflite_byte_option(op, CUMSUM_EXCLUSIVE), tflite_byte_option(op, CUMSUM_BACKWARDS)}};
+  return tflite_result(op, builder_node(op->b, node, x->type));
 }
 
 weft_status tflite_arg_max(const tflite_op *op) {

@@ -33,6 +33,7 @@ typedef struct {
   tflite_code code;
   int function;  // from its row of the table
   flat_table options;
+  flat_vector custom_options;
   int input_count, output_count;
   const tflite_value *inputs;    // at least TFLITE_INPUT_SLOTS; those that the converter requires are present
   const tflite_value *declared;  // the outputs, as the file describes them
@@ -48,11 +49,10 @@ typedef enum {
   TFLITE_MIXES_TYPES,
 } tflite_rule;
 
-// An activation whose function is GRAPH_NONE has only a quantised kernel.
 typedef struct {
   tflite_converter *convert;  // NULL if there is none
   int required_inputs, optional_inputs;
-  int function;  // an array_unary, array_binary or tflite_fused, for a converter that serves several operators
+  int function;  // one of choices.h or a tflite_fused, for a converter that serves several operators
   tflite_rule rule;
 } tflite_operator;
 extern const tflite_operator tflite_operators[TFLITE_CODE_COUNT];
@@ -113,6 +113,7 @@ WEFT_CHECKED weft_status tflite_need_output_quant(const tflite_op *op, float sca
 // The option that repeats the number of inputs or outputs, or the output's index type, agrees with them.
 WEFT_CHECKED weft_status tflite_need_count(const tflite_op *op, int count);
 WEFT_CHECKED weft_status tflite_need_index_type(const tflite_op *op);
+WEFT_CHECKED weft_status tflite_need_no_zero_point(const tflite_value *x);
 // Of a product whose inputs are the data, the weights and the bias.
 WEFT_CHECKED weft_status tflite_check_weights(const tflite_op *op, bool per_channel);
 // A copy of x that fails the run, or the import if x is a constant, unless x - zero suits the role.
@@ -126,13 +127,21 @@ tflite_converter tflite_conv, tflite_transposed_conv, tflite_fully_connected, tf
 tflite_converter tflite_activation, tflite_relu, tflite_prelu, tflite_quantize, tflite_dequantize, tflite_softmax,
     tflite_log_softmax, tflite_l2_normalization;
 // arithmetic.c
-tflite_converter tflite_binary, tflite_unary, tflite_cast, tflite_reduce, tflite_arg_max;
+tflite_converter tflite_binary, tflite_add_n, tflite_unary, tflite_cast, tflite_reduce, tflite_cumsum, tflite_arg_max;
+// floats.c
+tflite_converter tflite_float_activation;
+int tflite_float_pool(const tflite_op *op, const graph_window *window);
+// logic.c
+tflite_converter tflite_compare, tflite_select, tflite_floor_div, tflite_floor_mod;
+// picks.c
+tflite_converter tflite_gather, tflite_gather_nd, tflite_embedding_lookup, tflite_update_slice, tflite_top_k;
+// detection.c
+tflite_converter tflite_detection;
 // shapes.c
 tflite_converter tflite_reshape, tflite_squeeze, tflite_expand_dims, tflite_shape, tflite_transpose, tflite_broadcast,
-    tflite_pad, tflite_batch_blocks, tflite_depth_blocks;
+    tflite_broadcast_args, tflite_zeros_like, tflite_pad, tflite_batch_blocks, tflite_depth_blocks;
 // slices.c
-tflite_converter tflite_concat, tflite_pack, tflite_split, tflite_slice, tflite_strided_slice, tflite_reverse,
-    tflite_gather;
+tflite_converter tflite_concat, tflite_pack, tflite_split, tflite_slice, tflite_strided_slice, tflite_reverse;
 // resample.c
 tflite_converter tflite_tile, tflite_mirror_pad, tflite_resize_nearest, tflite_resize_bilinear;
 

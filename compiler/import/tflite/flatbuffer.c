@@ -87,3 +87,43 @@ flat_table flat_table_at(flat_vector vector, int64_t index) {
   size_t at = element(vector, index);
   return (flat_table){vector.file, at ? follow(vector.file, at) : 0};
 }
+
+bool flat_is_text(flat_vector bytes, const char *text) {
+  return (size_t)bytes.count == strlen(text) && memcmp(flat_bytes(bytes), text, bytes.count) == 0;
+}
+
+enum { FLEX_INT = 1, FLEX_UINT, FLEX_FLOAT, FLEX_MAP = 9, FLEX_BOOL = 26 };
+
+static bool is_width(uint64_t bytes) { return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8; }
+
+// FlexBuffers' offsets point backwards.
+static size_t follow_back(flat_file *file, size_t at, size_t width) { return at - read_unsigned(file, at, width); }
+
+static double flex_value(flat_file *file, size_t at, size_t width, uint64_t type, double absent) {
+  uint64_t bits = read_unsigned(file, at, width);
+  double wide;
+  memcpy(&wide, &bits, sizeof wide);
+  if (type == FLEX_FLOAT) return width == sizeof wide ? wide : as_float((int64_t)bits);
+  if (type == FLEX_INT) return (double)read_signed(file, at, width);
+  return type == FLEX_UINT || type == FLEX_BOOL ? (double)bits : absent;
+}
+
+// The bytes end with the root, its type and its width. Before a map's values stand the place and width of its keys, and
+// their count; after them their types.
+double flex_number(flat_vector bytes, const char *key, double absent) {
+  flat_file file = {(const uint8_t *)flat_bytes(bytes), bytes.count, false};
+  size_t root_width = read_unsigned(&file, file.size - 1, 1), type = read_unsigned(&file, file.size - 2, 1);
+  if (!is_width(root_width) || type >> 2 != FLEX_MAP) return absent;
+  size_t map = follow_back(&file, file.size - 2 - root_width, root_width), width = 1U << (type & 3);
+  size_t keys = follow_back(&file, map - 3 * width, width), key_width = read_unsigned(&file, map - 2 * width, width);
+  size_t count = read_unsigned(&file, map - width, width);
+  for (size_t i = 0; i < count && is_width(key_width) && !file.broken; i++) {
+    size_t text = follow_back(&file, keys + i * key_width, key_width);
+    if (text >= file.size || file.size - text <= strlen(key) || memcmp(file.bytes + text, key, strlen(key) + 1) != 0)
+      continue;
+    double value =
+        flex_value(&file, map + i * width, width, read_unsigned(&file, map + count * width + i, 1) >> 2, absent);
+    return file.broken ? absent : value;
+  }
+  return absent;
+}

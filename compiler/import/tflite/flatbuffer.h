@@ -41,6 +41,11 @@ int64_t flat_integer_at(flat_vector vector, int64_t index);
 float flat_float_at(flat_vector vector, int64_t index);
 flat_table flat_table_at(flat_vector vector, int64_t index);
 
+bool flat_is_text(flat_vector bytes, const char *text);
+
+// The number or bool under a key of the FlexBuffers map in these bytes, or `absent`.
+double flex_number(flat_vector bytes, const char *key, double absent);
+
 static inline const char *flat_bytes(flat_vector vector) { return (const char *)vector.file->bytes + vector.at; }
 
 #endif

@@ -19,7 +19,9 @@ static const char quantize_advice[] =
 typedef struct {
   builder b;
   tflite_session session;
+  const import_options *options;
   flat_file file;
+  flat_table signature;
   flat_vector codes, buffers, tensors;
   tflite_value *values;  // by the file's index; one with no name has not been met yet
   import_refusals refusals;
@@ -134,9 +136,31 @@ static weft_status find_value(importer *im, int64_t index, tflite_value *value) 
   return WEFT_OK;
 }
 
-static weft_status import_input(importer *im, int64_t index) {
+// The array that the user has for the input at this position, by either of its names; or NULL.
+static const weft_type *find_offer(const importer *im, int position, int64_t index, const char *name) {
+  for (int i = 0; i < im->options->offered_count; i++) {
+    const import_constant *offer = &im->options->offered[i];
+    if (offer->name ? strcmp(offer->name, name) == 0 || tflite_names_input(im->signature, offer->name, index)
+                    : i == position)
+      return &offer->value.type;
+  }
+  return NULL;
+}
+
+// An open axis takes the offer's size, but for axis 0: an offer may be a stack of samples, or lack that axis.
+static void close_shape(flat_table tensor, const weft_type *offer, weft_type *type) {
+  flat_vector open = flat_list(tensor, TENSOR_OPEN_SHAPE, sizeof(int32_t));
+  int missing = offer ? type->rank - offer->rank : -1;
+  for (int i = 1; (missing == 0 || missing == 1) && open.count == type->rank && i < type->rank; i++) {
+    if (flat_integer_at(open, i) < 0) type->shape[i] = offer->shape[i - missing];
+  }
+}
+
+// `position` is GRAPH_NONE for a stand-in.
+static weft_status import_input(importer *im, int position, int64_t index) {
   tflite_value value;
   WEFT_TRY(describe(im, index, &value));
+  close_shape(flat_table_at(im->tensors, index), find_offer(im, position, index, value.name), &value.type);
   OP_REQUIRE(!is_defined(im, index), "'%s' is listed twice", value.name);
   return define(im, index, value, builder_input(&im->b, NULL, value.type));
 }
@@ -195,7 +219,7 @@ static weft_status skip_operator(importer *im, flat_table table) {
   flat_vector writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
   im->b.status = WEFT_OK;
   WEFT_TRY(tflite_spend(&im->session, writes.count * (int64_t)sizeof(tflite_value)));
-  for (int i = 0; i < writes.count; i++) (void)import_input(im, flat_integer_at(writes, i));
+  for (int i = 0; i < writes.count; i++) (void)import_input(im, GRAPH_NONE, flat_integer_at(writes, i));
   return im->b.status;
 }
 
@@ -213,6 +237,8 @@ static weft_status start_layer(importer *im, flat_table table, tflite_op *op) {
               writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
   if (number == TFLITE_CUSTOM) {
     snprintf(kind, sizeof kind, "CUSTOM %.*s", custom.count < 64 ? custom.count : 64, flat_bytes(custom));
+    if (strcmp(kind, "CUSTOM TFLite_Detection_PostProcess") != 0) op->code = TFLITE_CODE_COUNT;
+    op->custom_options = flat_list(table, OPERATOR_CUSTOM_OPTIONS, 1);
   } else if (number >= 0 && number < TFLITE_CODE_COUNT) {
     snprintf(kind, sizeof kind, "%s", names[number]);
   } else {
@@ -255,7 +281,7 @@ static weft_status import_subgraph(importer *im, flat_table subgraph) {
   im->values = pool_alloc(&im->memory, im->tensors.count, sizeof *im->values);
   if (!im->values) return WEFT_NO_MEMORY;
   for (int i = 0; i < inputs.count; i++) {
-    WEFT_TRY(weft_error_at(import_input(im, flat_integer_at(inputs, i)), "input %d", i));
+    WEFT_TRY(weft_error_at(import_input(im, i, flat_integer_at(inputs, i)), "input %d", i));
   }
   for (int i = 0; i < operators.count; i++) WEFT_TRY(import_operator(im, flat_table_at(operators, i)));
   OP_REQUIRE(outputs.count > 0, "the model has no output");
@@ -267,14 +293,14 @@ static weft_status import_subgraph(importer *im, flat_table subgraph) {
   return im->b.status;
 }
 
-static weft_status name_ports(importer *im, flat_table signature) {
+static weft_status name_ports(importer *im) {
   int *tensors = pool_alloc(&im->memory, im->tensors.count, sizeof *tensors);
   if (!tensors) return WEFT_NO_MEMORY;
   for (int i = 0; i < im->tensors.count; i++) tensors[i] = is_defined(im, i) ? im->values[i].index : GRAPH_NONE;
-  return tflite_name_ports(signature, tensors, im->tensors.count, im->b.g);
+  return tflite_name_ports(im->signature, tensors, im->tensors.count, im->b.g);
 }
 
-static weft_status import_root(importer *im, const import_options *options) {
+static weft_status import_root(importer *im) {
   flat_table model = flat_root(&im->file);
   int64_t version = flat_integer(model, MODEL_VERSION, sizeof(uint32_t), 0);
   OP_SUPPORTS(version == TFLITE_SCHEMA_VERSION, "the TFLite file has schema version %lld, not %d", (long long)version,
@@ -283,18 +309,19 @@ static weft_status import_root(importer *im, const import_options *options) {
   im->buffers = flat_list(model, MODEL_BUFFERS, FLAT_OFFSET_BYTES);
   flat_vector subgraphs = flat_list(model, MODEL_SUBGRAPHS, FLAT_OFFSET_BYTES);
   OP_REQUIRE(subgraphs.count > 0, "the TFLite file has no subgraph");
-  flat_table signature;
-  WEFT_TRY(tflite_find_signature(model, options->signature, &signature));
-  int64_t subgraph = flat_integer(signature, SIGNATURE_SUBGRAPH, sizeof(uint32_t), 0);
+  WEFT_TRY(tflite_find_signature(model, im->options->signature, &im->signature));
+  int64_t subgraph = flat_integer(im->signature, SIGNATURE_SUBGRAPH, sizeof(uint32_t), 0);
   OP_REQUIRE(subgraph >= 0 && subgraph < subgraphs.count, "the signature's subgraph does not exist");
   WEFT_TRY(import_subgraph(im, flat_table_at(subgraphs, subgraph)));
-  return im->refusals.count ? WEFT_OK : weft_error_at(name_ports(im, signature), "the signature");
+  return im->refusals.count ? WEFT_OK : weft_error_at(name_ports(im), "the signature");
 }
 
 weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph **imported) {
-  importer im = {.session.budget = BASE_BUDGET + BUDGET_PER_FILE_BYTE * (int64_t)size, .file = {bytes, size, false}};
+  importer im = {.session.budget = BASE_BUDGET + BUDGET_PER_FILE_BYTE * (int64_t)size,
+                 .options = options,
+                 .file = {bytes, size, false}};
   WEFT_TRY(builder_start(&im.b));
-  weft_status status = import_root(&im, options);
+  weft_status status = import_root(&im);
   // Whatever else went wrong followed from that.
   if (im.file.broken) status = check_intact(&im);
   pool_free(&im.memory);

@@ -12,7 +12,7 @@ weft_status tflite_spend(tflite_session *session, int64_t bytes) {
 
 weft_status tflite_integers(const tflite_op *op, int i, int most, int64_t *values, int *count) {
   const tflite_value *list = &op->inputs[i];
-  OP_REQUIRE(list->type.dtype == WEFT_INT32 || list->type.dtype == WEFT_INT64, "input %d: expected integers, got %s", i,
+  OP_REQUIRE(array_is_signed(list->type.dtype), "input %d: expected integers, got %s", i,
              weft_dtype_name(list->type.dtype));
   int64_t elements = weft_type_elements(&list->type);
   OP_SUPPORTS(list->data || elements == 0, "input %d must be a constant", i);

@@ -13,8 +13,8 @@ static int32_t sole_zero(const tflite_value *x) { return x->quant.count == 1 ? x
 weft_status tflite_need_same_quant(const tflite_value *x, const tflite_value *y) {
   if (!op_is_8bit(x->type.dtype) && x->type.dtype != WEFT_INT16) return WEFT_OK;
   OP_REQUIRE(sole_scale(x) == sole_scale(y) && sole_zero(x) == sole_zero(y),
-             "'%s' has scale %.9g and zero point %d, and must have those of the output, %.9g and %d", x->name,
-             sole_scale(x), sole_zero(x), sole_scale(y), sole_zero(y));
+             "'%s' has scale %.9g and zero point %d, and must have those of '%s', %.9g and %d", x->name, sole_scale(x),
+             sole_zero(x), y->name, sole_scale(y), sole_zero(y));
   OP_REQUIRE(x->type.dtype != WEFT_INT16 || sole_zero(x) == 0, "the zero point of int16 must be 0");
   return WEFT_OK;
 }
@@ -57,7 +57,7 @@ weft_status tflite_need_index_type(const tflite_op *op) {
   return WEFT_OK;
 }
 
-static weft_status need_no_zero_point(const tflite_value *x) {
+weft_status tflite_need_no_zero_point(const tflite_value *x) {
   for (int i = 0; i < x->quant.count; i++) {
     OP_REQUIRE(x->quant.zeros[i] == 0, "'%s' has zero point %d, and must have 0", x->name, x->quant.zeros[i]);
   }
@@ -67,12 +67,12 @@ static weft_status need_no_zero_point(const tflite_value *x) {
 weft_status tflite_check_weights(const tflite_op *op, bool per_channel) {
   const tflite_value *x = &op->inputs[0], *weights = &op->inputs[1], *bias = &op->inputs[2];
   OP_REQUIRE(weights->quant.count == 1 || x->type.dtype == WEFT_INT8, "only int8 weights may have several scales");
-  if (per_channel) WEFT_TRY(need_no_zero_point(weights));
+  if (per_channel) WEFT_TRY(tflite_need_no_zero_point(weights));
   if (bias->index == GRAPH_NONE) return WEFT_OK;
   double product = (double)sole_scale(x) * sole_scale(weights);
   OP_REQUIRE(per_channel || fabs(product - sole_scale(bias)) / sole_scale(op->declared) <= 0.02,
              "the bias has scale %.9g, and must have the input's times the weights', %.9g", sole_scale(bias), product);
-  return need_no_zero_point(bias);
+  return tflite_need_no_zero_point(bias);
 }
 
 int tflite_guard(builder *b, array_role role, int x, int32_t zero) {

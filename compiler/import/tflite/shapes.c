@@ -74,12 +74,25 @@ weft_status tflite_broadcast(const tflite_op *op) {
   return tflite_result(op, builder_node(op->b, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(x->index)}, type));
 }
 
+weft_status tflite_broadcast_args(const tflite_op *op) {
+  weft_type shapes[2] = {0};
+  for (int i = 0; i < 2; i++) WEFT_TRY(tflite_integers(op, i, WEFT_MAX_RANK, shapes[i].shape, &shapes[i].rank));
+  WEFT_TRY(op_broadcast(&shapes[0], &shapes[1], &shapes[0]));
+  int extents = builder_constant(op->b, (weft_type){WEFT_INT64, 1, {shapes[0].rank}}, shapes[0].shape);
+  return tflite_result(op, builder_convert(op->b, extents, op->inputs[0].type.dtype));
+}
+
 // The stored value that stands for 0 in the output.
 static int zero_fill(const tflite_op *op) {
   weft_dtype dtype = op->inputs[0].type.dtype;
   int32_t zero = op_is_8bit(dtype) || dtype == WEFT_INT16 ? graph_zero(&op->declared->quant, 0) : 0;
   if (array_convert(WEFT_INT32, dtype, (array_cell){zero}).whole == zero) return builder_scalar(op->b, dtype, zero);
   return BUILDER_FAIL(op->b, WEFT_BAD_INPUT, "zero point %d is outside %s", zero, weft_dtype_name(dtype));
+}
+
+weft_status tflite_zeros_like(const tflite_op *op) {
+  graph_node node = {.op = GRAPH_BROADCAST, GRAPH_INPUTS(zero_fill(op))};
+  return tflite_result(op, builder_node(op->b, node, op->inputs[0].type));
 }
 
 weft_status tflite_pad(const tflite_op *op) {

@@ -1,7 +1,6 @@
 #include "compiler/import/tflite/signatures.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "compiler/graph/graph.h"
 #include "compiler/import/tflite/schema.h"
@@ -29,11 +28,20 @@ weft_status tflite_find_signature(flat_table model, const char *name, flat_table
   if (!name && signatures.count <= 1) return WEFT_OK;
   if (!name) name = "serving_default";
   for (int i = 0; i < signatures.count; i++) {
-    flat_vector key = key_of(signatures, i);
     *signature = flat_table_at(signatures, i);
-    if ((size_t)key.count == strlen(name) && memcmp(flat_bytes(key), name, key.count) == 0) return WEFT_OK;
+    if (flat_is_text(key_of(signatures, i), name)) return WEFT_OK;
   }
   return refuse_name(signatures, name);
+}
+
+bool tflite_names_input(flat_table signature, const char *name, int64_t tensor) {
+  flat_vector ports = flat_list(signature, SIGNATURE_INPUTS, FLAT_OFFSET_BYTES);
+  for (int i = 0; i < ports.count && i < MAX_PORTS; i++) {
+    flat_table port = flat_table_at(ports, i);
+    if (flat_is_text(flat_list(port, PORT_NAME, 1), name))
+      return flat_integer(port, PORT_TENSOR, sizeof(uint32_t), 0) == tensor;
+  }
+  return false;
 }
 
 static int find_unnamed(graph_ports ports, int tensor) {

@@ -9,6 +9,9 @@
 // absent, and reads as subgraph 0 with no names.
 WEFT_CHECKED weft_status tflite_find_signature(flat_table model, const char *name, flat_table *signature);
 
+// Whether it gives this name to the input that is this tensor of the file.
+bool tflite_names_input(flat_table signature, const char *name, int64_t tensor);
+
 // Makes its names the aliases of the graph's inputs and outputs. `tensors` has the graph's tensor for each of the
 // file's.
 WEFT_CHECKED weft_status tflite_name_ports(flat_table signature, const int *tensors, int count, graph *g);

@@ -4,7 +4,6 @@
 
 enum { CONCAT_AXIS, CONCAT_FUSED };
 enum { PACK_AXIS = 1 };  // of UNPACK too
-enum { GATHER_AXIS, GATHER_BATCH_AXES };
 enum { BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_MASK, END_IS_OFFSET };
 
 // Only the uint8 kernel takes parts with their own quantisation, and it converts them in float32.
@@ -148,15 +147,4 @@ weft_status tflite_reverse(const tflite_op *op) {
   WEFT_TRY(tflite_axis_set(op, &axes));
   OP_REQUIRE(__builtin_popcount(axes) == weft_type_elements(&op->inputs[1].type), "an axis is named twice");
   return tflite_result(op, builder_flip(op->b, op->inputs[0].index, axes));
-}
-
-weft_status tflite_gather(const tflite_op *op) {
-  int axis, indices = op->inputs[1].index;
-  weft_dtype dtype = op->inputs[1].type.dtype;
-  OP_SUPPORTS(!tflite_int_option(op, GATHER_BATCH_AXES, 0), "has batch axes");
-  OP_REQUIRE(!op_is_8bit(dtype), "indices cannot be %s", weft_dtype_name(dtype));
-  WEFT_TRY(op_axis(tflite_int_option(op, GATHER_AXIS, 0), op->inputs[0].type.rank, &axis));
-  if (dtype == WEFT_INT16) indices = builder_convert(op->b, indices, WEFT_INT32);
-  return tflite_result(op,
-                       builder_gather(op->b, op->inputs[0].index, axis, tflite_guard(op->b, ARRAY_INDEX, indices, 0)));
 }

@@ -135,7 +135,14 @@ weft_status tflite_pool(const tflite_op *op) {
                      GRAPH_INPUTS(op->inputs[0].index),
                      .window = {.kernel = {tflite_int_option(op, POOL_HEIGHT, 0), tflite_int_option(op, POOL_WIDTH, 0)},
                                 .dilation = {1, 1}}};
+  weft_type type = op->inputs[0].type;
+  tflite_range range;
+  WEFT_TRY(place_window(op, &type, &node.window));
+  WEFT_TRY(op_window_output(&node.window, &op->inputs[0].type, &type));
+  WEFT_TRY(tflite_fused_range(op, POOL_FUSED, &range));
+  if (type.dtype == WEFT_FLOAT32)
+    return tflite_result(op, tflite_clamp_float(op->b, tflite_float_pool(op, &node.window), range));
+  OP_SUPPORTS(op->code != TFLITE_L2_POOL_2D, "TFLite has no kernel for %s", weft_dtype_name(type.dtype));
   WEFT_TRY(tflite_quantize_node(op, POOL_FUSED, &node));
-  WEFT_TRY(place_window(op, &op->inputs[0].type, &node.window));
-  return tflite_result(op, builder_infer(op->b, node, op->inputs[0].type.dtype));
+  return tflite_result(op, builder_node(op->b, node, type));
 }

@@ -149,7 +149,6 @@ OPERATOR(iota, OP_INPUTS(0, 0), infer_iota, run_iota, INT(axis));
 static weft_status infer_guard(const graph_node *node, const weft_tensor *x, weft_type *y) {
   (void)node;
   *y = x->type;
-  OP_REQUIRE(array_is_integer(y->dtype), "expected integers, got %s", weft_dtype_name(y->dtype));
   return WEFT_OK;
 }
 
@@ -158,9 +157,9 @@ static weft_status run_guard(const graph_node *node, const weft_tensor *x, const
                                        [ARRAY_INDEX] = "the index is negative",
                                        [ARRAY_EXPONENT] = "the integer exponent is negative",
                                        [ARRAY_RADICAND] = "the number under the root is negative"};
-  int64_t zero = graph_zero(&node->input_quant[0], 0);
+  double zero = graph_zero(&node->input_quant[0], 0);
   for (int64_t at = 0, end = weft_type_elements(&x->type); at < end; at++) {
-    int64_t value = array_load(x->type.dtype, x->data, at).whole;
+    double value = array_convert(x->type.dtype, WEFT_FLOAT64, array_load(x->type.dtype, x->data, at)).real;
     OP_REQUIRE(node->guard.role == ARRAY_DIVISOR ? value != zero : value >= zero, "%s at element %lld",
                faults[node->guard.role], (long long)at);
   }
@@ -168,5 +167,5 @@ static weft_status run_guard(const graph_node *node, const weft_tensor *x, const
   return WEFT_OK;
 }
 
-// inputs: integers x. The output is x, or the run fails if an element less its zero point does not suit the role.
+// inputs: x. The output is x, or the run fails if an element less its zero point does not suit the role.
 OPERATOR(guard, OP_INPUTS(1, 1), infer_guard, run_guard, QUANT_A, CHOICE(role, array_role));

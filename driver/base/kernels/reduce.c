@@ -74,6 +74,31 @@ static weft_status run_reduce(const graph_node *node, const weft_tensor *x, cons
 // in row-major order. The output may keep or drop the reduced axes.
 OPERATOR(reduce, OP_INPUTS(1, 2), infer_reduce, run_reduce, CHOICE(function, array_binary), SET(axes));
 
+static weft_status infer_cumulative_sum(const graph_node *node, const weft_tensor *x, weft_type *y) {
+  *y = x->type;
+  return op_check_axis(node->cumulative_sum.axis, y->rank);
+}
+
+static weft_status run_cumulative_sum(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  weft_dtype dtype = x->type.dtype;
+  array_walk kept, along;
+  int64_t length = split_walk(&x->type, 1U << node->cumulative_sum.axis, &kept, &along);
+  for (int64_t lines = weft_type_elements(&x->type) / length; lines > 0; lines--, array_walk_next(&kept)) {
+    array_cell before = identity(ARRAY_ADD, dtype);
+    for (int64_t i = 0; i < length; i++) {
+      int64_t at = kept.at[0] + (node->cumulative_sum.backwards ? length - 1 - i : i) * along.step[0][0];
+      array_cell after = array_combine(ARRAY_ADD, dtype, before, array_load(dtype, x->data, at));
+      array_store(dtype, y->data, at, node->cumulative_sum.exclusive ? before : after);
+      before = after;
+    }
+  }
+  return WEFT_OK;
+}
+
+// inputs: x. The running sum along the axis, which leaves out each element itself if `exclusive`.
+OPERATOR(cumulative_sum, OP_INPUTS(1, 1), infer_cumulative_sum, run_cumulative_sum, INT(axis), FLAG(exclusive),
+         FLAG(backwards));
+
 static weft_status infer_row_sum(const graph_node *node, const weft_tensor *x, weft_type *y) {
   (void)node;
   OP_REQUIRE(x->type.dtype == WEFT_FLOAT32 && x->type.rank == 2, "the input is not a matrix of float32");

@@ -1,0 +1,69 @@
+// The float32 forms of operators that are more than one function of the graph's, in the order of the kernels'
+// roundings.
+#include <math.h>
+
+#include "compiler/import/tflite/convert.h"
+
+static int with(builder *b, array_binary function, int x, double number) {
+  return builder_binary(b, function, x, builder_scalar(b, WEFT_FLOAT32, number));
+}
+
+static int where_negative(builder *b, int x, int instead) {
+  return builder_select(b, builder_compare(b, ARRAY_LESS, x, builder_scalar(b, WEFT_FLOAT32, 0)), instead, x);
+}
+
+static int hard_swish(builder *b, int x) {
+  int gate = tflite_clamp_float(b, with(b, ARRAY_ADD, x, 3), tflite_ranges[FUSED_RELU6]);
+  return with(b, ARRAY_DIVIDE, builder_binary(b, ARRAY_MULTIPLY, x, gate), 6);
+}
+
+static int l2_normalize(builder *b, int x) {
+  weft_type type = builder_type(b, x);
+  unsigned last = type.rank ? 1U << (type.rank - 1) : 0;
+  graph_node sum = {
+      .op = GRAPH_REDUCE, GRAPH_INPUTS(builder_binary(b, ARRAY_MULTIPLY, x, x)), .reduce = {ARRAY_ADD, last}};
+  int length = builder_unary(b, ARRAY_SQRT, builder_node(b, sum, builder_without_axes(type, last, true)));
+  return builder_binary(b, ARRAY_DIVIDE, x, with(b, ARRAY_MAXIMUM, length, 1e-6));
+}
+
+weft_status tflite_float_activation(const tflite_op *op) {
+  builder *b = op->b;
+  int x = op->inputs[0].index;
+  switch (op->code) {
+    case TFLITE_LEAKY_RELU:
+      return tflite_result(op, where_negative(b, x, with(b, ARRAY_MULTIPLY, x, flat_float(op->options, LEAKY_ALPHA))));
+    case TFLITE_PRELU:
+      return tflite_result(op, where_negative(b, x, builder_binary(b, ARRAY_MULTIPLY, x, op->inputs[1].index)));
+    case TFLITE_ELU: return tflite_result(op, where_negative(b, x, builder_unary(b, ARRAY_EXPM1, x)));
+    case TFLITE_HARD_SWISH: return tflite_result(op, hard_swish(b, x));
+    case TFLITE_L2_NORMALIZATION: return tflite_result(op, l2_normalize(b, x));
+    case TFLITE_GELU: {
+      graph_node gelu = {.op = GRAPH_GELU, GRAPH_INPUTS(x), .gelu = {tflite_byte_option(op, GELU_APPROXIMATE) != 0}};
+      return tflite_result(op, builder_infer(b, gelu, WEFT_FLOAT32));
+    }
+    default: return tflite_unary(op);
+  }
+}
+
+static int slide(builder *b, int x, array_binary function, const graph_window *window) {
+  int start = builder_scalar(b, WEFT_FLOAT32, function == ARRAY_ADD ? 0 : -INFINITY);
+  graph_node node = {.op = GRAPH_REDUCE_WINDOW,
+                     GRAPH_INPUTS(x, start),
+                     .reduce_window = {function, .size = {1, window->kernel[0], window->kernel[1], 1},
+                                       .stride = {1, window->stride[0], window->stride[1], 1}, .dilation = {1, 1, 1, 1},
+                                       .before = {0, window->pad_before[0], window->pad_before[1]},
+                                       .after = {0, window->pad_after[0], window->pad_after[1]}}};
+  return builder_infer(b, node, WEFT_FLOAT32);
+}
+
+int tflite_float_pool(const tflite_op *op, const graph_window *window) {
+  builder *b = op->b;
+  int x = op->inputs[0].index;
+  if (op->code == TFLITE_MAX_POOL_2D) return slide(b, x, ARRAY_MAXIMUM, window);
+  if (op->code == TFLITE_L2_POOL_2D) x = builder_binary(b, ARRAY_MULTIPLY, x, x);
+  int ones = builder_broadcast(b, builder_scalar(b, WEFT_FLOAT32, 1),
+                               builder_without_axes(op->inputs[0].type, 1 << 0 | 1 << 3, true));
+  int sums = slide(b, x, ARRAY_ADD, window),
+      mean = builder_binary(b, ARRAY_DIVIDE, sums, slide(b, ones, ARRAY_ADD, window));
+  return op->code == TFLITE_L2_POOL_2D ? builder_unary(b, ARRAY_SQRT, mean) : mean;
+}

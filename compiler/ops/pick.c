@@ -1,0 +1,91 @@
+#include "compiler/ops/pick.h"
+
+#include <string.h>
+
+// The shape with `more`'s axes from `first` up to `end` after its own.
+static weft_type extended(builder *b, weft_type shape, const weft_type *more, int first, int end) {
+  if (shape.rank + end - first > WEFT_MAX_RANK)
+    (void)BUILDER_FAIL(b, WEFT_UNSUPPORTED, "the rank is past the limit of %d", WEFT_MAX_RANK);
+  while (first < end && shape.rank < WEFT_MAX_RANK) shape.shape[shape.rank++] = more->shape[first++];
+  return shape;
+}
+
+int builder_gather_batched(builder *b, int x, int axis, int indices, int batch_axes) {
+  if (batch_axes == 0) return builder_gather(b, x, axis, indices);
+  weft_type from = builder_type(b, x), picks = builder_type(b, indices);
+  if (batch_axes < 0 || batch_axes > axis || axis >= from.rank || batch_axes > picks.rank ||
+      memcmp(from.shape, picks.shape, batch_axes * sizeof *from.shape) != 0)
+    return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the data and the indices do not share %d axes before the one to pick on",
+                        batch_axes);
+  int64_t batch = op_volume(&from, 0, batch_axes), outer = op_volume(&from, batch_axes, axis), size = from.shape[axis];
+  int64_t inner = op_volume(&from, axis + 1, from.rank), swapped[] = {1, 0, 2, 3};
+  // The batch joins the axis, and each index moves on to its own part of that.
+  x = builder_transpose(b, builder_reshape(b, x, BUILDER_SHAPE(batch, outer, size, inner)), swapped);
+  x = builder_reshape(b, x, BUILDER_SHAPE(outer, batch * size, inner));
+  int parts = builder_node(b, (graph_node){.op = GRAPH_IOTA}, (weft_type){WEFT_INT64, 2, {batch, 1}});
+  parts = builder_binary(b, ARRAY_MULTIPLY, parts, builder_scalar(b, WEFT_INT64, (double)size));
+  indices = builder_reshape(b, indices, BUILDER_SHAPE(batch, op_volume(&picks, batch_axes, picks.rank)));
+  x = builder_gather(b, x, 1, builder_binary(b, ARRAY_ADD, builder_convert(b, indices, WEFT_INT64), parts));
+  weft_type result = extended(b, extended(b, (weft_type){0}, &from, 0, axis), &picks, batch_axes, picks.rank);
+  return builder_reshape(b, builder_transpose(b, x, swapped), extended(b, result, &from, axis + 1, from.rank));
+}
+
+int builder_gather_rows(builder *b, int x, int indices) {
+  weft_type from = builder_type(b, x), picks = builder_type(b, indices);
+  if (picks.rank == 0 || picks.shape[picks.rank - 1] > from.rank)
+    return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the indices need a last axis of at most %d", from.rank);
+  int depth = (int)picks.shape[picks.rank - 1];
+  int64_t strides[WEFT_MAX_RANK] = {0};
+  for (int i = 0; i < depth; i++) strides[i] = op_volume(&from, i + 1, depth);
+  int terms = builder_binary(b, ARRAY_MULTIPLY, builder_convert(b, indices, WEFT_INT64),
+                             builder_constant(b, (weft_type){WEFT_INT64, 1, {depth}}, strides));
+  graph_node sum = {.op = GRAPH_REDUCE, GRAPH_INPUTS(terms), .reduce = {ARRAY_ADD, 1U << (picks.rank - 1)}};
+  x = builder_reshape(b, x, extended(b, BUILDER_SHAPE(op_volume(&from, 0, depth)), &from, depth, from.rank));
+  return builder_gather(b, x, 0, builder_infer(b, sum, WEFT_INT64));
+}
+
+int builder_top_k(builder *b, int x, int64_t count) {
+  return builder_infer(b, (graph_node){.op = GRAPH_TOP_K, GRAPH_INPUTS(x), .top_k = {.count = count}}, WEFT_INT32);
+}
+
+int builder_gather_slices(builder *b, int x, int starts, const int64_t *axes, int count, weft_type slice) {
+  if (b->status != WEFT_OK || !builder_try(b, weft_type_check(&slice))) return BUILDER_FAILED;
+  if (count > WEFT_MAX_RANK) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "a slice has more starts than axes");
+  graph_node node = {.op = GRAPH_GATHER_SLICES, GRAPH_INPUTS(x, starts)};
+  memcpy(node.gather_slices.axes, axes, count * sizeof *axes);
+  memcpy(node.gather_slices.shape, slice.shape, slice.rank * sizeof *slice.shape);
+  return builder_infer(b, node, slice.dtype);
+}
+
+int builder_clamp_start(builder *b, int start, int64_t room) {
+  int inputs[] = {builder_convert(b, start, WEFT_FLOAT64), builder_scalar(b, WEFT_FLOAT64, 0),
+                  builder_scalar(b, WEFT_FLOAT64, (double)room)};
+  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, .inputs = inputs, .input_count = 3}, WEFT_FLOAT64);
+}
+
+// Lengthens an axis of x by `room` zeros, of which the clamped scalar `start` go before it.
+static int shift_along(builder *b, int x, int axis, int start, int64_t room) {
+  if (room == 0) return x;
+  int zero = builder_scalar(b, builder_dtype(b, x), 0), before = builder_clamp_start(b, start, room);
+  double known;
+  if (builder_is_scalar(b, before, &known))
+    return builder_spread_axis(b, x, zero, axis, (int64_t)known, room - (int64_t)known, 0);
+  weft_type type = builder_type(b, x);
+  type.shape[axis] += room;
+  int first = builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_FLOAT64, (double)room), before);
+  first = builder_reshape(b, builder_convert(b, first, WEFT_INT32), BUILDER_SHAPE(1, 1));
+  int padded = builder_spread_axis(b, x, zero, axis, room, room, 0);
+  return builder_reshape(b, builder_gather_slices(b, padded, first, (int64_t[]){axis}, 1, type), type);
+}
+
+// Moves the update into place along each axis, and chooses between it and x by a mask moved likewise.
+int builder_update_slice(builder *b, int x, int update, const int *starts, int wanted, int function) {
+  int mask = builder_broadcast(b, wanted, builder_type(b, update));
+  for (int axis = 0; axis < builder_type(b, x).rank && b->status == WEFT_OK; axis++) {
+    int64_t room = builder_type(b, x).shape[axis] - builder_type(b, update).shape[axis];
+    if (room < 0) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the update is larger than the operand");
+    update = shift_along(b, update, axis, starts[axis], room);
+    mask = shift_along(b, mask, axis, starts[axis], room);
+  }
+  return builder_select(b, mask, function == GRAPH_NONE ? update : builder_binary(b, function, x, update), x);
+}

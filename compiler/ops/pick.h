@@ -1,0 +1,27 @@
+// Constructors that read or write elements at places that the model computes.
+#ifndef COMPILER_OPS_PICK_H
+#define COMPILER_OPS_PICK_H
+
+#include "compiler/ops/move.h"
+
+// As builder_gather, where x and the indices share their first `batch_axes`. The indices are not negative.
+int builder_gather_batched(builder *b, int x, int axis, int indices, int batch_axes);
+
+// Each row of the indices, which are not negative, has a place on the first axes of x.
+int builder_gather_rows(builder *b, int x, int indices);
+
+// As GRAPH_TOP_K, with int32 indices.
+int builder_top_k(builder *b, int x, int64_t count);
+
+// As GRAPH_GATHER_SLICES. `starts` is [n, count], and the result [n, elements of a slice].
+int builder_gather_slices(builder *b, int x, int starts, const int64_t *axes, int count, weft_type slice);
+
+// The start as a float64 from 0 to `room`. That type orders every kind of index, and holds those in range exactly.
+int builder_clamp_start(builder *b, int start, int64_t room);
+
+// x with the update, of the same rank, at these scalar starts, which are clamped to keep it inside. `function` is the
+// array_binary that combines old and new elements, or GRAPH_NONE to replace them. Nothing changes unless the scalar
+// `wanted` holds.
+int builder_update_slice(builder *b, int x, int update, const int *starts, int wanted, int function);
+
+#endif
