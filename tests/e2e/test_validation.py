@@ -100,21 +100,22 @@ def test_check_takes_a_program_and_real_inputs(weft, model):
 
 # The planted compiler has all these bugs, so each shows once the passes before it are disabled.
 PLANTED = [
-    ("fold-pads", 'pass fold-pads is wrong: layer 1 (CONV_2D "conv"): "features"[0, 0, 0, 0] is', 2),
-    ("tabulate-adds", 'pass tabulate-adds is wrong: layer 2 (ADD "shift"): "shifted"[0, 0, 0, 0] is', 1),
-    ("group-steps", "pass group-steps broke the graph: layer 4", 3),
-    ("the scheduler", 'the program on rtl is wrong: layer 2 (ADD "shift"): "shifted"[0, 0, 0, 0] is', 1),
+    ("fold-pads", 'pass fold-pads is wrong: layer 1 (CONV_2D "conv"): "features"[0, 0, 0, 0] is', 2, 1),
+    # The first feature is 20, as the constant is, so swapping them is harmless there and the case needs two.
+    ("tabulate-adds", 'pass tabulate-adds is wrong: layer 2 (ADD "shift"): "shifted"[0, 0, 0, 1] is', 1, 2),
+    ("group-steps", "pass group-steps broke the graph: layer 4", 3, 1),
+    ("the scheduler", 'the program on rtl is wrong: layer 2 (ADD "shift"): "shifted"[0, 0, 0, 0] is', 1, 1),
 ]
 
 
 @pytest.mark.parametrize("index", range(len(PLANTED)), ids=[bug[0] for bug in PLANTED])
 def test_check_names_and_shrinks_a_planted_bug(weft, build, tmp_path, index):
-    _, message, nodes = PLANTED[index]
+    _, message, nodes, elements = PLANTED[index]
     options = [f"--disable-pass={bug[0]}" for bug in PLANTED[:index]]
     sound, weft.path = weft.path, build / "tests" / "planted-weft"
     assert message in weft.refuses("check", EVERY_PASS, *options, "--shrink", "case", status=1)
     assert (tmp_path / "case" / "model.graph").read_text().count("\nnode ") == nodes
-    assert np.load(tmp_path / "case" / "input.npy").size == 1
+    assert np.load(tmp_path / "case" / "input.npy").size == elements
     replay(weft, tmp_path / "case", *options, status=1)
     weft("verify", EVERY_PASS, *options, status=1)
     weft.path = sound

@@ -107,12 +107,13 @@ static weft_status compare_graph(const checker *c, const graph *g) {
   return status;
 }
 
-// The samples give a failure its values, and the proof finds what they miss.
+// The samples give a failure its values, and the proof finds what they miss. The two are worded apart, so that
+// shrinking keeps a case whose input shows the failure.
 static weft_status after_pass(void *context, const char *pass, const graph *g) {
   checker *c = context;
   WEFT_TRY(weft_error_at(compare_graph(c, g), "pass %s is wrong", pass));
   weft_status proof = verify_rewrite(c->source, g, c->setup->seed);
-  if (proof != WEFT_UNSUPPORTED) WEFT_TRY(weft_error_at(proof, "pass %s is wrong", pass));
+  if (proof != WEFT_UNSUPPORTED) WEFT_TRY(weft_error_at(proof, "pass %s is wrong on other inputs", pass));
   say_passed(c, "pass", pass, "agrees", proof == WEFT_OK ? ", and for every input" : "");
   return WEFT_OK;
 }
