@@ -1,5 +1,6 @@
 #include "sim/axi.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include "driver/base/random.h"
@@ -22,7 +23,7 @@ typedef struct {
 
 struct axi_slave {
   sim_memory *memory;
-  uint32_t bus_bytes;
+  uint32_t bus_bytes, attributes;
   uint64_t now;
 
   // Running counts of bursts; a burst's slot is its number modulo SLOTS.
@@ -45,6 +46,7 @@ weft_status axi_create(sim_memory *memory, uint32_t bus_bytes, axi_slave **creat
   if (!slave) return WEFT_OUT_OF_MEMORY();
   slave->memory = memory;
   slave->bus_bytes = bus_bytes;
+  slave->attributes = WEFT_BUS_ATTRIBUTES_AT_RESET;
   *created = slave;
   return WEFT_OK;
 }
@@ -52,7 +54,8 @@ weft_status axi_create(sim_memory *memory, uint32_t bus_bytes, axi_slave **creat
 void axi_destroy(axi_slave *slave) { free(slave); }
 
 void axi_reset(axi_slave *slave, axi_slave_pins *pins) {
-  *slave = (axi_slave){.memory = slave->memory, .bus_bytes = slave->bus_bytes};
+  *slave =
+      (axi_slave){.memory = slave->memory, .bus_bytes = slave->bus_bytes, .attributes = WEFT_BUS_ATTRIBUTES_AT_RESET};
   *pins = (axi_slave_pins){0};
 }
 
@@ -61,6 +64,8 @@ void axi_reseed(axi_slave *slave) {
   slave->stall_cycle = 0;
 }
 
+void axi_expect_attributes(axi_slave *slave, uint32_t bus_attributes) { slave->attributes = bus_attributes; }
+
 bool axi_idle(const axi_slave *slave) {
   return slave->reads_asked == slave->reads_done && slave->write_addresses == slave->writes_done &&
          slave->write_data == slave->writes_done && slave->write_beat == 0;
@@ -68,15 +73,18 @@ bool axi_idle(const axi_slave *slave) {
 
 // ---- Rules
 
-static bool same_address(const axi_address *a, const axi_address *b) { return memcmp(a, b, sizeof *a) == 0; }
+static bool same_address(const axi_address *a, const axi_address *b) {
+  return a->addr == b->addr && a->len == b->len && a->size == b->size && a->burst == b->burst && a->id == b->id &&
+         a->cache == b->cache && a->prot == b->prot;
+}
 
 static weft_status check_held(const axi_slave *slave, const axi_master_pins *now) {
   const axi_master_pins *before = &slave->waiting;
   if (slave->ar_waits && !(now->arvalid && same_address(&now->ar, &before->ar))) {
-    return BROKEN("the read address 0x%x changed before it was taken", before->ar.addr);
+    return BROKEN("the read address 0x%" PRIx64 " changed before it was taken", before->ar.addr);
   }
   if (slave->aw_waits && !(now->awvalid && same_address(&now->aw, &before->aw))) {
-    return BROKEN("the write address 0x%x changed before it was taken", before->aw.addr);
+    return BROKEN("the write address 0x%" PRIx64 " changed before it was taken", before->aw.addr);
   }
   if (slave->w_waits && !(now->wvalid && now->wlast == before->wlast && now->wstrb == before->wstrb &&
                           memcmp(now->wdata, before->wdata, slave->bus_bytes) == 0)) {
@@ -85,18 +93,28 @@ static weft_status check_held(const axi_slave *slave, const axi_master_pins *now
   return WEFT_OK;
 }
 
-static uint32_t beat_address(const axi_slave *slave, const axi_address *burst, unsigned beat) {
-  return (burst->addr & ~(slave->bus_bytes - 1)) + beat * slave->bus_bytes;
+static uint64_t beat_address(const axi_slave *slave, const axi_address *burst, unsigned beat) {
+  return (burst->addr & ~(uint64_t)(slave->bus_bytes - 1)) + beat * slave->bus_bytes;
 }
 
 static weft_status check_burst(const axi_slave *slave, const axi_address *burst, const char *kind) {
   if (burst->burst != AXI_INCR || 1u << (burst->size & 7) != slave->bus_bytes) {
-    return BROKEN("the %s at 0x%x is not an incrementing burst of whole beats", kind, burst->addr);
+    return BROKEN("the %s at 0x%" PRIx64 " is not an incrementing burst of whole beats", kind, burst->addr);
   }
   if (beat_address(slave, burst, 0) / PAGE_BYTES != beat_address(slave, burst, burst->len) / PAGE_BYTES) {
-    return BROKEN("the %s of %u beats at 0x%x crosses a 4 KiB boundary", kind, burst->len + 1u, burst->addr);
+    return BROKEN("the %s of %u beats at 0x%" PRIx64 " crosses a 4 KiB boundary", kind, burst->len + 1u, burst->addr);
   }
-  return WEFT_OK;
+  if (burst->len < WEFT_BURST_BEATS) return WEFT_OK;
+  return BROKEN("the %s at 0x%" PRIx64 " has over %d beats, which AXI3 does not take", kind, burst->addr,
+                WEFT_BURST_BEATS);
+}
+
+// `cache` and `prot` are the places of this channel's bits in `bus_attributes`.
+static weft_status check_attributes(const axi_slave *slave, const axi_address *burst, int cache, int prot) {
+  if (burst->cache == (slave->attributes >> cache & 15) && burst->prot == (slave->attributes >> prot & 7))
+    return WEFT_OK;
+  return BROKEN("the burst at 0x%" PRIx64 " has cache %u and prot %u, but bus_attributes is 0x%x", burst->addr,
+                burst->cache, burst->prot, slave->attributes);
 }
 
 // ---- What the edge takes
@@ -104,8 +122,8 @@ static weft_status check_burst(const axi_slave *slave, const axi_address *burst,
 // Called when the later of a write's address and its last beat arrives.
 static weft_status complete_write(axi_slave *slave, write_burst *write) {
   if (write->beats != write->address.len + 1u) {
-    return BROKEN("the write at 0x%x announced %u beats and sent %u", write->address.addr, write->address.len + 1u,
-                  write->beats);
+    return BROKEN("the write at 0x%" PRIx64 " announced %u beats and sent %u", write->address.addr,
+                  write->address.len + 1u, write->beats);
   }
   write->due = slave->now + slave->memory->latency;
   return WEFT_OK;
@@ -113,6 +131,7 @@ static weft_status complete_write(axi_slave *slave, write_burst *write) {
 
 static weft_status take_write_address(axi_slave *slave, const axi_address *address) {
   WEFT_TRY(check_burst(slave, address, "write"));
+  WEFT_TRY(check_attributes(slave, address, WEFT_BUS_ATTRIBUTES_WRITE_CACHE, WEFT_BUS_ATTRIBUTES_WRITE_PROT));
   write_burst *write = &slave->writes[slave->write_addresses++ % SLOTS];
   write->address = *address;
   return (int)(slave->write_data - slave->write_addresses) >= 0 ? complete_write(slave, write) : WEFT_OK;
@@ -133,6 +152,7 @@ static weft_status take_write_beat(axi_slave *slave, const axi_master_pins *mast
 static weft_status take(axi_slave *slave, const axi_master_pins *master, axi_slave_pins *pins) {
   if (master->arvalid && pins->arready) {
     WEFT_TRY(check_burst(slave, &master->ar, "read"));
+    WEFT_TRY(check_attributes(slave, &master->ar, WEFT_BUS_ATTRIBUTES_READ_CACHE, WEFT_BUS_ATTRIBUTES_READ_PROT));
     slave->reads[slave->reads_asked++ % SLOTS] = (read_burst){master->ar, slave->now + slave->memory->latency};
   }
   if (master->awvalid && pins->awready) WEFT_TRY(take_write_address(slave, &master->aw));
@@ -151,20 +171,20 @@ static weft_status take(axi_slave *slave, const axi_master_pins *master, axi_sla
 
 // ---- What the next cycle offers
 
-static uint8_t response(const axi_slave *slave, uint32_t address) {
+static uint8_t response(const axi_slave *slave, uint64_t address) {
   if (!sim_memory_fails(slave->memory, address, slave->bus_bytes)) return AXI_OKAY;
-  return address >= slave->memory->size ? AXI_DECERR : AXI_SLVERR;
+  return address - slave->memory->origin >= slave->memory->size ? AXI_DECERR : AXI_SLVERR;
 }
 
 static void offer_read_beat(axi_slave *slave, axi_slave_pins *pins) {
   const read_burst *read = &slave->reads[slave->reads_done % SLOTS];
   if (slave->reads_done == slave->reads_asked || read->due > slave->now) return;
-  uint32_t address = beat_address(slave, &read->address, slave->read_beat);
+  uint64_t address = beat_address(slave, &read->address, slave->read_beat);
   pins->rvalid = true;
   pins->rlast = slave->read_beat == read->address.len;
   pins->rid = read->address.id;
   pins->rresp = response(slave, address);
-  if (pins->rresp == AXI_OKAY) memcpy(pins->rdata, slave->memory->bytes + address, slave->bus_bytes);
+  if (pins->rresp == AXI_OKAY) memcpy(pins->rdata, sim_memory_at(slave->memory, address), slave->bus_bytes);
 }
 
 static void offer_response(axi_slave *slave, axi_slave_pins *pins) {
@@ -175,7 +195,7 @@ static void offer_response(axi_slave *slave, axi_slave_pins *pins) {
   pins->bid = write->address.id;
   pins->bresp = AXI_OKAY;
   for (unsigned beat = 0; beat < write->beats; beat++) {
-    uint32_t address = beat_address(slave, &write->address, beat);
+    uint64_t address = beat_address(slave, &write->address, beat);
     uint8_t answer = response(slave, address);
     if (answer != AXI_OKAY) {
       pins->bresp = answer;
@@ -183,7 +203,7 @@ static void offer_response(axi_slave *slave, axi_slave_pins *pins) {
     }
     for (uint64_t lanes = write->strobes[beat]; lanes; lanes &= lanes - 1) {
       int lane = __builtin_ctzll(lanes);
-      slave->memory->bytes[address + lane] = write->data[beat][lane];
+      sim_memory_at(slave->memory, address)[lane] = write->data[beat][lane];
     }
   }
 }

@@ -15,8 +15,8 @@ extern "C" {
 enum { AXI_MOST_BYTES = 64, AXI_INCR = 1, AXI_OKAY = 0, AXI_SLVERR = 2, AXI_DECERR = 3 };
 
 typedef struct {
-  uint32_t addr;
-  uint8_t len, size, burst, id;
+  uint64_t addr;
+  uint8_t len, size, burst, id, cache, prot;
 } axi_address;
 
 typedef struct {
@@ -42,6 +42,9 @@ void axi_reset(axi_slave *slave, axi_slave_pins *pins);
 
 // Restarts the stalls from the memory's seed, so that a run's timing does not depend on the runs before it.
 void axi_reseed(axi_slave *slave);
+
+// From now on each burst must have the AxCACHE and AxPROT of this value of `bus_attributes`.
+void axi_expect_attributes(axi_slave *slave, uint32_t bus_attributes);
 
 bool axi_idle(const axi_slave *slave);
 

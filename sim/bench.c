@@ -107,8 +107,9 @@ weft_status bench_write(sim_device *device, uint32_t offset, uint32_t value) {
     if (answered) return check_answer(response, offset);
     if (address_taken) in->control.awvalid = false;
     if (data_taken) in->control.wvalid = false;
-    if (offered && !in->control.awvalid && !in->control.wvalid && offset == WEFT_REG_CONTROL)
-      note_command(bench, value);
+    if (!offered || in->control.awvalid || in->control.wvalid) continue;
+    if (offset == WEFT_REG_CONTROL) note_command(bench, value);
+    if (offset == WEFT_REG_BUS_ATTRIBUTES && !bench->running) axi_expect_attributes(bench->axi, value);
   }
   return unanswered(offset);
 }

@@ -22,7 +22,7 @@ typedef struct {
 
 // The trace port. Bit q of `start` and `retire` is for queue q, whose index counts only while that bit is set.
 typedef struct {
-  uint8_t start, retire;
+  uint16_t start, retire;
   uint8_t state[WEFT_QUEUE_COUNT];
   uint32_t start_index[WEFT_QUEUE_COUNT], retire_index[WEFT_QUEUE_COUNT];
 } core_trace;

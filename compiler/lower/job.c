@@ -24,7 +24,7 @@ job series_job(const job_series *series, int64_t number) {
 
 int64_t fold_factor(const weft_config *config, int64_t channels) {
   if (channels % config->array_size) return 1;
-  return WEFT_VECTOR_BLOCKS / common_divisor(channels / config->array_size, WEFT_VECTOR_BLOCKS);
+  return WEFT_DEPTHWISE_BLOCKS / common_divisor(channels / config->array_size, WEFT_DEPTHWISE_BLOCKS);
 }
 
 int64_t job_window_bytes(const job_shape *shape) {

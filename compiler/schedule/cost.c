@@ -72,7 +72,7 @@ static double pass_fill(const job *j, const tiling *t, const sample *s, int axis
 static double compute_fill(const weft_config *config, const job *j, const tiling *t, const sample *s) {
   int64_t n = config->array_size;
   double pixels = pixel_fill(s), taps = s->fill[AXIS_KY] * s->fill[AXIS_KX];
-  if (j->opcode != WEFT_OP_GEMM) return pixels * taps * pass_fill(j, t, s, AXIS_CHANNEL, WEFT_VECTOR_BLOCKS * n);
+  if (j->opcode != WEFT_OP_GEMM) return pixels * taps * pass_fill(j, t, s, AXIS_CHANNEL, WEFT_DEPTHWISE_BLOCKS * n);
   pixels = fmax(pixels, fmin(1, (double)n / (double)(s->part.count[AXIS_Y] * s->part.count[AXIS_X])));
   return pixels * taps * pass_fill(j, t, s, AXIS_CHANNEL, n) * pass_fill(j, t, s, AXIS_DEPTH, n);
 }

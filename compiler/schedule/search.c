@@ -96,7 +96,7 @@ static void try_channels(search *s) {
     try_pixels(s, set_cut(s, AXIS_CHANNEL, 1, size));
   }
   for (int64_t blocks = 1; previous < extent && blocks <= weft_acc_rows(config) / 2; blocks = next_size(blocks)) {
-    int64_t group = s->j->opcode != WEFT_OP_GEMM && blocks >= WEFT_VECTOR_BLOCKS ? WEFT_VECTOR_BLOCKS : 1;
+    int64_t group = s->j->opcode != WEFT_OP_GEMM && blocks >= WEFT_DEPTHWISE_BLOCKS ? WEFT_DEPTHWISE_BLOCKS : 1;
     int64_t channels = set_cut(s, AXIS_CHANNEL, group * n, blocks / group);
     if (channels != previous) try_pixels(s, channels);
     previous = channels;

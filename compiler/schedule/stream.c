@@ -40,16 +40,22 @@ static void add_give(stream *s, uint32_t index, int taker) {
   bytes[(give->lowest_bit + taker) / 8] |= 1 << (give->lowest_bit + taker) % 8;
 }
 
+// Whether what is needed of another queue itself follows what is needed of this one.
+static bool is_implied(stream *s, const uint32_t *needs, int queue) {
+  for (int other = 0; other < WEFT_QUEUE_COUNT; other++) {
+    if (other != queue && needs[other] && numbered(s, other, needs[other])->after[queue] >= needs[queue]) return true;
+  }
+  return false;
+}
+
 // Orders `entry` after all that it conflicts with, and returns the queues from which it takes a token.
 static int take_tokens(stream *s, int queue, stream_entry *entry) {
-  uint32_t needs[WEFT_QUEUE_COUNT] = {0};
-  int first = (queue + 1) % WEFT_QUEUE_COUNT, second = (queue + 2) % WEFT_QUEUE_COUNT, take = 0;
-  needs[first] = last_conflict(s, first, entry);
-  needs[second] = last_conflict(s, second, entry);
-  if (needs[first] && numbered(s, first, needs[first])->after[second] >= needs[second]) needs[second] = 0;
-  if (needs[second] && numbered(s, second, needs[second])->after[first] >= needs[first]) needs[first] = 0;
+  uint32_t needs[WEFT_QUEUE_COUNT];
+  int take = 0;
+  for (int other = 0; other < WEFT_QUEUE_COUNT; other++)
+    needs[other] = other == queue ? 0 : last_conflict(s, other, entry);
   for (int other = 0; other < WEFT_QUEUE_COUNT; other++) {
-    if (!needs[other]) continue;
+    if (!needs[other] || is_implied(s, needs, other)) continue;
     const stream_entry *giver = numbered(s, other, needs[other]);
     for (int q = 0; q < WEFT_QUEUE_COUNT; q++) entry->after[q] = most(entry->after[q], giver->after[q]);
     entry->starts = most(entry->starts, giver->retires);

@@ -2,19 +2,17 @@
 
 #include "driver/base/arithmetic.h"
 
-// Pipeline depths of the core, in cycles.
+// Cycles that the core's control adds to the depths of its pipelines.
 enum {
   LOAD_GAP = 1,
   COMPUTE_GAP = 3,
-  RAW_DRAIN_GAP = 7,
-  BYTE_DRAIN_GAP = 16,
-  ADD_DRAIN_GAP = 25,
+  START_GAP = 2,
   // Beyond the memory's latency, before a burst's slot is free again. Reads also queue behind each other and fetches.
   READ_SLOT_OVERHEAD = 9,
   WRITE_SLOT_OVERHEAD = 3,
   PORT_DEPTH = 4,
   TOKEN_DELAY = 2,
-  COMPUTE_DEPTH = 7,  // beyond the two crossings of the array
+  COMPUTE_DEPTH = WEFT_OPERAND_STAGE + WEFT_ACC_CYCLES - START_GAP - COMPUTE_GAP,
 };
 
 // How many aligned units `runs` runs of `bytes` touch, when they start at `offset` plus multiples of `stride`.
@@ -45,18 +43,22 @@ static int64_t array_busy(const machine *m, const weft_compute_fields *c) {
 
 static int64_t vector_busy(const machine *m, const weft_compute_fields *c) {
   int64_t blocks = divide_up(c->channels, m->config.array_size), taps = c->kernel_height * c->kernel_width;
-  int64_t rest = blocks % WEFT_VECTOR_BLOCKS;
-  int64_t per_pixel = blocks / WEFT_VECTOR_BLOCKS * most(taps, WEFT_VECTOR_BLOCKS) + (rest ? most(taps, rest) : 0);
+  int64_t rest = blocks % WEFT_DEPTHWISE_BLOCKS;
+  int64_t per_pixel =
+      blocks / WEFT_DEPTHWISE_BLOCKS * most(taps, WEFT_DEPTHWISE_BLOCKS) + (rest ? most(taps, rest) : 0);
   return c->height * c->width * per_pixel + COMPUTE_GAP;
+}
+
+// The next drain waits until this one's chunks have left the pipeline, unless they are plain sums.
+static int64_t drain_gap(const weft_drain_fields *drain) {
+  return drain->output == WEFT_OUTPUT_INT32 ? 0 : weft_drain_stages(drain->output);
 }
 
 static int64_t drain_busy(const machine *m, const weft_drain_fields *drain) {
   int64_t size = weft_output_bits(drain->output) / 8;
   int64_t runs = drain->height * drain->width, bytes = drain->channels * size;
-  int64_t cycles = runs * divide_up(drain->channels, least(m->config.array_size, m->config.bus_bytes / size));
-  cycles += drain->output == WEFT_OUTPUT_INT32 ? RAW_DRAIN_GAP
-            : drain->output == WEFT_OUTPUT_ADD ? ADD_DRAIN_GAP
-                                               : BYTE_DRAIN_GAP;
+  int64_t chunks = runs * divide_up(drain->channels, weft_drain_chunk(&m->config, drain));
+  int64_t cycles = (drain->output == WEFT_OUTPUT_ADD ? 2 * chunks - 1 : chunks) + START_GAP + drain_gap(drain);
   if (drain->target == WEFT_TARGET_ACT) return cycles;
   int64_t stride = (drain->width > 1 ? drain->x_stride : 0) | (drain->height > 1 ? drain->y_stride : 0);
   if (drain->width == 1 || drain->x_stride == bytes) {
@@ -89,11 +91,12 @@ int64_t timing_tail(const machine *m, const weft_instr *instr) {
   switch ((weft_opcode)instr->header.opcode) {
     case WEFT_OP_LOAD: return TOKEN_DELAY + memory;
     case WEFT_OP_DRAIN:
-      return TOKEN_DELAY + (instr->drain.target == WEFT_TARGET_MEMORY ? memory + WEFT_BURST_BEATS : 0);
-    case WEFT_OP_GEMM: return TOKEN_DELAY + COMPUTE_DEPTH + 2 * m->config.array_size;
+      return TOKEN_DELAY + weft_drain_stages(instr->drain.output) - drain_gap(&instr->drain) +
+             (instr->drain.target == WEFT_TARGET_MEMORY ? memory + WEFT_BURST_BEATS : 0);
+    case WEFT_OP_GEMM: return TOKEN_DELAY + COMPUTE_DEPTH + 2 * m->config.array_size + WEFT_ARRAY_EXTRA_CYCLES;
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:
-    case WEFT_OP_MAX: return TOKEN_DELAY + COMPUTE_DEPTH;
+    case WEFT_OP_MAX: return TOKEN_DELAY + COMPUTE_DEPTH + WEFT_DEPTHWISE_CYCLES;
   }
   return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "driver/base/kernels/numerics.h"
 #include "driver/base/kernels/numerics_onnx.h"
+#include "weft_isa.h"
 
 // Ranges longer than this are only compared where both functions are known to rise.
 #define ENUMERATION_LIMIT (INT64_C(1) << 28)
@@ -20,6 +21,21 @@ static int64_t device_fixed(const rescale *f, int32_t value) {
 static int64_t device_float(const rescale *f, int32_t value) {
   float product = (float)((int64_t)(float)value * f->multiplier);
   return llrint(ldexp(product, f->shift - 31));
+}
+
+// Counts whole half steps of the magnitude; an odd count rounds up.
+static int64_t device_single(const rescale *f, int32_t value) {
+  uint64_t halves = 2 * (uint64_t)(value < 0 ? -(int64_t)value : value) * (uint32_t)f->multiplier >> (31 - f->shift);
+  return (value < 0 ? -1 : 1) * (int64_t)((halves + 1) / 2);
+}
+
+static int64_t device_scaled(const rescale *f, int32_t value) {
+  switch ((weft_rule_code)f->rule) {
+    case WEFT_RULE_FIXED: return device_fixed(f, value);
+    case WEFT_RULE_FLOAT: return device_float(f, value);
+    case WEFT_RULE_SINGLE: return device_single(f, value);
+  }
+  return 0;
 }
 
 static int32_t clamped(const rescale *f, int64_t value) {
@@ -48,9 +64,10 @@ static int32_t onnx_average_of(const rescale *f, int32_t value) {
 
 int32_t rescale_apply(const rescale *f, int32_t value) {
   switch ((rescale_formula)f->formula) {
-    case RESCALE_DEVICE: return clamped(f, (f->in_float ? device_float(f, value) : device_fixed(f, value)) + f->zero);
+    case RESCALE_DEVICE: return clamped(f, device_scaled(f, value) + f->zero);
     case RESCALE_ORACLE: {
-      numerics_scale scale = {f->in_float ? GRAPH_RULE_ONNX : GRAPH_RULE_TFLITE, f->multiplier, f->shift};
+      numerics_scale scale = {f->rule == WEFT_RULE_FLOAT ? GRAPH_RULE_ONNX : GRAPH_RULE_TFLITE, f->multiplier,
+                              f->shift};
       return numerics_requantize(value, scale, f->zero, f->low, f->high);
     }
     case RESCALE_TFLITE_AVERAGE: return clamped(f, numerics_tflite_average(value, f->divisor));
@@ -64,7 +81,7 @@ int32_t rescale_apply(const rescale *f, int32_t value) {
 // conversion to int32. A product of two bytes goes no further than 255 x 255.
 static interval rising_range(const rescale *f, int64_t offset) {
   if (f->formula == RESCALE_ONNX_AVERAGE) return (interval){1, 0};
-  int64_t end = INT64_C(1) << (f->in_float || f->shift < 0 ? 31 : 31 - f->shift);
+  int64_t end = INT64_C(1) << (f->rule != WEFT_RULE_FIXED || f->shift < 0 ? 31 : 31 - f->shift);
   if (f->formula == RESCALE_ONNX_MULTIPLY)
     end = (int64_t)fmin(UINT8_MAX * UINT8_MAX + 1, 0x1p30 / fabsf(f->input_scale));
   return (interval){-end - offset, end - 1 - offset};
@@ -119,9 +136,9 @@ static bool compare_each(comparison c, interval range, int64_t *difference) {
 
 // TFLite's rule and the device's `fixed` are one formula, wrap included.
 static bool same_fixed_formula(const rescale *f, const rescale *g) {
-  return f->formula <= RESCALE_ORACLE && g->formula <= RESCALE_ORACLE && !f->in_float && !g->in_float &&
-         f->multiplier == g->multiplier && f->shift == g->shift && f->zero == g->zero && f->low == g->low &&
-         f->high == g->high;
+  return f->formula <= RESCALE_ORACLE && g->formula <= RESCALE_ORACLE && f->rule == WEFT_RULE_FIXED &&
+         g->rule == WEFT_RULE_FIXED && f->multiplier == g->multiplier && f->shift == g->shift && f->zero == g->zero &&
+         f->low == g->low && f->high == g->high;
 }
 
 static bool record(rescale_evidence *evidence, bool agreed, interval range, int64_t difference) {

@@ -15,7 +15,7 @@ typedef enum {
 
 // It has no padding, and members that a formula does not read are 0, so it can be a key.
 typedef struct {
-  int32_t formula, in_float, multiplier, shift, zero, low, high;
+  int32_t formula, rule, multiplier, shift, zero, low, high;  // `rule` is a WEFT_RULE_*
   int32_t divisor, cells, greatest_cell;  // of an average; `greatest_cell` bounds each addend's magnitude
   float input_scale, output_scale;
 } rescale;

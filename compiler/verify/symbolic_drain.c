@@ -31,7 +31,7 @@ static bool constant_int32(const symbolic_core *core, int sram, int64_t entry, i
 static rescale device_rescale(int64_t rule, int64_t multiplier, int64_t shift, int64_t zero, int64_t low,
                               int64_t high) {
   return (rescale){.formula = RESCALE_DEVICE,
-                   .in_float = rule == WEFT_RULE_FLOAT,
+                   .rule = (int32_t)rule,
                    .multiplier = (int32_t)multiplier,
                    .shift = (int32_t)shift,
                    .zero = (int32_t)zero,

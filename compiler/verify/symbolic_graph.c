@@ -24,13 +24,14 @@ static reading input_reading(const node_run *r, int input, int64_t channel) {
 }
 
 static uint32_t oracle_rescale(const node_run *r, numerics_scale scale) {
-  return terms_number_rescale(r->t, &(rescale){.formula = RESCALE_ORACLE,
-                                               .in_float = scale.rule == GRAPH_RULE_ONNX,
-                                               .multiplier = scale.multiplier,
-                                               .shift = scale.shift,
-                                               .zero = graph_zero(&r->node->output_quant, 0),
-                                               .low = r->node->low,
-                                               .high = r->node->high});
+  return terms_number_rescale(r->t,
+                              &(rescale){.formula = RESCALE_ORACLE,
+                                         .rule = scale.rule == GRAPH_RULE_ONNX ? WEFT_RULE_FLOAT : WEFT_RULE_FIXED,
+                                         .multiplier = scale.multiplier,
+                                         .shift = scale.shift,
+                                         .zero = graph_zero(&r->node->output_quant, 0),
+                                         .low = r->node->low,
+                                         .high = r->node->high});
 }
 
 // ---- Convolutions and matrix products

@@ -95,7 +95,7 @@ static weft_status read_counters(weft_device *device, weft_counters *result) {
   WEFT_TRY(weft_core_counter(&device->core, WEFT_REG_BYTES_STORED, &counters.bytes_stored));
   for (int i = 0; i < WEFT_QUEUE_COUNT * WEFT_STATE_COUNT; i++) {
     uint64_t *counter = &counters.state_cycles[i / WEFT_STATE_COUNT][i % WEFT_STATE_COUNT];
-    uint32_t offset = WEFT_REG_STATE_CYCLES + 8 * i, low;
+    uint32_t offset = weft_state_register(i / WEFT_STATE_COUNT, i % WEFT_STATE_COUNT), low;
     // No state lasts longer than the run, so a short run's high words are 0.
     if (counters.cycles > INT32_MAX) {
       WEFT_TRY(weft_core_counter(&device->core, offset, counter));

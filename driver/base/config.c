@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "driver/base/arithmetic.h"
 #include "weft_isa.h"
 
 static void store(weft_config *config, int parameter, uint32_t value) {
@@ -72,4 +73,26 @@ uint32_t weft_acc_rows(const weft_config *config) { return config->acc_kib * 102
 
 uint32_t weft_word_bytes(const weft_config *config) {
   return config->array_size > config->bus_bytes ? config->array_size : config->bus_bytes;
+}
+
+uint32_t weft_drain_lanes(const weft_config *config) {
+  return (uint32_t)least(config->rescale_lanes, least(config->array_size, config->bus_bytes));
+}
+
+// The bias and multiplier SRAMs give a word for each lane only from the start of one of their own words.
+uint32_t weft_drain_chunk(const weft_config *config, const weft_drain_fields *drain) {
+  uint32_t lanes = weft_drain_lanes(config);
+  if (drain->output == WEFT_OUTPUT_INT32) return (uint32_t)least(lanes, config->bus_bytes / 4);
+  return drain->param % (weft_word_bytes(config) / 4) ? lanes / 2 : lanes;
+}
+
+int weft_drain_stages(int64_t output) {
+  enum { BIASED = WEFT_DRAIN_READ_CYCLES + 1, RESCALED = BIASED + WEFT_RESCALE_CYCLES };
+  switch ((weft_output_code)output) {
+    case WEFT_OUTPUT_INT32: return BIASED;
+    case WEFT_OUTPUT_BYTE: return RESCALED;
+    case WEFT_OUTPUT_TABLE: return RESCALED + WEFT_TABLE_CYCLES;
+    case WEFT_OUTPUT_ADD: return RESCALED + WEFT_TABLE_CYCLES + WEFT_RESCALE_CYCLES;
+  }
+  return 0;
 }

@@ -86,6 +86,18 @@ uint32_t weft_acc_rows(const weft_config *config);
 // The width of an SRAM macro. Two queues that touch one word, one of them writing, need a token between them.
 uint32_t weft_word_bytes(const weft_config *config);
 
+// The lanes that the output pipeline has, and the channels of a pixel that a drain takes through them at once.
+uint32_t weft_drain_lanes(const weft_config *config);
+uint32_t weft_drain_chunk(const weft_config *config, const weft_drain_fields *drain);
+
+// Cycles from a chunk's issue to its results, for a WEFT_OUTPUT_*.
+int weft_drain_stages(int64_t output);
+
+// The register that counts a queue's cycles in a state.
+static inline uint32_t weft_state_register(int queue, int state) {
+  return WEFT_REG_STATE_CYCLES + 8 * (uint32_t)(WEFT_STATE_LIMIT * queue + state);
+}
+
 #ifdef __cplusplus
 }
 #endif

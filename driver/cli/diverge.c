@@ -121,7 +121,8 @@ static int64_t next_of_queue(const program *p, int queue, int64_t index) {
 // A state belongs to the instruction that waits for a token, or to the load whose beats come, or to the latest started.
 static int64_t instruction_of(const program *p, const weft_event *event, const position *at) {
   if (event->kind != WEFT_EVENT_STATE) return event->index;
-  bool waits = event->state >= WEFT_STATE_WAIT_LOAD && event->state <= WEFT_STATE_WAIT_DRAIN;
+  bool waits = false;
+  for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) waits |= event->state == (int)weft_wait_states[queue];
   if (waits || at->started == at->retired) return next_of_queue(p, event->queue, at->started);
   return event->queue == WEFT_QUEUE_LOAD ? next_of_queue(p, event->queue, at->retired) : at->started;
 }

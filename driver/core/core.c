@@ -97,21 +97,30 @@ static inline weft_status update_register(weft_core *core, uint32_t offset, uint
   return write_register(core, offset, value);
 }
 
-static weft_status update_address(weft_core *core, uint32_t offset, uint64_t address) {
-  if (address >> 32) return WEFT_FAIL(WEFT_UNSUPPORTED, "the core cannot reach address 0x%" PRIx64, address);
-  return update_register(core, offset, (uint32_t)address);
+static weft_status update_address(weft_core *core, uint32_t low, uint32_t high, uint64_t address, uint64_t bytes) {
+  uint64_t last = UINT64_MAX >> (64 - core->config.address_bits);
+  if (address > last || (bytes && bytes - 1 > last - address)) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "the core has %u address bits, and cannot reach %" PRIu64 " bytes at 0x%" PRIx64,
+                     (unsigned)core->config.address_bits, bytes, address);
+  }
+  if (last >> 32) WEFT_TRY(update_register(core, high, (uint32_t)(address >> 32)));
+  return update_register(core, low, (uint32_t)address);
 }
 
 static weft_status describe_job(weft_core *core, const weft_core_job *job) {
   for (int r = 0; r < WEFT_REGIONS; r++) {
     // An empty region has no address that the core could use.
     if (job->regions[r].bytes || !core->knows_registers) {
-      WEFT_TRY(update_address(core, WEFT_REG_REGION_BASE + 4 * r, job->regions[r].address));
+      WEFT_TRY(update_address(core, WEFT_REG_REGION_BASE + 4 * r, WEFT_REG_REGION_BASE_HIGH + 4 * r,
+                              job->regions[r].address, job->regions[r].bytes));
     }
     WEFT_TRY(update_register(core, WEFT_REG_REGION_SIZE + 4 * r, job->regions[r].bytes));
   }
   WEFT_TRY(update_register(core, WEFT_REG_REGION_WRITABLE, job->writable));
-  WEFT_TRY(update_address(core, WEFT_REG_PROGRAM_BASE, job->code_address + (uint64_t)job->first * WEFT_INSTR_BYTES));
+  WEFT_TRY(update_register(core, WEFT_REG_IRQ_ENABLE, WEFT_IRQ_ENABLE_AT_RESET));
+  WEFT_TRY(update_address(core, WEFT_REG_PROGRAM_BASE, WEFT_REG_PROGRAM_BASE_HIGH,
+                          job->code_address + (uint64_t)job->first * WEFT_INSTR_BYTES,
+                          (uint64_t)job->count * WEFT_INSTR_BYTES));
   return update_register(core, WEFT_REG_PROGRAM_COUNT, job->count);
 }
 

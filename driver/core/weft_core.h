@@ -40,9 +40,9 @@ typedef struct {
 
   const uint8_t *code;
   uint32_t first, count;
-  // The registers that describe a job all lie below the counters. A repeated job writes none of them.
+  // The registers that describe a job all lie below `state_cycles`. A repeated job writes none of them.
   bool knows_registers;
-  uint32_t registers[WEFT_REG_CYCLES / 4];
+  uint32_t registers[WEFT_REG_STATE_CYCLES / 4];
 } weft_core;
 
 // Copies the table, identifies the core, and ends any run that an earlier owner left.

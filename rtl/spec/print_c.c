@@ -1,5 +1,6 @@
 // weft_spec.h, and the tables that weft_isa.h declares.
 #include <stdio.h>
+#include <string.h>
 
 #include "rtl/spec/print.h"
 #include "rtl/spec/table.h"
@@ -15,6 +16,15 @@ static void print_constants(void) {
   EACH(item, IS_STAGES) printf("  WEFT_%s = %ld,  // %s\n", item->name, item->value, item->meaning);
   table_each_number(print_number);
   puts("};");
+}
+
+// The bits of a register that keep what is written to them.
+static void print_masks(void) {
+  EACH(item, IS_REGISTER) {
+    long mask = 0;
+    EACH_CHILD(bits, item) if (strcmp(bits->type, "rw") == 0) mask |= ((1L << bits->size) - 1) << bits->value;
+    if (mask) printf("#define WEFT_%s_WRITTEN %#lxu\n", upper(item->name), mask);
+  }
 }
 
 // Each has a type of its own, so that a switch over it without a default is checked for omissions.
@@ -46,6 +56,7 @@ static void print_structs(void) {
 void print_c_header(void) {
   puts("// Generated from rtl/spec/weft.def.\n#ifndef WEFT_SPEC_H\n#define WEFT_SPEC_H\n\n#include <stdint.h>\n");
   print_constants();
+  print_masks();
   print_enums();
   print_structs();
   puts("\n#endif");

@@ -24,6 +24,7 @@ static weft_status func_open(sim_device *device, const weft_device_options *opti
   func_device *self = device->state = calloc(1, sizeof *self);
   if (!self) return WEFT_OUT_OF_MEMORY();
   weft_config config = options->config ? *options->config : weft_config_built();
+  self->registers = func_registers_at_reset();
   return func_create(&self->machine, &config, &device->memory, options->power_on_seed);
 }
 
@@ -41,7 +42,7 @@ static weft_status func_read(sim_device *device, uint32_t offset, uint32_t *valu
 
 static weft_status func_write(sim_device *device, uint32_t offset, uint32_t value) {
   func_device *self = device->state;
-  func_command command = func_register_write(&self->registers, offset, value);
+  func_command command = func_register_write(&self->registers, &self->machine.config, offset, value);
   if (command == FUNC_RESET) self->registers.busy = false;
   if (command == FUNC_START) {
     *self = (func_device){.machine = self->machine, .registers = self->registers};
@@ -55,7 +56,7 @@ static bool dispatch(func_device *self) {
   if (self->dispatched) return true;
   int fault = WEFT_FAULT_NONE;
   if (self->next < self->registers.program_count) {
-    uint32_t address = self->registers.program_base + self->next * WEFT_INSTR_BYTES;
+    uint64_t address = func_on_bus(&self->machine.config, self->registers.program_base + self->next * WEFT_INSTR_BYTES);
     fault = func_dispatch(self->machine.memory, address, &self->tokens, &self->instr);
     if (fault == WEFT_FAULT_NONE) fault = func_check(&self->machine, &self->instr);
     self->dispatched = fault == WEFT_FAULT_NONE;
@@ -86,7 +87,7 @@ static weft_status func_wait(sim_device *device, uint64_t *cycles, bool *interru
     if (self->busy[queue] + work.least_cycles > self->passed) break;
     execute(device, queue, &work);
   }
-  *interrupt = self->registers.done || self->registers.fault;
+  *interrupt = func_interrupt(&self->registers);
   return WEFT_OK;
 }
 

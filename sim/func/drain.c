@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver/base/arithmetic.h"
@@ -27,8 +28,8 @@ static int check_channels(const func_machine *machine, const weft_drain_fields *
        f->side + pixel * f->side_pitch + end > weft_sram_bytes(config, WEFT_SRAM_SIDE))) {
     return WEFT_FAULT_SRAM;
   }
-  if (to_memory &&
-      sim_memory_fails(machine->memory, regions->base[f->region] + target + first * size, (end - first) * size)) {
+  if (to_memory && sim_memory_fails(machine->memory, func_address(machine, f->region, (uint32_t)target) + first * size,
+                                    (end - first) * size)) {
     return WEFT_FAULT_WRITE_ERROR;
   }
   return WEFT_FAULT_NONE;
@@ -36,7 +37,7 @@ static int check_channels(const func_machine *machine, const weft_drain_fields *
 
 // The first chunk that breaks a rule decides the cause.
 static int first_fault(const func_machine *machine, const weft_drain_fields *f, int64_t y, int64_t x) {
-  int64_t chunk = least(machine->config.array_size, machine->config.bus_bytes / func_result_bytes(f));
+  int64_t chunk = weft_drain_chunk(&machine->config, f);
   int fault = WEFT_FAULT_NONE;
   for (int64_t c = 0; c < f->channels && fault == WEFT_FAULT_NONE; c += chunk) {
     fault = check_channels(machine, f, y, x, c, least(c + chunk, f->channels));
@@ -68,10 +69,18 @@ static inline int64_t scale_float(int32_t v, int64_t multiplier, int shift) {
   return (int64_t)rintf(product / (float)(UINT64_C(1) << (31 - shift)));
 }
 
+// The product is under 2^62, so half a step can be added to it.
+static inline int64_t scale_single(int32_t v, int64_t multiplier, int shift) {
+  int right = 31 - shift;
+  int64_t magnitude = (llabs(v * multiplier) + (int64_t)(UINT64_C(1) << right >> 1)) >> right;
+  return v < 0 ? -magnitude : magnitude;
+}
+
 static inline int64_t scale(int32_t v, weft_rule_code rule, int64_t multiplier, int shift) {
   switch (rule) {
     case WEFT_RULE_FIXED: return scale_fixed(v, multiplier, shift);
     case WEFT_RULE_FLOAT: return scale_float(v, multiplier, shift);
+    case WEFT_RULE_SINGLE: return scale_single(v, multiplier, shift);
   }
   return 0;
 }
@@ -118,17 +127,24 @@ static inline uint32_t result_of(const func_machine *machine, const weft_drain_f
   return 0;
 }
 
+static inline uint8_t *pixel_results(const func_machine *machine, const weft_drain_fields *f, int64_t y, int64_t x) {
+  uint32_t offset = func_drain_target(f, y, x);
+  switch ((weft_target_code)f->target) {
+    case WEFT_TARGET_MEMORY: break;
+    case WEFT_TARGET_ACT: return machine->sram[WEFT_SRAM_ACT] + offset;
+  }
+  return machine->output + (func_address(machine, f->region, offset) - machine->memory->origin);
+}
+
 void func_drain(func_machine *shared, const weft_drain_fields *fields) {
   // Copies, so that the compiler need not reload them after each byte that is stored.
   const func_machine machine = *shared;
   const weft_drain_fields f = *fields;
-  uint8_t *target =
-      f.target == WEFT_TARGET_MEMORY ? machine.output + machine.regions.base[f.region] : machine.sram[WEFT_SRAM_ACT];
   int64_t blocks = func_blocks(&machine.config, f.channels);
   for (int64_t y = 0, pixel = 0; y < f.height; y++) {
     for (int64_t x = 0; x < f.width; x++, pixel++) {
       const uint32_t *sums = machine.acc + (f.acc + pixel * blocks) * machine.config.array_size;
-      uint8_t *to = target + func_drain_target(&f, y, x);
+      uint8_t *to = pixel_results(&machine, &f, y, x);
       for (int64_t c = 0; c < f.channels; c++) {
         uint32_t result = result_of(&machine, &f, sums[c], pixel, c);
         if (f.output == WEFT_OUTPUT_INT32) {

@@ -3,7 +3,7 @@
 #include "sim/func/units.h"
 
 static int check_row(const func_machine *machine, const weft_load_fields *load, uint64_t source, uint64_t target) {
-  uint64_t address = machine->regions.base[load->region] + source, bytes = load->bytes;
+  uint64_t address = func_address(machine, load->region, (uint32_t)source), bytes = load->bytes;
   bool misaligned = load->sram == WEFT_SRAM_TABLE && (address | target | bytes) % machine->config.bus_bytes != 0;
   if (source + bytes > machine->regions.size[load->region]) return WEFT_FAULT_REGION;
   if (target + bytes > weft_sram_bytes(&machine->config, (int)load->sram) || misaligned) return WEFT_FAULT_SRAM;
@@ -21,10 +21,10 @@ int func_check_load(const func_machine *machine, const weft_load_fields *load) {
 }
 
 void func_load(func_machine *machine, const weft_load_fields *load) {
-  const uint8_t *region = machine->memory->bytes + machine->regions.base[load->region];
   for (int64_t p = 0; p < load->planes; p++) {
     for (int64_t r = 0; r < load->rows; r++) {
-      memcpy(machine->sram[load->sram] + func_load_target(load, p, r), region + func_load_source(load, p, r),
+      uint64_t address = func_address(machine, load->region, func_load_source(load, p, r));
+      memcpy(machine->sram[load->sram] + func_load_target(load, p, r), sim_memory_at(machine->memory, address),
              load->bytes);
     }
   }

@@ -34,9 +34,9 @@ void func_destroy(func_machine *machine) {
   *machine = (func_machine){0};
 }
 
-int func_dispatch(const sim_memory *memory, uint32_t address, func_tokens *tokens, weft_instr *instr) {
+int func_dispatch(const sim_memory *memory, uint64_t address, func_tokens *tokens, weft_instr *instr) {
   if (sim_memory_fails(memory, address, WEFT_INSTR_BYTES)) return WEFT_FAULT_FETCH_ERROR;
-  if (weft_decode(memory->bytes + address, instr) != WEFT_OK) return WEFT_FAULT_ILLEGAL;
+  if (weft_decode(sim_memory_at(memory, address), instr) != WEFT_OK) return WEFT_FAULT_ILLEGAL;
   int queue = weft_opcode_find(instr->header.opcode)->queue;
   for (int other = 0; other < WEFT_QUEUE_COUNT; other++) {
     if ((instr->header.take >> other & 1) && tokens->held[other][queue]-- == 0) return WEFT_FAULT_DEADLOCK;
@@ -85,13 +85,13 @@ static func_work gemm_work(const weft_config *config, const weft_compute_fields 
 
 static func_work depthwise_work(const weft_config *config, int64_t opcode, const weft_compute_fields *f) {
   return (func_work){.macs = opcode == WEFT_OP_DEPTHWISE ? taps_of(f) * f->channels : 0,
-                     .least_cycles = taps_of(f) * divide_up(func_blocks(config, f->channels), WEFT_VECTOR_BLOCKS)};
+                     .least_cycles = taps_of(f) * divide_up(func_blocks(config, f->channels), WEFT_DEPTHWISE_BLOCKS)};
 }
 
 static func_work drain_work(const weft_config *config, const weft_drain_fields *drain) {
   uint64_t pixels = (uint64_t)(drain->height * drain->width), bytes = drain->channels * func_result_bytes(drain);
   return (func_work){.bytes_stored = drain->target == WEFT_TARGET_MEMORY ? pixels * bytes : 0,
-                     .least_cycles = pixels * divide_up(bytes, config->bus_bytes)};
+                     .least_cycles = pixels * divide_up(drain->channels, weft_drain_chunk(config, drain))};
 }
 
 func_work func_work_of(const weft_config *config, const weft_instr *instr) {

@@ -11,7 +11,8 @@ extern "C" {
 
 // The region registers.
 typedef struct {
-  uint32_t base[WEFT_REGIONS], size[WEFT_REGIONS], writable;
+  uint64_t base[WEFT_REGIONS];
+  uint32_t size[WEFT_REGIONS], writable;
 } func_regions;
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
   uint32_t *acc;  // rows of N sums
   int16_t *scratch;
   const sim_memory *memory;  // what loads read
-  uint8_t *output;           // what drains write: the same bytes, unless the caller wants them kept apart
+  uint8_t *output;           // what drains write: its bytes, unless the caller wants them kept apart
   func_regions regions;
 } func_machine;
 
@@ -38,7 +39,7 @@ typedef struct {
 static inline weft_unit_code func_unit(const weft_instr *instr) { return weft_opcode_find(instr->header.opcode)->unit; }
 
 // Fetches and decodes the next instruction, and counts its tokens. Returns a WEFT_FAULT_*.
-int func_dispatch(const sim_memory *memory, uint32_t address, func_tokens *tokens, weft_instr *instr);
+int func_dispatch(const sim_memory *memory, uint64_t address, func_tokens *tokens, weft_instr *instr);
 
 // The WEFT_FAULT_* that a legal instruction would meet. No fault depends on data, so this moves none.
 int func_check(const func_machine *machine, const weft_instr *instr);
@@ -52,6 +53,14 @@ typedef struct {
 } func_work;
 
 func_work func_work_of(const weft_config *config, const weft_instr *instr);
+
+// What the bus carries of an address.
+static inline uint64_t func_on_bus(const weft_config *config, uint64_t address) {
+  return address & UINT64_MAX >> (64 - config->address_bits);
+}
+static inline uint64_t func_address(const func_machine *machine, int64_t region, uint32_t offset) {
+  return func_on_bus(&machine->config, machine->regions.base[region] + offset);
+}
 
 // Accumulator rows of one pixel.
 static inline uint32_t func_blocks(const weft_config *config, int64_t channels) {

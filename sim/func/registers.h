@@ -15,17 +15,22 @@ typedef struct {
 
 typedef struct {
   bool busy, done, fault;
-  uint32_t fault_cause, fault_index, program_base, program_count;
+  uint32_t fault_cause, fault_index, program_count, irq_enable, bus_attributes;
+  uint64_t program_base;
   func_regions regions;
   func_counters counters;
 } func_registers;
 
 typedef enum { FUNC_NO_COMMAND, FUNC_START, FUNC_RESET } func_command;
 
+func_registers func_registers_at_reset(void);
+
+bool func_interrupt(const func_registers *registers);
+
 uint32_t func_register_read(const func_registers *registers, const weft_config *config, uint32_t offset);
 
 // A start clears the counters and sets `busy`. After a reset the caller clears `busy`, once its bursts have ended.
-func_command func_register_write(func_registers *registers, uint32_t offset, uint32_t value);
+func_command func_register_write(func_registers *registers, const weft_config *config, uint32_t offset, uint32_t value);
 
 // Ends the run, with a WEFT_FAULT_* at an instruction, or with `none`.
 void func_finish(func_registers *registers, int cause, uint32_t index);

@@ -10,11 +10,12 @@
 #include "sim/func/registers.h"
 #include "sim/rtl/locate.h"
 
-enum { MOST_BANKS = 32, TABLE_HALF = WEFT_TABLE_BYTES / 2 };
+enum { MOST_BANKS = 128 };
 
-// One memory of the instruction set, as the Verilog spreads it over weft_sram instances.
+// One memory of the instruction set, as the Verilog spreads it over weft_sram instances: in `sets` contiguous parts,
+// each of which interleaves its words over its banks.
 typedef struct {
-  size_t count;
+  size_t count, sets;
   core_memory parts[MOST_BANKS];
 } banks;
 
@@ -23,42 +24,52 @@ struct lockstep {
   func_machine machine;
   func_registers registers;
   sim_memory expected;  // where func's drains write
-  banks sram[WEFT_SRAM_TABLE], acc, tables[2];
+  banks sram[WEFT_SRAM_COUNT], acc;
   uint32_t last_drain_started;
 };
 
 // ---- The Verilog's memories
 
+// Appends a set.
 static weft_status find_banks(const core_interface *interface, core *instance, const char *owner, const char *name,
                               banks *found) {
   char path[128];
-  for (; found->count < MOST_BANKS; found->count++) {
-    snprintf(path, sizeof path, "%s[%zu].%s", owner, found->count, name);
+  size_t first = found->count;
+  for (found->sets++; found->count < MOST_BANKS; found->count++) {
+    snprintf(path, sizeof path, "%s[%zu].%s", owner, found->count - first, name);
     if (!interface->find_memory(instance, path, &found->parts[found->count])) break;
   }
-  return found->count ? WEFT_OK : WEFT_FAIL(WEFT_INTERNAL, "lockstep: the core has no memory %s", path);
+  return found->count > first ? WEFT_OK : WEFT_FAIL(WEFT_INTERNAL, "lockstep: the core has no memory %s", path);
+}
+
+static weft_status find_memories(lockstep *self, const core_interface *interface, core *instance) {
+  static const struct {
+    weft_sram_code sram;
+    const char *owner, *name;
+  } sets[] = {
+      {WEFT_SRAM_ACT, "act_sram.halves[0].set.banks", "sram"},
+      {WEFT_SRAM_ACT, "act_sram.halves[1].set.banks", "sram"},
+      {WEFT_SRAM_WEIGHT, "weight_sram.set.banks", "sram"},
+      {WEFT_SRAM_SIDE, "drain.side_sram.set.banks", "sram"},
+      {WEFT_SRAM_BIAS, "drain.bias_sram.set.banks", "sram"},
+      {WEFT_SRAM_MULTIPLIER, "drain.multiplier_sram.set.banks", "sram"},
+      {WEFT_SRAM_SHIFT, "drain.shift_sram.set.banks", "sram"},
+      {WEFT_SRAM_TABLE, "drain.pipeline.lanes", "lookup.sram"},
+  };
+  for (size_t i = 0; i < sizeof sets / sizeof *sets; i++) {
+    WEFT_TRY(find_banks(interface, instance, sets[i].owner, sets[i].name, &self->sram[sets[i].sram]));
+  }
+  return find_banks(interface, instance, "accumulators.banks", "sram", &self->acc);
 }
 
 weft_status lockstep_create(sim_device *device, const core_interface *interface, core *instance, lockstep **created) {
-  static const char *const owners[WEFT_SRAM_TABLE] = {
-      [WEFT_SRAM_ACT] = "act_sram.banks",
-      [WEFT_SRAM_WEIGHT] = "weight_sram.banks",
-      [WEFT_SRAM_SIDE] = "drain.side_sram.banks",
-      [WEFT_SRAM_BIAS] = "drain.bias_sram.banks",
-      [WEFT_SRAM_MULTIPLIER] = "drain.multiplier_sram.banks",
-      [WEFT_SRAM_SHIFT] = "drain.shift_sram.banks",
-  };
   lockstep *self = *created = calloc(1, sizeof *self);
   if (!self) return WEFT_OUT_OF_MEMORY();
   self->device = device;
   WEFT_TRY(sim_memory_create(&self->expected, device->memory.size));
   WEFT_TRY(func_create(&self->machine, &interface->config, &device->memory, 0));
   self->machine.output = self->expected.bytes;
-  for (int i = 0; i < WEFT_SRAM_TABLE; i++)
-    WEFT_TRY(find_banks(interface, instance, owners[i], "sram", &self->sram[i]));
-  WEFT_TRY(find_banks(interface, instance, "accumulators.banks", "sram", &self->acc));
-  WEFT_TRY(find_banks(interface, instance, "drain.pipeline.tables.lanes", "first", &self->tables[0]));
-  return find_banks(interface, instance, "drain.pipeline.tables.lanes", "second", &self->tables[1]);
+  return find_memories(self, interface, instance);
 }
 
 void lockstep_destroy(lockstep *self) {
@@ -68,19 +79,19 @@ void lockstep_destroy(lockstep *self) {
   free(self);
 }
 
-// Scratchpads interleave their words over the banks.
 static const uint8_t *scratchpad_at(const banks *sram, size_t address) {
-  size_t word_bytes = sram->parts[0].word_bytes, word = address / word_bytes;
-  return sram->parts[word % sram->count].bytes + word / sram->count * word_bytes + address % word_bytes;
+  size_t word_bytes = sram->parts[0].word_bytes, width = sram->count / sram->sets, word = address / word_bytes;
+  size_t set_words = width * sram->parts[0].words;
+  const core_memory *bank = &sram->parts[word / set_words * width + word % width];
+  return bank->bytes + word % set_words / width * word_bytes + address % word_bytes;
 }
 
 // Each lane has its own copy of the tables. If any copy is not as expected, this is its byte.
 static uint8_t sram_byte(const lockstep *self, int sram, uint32_t address) {
-  if (sram != WEFT_SRAM_TABLE) return *scratchpad_at(&self->sram[sram], address);
-  const banks *table = &self->tables[address / TABLE_HALF];
+  const banks *memory = &self->sram[sram];
+  if (sram != WEFT_SRAM_TABLE) return *scratchpad_at(memory, address);
   uint8_t expected = self->machine.sram[sram][address], byte = expected;
-  for (size_t lane = 0; lane < table->count && byte == expected; lane++)
-    byte = table->parts[lane].bytes[address % TABLE_HALF];
+  for (size_t lane = 0; lane < memory->count && byte == expected; lane++) byte = memory->parts[lane].bytes[address];
   return byte;
 }
 
@@ -98,8 +109,7 @@ static void adopt_srams(lockstep *self) {
       memcpy(machine->sram[i] + at, scratchpad_at(&self->sram[i], at), word_bytes);
     }
   }
-  for (int i = 0; i < 2; i++)
-    memcpy(machine->sram[WEFT_SRAM_TABLE] + i * TABLE_HALF, self->tables[i].parts[0].bytes, TABLE_HALF);
+  memcpy(machine->sram[WEFT_SRAM_TABLE], self->sram[WEFT_SRAM_TABLE].parts[0].bytes, WEFT_TABLE_BYTES);
   for (size_t i = 0; i < self->acc.count; i++) {
     const core_memory *bank = &self->acc.parts[i];
     memcpy((uint8_t *)machine->acc + i * bank->words * bank->word_bytes, bank->bytes, bank->words * bank->word_bytes);
@@ -107,7 +117,7 @@ static void adopt_srams(lockstep *self) {
 }
 
 void lockstep_register_written(lockstep *self, uint32_t offset, uint32_t value) {
-  if (func_register_write(&self->registers, offset, value) != FUNC_START) return;
+  if (func_register_write(&self->registers, &self->machine.config, offset, value) != FUNC_START) return;
   self->registers.busy = false;
   self->machine.regions = self->registers.regions;
   self->last_drain_started = 0;
@@ -158,7 +168,7 @@ static bool overwritten(const lockstep *self, uint32_t index, uint32_t address) 
   weft_instr later;
   for (uint32_t i = index + 1; i <= self->last_drain_started && locate_instruction(self->device, i, &later); i++) {
     if (later.header.opcode == WEFT_OP_DRAIN && later.drain.target == WEFT_TARGET_MEMORY &&
-        locate_in_drain(&later.drain, address - self->machine.regions.base[later.drain.region])) {
+        locate_in_drain(&later.drain, address - (uint32_t)self->machine.regions.base[later.drain.region])) {
       return true;
     }
   }
@@ -168,7 +178,7 @@ static bool overwritten(const lockstep *self, uint32_t index, uint32_t address) 
 static weft_status compare_pixel(const lockstep *self, uint32_t index, const weft_drain_fields *f, int64_t y,
                                  int64_t x) {
   bool in_memory = f->target == WEFT_TARGET_MEMORY;
-  uint32_t size = func_result_bytes(f), base = in_memory ? self->machine.regions.base[f->region] : 0;
+  uint32_t size = func_result_bytes(f), base = in_memory ? (uint32_t)self->machine.regions.base[f->region] : 0;
   const uint8_t *wanted = in_memory ? self->expected.bytes : self->machine.sram[WEFT_SRAM_ACT];
   for (uint32_t c = 0, address = base + func_drain_target(f, y, x); c < f->channels; c++, address += size) {
     uint32_t got = 0, expected = 0;

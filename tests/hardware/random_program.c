@@ -42,6 +42,7 @@ typedef struct {
   int constant_region, output_region, dump_region;
   span arena[SPACE_COUNT];
   int64_t output_used;
+  const weft_compute_fields *previous;  // the latest window, or NULL
   bool acc_written[MOST_ACC_ROWS];
   history past[TRIAL_INSTRUCTIONS];
   int known[WEFT_QUEUE_COUNT][WEFT_QUEUE_COUNT];  // [q][p]: the last instruction of p that q has waited for
@@ -111,27 +112,35 @@ static void scramble_step(generator *g, int64_t count, int64_t *step, int bits) 
   if (count <= 1 && one_in(g, 2)) *step = between(g, 0, (INT64_C(1) << bits) - 1);
 }
 
-static void scramble_unused_steps(generator *g, int queue, weft_instr *instr) {
-  if (queue == WEFT_QUEUE_LOAD) {
-    weft_load_fields *f = &instr->load;
-    scramble_step(g, f->rows, &f->row_stride, 32);
-    scramble_step(g, f->rows, &f->row_pitch, 22);
-    scramble_step(g, f->planes, &f->plane_stride, 32);
-    scramble_step(g, f->planes, &f->plane_pitch, 22);
-  } else if (queue == WEFT_QUEUE_COMPUTE) {
-    weft_compute_fields *f = &instr->compute;
-    scramble_step(g, f->height, &f->y_step, 22);
-    scramble_step(g, f->width, &f->x_step, 22);
-    scramble_step(g, f->kernel_height, &f->ky_step, 22);
-    scramble_step(g, f->kernel_width, &f->kx_step, 22);
-    scramble_step(g, f->kernel_height * f->kernel_width, &f->tap_pitch, 22);
-    if (instr->header.opcode != WEFT_OP_GEMM) scramble_step(g, 1, &f->weight_pitch, 22);
-    if (instr->header.opcode != WEFT_OP_GEMM && one_in(g, 2)) f->depth = between(g, 1, UINT16_MAX);
-  } else {
-    weft_drain_fields *f = &instr->drain;
-    scramble_step(g, f->height, &f->y_stride, 32);
-    scramble_step(g, f->width, &f->x_stride, 32);
-    scramble_step(g, f->output == WEFT_OUTPUT_ADD ? f->height * f->width : 1, &f->side_pitch, 22);
+static void scramble_load(generator *g, weft_load_fields *f) {
+  scramble_step(g, f->rows, &f->row_stride, WEFT_LOAD_ROW_STRIDE_BITS);
+  scramble_step(g, f->rows, &f->row_pitch, WEFT_LOAD_ROW_PITCH_BITS);
+  scramble_step(g, f->planes, &f->plane_stride, WEFT_LOAD_PLANE_STRIDE_BITS);
+  scramble_step(g, f->planes, &f->plane_pitch, WEFT_LOAD_PLANE_PITCH_BITS);
+}
+
+static void scramble_window(generator *g, bool is_gemm, weft_compute_fields *f) {
+  scramble_step(g, f->height, &f->y_step, WEFT_COMPUTE_Y_STEP_BITS);
+  scramble_step(g, f->width, &f->x_step, WEFT_COMPUTE_X_STEP_BITS);
+  scramble_step(g, f->kernel_height, &f->ky_step, WEFT_COMPUTE_KY_STEP_BITS);
+  scramble_step(g, f->kernel_width, &f->kx_step, WEFT_COMPUTE_KX_STEP_BITS);
+  scramble_step(g, f->kernel_height * f->kernel_width, &f->tap_pitch, WEFT_COMPUTE_TAP_PITCH_BITS);
+  if (!is_gemm) scramble_step(g, 1, &f->weight_pitch, WEFT_COMPUTE_WEIGHT_PITCH_BITS);
+  if (!is_gemm && one_in(g, 2)) f->depth = between(g, 1, UINT16_MAX);
+}
+
+static void scramble_drain(generator *g, weft_drain_fields *f) {
+  scramble_step(g, f->height, &f->y_stride, WEFT_DRAIN_Y_STRIDE_BITS);
+  scramble_step(g, f->width, &f->x_stride, WEFT_DRAIN_X_STRIDE_BITS);
+  scramble_step(g, f->output == WEFT_OUTPUT_ADD ? f->height * f->width : 1, &f->side_pitch, WEFT_DRAIN_SIDE_PITCH_BITS);
+}
+
+static void scramble_unused_steps(generator *g, weft_instr *instr) {
+  switch (weft_opcode_find(instr->header.opcode)->unit) {
+    case WEFT_UNIT_LOAD: scramble_load(g, &instr->load); break;
+    case WEFT_UNIT_MATRIX: scramble_window(g, true, &instr->compute); break;
+    case WEFT_UNIT_DEPTHWISE: scramble_window(g, false, &instr->compute); break;
+    case WEFT_UNIT_DRAIN: scramble_drain(g, &instr->drain); break;
   }
 }
 
@@ -139,7 +148,7 @@ static void scramble_unused_steps(generator *g, int queue, weft_instr *instr) {
 static void emit(generator *g, int opcode, weft_instr fields) {
   int index = (int)g->t->count, queue = weft_opcode_find(opcode)->queue, *known = g->known[queue];
   weft_instr *instr = trial_add(g->t, opcode, fields);
-  scramble_unused_steps(g, queue, instr);
+  scramble_unused_steps(g, instr);
   instr->header.layer = between(g, 0, UINT16_MAX);
   history *self = &g->past[index];
   self->queue = queue;
@@ -274,13 +283,12 @@ static void pick_weights(generator *g, int opcode, weft_compute_fields *f) {
   }
 }
 
-static void add_compute(generator *g, const weft_compute_fields *previous) {
-  int opcode = one_in(g, 2) ? WEFT_OP_GEMM : (int)between(g, WEFT_OP_GEMM, WEFT_OP_MAX);
+static void add_compute(generator *g, int opcode) {
   span arena = g->arena[SPACE_ACC];
   weft_compute_fields f = {0};
   // The same rows again, at once, is what tries the forwarding of sums.
-  if (previous && one_in(g, 3)) {
-    f = *previous;
+  if (g->previous && one_in(g, 4)) {
+    f = *g->previous;
   } else {
     pick_tile(g, arena.size / 2, (opcode == WEFT_OP_GEMM ? 3 : 9) * g->n, &f.height, &f.width, &f.channels);
     f.acc = place(g, arena, f.height * f.width * blocks_of(g, f.channels));
@@ -303,6 +311,7 @@ static void add_compute(generator *g, const weft_compute_fields *previous) {
   memset(written, true, rows);
   touches(g, SPACE_ACC, true, f.acc, rows);
   emit(g, opcode, (weft_instr){.compute = f});
+  g->previous = &g->t->instrs[g->t->count - 1].compute;
 }
 
 // ---- Drains
@@ -317,8 +326,8 @@ static span written_rows(const generator *g, int64_t first) {
 static void pick_pipeline(generator *g, weft_drain_fields *f) {
   f->biased = between(g, 0, 1);
   f->per_channel = between(g, 0, 1);
-  f->rule = between(g, 0, 1);
-  f->add_rule = between(g, 0, 1);
+  f->rule = between(g, 0, WEFT_RULE_COUNT - 1);
+  f->add_rule = between(g, 0, WEFT_RULE_COUNT - 1);
   f->multiplier = pick_multiplier(g);
   f->add_multiplier = pick_multiplier(g);
   f->shift = pick_shift(g);
@@ -329,6 +338,8 @@ static void pick_pipeline(generator *g, weft_drain_fields *f) {
   // A field that the drain does not use may point anywhere.
   bool scaled = f->per_channel && f->output != WEFT_OUTPUT_INT32, adds = f->output == WEFT_OUTPUT_ADD;
   f->param = f->biased || scaled ? place(g, g->arena[WEFT_SRAM_SHIFT], f->channels) : between(g, 0, 32767);
+  int64_t aligned = f->param & -(int64_t)(weft_word_bytes(&g->t->config) / 4);
+  if (aligned >= g->arena[WEFT_SRAM_SHIFT].start && one_in(g, 2)) f->param = aligned;
   if (f->biased) touches(g, WEFT_SRAM_BIAS, false, 4 * f->param, 4 * f->channels);
   if (scaled) touches(g, WEFT_SRAM_MULTIPLIER, false, 4 * f->param, 4 * f->channels);
   if (scaled) touches(g, WEFT_SRAM_SHIFT, false, f->param, f->channels);
@@ -375,6 +386,15 @@ static void add_drain(generator *g, const weft_compute_fields *previous) {
 }
 
 // ---- The whole program
+
+static void add_instruction(generator *g, weft_unit_code unit) {
+  switch (unit) {
+    case WEFT_UNIT_LOAD: add_load(g); break;
+    case WEFT_UNIT_MATRIX: add_compute(g, WEFT_OP_GEMM); break;
+    case WEFT_UNIT_DEPTHWISE: add_compute(g, (int)between(g, WEFT_OP_DEPTHWISE, WEFT_OP_MAX)); break;
+    case WEFT_UNIT_DRAIN: add_drain(g, g->previous); break;
+  }
+}
 
 static void dump_rows(generator *g, span rows, int output, int64_t *offset) {
   int64_t row_bytes = g->n * (output == WEFT_OUTPUT_INT32 ? 4 : 1);
@@ -432,6 +452,8 @@ static void pick_arenas(generator *g) {
         pick_arena(g, weft_sram_bytes(config, sram), sram == WEFT_SRAM_SIDE ? 600 : between(g, 1200, 200 * g->n + 600));
     g->arena[sram].size = least(g->arena[sram].size, DATA_BYTES);
   }
+  span *acts = &g->arena[WEFT_SRAM_ACT];
+  if (one_in(g, 2)) acts->start = (weft_sram_bytes(config, WEFT_SRAM_ACT) - acts->size) / WEFT_ACT_HALVES;
   span params = g->arena[WEFT_SRAM_SHIFT] = pick_arena(g, config->param_channels, PARAM_CHANNELS);
   g->arena[WEFT_SRAM_BIAS] = g->arena[WEFT_SRAM_MULTIPLIER] = (span){4 * params.start, 4 * params.size};
   g->arena[WEFT_SRAM_TABLE] = (span){0, WEFT_TABLE_BYTES};
@@ -472,19 +494,13 @@ void random_program(trial *t, const weft_config *config, uint64_t seed, int leng
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) fill_arena(&g, sram);
 
   // Some programs have long runs for one queue, which fill it.
-  int64_t persistence = one_in(&g, 4) ? 20 : 2, queue = WEFT_QUEUE_COMPUTE;
-  const weft_compute_fields *previous = NULL;
+  int64_t persistence = one_in(&g, 4) ? 20 : 2, unit = between(&g, WEFT_UNIT_MATRIX, WEFT_UNIT_DEPTHWISE);
   for (int i = 0; i < least(length, RANDOM_PROGRAM_LENGTH_LIMIT); i++) {
-    if (queue == WEFT_QUEUE_LOAD) add_load(&g);
-    if (queue == WEFT_QUEUE_DRAIN && previous) add_drain(&g, previous);
-    if (queue == WEFT_QUEUE_COMPUTE) {
-      add_compute(&g, previous);
-      previous = &t->instrs[t->count - 1].compute;
-    }
-    if (one_in(&g, persistence)) queue = between(&g, 0, WEFT_QUEUE_COUNT - 1);
+    add_instruction(&g, (weft_unit_code)unit);
+    if (one_in(&g, persistence)) unit = between(&g, 0, WEFT_UNIT_COUNT - 1);
   }
   dump(&g);
-  if (one_in(&g, 4)) t->instrs[t->count - 1].header.give |= LOAD | COMPUTE;
+  if (one_in(&g, 4)) t->instrs[t->count - 1].header.give |= LOAD | COMPUTE | DEPTHWISE;
 }
 
 void random_placement(trial *t, uint64_t seed, bool far_offsets) {
@@ -510,10 +526,11 @@ bool random_damage(trial *t, uint64_t seed) {
   }
   if (one_in(&g, 4)) {
     // A changed header can break the tokens of a later instruction, as well as the addresses of this one.
+    enum { LAYER_AT = WEFT_HEADER_BITS - WEFT_HEADER_LAYER_BITS };
     bool in_header = one_in(&g, 2);
-    int64_t bit = in_header ? between(&g, 0, 9) : between(&g, 10, 8 * WEFT_INSTR_BYTES - 1);
+    int64_t bit = in_header ? between(&g, 0, LAYER_AT - 1) : between(&g, LAYER_AT, 8 * WEFT_INSTR_BYTES - 1);
     t->flipped_bit = 1 + 8 * WEFT_INSTR_BYTES * index + bit;
-    return bit >= 4;
+    return bit >= WEFT_HEADER_OPCODE_BITS;
   }
   const weft_field_info *format = weft_opcode_find(instr->header.opcode)->format;
   int64_t fields = 1;

@@ -143,7 +143,8 @@ static weft_status run_until_reset(weft_device *device, const weft_job *job, con
 
 static weft_status run_loaded(const trial *t, weft_device *device, const weft_code *code, weft_address image,
                               trial_outcome *outcome) {
-  event_log log = {.t = t, .last_started = {-1, -1, -1}, .last_retired = {-1, -1, -1}};
+  event_log log = {.t = t};
+  for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) log.last_started[queue] = log.last_retired[queue] = -1;
   weft_job job = {.size = sizeof job, .code = code, .count = t->count, .observer = observe, .observer_context = &log};
   weft_region placed[WEFT_REGIONS] = {0};
   for (int r = 0; r < WEFT_REGIONS; r++) {

@@ -6,6 +6,7 @@
 
 enum { TRIAL_INSTRUCTIONS = 640, TRIAL_BYTES = 384 * 1024, TRIAL_GUARD = 0xa5, TRIAL_CYCLE_LIMIT = 2000000 };
 enum { LOAD = 1 << WEFT_QUEUE_LOAD, COMPUTE = 1 << WEFT_QUEUE_COMPUTE, DRAIN = 1 << WEFT_QUEUE_DRAIN };
+enum { DEPTHWISE = 1 << WEFT_QUEUE_DEPTHWISE };
 
 // Large: keep it static or on the heap.
 typedef struct {

@@ -75,7 +75,7 @@ static void restart_after(uint64_t gap) {
   expect_register(WEFT_REG_FAULT_INDEX, first.fault.index);
   expect_register(WEFT_REG_CYCLES, first.counters.cycles);
   for (int i = 0; i < WEFT_QUEUE_COUNT * WEFT_STATE_COUNT; i++) {
-    expect_register(WEFT_REG_STATE_CYCLES + 8 * i,
+    expect_register(weft_state_register(i / WEFT_STATE_COUNT, i % WEFT_STATE_COUNT),
                     first.counters.state_cycles[i / WEFT_STATE_COUNT][i % WEFT_STATE_COUNT]);
   }
 }

@@ -480,7 +480,7 @@ TEST(comparing_rescales_by_steps_equals_trying_every_sum) {
   int agreements = 0;
   FOR_SEEDS(400) {
     rescale f = {.formula = RESCALE_DEVICE,
-                 .in_float = test_between(0, 1),
+                 .rule = test_between(0, WEFT_RULE_COUNT - 1),
                  .multiplier = test_between(1 << 30, INT32_MAX),
                  .shift = test_between(0, 9) ? test_between(-7, 2) : 22,
                  .zero = test_between(-20, 20),
@@ -489,7 +489,8 @@ TEST(comparing_rescales_by_steps_equals_trying_every_sum) {
     rescale g = f;
     g.formula = RESCALE_ORACLE;
     g.multiplier -= test_between(0, 1 << 18);
-    if (g.in_float) g.multiplier &= ~127;
+    if (g.rule == WEFT_RULE_SINGLE) g.rule = WEFT_RULE_FIXED;
+    if (g.rule == WEFT_RULE_FLOAT) g.multiplier &= ~127;
     int64_t offset = test_between(0, 9) == 0;
     rescale_evidence evidence = {0};
     for (int i = 0; i < 4; i++) {

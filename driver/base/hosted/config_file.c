@@ -81,8 +81,7 @@ weft_status config_file_read(const char *path, config_file *config) {
 }
 
 uint32_t config_sram_bytes(const weft_config *config) {
-  uint32_t lanes = config->array_size < config->bus_bytes ? config->array_size : config->bus_bytes;
-  uint32_t bytes = config->acc_kib * 1024 + (lanes - 1) * WEFT_TABLE_BYTES;
+  uint32_t bytes = config->acc_kib * 1024 + (weft_drain_lanes(config) - 1) * WEFT_TABLE_BYTES;
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) bytes += weft_sram_bytes(config, sram);
   return bytes;
 }

@@ -21,7 +21,8 @@ from ctypes import (
 MAX_RANK = 8
 # In the order of weft_dtype.
 DTYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64", "bool")
-PARAMETERS = ("array_size", "bus_bytes", "act_kib", "weight_kib", "acc_kib", "side_kib", "param_channels")
+PARAMETERS = ("array_size", "bus_bytes", "act_kib", "weight_kib", "acc_kib", "side_kib", "param_channels", "rescale_lanes", "address_bits")
+QUEUE_COUNT, STATE_COUNT = 4, 9
 
 Axes = c_int * MAX_RANK
 Pair = c_int32 * 2
@@ -111,7 +112,7 @@ class weft_cost(Structure):
         ("host_elements", c_int64),
         ("bytes_loaded", c_int64),
         ("bytes_stored", c_int64),
-        ("state_cycles", c_int64 * 8 * 3),
+        ("state_cycles", c_int64 * STATE_COUNT * QUEUE_COUNT),
     ]
 
 

@@ -11,7 +11,7 @@ static double sram_kib(const weft_config *config) { return config_sram_bytes(con
 
 // Those of the array and of the vector unit.
 static double multipliers(const weft_config *config) {
-  return config->array_size * (config->array_size + WEFT_VECTOR_BLOCKS);
+  return config->array_size * (config->array_size + WEFT_DEPTHWISE_BLOCKS);
 }
 
 static void print_row(const config_file *config, const sweep_result *result, text_buffer *csv) {
