@@ -45,7 +45,7 @@ void answer(const sim_memory &contents, const sc_time &period, tlm::tlm_generic_
   bool fails = sim_memory_fails(&contents, payload.get_address(), bytes);
   payload.set_response_status(fails ? tlm::TLM_ADDRESS_ERROR_RESPONSE : tlm::TLM_OK_RESPONSE);
   if (fails) return;
-  uint8_t *stored = contents.bytes + payload.get_address(), *data = payload.get_data_ptr();
+  uint8_t *stored = sim_memory_at(&contents, payload.get_address()), *data = payload.get_data_ptr();
   const uint8_t *enables = payload.get_byte_enable_ptr();
   if (payload.is_read()) std::memcpy(data, stored, bytes);
   if (payload.is_write() && !enables) std::memcpy(stored, data, bytes);

@@ -9,7 +9,8 @@ namespace weft_cycle {
 
 struct Transfer {
   tlm::tlm_command command;
-  uint32_t address, bytes;
+  uint64_t address;
+  uint32_t bytes;
   uint8_t *data, *enables;  // `enables` is NULL if every byte counts
   Cycle begins;             // memory has the address and, of a write, the last beat
 

@@ -37,6 +37,16 @@ struct Ring {
   unsigned size() const { return pushed - popped; }
   bool empty() const { return pushed == popped; }
   bool full() const { return size() == SIZE; }
+
+  struct Cursor {
+    Ring &ring;
+    unsigned number;
+    Entry &operator*() { return ring[number]; }
+    void operator++() { number++; }
+    bool operator!=(const Cursor &other) const { return number != other.number; }
+  };
+  Cursor begin() { return {*this, popped}; }
+  Cursor end() { return {*this, pushed}; }
 };
 
 // An entry shows at the head of a weft_fifo this long after its push.

@@ -9,15 +9,16 @@
 namespace weft_cycle {
 
 struct Chunk {
-  uint32_t address, bytes, index;
+  uint64_t address;
+  uint32_t bytes, index;
   bool last;      // of its instruction
   bool has_data;  // not in a run for timing only, nor from an instruction that will fault
   uint8_t data[AXI_MOST_BYTES];
 };
 
 struct Beat {
-  uint32_t address, index;
-  uint64_t strobes;
+  uint64_t address, strobes;
+  uint32_t index;
   bool last, closes, has_data;
   uint8_t data[AXI_MOST_BYTES];
 };
@@ -28,7 +29,7 @@ class Combiner : public Part {
   Beat output = {};
 
   Combiner(const sc_core::sc_module_name &name, const Shared &shared)
-      : Part(name, shared.clock), bus_bytes(shared.data.config.bus_bytes) {}
+      : Part(name, shared.clock), config(shared.data.config), bus_bytes(config.bus_bytes) {}
 
   void clear() override { has_chunk = has_held = has_output = false; }
 
@@ -77,7 +78,7 @@ class Combiner : public Part {
 
   // Lays some of the chunk's bytes over the held beat, or over a new one.
   void hold(uint32_t first, uint32_t bytes) {
-    uint32_t address = chunk.address + first, at = address & (bus_bytes - 1);
+    uint64_t address = func_on_bus(&config, chunk.address + first), at = address & (bus_bytes - 1);
     held.address = address - at;
     held.strobes = (has_held ? held.strobes : 0) | UINT64_MAX >> (64 - bytes) << at;
     held.index = chunk.index;
@@ -87,6 +88,7 @@ class Combiner : public Part {
     has_held = true;
   }
 
+  const weft_config &config;
   const uint32_t bus_bytes;
   bool has_chunk = false, has_held = false;
   Chunk chunk = {};

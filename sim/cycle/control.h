@@ -9,7 +9,8 @@
 namespace weft_cycle {
 
 // Of faults in one cycle, the first of these is reported.
-enum class Source { READ_PORT, WRITE_PORT, LOAD, COMPUTE, DRAIN, DISPATCH };
+enum class Source { READ_PORT, WRITE_PORT, UNITS, DISPATCH = UNITS + WEFT_QUEUE_COUNT };
+constexpr Source source_of(int queue) { return Source(int(Source::UNITS) + queue); }
 
 class Control : public Unit {
  public:

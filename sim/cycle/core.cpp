@@ -1,6 +1,7 @@
 // Wires the units together, as weft_core.sv does. They are headers so that SystemC's own are compiled only once here,
 // and so that a step's calls to its neighbours are inlined.
 #include <memory>
+#include <string>
 
 #include "sim/cycle/drain.h"
 #include "sim/cycle/registers.h"
@@ -16,17 +17,16 @@ struct CoreUnits {
   Counters counters;
   Shared shared{{data, control, counters}, clock};
 
-  Queue load_queue{"load_queue", shared, WEFT_QUEUE_LOAD};
-  Queue compute_queue{"compute_queue", shared, WEFT_QUEUE_COMPUTE};
-  Queue drain_queue{"drain_queue", shared, WEFT_QUEUE_DRAIN};
+  std::array<std::unique_ptr<Queue>, WEFT_QUEUE_COUNT> queues = make_queues();
   Channel reads, writes;
   Fetch fetch{"fetch", shared};
   Dispatch dispatch{"dispatch", shared, fetch};
-  Load load{"load", shared, load_queue};
-  ReadPort read_port{"read_port", shared, reads, fetch, load, load_queue};
-  Compute compute{"compute", shared, compute_queue};
-  WritePort write_port{"write_port", shared, writes, drain_queue};
-  Drain drain{"drain", shared, drain_queue, compute, read_port, write_port};
+  Load load{"load", shared, *queues[WEFT_QUEUE_LOAD]};
+  ReadPort read_port{"read_port", shared, reads, fetch, load, *queues[WEFT_QUEUE_LOAD]};
+  Matrix matrix{"matrix", shared, *queues[WEFT_QUEUE_COMPUTE]};
+  Depthwise depthwise{"depthwise", shared, *queues[WEFT_QUEUE_DEPTHWISE], matrix};
+  WritePort write_port{"write_port", shared, writes, *queues[WEFT_QUEUE_DRAIN]};
+  Drain drain{"drain", shared, *queues[WEFT_QUEUE_DRAIN], matrix, depthwise, read_port, write_port};
   Registers registers;
   Initiator initiator;
   Nowhere nowhere;
@@ -37,19 +37,38 @@ struct CoreUnits {
         counters("counters", clock, data, options),
         reads("reads", shared, ports, options),
         writes("writes", shared, ports, options),
-        registers("register_file", shared, compute, ports.interrupt) {
+        registers("register_file", shared, ports.interrupt) {
     clock.period = options.period.value();
     fetch.read_port = load.read_port = &read_port;
     fetch.dispatch = &dispatch;
-    Queue *queues[] = {&load_queue, &compute_queue, &drain_queue};
-    Engine *engines[] = {&load, &compute, &drain};
-    for (int q = 0; q < WEFT_QUEUE_COUNT; q++) {
-      dispatch.queues[q] = queues[q];
-      queues[q]->engine = engines[q];
-      queues[q]->dispatch = &dispatch;
-      std::copy_n(queues, WEFT_QUEUE_COUNT, queues[q]->peers);
+    matrix.follower = &depthwise;
+    for (const weft_opcode_info *info = weft_opcodes; info->name; info++)
+      queues[info->queue]->engine = engine(info->unit);
+    for (auto &queue : queues) {
+      dispatch.queues[queue->number] = queue.get();
+      queue->dispatch = &dispatch;
+      for (auto &peer : queues) queue->peers[peer->number] = peer.get();
     }
+    registers.count_macs = [this](Cycle cycle) { return matrix.macs(cycle) + depthwise.macs(cycle); };
     registers.on_start = [this] { start(); };
+  }
+
+  decltype(queues) make_queues() const {
+    decltype(queues) made;
+    for (int q = 0; q < WEFT_QUEUE_COUNT; q++) {
+      made[q] = std::make_unique<Queue>((weft_queue_values[q].name + std::string("_queue")).c_str(), shared, q);
+    }
+    return made;
+  }
+
+  Engine *engine(weft_unit_code unit) {
+    switch (unit) {
+      case WEFT_UNIT_LOAD: return &load;
+      case WEFT_UNIT_MATRIX: return &matrix;
+      case WEFT_UNIT_DEPTHWISE: return &depthwise;
+      case WEFT_UNIT_DRAIN: return &drain;
+    }
+    return nullptr;
   }
 
   void start() {

@@ -12,7 +12,7 @@ class Datapath {
  public:
   const weft_config config;
   const bool timing_only;
-  func_registers registers = {};
+  func_registers registers = func_registers_at_reset();
 
   explicit Datapath(const weft::CoreOptions &options)
       : config(options.config),
@@ -27,6 +27,10 @@ class Datapath {
   ~Datapath() { func_destroy(&machine); }
 
   uint8_t *sram(int64_t which) const { return machine.sram[which]; }
+
+  uint64_t address(int64_t region, uint32_t offset) const {
+    return func_on_bus(&config, registers.regions.base[region] + offset);
+  }
 
   // Whether all of an instruction's addresses are in range.
   bool fits(const weft_instr &instr) {
@@ -64,7 +68,7 @@ class Datapath {
   }
 
   // Bus errors come through the socket, so func's checks are shown a memory that has none.
-  static constexpr sim_memory flawless = {nullptr, UINT64_MAX, 0, 0, 0, 0};
+  static constexpr sim_memory flawless = {nullptr, UINT64_MAX, 0, 0, 0, 0, 0};
 
   decltype(weft::CoreOptions::around_arithmetic) around;
   std::vector<uint8_t> results;

@@ -2,7 +2,7 @@
 #ifndef SIM_CYCLE_DRAIN_H
 #define SIM_CYCLE_DRAIN_H
 
-#include "sim/cycle/compute.h"
+#include "sim/cycle/depthwise.h"
 #include "sim/cycle/read_port.h"
 #include "sim/cycle/write_port.h"
 
@@ -10,12 +10,13 @@ namespace weft_cycle {
 
 class Drain : public Unit, public Engine, Wiring {
  public:
-  Drain(const sc_core::sc_module_name &name, const Shared &shared, Queue &queue, Compute &compute, ReadPort &read_port,
-        WritePort &write_port)
+  Drain(const sc_core::sc_module_name &name, const Shared &shared, Queue &queue, Matrix &matrix, Depthwise &depthwise,
+        ReadPort &read_port, WritePort &write_port)
       : Unit(name, shared.clock),
         Wiring(shared),
         queue(queue),
-        compute(compute),
+        matrix(matrix),
+        depthwise(depthwise),
         read_port(read_port),
         write_port(write_port) {}
 
@@ -23,6 +24,8 @@ class Drain : public Unit, public Engine, Wiring {
     Unit::clear();
     in_flight.clear();
     runs_from = NEVER;
+    empty_from = 0;
+    second_pass = LONG_AGO;
     to_memory = faulted = false;
   }
 
@@ -31,7 +34,8 @@ class Drain : public Unit, public Engine, Wiring {
     index = instr.index;
     fits = data.fits(instr);
     results = fits ? data.drain(instr) : nullptr;
-    chunk_channels = std::min(data.config.array_size, data.config.bus_bytes / func_result_bytes(&f));
+    chunk_channels = weft_drain_chunk(&data.config, &f);
+    stages = weft_drain_stages(f.output);
     x = y = channel = 0;
     acc_row = f.acc;
     runs_from = busy;
@@ -39,8 +43,8 @@ class Drain : public Unit, public Engine, Wiring {
   }
 
  private:
-  // Cycles from a chunk's issue to its fault and to the output pipeline, and those inside that for each WEFT_OUTPUT_*.
-  static constexpr Cycle FAULT_STAGES = 3, READ_STAGES = 4, OUTPUT_STAGES[WEFT_OUTPUT_COUNT] = {1, 8, 10, 17};
+  // From a chunk's issue to its fault.
+  static constexpr Cycle FAULT_STAGES = 3;
 
   struct Issued : Chunk {
     bool to_act;
@@ -53,10 +57,11 @@ class Drain : public Unit, public Engine, Wiring {
 
   Cycle step(Cycle now) final {
     bool running = now >= runs_from, has_room = !in_flight.full(), idle = queue.engine_idle(now);
-    bool issues = running && has_room && !compute.reads_bank_of(acc_row, now), pending = write_port.pending();
+    bool issues = running && has_room && has_lanes(now) && !must_yield(now), pending = write_port.pending();
+    bool runs = issues || (running && now == second_pass);
     int unable = has_room ? WEFT_STATE_CONFLICT : WEFT_STATE_MEMORY;
-    int after = !idle ? WEFT_STATE_PIPELINE : pending ? WEFT_STATE_MEMORY : WEFT_STATE_IDLE;
-    counters.unit_is(WEFT_QUEUE_DRAIN, issues ? WEFT_STATE_RUN : running ? unable : after, idle);
+    int after = !idle || now < empty_from ? WEFT_STATE_PIPELINE : pending ? WEFT_STATE_MEMORY : WEFT_STATE_IDLE;
+    counters.unit_is(queue.number, runs ? WEFT_STATE_RUN : running ? unable : after, idle);
 
     // Drains retire in order, so one for the activation SRAM ends only after the memory writes before it.
     const Issued &head = in_flight.front();
@@ -70,7 +75,16 @@ class Drain : public Unit, public Engine, Wiring {
     if (issues) issue(now);
 
     if (leaves || (running && has_room)) return now + 1;
-    return first_after(now, port_moves, in_flight.empty() ? NEVER : head.shows, queue.engine_changes(now));
+    return first_after(now, port_moves, in_flight.empty() ? NEVER : head.shows, queue.engine_changes(now), empty_from,
+                       second_pass + 1);
+  }
+
+  // An add passes through the rescale lanes twice, so it has them only in every other cycle.
+  bool has_lanes(Cycle now) const { return f.output != WEFT_OUTPUT_ADD || (now - runs_from) % 2 == 0; }
+
+  bool must_yield(Cycle now) {
+    Ports bank = bank_of(data.config, acc_row);
+    return matrix.adds_to(bank, now) || depthwise.adds_to(bank, now);
   }
 
   void leave(Cycle now) {
@@ -89,7 +103,7 @@ class Drain : public Unit, public Engine, Wiring {
     int64_t size = func_result_bytes(&f), end = std::min(channel + chunk_channels, f.channels);
     uint32_t offset = func_drain_target(&f, y, x) + channel * size;
     Issued &chunk = in_flight.push();
-    chunk.address = data.registers.regions.base[f.region] + offset;
+    chunk.address = data.address(f.region, offset);
     chunk.bytes = (end - channel) * size;
     chunk.index = index;
     chunk.to_act = f.target == WEFT_TARGET_ACT;
@@ -98,10 +112,11 @@ class Drain : public Unit, public Engine, Wiring {
 
     // From the first fault on, no chunk leaves.
     int cause = fits ? WEFT_FAULT_NONE : fault_of(int64_t{offset} + chunk.bytes, end);
-    if (cause != WEFT_FAULT_NONE) control.fault(now + FAULT_STAGES, Source::DRAIN, cause, index);
+    if (cause != WEFT_FAULT_NONE) control.fault(now + FAULT_STAGES, source_of(queue.number), cause, index);
     faulted |= cause != WEFT_FAULT_NONE;
-    Cycle done = now + READ_STAGES + OUTPUT_STAGES[f.output] + 1;
-    chunk.shows = faulted ? NEVER : done + FIFO_CYCLES;
+    empty_from = now + stages + 1;
+    chunk.shows = faulted ? NEVER : empty_from + FIFO_CYCLES;
+    if (f.output == WEFT_OUTPUT_ADD) second_pass = now + 1;
 
     acc_row += end == f.channels || (end & (data.config.array_size - 1)) == 0;
     channel = end == f.channels ? 0 : end;
@@ -109,7 +124,8 @@ class Drain : public Unit, public Engine, Wiring {
     chunk.last = y == f.height;
     if (!chunk.last) return;
     runs_from = NEVER;
-    queue.idle_from(done);
+    // Plain sums take all that they need of their instruction along, so the next one need not wait for them.
+    queue.idle_from(f.output == WEFT_OUTPUT_INT32 ? now + 1 : empty_from);
   }
 
   // Of the chunk that ends at this byte of its target and at this channel.
@@ -128,7 +144,8 @@ class Drain : public Unit, public Engine, Wiring {
   }
 
   Queue &queue;
-  Compute &compute;
+  Matrix &matrix;
+  Depthwise &depthwise;
   ReadPort &read_port;
   WritePort &write_port;
 
@@ -137,7 +154,7 @@ class Drain : public Unit, public Engine, Wiring {
   bool fits = false, faulted = false;
   const uint8_t *results = nullptr;
   int64_t chunk_channels = 0, x = 0, y = 0, channel = 0, acc_row = 0;
-  Cycle runs_from = NEVER;
+  Cycle stages = 0, runs_from = NEVER, empty_from = 0, second_pass = LONG_AGO;
 
   Ring<Issued, WEFT_DRAIN_DEPTH> in_flight;
   bool to_memory = false;  // `output` waits for the write port

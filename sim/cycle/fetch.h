@@ -21,7 +21,10 @@ class Fetch : public Part {
   Ring<Fetched, WEFT_FETCH_DEPTH> fifo;
 
   Fetch(const sc_core::sc_module_name &name, const Shared &shared)
-      : Part(name, shared.clock), registers(shared.data.registers) {}
+      : Part(name, shared.clock),
+        config(shared.data.config),
+        registers(shared.data.registers),
+        longest_burst(std::min<uint32_t>(WEFT_FETCH_BURST, WEFT_BURST_BEATS * config.bus_bytes / WEFT_INSTR_BYTES)) {}
 
   void clear() override {
     fifo.clear();
@@ -30,10 +33,10 @@ class Fetch : public Part {
     consider(0);
   }
 
-  uint32_t address() const { return registers.program_base + asked * WEFT_INSTR_BYTES; }
+  uint64_t address() const { return func_on_bus(&config, registers.program_base + asked * WEFT_INSTR_BYTES); }
 
   uint32_t burst_instructions() const {
-    uint32_t to_boundary = WEFT_FETCH_BURST - address() / WEFT_INSTR_BYTES % WEFT_FETCH_BURST;
+    uint32_t to_boundary = longest_burst - address() / WEFT_INSTR_BYTES % longest_burst;
     return std::min(registers.program_count - asked, to_boundary);
   }
 
@@ -66,7 +69,9 @@ class Fetch : public Part {
     read_port->wake(requests);
   }
 
+  const weft_config &config;
   const func_registers &registers;
+  const uint32_t longest_burst;
   uint32_t asked = 0;
 };
 
@@ -101,7 +106,7 @@ class Dispatch : public Unit {
   }
 
   void check(Fetch::Fetched &fetched, Cycle now) {
-    sim_memory line = {fetched.bytes, WEFT_INSTR_BYTES, 0, 0, 0, 0};
+    sim_memory line = {fetched.bytes, WEFT_INSTR_BYTES, 0, 0, 0, 0, 0};
     int cause = fetched.error ? WEFT_FAULT_FETCH_ERROR : func_dispatch(&line, 0, &tokens, &instr);
     instr.index = fetch.fifo.popped;
     faulted = cause != WEFT_FAULT_NONE;

@@ -9,7 +9,8 @@ namespace weft_cycle {
 class Load : public Part, public Engine {
  public:
   struct Request {
-    uint32_t address, bytes, index;
+    uint64_t address;
+    uint32_t bytes, index;
     uint8_t *destination;
     bool to_act, last;
   };
@@ -33,9 +34,9 @@ class Load : public Part, public Engine {
 
   Request grant(Cycle now) {
     uint32_t burst_bytes = WEFT_BURST_BEATS * data.config.bus_bytes;
-    uint32_t bytes = std::min(left, burst_bytes - (address & (burst_bytes - 1)));
+    uint32_t bytes = std::min(left, burst_bytes - uint32_t(address & (burst_bytes - 1)));
     Request request = {address, bytes, index, data.sram(f.sram) + target, f.sram == WEFT_SRAM_ACT, false};
-    address += bytes;
+    address = func_on_bus(&data.config, address + bytes);
     target += bytes;
     left -= bytes;
     requests = left ? now + 1 : NEVER;
@@ -51,14 +52,14 @@ class Load : public Part, public Engine {
   void check_row(Cycle cycle) {
     const func_regions &regions = data.registers.regions;
     uint32_t offset = func_load_source(&f, plane, row);
-    address = regions.base[f.region] + offset;
+    address = data.address(f.region, offset);
     target = func_load_target(&f, plane, row);
     left = f.bytes;
     bool misaligned = f.sram == WEFT_SRAM_TABLE && (address | target | left) % data.config.bus_bytes != 0;
     if (offset + f.bytes > regions.size[f.region]) {
-      control.fault(cycle + 1, Source::LOAD, WEFT_FAULT_REGION, index);
+      control.fault(cycle + 1, source_of(queue.number), WEFT_FAULT_REGION, index);
     } else if (target + f.bytes > capacity || misaligned) {
-      control.fault(cycle + 1, Source::LOAD, WEFT_FAULT_SRAM, index);
+      control.fault(cycle + 1, source_of(queue.number), WEFT_FAULT_SRAM, index);
     } else {
       requests = cycle + 1;
     }
@@ -70,7 +71,8 @@ class Load : public Part, public Engine {
 
   weft_load_fields f = {};
   int64_t plane = 0, row = 0;
-  uint32_t index = 0, capacity = 0, address = 0, target = 0, left = 0;
+  uint32_t index = 0, capacity = 0, target = 0, left = 0;
+  uint64_t address = 0;
 };
 
 }  // namespace weft_cycle

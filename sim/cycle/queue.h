@@ -29,17 +29,22 @@ class Engine {
 
   // The engine is busy from this cycle on, until it calls Queue::idle_from.
   virtual void start(const Instruction &instr, Cycle busy) = 0;
+
+  // An engine that is held counts as busy. It is so in each cycle from `now` to before the result.
+  virtual Cycle held_until(Cycle now) { return now; }
 };
 
 class Queue : public Unit {
  public:
+  const int number;
+
   // Set once, before the first run.
   Engine *engine = nullptr;
   Unit *dispatch = nullptr;
   Queue *peers[WEFT_QUEUE_COUNT] = {};
 
   Queue(const sc_core::sc_module_name &name, const Shared &shared, int number)
-      : Unit(name, shared.clock), control(shared.control), counters(shared.counters), number(number) {}
+      : Unit(name, shared.clock), number(number), control(shared.control), counters(shared.counters) {}
 
   void clear() override {
     Unit::clear();
@@ -106,16 +111,18 @@ class Queue : public Unit {
     int peer = has_head ? awaited_peer(now) : WEFT_QUEUE_COUNT;
     bool lacks_token = peer < WEFT_QUEUE_COUNT;
     int without_tokens = has_head || !started.empty() ? WEFT_STATE_PIPELINE : WEFT_STATE_IDLE;
-    counters.queue_is(number, lacks_token ? WEFT_STATE_WAIT_LOAD + peer : without_tokens);
+    counters.queue_is(number, lacks_token ? weft_wait_states[peer] : without_tokens);
 
     Cycle next_retirement = started.empty() ? NEVER : started.front().retires;
-    bool starts = has_head && !lacks_token && now >= idle && !started.full() && !control.halted(now);
+    bool may_start = has_head && !lacks_token && now >= idle && !started.full() && !control.halted(now);
+    Cycle free = may_start ? engine->held_until(now) : idle;
+    bool starts = may_start && free == now;
     bool retires = next_retirement == now && !control.halted(now);
     if (starts) start(now);
     if (retires) retire(now);
     if (starts || retires) return now + 1;
     if (waiting.empty()) return first_after(now, next_retirement);
-    return first_after(now, next_retirement, waiting.front().shows, lacks_token ? token_arrives(peer) : idle);
+    return first_after(now, next_retirement, waiting.front().shows, lacks_token ? token_arrives(peer) : free);
   }
 
   void start(Cycle now) {
@@ -146,7 +153,6 @@ class Queue : public Unit {
 
   Control &control;
   Counters &counters;
-  const int number;
 
   Ring<Waiting, WEFT_QUEUE_DEPTH> waiting;
   Ring<Started, WEFT_STARTED_DEPTH> started;

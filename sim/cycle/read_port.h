@@ -62,7 +62,7 @@ class ReadPort : public Unit, Wiring {
     bool blocked = held.valid && held.to_act && act_taken[now % 2] == now, writes = held.valid && !blocked;
     bool idle = queue.engine_idle(now), can_ask = now >= address_free && !bursts.full() && !control.halted(now);
     int without_beat = loads || load.requests <= now ? WEFT_STATE_MEMORY : idle ? WEFT_STATE_IDLE : WEFT_STATE_PIPELINE;
-    counters.unit_is(WEFT_QUEUE_LOAD, writes ? WEFT_STATE_RUN : blocked ? WEFT_STATE_CONFLICT : without_beat, idle);
+    counters.unit_is(queue.number, writes ? WEFT_STATE_RUN : blocked ? WEFT_STATE_CONFLICT : without_beat, idle);
 
     if (writes) write_beat(now);
     bool is_due = !bursts.empty() && bursts.front().due <= now;
@@ -111,7 +111,8 @@ class ReadPort : public Unit, Wiring {
 
   void accept_beat(Cycle now) {
     const Burst &burst = bursts.front();
-    uint32_t bytes = std::min(bus_bytes - ((burst.address + taken_bytes) & (bus_bytes - 1)), burst.bytes - taken_bytes);
+    uint32_t bytes =
+        std::min(bus_bytes - uint32_t((burst.address + taken_bytes) & (bus_bytes - 1)), burst.bytes - taken_bytes);
     taken_bytes += bytes;
     offered = false;
     bool ends = taken_bytes == burst.bytes, error = taken_bytes > burst.good_bytes;

@@ -3,7 +3,6 @@
 #define SIM_CYCLE_REGISTERS_H
 
 #include "sim/cycle/channel.h"
-#include "sim/cycle/compute.h"
 #include "sim/cycle/target.h"
 
 namespace weft_cycle {
@@ -11,11 +10,11 @@ namespace weft_cycle {
 class Registers : public sc_core::sc_module, public Target {
  public:
   std::function<void()> on_start;
+  std::function<uint64_t(Cycle)> count_macs;
 
   SC_HAS_PROCESS(Registers);
-  Registers(const sc_core::sc_module_name &name, const Shared &shared, Compute &compute,
-            sc_core::sc_out<bool> &interrupt)
-      : sc_module(name), shared(shared), file(shared.data.registers), compute(compute), interrupt(interrupt) {
+  Registers(const sc_core::sc_module_name &name, const Shared &shared, sc_core::sc_out<bool> &interrupt)
+      : sc_module(name), shared(shared), file(shared.data.registers), interrupt(interrupt) {
     SC_METHOD(end_run);
     sensitive << shared.control.ended;
     dont_initialize();
@@ -66,7 +65,7 @@ class Registers : public sc_core::sc_module, public Target {
   void write(const tlm::tlm_generic_payload &payload, Clock::Ticks time) {
     uint32_t value;
     std::memcpy(&value, payload.get_data_ptr(), WORD);
-    func_command command = func_register_write(&file, payload.get_address(), value);
+    func_command command = func_register_write(&file, &shared.data.config, payload.get_address(), value);
     if (command == FUNC_RESET && file.busy) shared.control.abandon(shared.clock.cycle_at(time));
     if (command == FUNC_START) start(time);
     status_changed.notify(sc_core::SC_ZERO_TIME);
@@ -82,7 +81,7 @@ class Registers : public sc_core::sc_module, public Target {
 
   void settle(Cycle cycle) {
     shared.counters.settle(cycle);
-    file.counters.macs = compute.macs(cycle);
+    file.counters.macs = count_macs(cycle);
   }
 
   void end_run() {
@@ -91,11 +90,10 @@ class Registers : public sc_core::sc_module, public Target {
     status_changed.notify();
   }
 
-  void drive_interrupt() { interrupt.write(file.done || file.fault); }
+  void drive_interrupt() { interrupt.write(func_interrupt(&file)); }
 
   const Shared &shared;
   func_registers &file;
-  Compute &compute;
   sc_core::sc_out<bool> &interrupt;
   sc_core::sc_event status_changed;
 };

@@ -56,7 +56,8 @@ class WritePort : public Part {
   struct Burst : Transfer {
     Cycle shows;
     unsigned beats;
-    uint32_t first_beat, index;
+    uint64_t first_beat;
+    uint32_t index;
     bool last, has_data;
     uint64_t strobes[WEFT_BURST_BEATS];
     uint8_t contents[BURST_BYTES];
