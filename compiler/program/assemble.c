@@ -6,6 +6,7 @@
 #include "compiler/graph/text.h"
 #include "compiler/program/assembly.h"
 #include "compiler/program/instr_text.h"
+#include "compiler/program/upgrade.h"
 #include "compiler/program/words.h"
 #include "driver/base/hosted/config_file.h"
 #include "driver/base/hosted/lines.h"
@@ -22,6 +23,7 @@ typedef struct {
   int graph_line, line;  // where the graph starts, and the latest line of it
   bool in_graph;
   int nodes;
+  int64_t version;
   uint32_t declared;  // a bit for each region that has a `region` line
 } assembler;
 
@@ -49,8 +51,12 @@ static weft_status add_step(assembler *a, program_step step) {
 // ---- Declarations
 
 static weft_status read_version(assembler *a, words *w) {
-  (void)a;
-  return lines_version(words_next(w), ASSEMBLY_VERSION);
+  const char *text = words_next(w);
+  int64_t before = a->version;
+  WEFT_TRY(lines_version(text, ASSEMBLY_VERSION));
+  WEFT_TRY(lines_number("version", text, 1, ASSEMBLY_VERSION, &a->version));
+  if (a->version == before || !a->p->instr_count) return WEFT_OK;
+  return WEFT_FAIL(WEFT_BAD_INPUT, "the version must come before the instructions");
 }
 
 static weft_status read_config(assembler *a, words *w) {
@@ -236,7 +242,9 @@ static weft_status count_instruction(assembler *a) {
 
 static weft_status read_raw(assembler *a, words *w) {
   WEFT_TRY(append_hex(w, &a->code));
-  return count_instruction(a);
+  WEFT_TRY(count_instruction(a));
+  if (a->version == 1) upgrade_encoding((uint8_t *)a->code.bytes + a->code.size - WEFT_INSTR_BYTES);
+  return WEFT_OK;
 }
 
 static weft_status read_instruction(assembler *a, words *w, weft_instr *instr) {
@@ -253,6 +261,7 @@ static weft_status read_instruction(assembler *a, words *w, weft_instr *instr) {
   }
   uint8_t bytes[WEFT_INSTR_BYTES];
   WEFT_TRY(weft_encode(instr, bytes));
+  if (a->version == 1) WEFT_TRY(upgrade_check_tokens(instr));
   text_append(&a->code, bytes, sizeof bytes);
   return count_instruction(a);
 }
@@ -349,11 +358,12 @@ static weft_status finish(assembler *a, const assembly_source *source) {
     WEFT_TRY(finish_bare(a));
   }
   WEFT_TRY(finish_constants(a, source));
-  return program_check(a->p);
+  WEFT_TRY(program_check(a->p));
+  return a->version == 1 ? upgrade_tokens(a->p, a->p->code) : WEFT_OK;
 }
 
 weft_status assemble(const assembly_source *source, program **assembled) {
-  assembler a = {.bare_step.on_device = true};
+  assembler a = {.bare_step.on_device = true, .version = 1};
   weft_status status = program_create(&source->config, &a.p);
   if (status == WEFT_OK) status = graph_create(&a.bare);
   if (status == WEFT_OK) status = lines_parse(source->name, source->text, source->text_bytes, read_line, &a);

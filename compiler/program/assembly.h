@@ -7,7 +7,7 @@
 #include "compiler/program/program.h"
 #include "driver/base/hosted/text.h"
 
-enum { ASSEMBLY_VERSION = 1 };
+enum { ASSEMBLY_VERSION = 2 };
 
 typedef struct {
   const char *name;  // for messages

@@ -4,6 +4,7 @@
 
 #include "compiler/program/assembly.h"
 #include "compiler/program/checksum.h"
+#include "compiler/program/upgrade.h"
 #include "program.pb-c.h"
 
 static weft_status read_config(const ProgramFile__Program *message, weft_config *config) {
@@ -18,6 +19,11 @@ static weft_status read_config(const ProgramFile__Program *message, weft_config 
   return WEFT_OK;
 }
 
+static weft_status upgrade_code(ProtobufCBinaryData code, const program *p) {
+  for (size_t at = 0; at < code.len; at += WEFT_INSTR_BYTES) upgrade_encoding(code.data + at);
+  return upgrade_tokens(p, code.data);
+}
+
 // A reader of the assembly must see what the core will run.
 static weft_status check_agreement(const ProgramFile__Program *message, const weft_config *config, const program *p) {
   if (weft_config_match(config, &p->config) != WEFT_OK) {
@@ -27,6 +33,7 @@ static weft_status check_agreement(const ProgramFile__Program *message, const we
     return WEFT_FAIL(WEFT_BAD_INPUT, "the code has %zu bytes, but the assembly has %u instructions", message->code.len,
                      p->instr_count);
   }
+  WEFT_TRY(upgrade_code(message->code, p));
   for (size_t at = 0; at < message->code.len; at += WEFT_INSTR_BYTES) {
     if (memcmp(message->code.data + at, p->code + at, WEFT_INSTR_BYTES) == 0) continue;
     return WEFT_FAIL(WEFT_BAD_INPUT, "instruction %zu differs between the code and the assembly",
@@ -36,9 +43,9 @@ static weft_status check_agreement(const ProgramFile__Program *message, const we
 }
 
 static weft_status read_message(const ProgramFile__Program *message, program **p) {
-  if (message->isa_version != WEFT_ISA_VERSION) {
-    return WEFT_FAIL(WEFT_UNSUPPORTED, "the program is for instruction set version %u, and this is version %d",
-                     message->isa_version, WEFT_ISA_VERSION);
+  if (message->isa_version != 1) {
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "the program is for instruction set version %u, which no file of version 1 has",
+                     message->isa_version);
   }
   assembly_source source = {.name = "its assembly",
                             .text = message->assembly.data,
