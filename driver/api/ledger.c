@@ -1,7 +1,8 @@
 #include "driver/api/ledger.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "driver/base/layer_tag.h"
 
 // Each queue `q` and state `s`.
 #define FOR_STATES                           \
@@ -47,6 +48,10 @@ int64_t ledger_host_elements(const program *p) {
 // The core does not interpret tags, so a stray one is no error. It counts towards the last layer.
 static ledger_entry *entry_of_tag(const ledger *l, int64_t tag) {
   return &l->entries[tag >= 0 && tag < l->report.layer_count ? tag : l->report.layer_count - 1];
+}
+
+static ledger_entry *entry_of_instruction(const ledger *l, uint32_t index) {
+  return entry_of_tag(l, layer_tag(l->program->code + (size_t)index * WEFT_INSTR_BYTES));
 }
 
 static void count_instructions(ledger *l, const program_step *step) {
@@ -103,13 +108,10 @@ weft_status ledger_init(ledger *l, const program *p, bool timed, pool *memory) {
   *l = (ledger){.program = p, .report = {.cost.cycles = timed ? 0 : -1, .layer_count = (int)count}};
   l->layers = pool_alloc(memory, count, sizeof *l->layers);
   l->entries = pool_alloc(memory, count, sizeof *l->entries);
-  l->active = pool_alloc(memory, count, sizeof *l->active);
-  if (!l->layers || !l->entries || !l->active) return WEFT_NO_MEMORY;
+  l->retired = pool_alloc(memory, p->instr_count, sizeof *l->retired);
+  if (!l->layers || !l->entries || !l->retired) return WEFT_NO_MEMORY;
   count_fixed_costs(l);
-  for (int i = 0; i < l->report.layer_count; i++) {
-    describe_layer(l, i);
-    l->entries[i].began = -1;
-  }
+  for (int i = 0; i < l->report.layer_count; i++) describe_layer(l, i);
   ledger_clear(l);
   return WEFT_OK;
 }
@@ -134,42 +136,49 @@ void ledger_begin_sample(ledger *l) {
   }
 }
 
-void ledger_begin_step(ledger *l) {
-  while (l->active_count) {
-    ledger_entry *entry = &l->entries[l->active[--l->active_count]];
-    entry->retirement = 0;
-    entry->began = -1;
-  }
-  l->clock = (ledger_clock){0};
-  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) l->state[q] = WEFT_STATE_IDLE;
+void ledger_begin_step(ledger *l, const program_step *step) {
+  l->cycle = 0;
+  l->oldest = step->first_instr;
+  l->last = step->first_instr + step->instr_count - (step->instr_count > 0);
+  memset(l->retired + step->first_instr, 0, step->instr_count * sizeof *l->retired);
+  l->awaited = step->instr_count ? entry_of_instruction(l, l->oldest) : entry_of_tag(l, -1);
+  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) l->queues[q] = (ledger_queue){.state = WEFT_STATE_IDLE};
 }
 
+// The array's time is what a schedule saves, so work that hides beside it costs its layer nothing.
 static void advance(ledger *l, int64_t cycle) {
-  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) l->clock.state_cycles[q][l->state[q]] += cycle - l->clock.cycles;
-  l->clock.cycles = cycle;
+  int64_t passed = cycle - l->cycle;
+  if (passed == 0) return;
+  const ledger_queue *array = &l->queues[WEFT_QUEUE_COMPUTE], *beside = &l->queues[WEFT_QUEUE_DEPTHWISE];
+  ledger_entry *owner = array->running ? array->latest : l->awaited;
+  owner->sample.cycles += passed;
+  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) owner->sample.state_cycles[q][l->queues[q].state] += passed;
+  if (beside->running && beside->latest != owner) beside->latest->overlap_cycles += passed;
+  l->cycle = cycle;
+}
+
+// The last instruction also has the cycles from its retirement to the end of the run.
+static void retire(ledger *l, uint32_t index) {
+  l->retired[index] = true;
+  while (l->oldest < l->last && l->retired[l->oldest]) l->oldest++;
+  l->awaited = entry_of_instruction(l, l->oldest);
 }
 
 void ledger_observe(ledger *l, const weft_event *event) {
   advance(l, (int64_t)event->cycle);
-  if (event->kind == WEFT_EVENT_STATE) {
-    l->state[event->queue] = event->state;
-    return;
+  ledger_queue *queue = &l->queues[event->queue];
+  switch (event->kind) {
+    case WEFT_EVENT_STATE: queue->state = event->state; break;
+    case WEFT_EVENT_START:
+      queue->running++;
+      queue->latest = entry_of_tag(l, event->layer);
+      break;
+    case WEFT_EVENT_RETIRE:
+      queue->running--;
+      // A broken core may name any instruction.
+      if (event->index < l->program->instr_count) retire(l, event->index);
+      break;
   }
-  if (event->kind == WEFT_EVENT_START && event->queue != WEFT_QUEUE_COMPUTE) return;
-  ledger_entry *entry = entry_of_tag(l, event->layer);
-  if (!entry->retirement && entry->began < 0) l->active[l->active_count++] = (int)(entry - l->entries);
-  if (event->kind == WEFT_EVENT_START) {
-    if (entry->began < 0) entry->began = l->clock.cycles;
-    return;
-  }
-  entry->retirement = ++l->retirements;
-  entry->completed = l->clock;
-}
-
-static int by_completion(const void *a, const void *b, void *entries) {
-  const ledger_entry *first = (ledger_entry *)entries + *(const int *)a;
-  const ledger_entry *second = (ledger_entry *)entries + *(const int *)b;
-  return first->retirement < second->retirement ? -1 : 1;
 }
 
 void ledger_end_step(ledger *l, const weft_counters *counters) {
@@ -180,17 +189,6 @@ void ledger_end_step(ledger *l, const weft_counters *counters) {
   l->sample.counted_macs += (int64_t)counters->macs;
   l->sample.sim_seconds += counters->sim_seconds;
   advance(l, (int64_t)counters->cycles);
-  qsort_r(l->active, (size_t)l->active_count, sizeof *l->active, by_completion, l->entries);
-  const ledger_clock *from = &(ledger_clock){0};
-  for (int i = 0; i < l->active_count; i++) {
-    ledger_entry *entry = &l->entries[l->active[i]];
-    // The last layer also has the cycles from its retirement to the interrupt.
-    const ledger_clock *to = i == l->active_count - 1 ? &l->clock : &entry->completed;
-    entry->sample.cycles += to->cycles - from->cycles;
-    if (entry->began >= 0 && entry->began < from->cycles) entry->overlap_cycles += from->cycles - entry->began;
-    FOR_STATES entry->sample.state_cycles[q][s] += to->state_cycles[q][s] - from->state_cycles[q][s];
-    from = to;
-  }
 }
 
 static void add_report(ledger *l, const weft_report *report) {

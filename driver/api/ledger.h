@@ -5,20 +5,17 @@
 #include "compiler/program/program.h"
 #include "weft_model.h"
 
-// The cycles, and each queue's cycles by state, from the start of a device step up to some moment.
-typedef struct {
-  int64_t cycles, state_cycles[WEFT_QUEUE_COUNT][WEFT_STATE_COUNT];
-} ledger_clock;
-
 typedef struct {
   bool runs;                                     // it has a node or an instruction
   bool device_works, host_works, host_has_node;  // a reshape is a node, but no work
   weft_cost sample;                              // of the sample that runs now, or ran last
   int64_t overlap_cycles;                        // of that sample
-  int64_t began;                                 // the cycle of this step at which it began to compute, or -1
-  ledger_clock completed;                        // at its latest retirement in this step
-  int64_t retirement;                            // that retirement's number, from 1; 0 if it has had none in this step
 } ledger_entry;
+
+typedef struct {
+  int state, running;    // `running` counts its instructions that have started and not retired
+  ledger_entry *latest;  // the layer of the one that started last
+} ledger_queue;
 
 typedef struct {
   const program *program;
@@ -26,10 +23,12 @@ typedef struct {
   weft_layer_report *layers;
   ledger_entry *entries;
   weft_report sample;
-  int *active, active_count;  // the layers that have computed or retired in this step
-  int64_t retirements;
-  ledger_clock clock;
-  int state[WEFT_QUEUE_COUNT];
+  // Of the device step that runs
+  int64_t cycle;
+  ledger_queue queues[WEFT_QUEUE_COUNT];
+  bool *retired;          // for each instruction of the program
+  uint32_t oldest, last;  // the first instruction that has not retired, and the step's last
+  ledger_entry *awaited;  // the layer of `oldest`
 } ledger;
 
 WEFT_CHECKED weft_status ledger_init(ledger *l, const program *p, bool timed, pool *memory);
@@ -37,7 +36,7 @@ void ledger_clear(ledger *l);
 
 // A sample counts only once it has ended.
 void ledger_begin_sample(ledger *l);
-void ledger_begin_step(ledger *l);
+void ledger_begin_step(ledger *l, const program_step *step);
 void ledger_observe(ledger *l, const weft_event *event);
 void ledger_end_step(ledger *l, const weft_counters *counters);
 void ledger_end_sample(ledger *l);

@@ -40,7 +40,7 @@ static weft_status run_job(void *context, const weft_core_job *job, uint64_t *cy
   uint64_t spent = (uint64_t)m->ledger.sample.cost.cycles, limit = m->wait.cycle_limit;
   if (limit) wait.cycle_limit = limit > spent ? limit - spent : 1;
   weft_counters counters = {.size = sizeof counters};
-  ledger_begin_step(&m->ledger);
+  ledger_begin_step(&m->ledger, m->step);
   weft_status status = device_run_job(m->device, job, &(sim_watch){job->code_address, observe, m}, &wait, &counters);
   WEFT_TRY(blame_in_model(m->device, m->program->graph, m->step, status));
   ledger_end_step(&m->ledger, &counters);

@@ -45,7 +45,8 @@ typedef struct {
   int64_t state_cycles[WEFT_QUEUE_COUNT][WEFT_STATE_COUNT];
 } weft_cost;
 
-// One operator of the source model. Its cycles run from the previous layer's completion to its own.
+// One operator of the source model. Layers overlap, and each cycle belongs to one: to the layer that the array works
+// on, or while the array waits, to that of the oldest instruction that has not retired.
 typedef struct {
   const char *name, *op;
   bool on_host;
@@ -54,7 +55,7 @@ typedef struct {
   int merged_into;  // -1, or the layer that does its work and bears its cost; it is then wherever that one is
   int algorithm;    // 0 unless it is a convolution or matrix product on the device
   weft_cost cost;
-  // Layers overlap: these are cycles of earlier layers in which this one had begun to compute.
+  // Cycles of other layers in which the depthwise unit worked on this one.
   int64_t overlap_cycles;
   double utilization;  // macs / (array cells x (cycles + overlap_cycles)); both are -1 on a back end without timing
 } weft_layer_report;

@@ -13,7 +13,7 @@ enum { TIMELINE_BUCKETS = 16000 };
 static const char *const state_colors[WEFT_STATE_COUNT] = {
     [WEFT_STATE_IDLE] = "#ececec",       [WEFT_STATE_WAIT_LOAD] = "#56b4e9", [WEFT_STATE_WAIT_COMPUTE] = "#b9c4d6",
     [WEFT_STATE_WAIT_DRAIN] = "#cc79a7", [WEFT_STATE_RUN] = "#009e73",       [WEFT_STATE_MEMORY] = "#d55e00",
-    [WEFT_STATE_PIPELINE] = "#f0c442",   [WEFT_STATE_CONFLICT] = "#333333"};
+    [WEFT_STATE_PIPELINE] = "#f0c442",   [WEFT_STATE_CONFLICT] = "#333333",  [WEFT_STATE_WAIT_DEPTHWISE] = "#0072b2"};
 
 static const char style[] =
     "body{font:14px/1.4 system-ui,sans-serif;color:#222;background:#fff;max-width:1200px;margin:24px auto;"
@@ -133,8 +133,9 @@ static void print_layers(page *p) {
   }
   text_printf(
       &p->html,
-      "<h2>Layers</h2><p>A layer's cycles run from the previous layer's completion to its own. A fused layer has "
-      "none. Its overlap is how much earlier it began to compute, and its utilisation is over both. What the host "
+      "<h2>Layers</h2><p>A cycle belongs to the layer that the array works on, or else to the oldest "
+      "unfinished instruction's. A merged layer has none. A layer's overlap is its depthwise work in other layers' "
+      "cycles, and its utilisation is over both. What the host "
       "writes takes no cycles.</p>"
       "<div class=\"wide\"><table id=\"layers\"><tr><th><th class=\"text\">name<th class=\"text\">op<th "
       "class=\"text\">where"
