@@ -86,6 +86,7 @@ core *create(uint64_t power_on_seed, const char *plusargs) try {
   }
   self->model = std::make_unique<Vcore>(&context, "TOP");
   self->model->s_axil_wstrb = 0xf;
+  self->model->test_enable_i = 0;
   return self.release();
 } catch (const std::bad_alloc &) {
   return nullptr;
@@ -162,7 +163,8 @@ inline void observe(const Vcore &model, core_outputs &out) {
   observe_memory_port(model, out.memory);
 
   core_trace &trace = out.trace;
-  for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) trace.state[queue] = model.trace_state_o >> 3 * queue & 7;
+  for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++)
+    trace.state[queue] = model.trace_state_o >> WEFT_STATE_BITS * queue & ((1 << WEFT_STATE_BITS) - 1);
   trace.start = model.trace_start_o;
   trace.retire = model.trace_retire_o;
   if (trace.start) unpack_indexes(&model.trace_start_index_o, trace.start_index);

@@ -20,6 +20,11 @@ VERILATOR_INCLUDE = $(eval VERILATOR_INCLUDE := $$(shell verilator --getenv VERI
 # device opens, so `unique` costs no speed.
 VERILATE = verilator --cc --prefix Vcore --top-module weft_core -O3 --x-assign fast --x-initial unique --unroll-count 4 \
   --trace --trace-max-array 1024 --trace-max-width 2048 --no-trace-params --timescale 1ns/1ns sim/rtl/tracing.vlt
+# The fast array stands in for the synthesised one only while both are the files that were proved equivalent.
+FAST_ARRAY := sim/rtl/fast_array.sv
+FAST_ARRAY_PROOF := sim/rtl/fast_array.proven
+simulated = $(if $(shell sha256sum --check --status $(FAST_ARRAY_PROOF) && echo proven),\
+  $(patsubst rtl/units/matrix/weft_array.sv,$(FAST_ARRAY),$(1)),$(1))
 ASSERTIONS := --assert -DWEFT_ASSERTIONS
 # Verilated code is never sanitised, and its flags name no build folder, so that ccache serves every build.
 CORE_INCLUDES = -isystem $(VERILATOR_INCLUDE) -isystem $(VERILATOR_INCLUDE)/vltstd
@@ -59,10 +64,11 @@ $(CORES)/$(1)/core_config.h: $(CONFIGURE) $(5) always
 	$$(call core_identity,$(2),$(3),$(5)) $$(UPDATE)
 
 # It follows the hash in core_config.h, so a core is always made from the Verilog that it names.
-$(CORES)/$(1)/verilated: $(addprefix $(CORES)/$(1)/,flags core_config.h) sim/rtl/rules.mk sim/rtl/tracing.vlt
+$(CORES)/$(1)/verilated: $(addprefix $(CORES)/$(1)/,flags core_config.h) sim/rtl/rules.mk sim/rtl/tracing.vlt \
+    $(FAST_ARRAY) $(FAST_ARRAY_PROOF)
 	$$(call progress,verilating the core "$(1)")
 	rm -f $$(@D)/Vcore*
-	$$(VERILATE) --Mdir $$(@D) -f $$< $(5)
+	$$(VERILATE) --Mdir $$(@D) -f $$< $$(call simulated,$(5))
 	cd $$(@D) && ls Vcore*.cpp | sed 's/.*/#include "&"/' > all.txt && \
 	  grep -Ev '__Slow|__Trace|__Syms|__Dpi' all.txt > fast.cpp && grep -vxFf fast.cpp all.txt > slow.cpp
 	touch $$@

@@ -33,7 +33,8 @@ module weft_bench;
 
   wire irq, lite_awready, lite_wready, lite_bvalid, lite_arready, lite_rvalid;
   wire arvalid, arready, rlast, rvalid, rready, awvalid, awready, wlast, wvalid, wready, bvalid, bready;
-  wire [31:0] lite_rdata, araddr, awaddr;
+  wire [31:0] lite_rdata;
+  wire [weft_case::ADDRESS_BITS-1:0] araddr, awaddr;
   wire [7:0] arlen;
   wire [1:0] rresp, bresp;
   wire [8*BUS_BYTES-1:0] rdata, wdata;
@@ -44,22 +45,23 @@ module weft_bench;
   #(
       .ARRAY_SIZE(weft_case::ARRAY_SIZE), .BUS_BYTES(BUS_BYTES), .ACT_KIB(weft_case::ACT_KIB),
       .WEIGHT_KIB(weft_case::WEIGHT_KIB), .ACC_KIB(weft_case::ACC_KIB), .SIDE_KIB(weft_case::SIDE_KIB),
-      .PARAM_CHANNELS(weft_case::PARAM_CHANNELS)
+      .PARAM_CHANNELS(weft_case::PARAM_CHANNELS), .RESCALE_LANES(weft_case::RESCALE_LANES),
+      .ADDRESS_BITS(weft_case::ADDRESS_BITS)
   )
 `endif
   core (
-      .clk_i(clk), .rst_ni(rst_n), .irq_o(irq),
+      .clk_i(clk), .rst_ni(rst_n), .test_enable_i(1'b0), .irq_o(irq),
       .s_axil_awaddr(offset[11:0]), .s_axil_awvalid(lite_awvalid), .s_axil_awready(lite_awready),
       .s_axil_wdata(value), .s_axil_wstrb(4'hf), .s_axil_wvalid(lite_wvalid), .s_axil_wready(lite_wready),
       .s_axil_bresp(), .s_axil_bvalid(lite_bvalid), .s_axil_bready(1'b1),
       .s_axil_araddr(offset[11:0]), .s_axil_arvalid(lite_arvalid), .s_axil_arready(lite_arready),
       .s_axil_rdata(lite_rdata), .s_axil_rresp(), .s_axil_rvalid(lite_rvalid), .s_axil_rready(1'b1),
       .m_axi_arid(), .m_axi_araddr(araddr), .m_axi_arlen(arlen), .m_axi_arsize(), .m_axi_arburst(),
-      .m_axi_arvalid(arvalid), .m_axi_arready(arready),
+      .m_axi_arcache(), .m_axi_arprot(), .m_axi_arvalid(arvalid), .m_axi_arready(arready),
       .m_axi_rid(1'b0), .m_axi_rdata(rdata), .m_axi_rresp(rresp), .m_axi_rlast(rlast), .m_axi_rvalid(rvalid),
       .m_axi_rready(rready),
       .m_axi_awid(), .m_axi_awaddr(awaddr), .m_axi_awlen(), .m_axi_awsize(), .m_axi_awburst(),
-      .m_axi_awvalid(awvalid), .m_axi_awready(awready),
+      .m_axi_awcache(), .m_axi_awprot(), .m_axi_awvalid(awvalid), .m_axi_awready(awready),
       .m_axi_wdata(wdata), .m_axi_wstrb(wstrb), .m_axi_wlast(wlast), .m_axi_wvalid(wvalid), .m_axi_wready(wready),
       .m_axi_bid(1'b0), .m_axi_bresp(bresp), .m_axi_bvalid(bvalid), .m_axi_bready(bready),
       .trace_state_o(), .trace_start_o(), .trace_start_index_o(), .trace_start_layer_o(),
@@ -68,9 +70,9 @@ module weft_bench;
 
   weft_bench_memory #(.BUS_BYTES(BUS_BYTES), .WORDS(weft_case::MEMORY_WORDS)) memory (
       .clk_i(clk), .rst_ni(rst_n), .latency_i(latency), .stall_seed_i(stall_seed),
-      .araddr_i(araddr), .arlen_i(arlen), .arvalid_i(arvalid), .arready_o(arready),
+      .araddr_i(araddr[31:0]), .arlen_i(arlen), .arvalid_i(arvalid), .arready_o(arready),
       .rdata_o(rdata), .rresp_o(rresp), .rlast_o(rlast), .rvalid_o(rvalid), .rready_i(rready),
-      .awaddr_i(awaddr), .awvalid_i(awvalid), .awready_o(awready),
+      .awaddr_i(awaddr[31:0]), .awvalid_i(awvalid), .awready_o(awready),
       .wdata_i(wdata), .wstrb_i(wstrb), .wlast_i(wlast), .wvalid_i(wvalid), .wready_o(wready),
       .bresp_o(bresp), .bvalid_o(bvalid), .bready_i(bready)
   );

@@ -25,6 +25,7 @@ typedef struct {
 
 static pin clock_pin = {.name = "clk_i", .fields = 1, .bits = 1};
 static pin reset_pin = {.name = "rst_ni", .fields = 1, .bits = 1};
+static pin test_pin = {.name = "test_enable_i", .fields = 1, .bits = 1};
 static pin strobe_pin = {.name = "s_axil_wstrb", .fields = 1, .bits = 4};
 
 static pin inputs[] = {
@@ -78,7 +79,7 @@ static pin outputs[] = {
     PAYLOAD("m_axi_wlast", memory.wlast, 1, AT(memory.wvalid)),
     PAYLOAD("m_axi_wstrb", memory.wstrb, BUS, AT(memory.wvalid)),
     {"m_axi_wdata", PLACE(core_outputs, memory.wdata[0]), BUS, 8, AT(memory.wvalid), AT(memory.wstrb), NULL},
-    BY_QUEUE("trace_state_o", trace.state[0], 3, NONE),
+    BY_QUEUE("trace_state_o", trace.state[0], WEFT_STATE_BITS, NONE),
     OUTPUT("trace_start_o", trace.start, WEFT_QUEUE_COUNT),
     BY_QUEUE("trace_start_index_o", trace.start_index[0], WEFT_INDEX_BITS, AT(trace.start)),
     OUTPUT("trace_retire_o", trace.retire, WEFT_QUEUE_COUNT),
@@ -105,6 +106,7 @@ weft_status pins_find(vpiHandle core, uint32_t *bus_bytes) {
   WEFT_TRY(find(core, &clock_pin, bytes));
   WEFT_TRY(find(core, &reset_pin, bytes));
   WEFT_TRY(find(core, &strobe_pin, bytes));
+  WEFT_TRY(find(core, &test_pin, bytes));
   FOR_PINS(p, inputs) WEFT_TRY(find(core, p, bytes));
   FOR_PINS(p, outputs) WEFT_TRY(find(core, p, bytes));
   return WEFT_OK;
@@ -126,6 +128,7 @@ void pins_drive(const core_inputs *in) {
   static bool started;
   put(&reset_pin, &(bool){!in->reset}, 1);
   if (!started) put(&strobe_pin, &(uint8_t){0xf}, 1);
+  if (!started) put(&test_pin, &(bool){false}, 1);
   FOR_PINS(p, inputs) {
     const char *value = (const char *)in + p->offset;
     int size = p->size * p->fields;
