@@ -29,7 +29,7 @@ $(1)/synth/%: export OUT = $(1)/synth
 $(1)/synth/inputs.txt: $(1)/weft_core.f always
 	@mkdir -p $$(@D)
 	{ echo "export $$$$(cd $(1) && cat $$$$(cat weft_core.f) | sha256sum | cut -c-64)"; \
-	  cat $(addprefix rtl/synth/,synth.tcl abc.script abc.constr sram_pins.v) | sha256sum; echo $(LIBERTY); } $$(UPDATE)
+	  cat $(addprefix rtl/synth/,synth.tcl abc.script abc.constr macro_pins.v) | sha256sum; echo $(LIBERTY); } $$(UPDATE)
 
 $(1)/synth/netlist.v: $(1)/synth/inputs.txt
 	tests/need-packages $(SYNTH_PACKAGES)

@@ -1,4 +1,4 @@
-# Yosys: maps the core to a cell library, with its hierarchy kept and its SRAMs left as macros.
+# Yosys: maps the core to a cell library, with its hierarchy kept, and its SRAMs and clock gates left as macros.
 # Reads EXPORT (a folder that `make export` wrote), LIBERTY and OUT from the environment.
 yosys -import
 set here [file dirname [info script]]
@@ -6,21 +6,31 @@ set out $::env(OUT)
 set liberty $::env(LIBERTY)
 
 foreach source [read [open $::env(EXPORT)/weft_core.f]] {
-  read_verilog -sv [expr {$source eq "weft_sram.sv" ? "-lib" : "-defer"}] $::env(EXPORT)/$source
+  set is_macro [expr {$source in {weft_sram.sv weft_clock_gate.sv}}]
+  read_verilog -sv [expr {$is_macro ? "-lib" : "-defer"}] $::env(EXPORT)/$source
 }
 hierarchy -check -top weft_core
 
 procs
 select -assert-none {t:$dlatch} {t:$adlatch} {t:$dlatchsr} {t:$sr}
+# A delay line's enable and some of its bits are often constants.
+flatten {t:*weft_delay*}
+hierarchy -top weft_core
 opt -nosdff
 wreduce
 opt_clean
+
+techmap -max_iter 1 -map $here/gating.v {t:$dffe}
+opt -nosdff -nodffe
+techmap -map $here/gating.v {t:$_ORNOT_}
+add -global_input test_enable_i 1
+
+techmap -autoproc -map $here/booth.v {t:$mul}
+opt -nosdff -nodffe
 alumacc
-opt -nosdff
-# Identical multipliers become instances of one module, which is then mapped once.
-techmap -extern {t:$macc}
+opt -nosdff -nodffe
 techmap
-opt -fast -nosdff
+opt -fast -nosdff -nodffe
 dfflibmap -liberty $liberty
 techmap
 abc -liberty $liberty -constr $here/abc.constr -script $here/abc.script
@@ -32,8 +42,8 @@ check -assert
 write_verilog -noattr -noexpr $out/netlist.v
 tee -q -o $out/area.txt stat -liberty $liberty
 
-# For timing, each SRAM pin becomes a cell of sram_pins.lib.
-read_liberty -lib $here/sram_pins.lib
-techmap -map $here/sram_pins.v
+# For timing, each pin of a macro becomes a cell of macro_pins.lib.
+read_liberty -lib $here/macro_pins.lib
+techmap -map $here/macro_pins.v
 opt_clean -purge
 write_verilog -noattr -noexpr -simple-lhs $out/timing.v

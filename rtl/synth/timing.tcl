@@ -1,7 +1,7 @@
 # OpenSTA: the worst path into each unit, with an ideal clock and no wire load. Reads EXPORT, LIBERTY and OUT,
 # and runs from the repository's root.
 read_liberty $::env(LIBERTY)
-read_liberty rtl/synth/sram_pins.lib
+read_liberty rtl/synth/macro_pins.lib
 read_verilog $::env(OUT)/timing.v
 link_design weft_core
 read_sdc $::env(EXPORT)/weft_core.sdc

@@ -1,4 +1,14 @@
-// Replaces an SRAM by one timing cell for each pin.
+// Replaces an SRAM by one timing cell for each pin, and a clock gate by an ideal clock and the same set-up time.
+module weft_clock_gate (
+    input  clk_i,
+    input  enable_i,
+    input  test_enable_i,
+    output clk_o
+);
+  (* keep *) SRAM_INPUT pin (.CLK(clk_i), .D(enable_i));
+  assign clk_o = clk_i;
+endmodule
+
 module weft_sram #(
     parameter WIDTH = 8,
     parameter WORDS = 2,
