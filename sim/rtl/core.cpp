@@ -132,9 +132,11 @@ inline void observe_memory_port(const Vcore &model, axi_master_pins &out) {
   out.rready = model.m_axi_rready;
   out.bready = model.m_axi_bready;
   if (out.arvalid)
-    out.ar = {model.m_axi_araddr, model.m_axi_arlen, model.m_axi_arsize, model.m_axi_arburst, model.m_axi_arid};
+    out.ar = {model.m_axi_araddr, model.m_axi_arlen,   model.m_axi_arsize, model.m_axi_arburst,
+              model.m_axi_arid,   model.m_axi_arcache, model.m_axi_arprot};
   if (out.awvalid)
-    out.aw = {model.m_axi_awaddr, model.m_axi_awlen, model.m_axi_awsize, model.m_axi_awburst, model.m_axi_awid};
+    out.aw = {model.m_axi_awaddr, model.m_axi_awlen,   model.m_axi_awsize, model.m_axi_awburst,
+              model.m_axi_awid,   model.m_axi_awcache, model.m_axi_awprot};
   if (out.wvalid) {
     out.wlast = model.m_axi_wlast;
     out.wstrb = model.m_axi_wstrb;

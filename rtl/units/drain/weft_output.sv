@@ -130,7 +130,8 @@ module weft_output #(
     valid_o <= leaves && !clear_i;
     if (leaves) begin
       if (holds_int32_o) data_o <= (8 * BUS_BYTES)'(values_q);
-      else data_o <= (8 * BUS_BYTES)'(leaves_looked_up ? entries : results);
+      else if (leaves_looked_up) data_o <= (8 * BUS_BYTES)'(entries);
+      else data_o <= (8 * BUS_BYTES)'(results);
     end
   end
 

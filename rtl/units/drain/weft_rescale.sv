@@ -18,7 +18,6 @@ module weft_rescale (
 );
   localparam integer WHOLE = 10;  // 1024 is past every clamp
   localparam integer FRACTION = 25;  // enough to see half a float32 step of any value from 0.5 up
-  localparam [FRACTION-1:0] HALF = 1 << (FRACTION - 1);
 
   // Sets every bit below the highest set one.
   function automatic [9:0] smeared(input [9:0] bits);
@@ -50,10 +49,15 @@ module weft_rescale (
 
   // Rounding to float32 changes the integer result only where it lands on a tie: within half a float32 step of one.
   function automatic float_rounds_up(input [WHOLE-1:0] whole, input [FRACTION-1:0] fraction, input sticky);
-    logic [FRACTION-1:0] half_step;
-    half_step = FRACTION'(smeared(whole)) + FRACTION'(1);
-    if (whole[0]) float_rounds_up = fraction >= HALF - half_step;
-    else float_rounds_up = {fraction, sticky} > {HALF | half_step, 1'b0};
+    logic [FRACTION-2:0] rest, within_half_step, within_step;
+    logic past_half_step;
+    rest = fraction[FRACTION-2:0];
+    within_half_step = (FRACTION - 1)'(smeared(whole));
+    within_step = {within_half_step[FRACTION-3:0], 1'b1};
+    past_half_step = (rest & ~within_step) != 0 ||
+        ((rest & ~within_half_step) != 0 && ((rest & within_half_step) != 0 || sticky));
+    if (whole[0]) float_rounds_up = fraction[FRACTION-1] || &(rest | within_half_step);
+    else float_rounds_up = fraction[FRACTION-1] && past_half_step;
   endfunction
 
   function automatic [7:0] clamped(input signed [12:0] value);

@@ -3,10 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_WORDS = AXI_MOST_BYTES / 4, BUS = 0, NONE = -1 };
+enum { MOST_WORDS = AXI_MOST_BYTES / 4, BUS = 0, ADDRESS = -1, NONE = -1 };
 
 // A port is `fields` equal parts, each stored in `size` bytes of core_inputs or core_outputs. BUS stands for the bus's
-// width in bytes. An output counts only while the flag at `valid` is set, and a field only while its bit at `mask` is.
+// width in bytes, and ADDRESS for that of its addresses. An output counts only while the flag at `valid` is set, and a
+// field only while its bit at `mask` is.
 typedef struct {
   const char *name;
   int offset, size, fields, bits, valid, mask;
@@ -64,17 +65,21 @@ static pin outputs[] = {
     OUTPUT("m_axi_rready", memory.rready, 1),
     OUTPUT("m_axi_bready", memory.bready, 1),
     OUTPUT("m_axi_arvalid", memory.arvalid, 1),
-    PAYLOAD("m_axi_araddr", memory.ar.addr, 32, AT(memory.arvalid)),
+    PAYLOAD("m_axi_araddr", memory.ar.addr, ADDRESS, AT(memory.arvalid)),
     PAYLOAD("m_axi_arlen", memory.ar.len, 8, AT(memory.arvalid)),
     PAYLOAD("m_axi_arsize", memory.ar.size, 3, AT(memory.arvalid)),
     PAYLOAD("m_axi_arburst", memory.ar.burst, 2, AT(memory.arvalid)),
     PAYLOAD("m_axi_arid", memory.ar.id, 1, AT(memory.arvalid)),
+    PAYLOAD("m_axi_arcache", memory.ar.cache, 4, AT(memory.arvalid)),
+    PAYLOAD("m_axi_arprot", memory.ar.prot, 3, AT(memory.arvalid)),
     OUTPUT("m_axi_awvalid", memory.awvalid, 1),
-    PAYLOAD("m_axi_awaddr", memory.aw.addr, 32, AT(memory.awvalid)),
+    PAYLOAD("m_axi_awaddr", memory.aw.addr, ADDRESS, AT(memory.awvalid)),
     PAYLOAD("m_axi_awlen", memory.aw.len, 8, AT(memory.awvalid)),
     PAYLOAD("m_axi_awsize", memory.aw.size, 3, AT(memory.awvalid)),
     PAYLOAD("m_axi_awburst", memory.aw.burst, 2, AT(memory.awvalid)),
     PAYLOAD("m_axi_awid", memory.aw.id, 1, AT(memory.awvalid)),
+    PAYLOAD("m_axi_awcache", memory.aw.cache, 4, AT(memory.awvalid)),
+    PAYLOAD("m_axi_awprot", memory.aw.prot, 3, AT(memory.awvalid)),
     OUTPUT("m_axi_wvalid", memory.wvalid, 1),
     PAYLOAD("m_axi_wlast", memory.wlast, 1, AT(memory.wvalid)),
     PAYLOAD("m_axi_wstrb", memory.wstrb, BUS, AT(memory.wvalid)),
@@ -92,6 +97,7 @@ static weft_status find(vpiHandle core, pin *p, int bus_bytes) {
   if (p->fields == BUS) p->fields = bus_bytes;
   if (p->bits == BUS) p->bits = bus_bytes;
   p->handle = vpi_handle_by_name(p->name, core);
+  if (p->bits == ADDRESS) p->bits = p->handle && vpi_get(vpiSize, p->handle) <= 64 ? vpi_get(vpiSize, p->handle) : 32;
   if (p->handle && vpi_get(vpiSize, p->handle) == p->fields * p->bits) return WEFT_OK;
   return WEFT_FAIL(WEFT_BAD_INPUT, "weft_core has no port %s of %d bits", p->name, p->fields * p->bits);
 }
