@@ -1,4 +1,5 @@
 # y = a x b^T + bias, in one tile.
+weft 2
 input  a int8  8x32
 input  b int8  4x32
 output y int32 8x4

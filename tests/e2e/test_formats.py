@@ -45,6 +45,28 @@ def test_version_1_graph_text_with_the_wrong_number_of_ints_is_refused(weft, int
     assert "transpose needs" in weft.refuses("info", "m.graph")
 
 
+@pytest.mark.parametrize("name", ["queues.s", "queues.weft"])
+def test_stored_depthwise_work_keeps_its_order_with_gemms(weft, name):
+    random = np.random.default_rng(2)
+    x, w = (random.integers(-128, 128, (rows, 16), np.int8) for rows in (8, 16))
+    wide = x.astype(np.int32)
+    pooled = np.maximum(wide, np.vstack([wide[1:], wide[-1:]]))
+    np.savez(weft.folder / "x.npz", x=x, w=w)
+    np.save(weft.folder / "e.npy", np.stack([wide @ w.T + wide * w[0], pooled, wide @ w.T + wide]))
+    weft("run", VERSION_1 / name, "--input", "x.npz", "--expect", "e.npy")
+    weft("verify", VERSION_1 / name)
+    (weft.folder / "now.s").write_text(weft("disasm", VERSION_1 / name).stdout)
+    weft("run", "now.s", "--input", "x.npz", "--expect", "e.npy")
+
+
+def test_only_version_2_has_the_depthwise_queue(weft):
+    text = (VERSION_1 / "queues.s").read_text()
+    (weft.folder / "p.s").write_text(text.replace("give=compute", "give=depthwise"))
+    assert "start the text with `weft 2`" in weft.refuses("verify", "p.s")
+    (weft.folder / "p.s").write_text(text + "weft 2")
+    assert "before the instructions" in weft.refuses("verify", "p.s")
+
+
 def test_stored_settings_take_effect(weft):
     assert "act_kib         = 64" in weft("info", "--config", VERSION_1 / "core.cfg").stdout
     assert "barred" in weft.refuses("info", MODEL, "--denylist", VERSION_1 / "denylist.csv", "--algorithm", "0=4")

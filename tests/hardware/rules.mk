@@ -5,7 +5,7 @@ $(BUILD)/tests/unit: $(HARDWARE_TEST_OBJECTS) $(call objects,tests/hardware/rig.
 
 # Unit tests run the cores with assertions. A choice of UNITS that has no need of other sizes spares building them.
 WEFT_TEST_SIZES ?= 4 16
-TEST_CORES = $(if $(filter %/conformance.c %/conformance_faults.c %/random_programs.c,$(UNITS)), \
+TEST_CORES = $(if $(filter tests/unit/conformance% %/random_programs.c,$(UNITS)), \
   $(WEFT_TEST_SIZES:%=$(CORES)/size%.so))
 UNIT_NEEDS += $(TEST_CORES)
 export WEFT_TEST_SIZES

@@ -1,5 +1,7 @@
 // Small programs, built by hand, that every back end must get right. Expected values are worked out here, from the
 // layer's own definition.
+#include <math.h>
+
 #include "tests/hardware/rig.h"
 
 static trial t;
@@ -299,10 +301,11 @@ static void check_bytes(const int8_t *expected, int count, rig_reach reach) {
   for (int i = 0; i < count; i++) CHECK_EQUAL(rig_byte(&t, outcome, i), expected[i]);
 }
 
-TEST(both_rules_round_as_their_frameworks_do) {
+TEST(the_rules_round_as_their_frameworks_do) {
   static const int32_t values[] = {1, 2, -2, -6, INT32_MAX, INT32_MIN};
-  static const int8_t quarters[2][6] = {
-      [WEFT_RULE_FIXED] = {1, 1, -1, -2, 127, -128}, [WEFT_RULE_FLOAT] = {0, 0, 0, -2, 127, -128}};
+  static const int8_t quarters[WEFT_RULE_COUNT][6] = {[WEFT_RULE_FIXED] = {1, 1, -1, -2, 127, -128},
+                                                      [WEFT_RULE_FLOAT] = {0, 0, 0, -2, 127, -128},
+                                                      [WEFT_RULE_SINGLE] = {0, 1, -1, -2, 127, -128}};
   FOR_SIZES(config) {
     for (int rule = 0; rule < WEFT_RULE_COUNT; rule++) {
       weft_drain_fields *f = drain_values(&config, values, 6, WEFT_OUTPUT_BYTE);
@@ -319,6 +322,31 @@ TEST(the_float_rule_rounds_the_sum_first) {
   FOR_SIZES(config) {
     drain_values(&config, values, 2, WEFT_OUTPUT_BYTE)->shift = -24;
     check_bytes((int8_t[]){2, 3}, 2, FAST_ONES);
+  }
+}
+
+// A long double holds the whole product, so this reference rounds once.
+static int8_t rounded_once(int32_t value, int64_t multiplier, int shift) {
+  return (int8_t)fminl(fmaxl(roundl(ldexpl((long double)value * multiplier, shift - 31)), -128), 127);
+}
+
+TEST(the_single_rule_rounds_the_exact_product_at_every_shift) {
+  enum { COUNT = 64 };
+  FOR_SIZES(config) {
+    for (int shift = -32; shift < 32; shift++) {
+      int64_t multiplier =
+          shift % 4 ? test_between(1, INT32_MAX) >> (shift > 0 ? shift : 0) : 1 << (shift > 0 ? 30 - shift : 30);
+      int32_t values[COUNT] = {INT32_MIN, INT32_MAX};
+      int8_t expected[COUNT];
+      for (int i = 0; i < COUNT; i++) {
+        long double step = ldexpl(test_between(-130, 130) + 0.5L, 31 - shift) / (multiplier + !multiplier);
+        if (i >= 2) values[i] = (int32_t)fminl(fmaxl(step + i % 3 - 1, INT32_MIN), INT32_MAX);
+        expected[i] = rounded_once(values[i], multiplier, shift);
+      }
+      weft_drain_fields *f = drain_values(&config, values, COUNT, WEFT_OUTPUT_BYTE);
+      f->rule = WEFT_RULE_SINGLE, f->multiplier = multiplier, f->shift = shift;
+      check_bytes(expected, COUNT, FAST_ONES);
+    }
   }
 }
 

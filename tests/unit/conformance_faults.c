@@ -61,6 +61,30 @@ TEST(illegal_instructions) {
   }
 }
 
+static void expect_illegal_flip(const weft_config *config, int index, int bit) {
+  begin(config);
+  flip(index, bit);
+  expect(WEFT_FAULT_ILLEGAL, index, FAST_ONES);
+}
+
+TEST(spare_codes_are_illegal) {
+  FOR_SIZES(config) {
+    for (int index = LOAD_WEIGHTS; index <= STORE; index++) {
+      begin(&config);
+      for (const weft_field_info *f = weft_opcode_find(t.instrs[index].header.opcode)->format; f->name; f++) {
+        for (int bit = 0; f->choices && bit < f->bits; bit++) {
+          if (1 << bit >= f->choice_count) expect_illegal_flip(&config, index, f->lowest_bit + bit);
+        }
+      }
+    }
+    for (int bit = 3; bit < WEFT_HEADER_OPCODE_BITS; bit++) expect_illegal_flip(&config, MULTIPLY, bit);
+    for (int queue = WEFT_QUEUE_COUNT; queue < WEFT_QUEUE_LIMIT; queue++) {
+      expect_illegal_flip(&config, LOAD_ACTS + queue % 4, lowest_bit(weft_header_format, "take") + queue);
+      expect_illegal_flip(&config, LOAD_ACTS + queue % 4, lowest_bit(weft_header_format, "give") + queue);
+    }
+  }
+}
+
 TEST(a_deleted_token_is_a_deadlock) {
   FOR_SIZES(config) {
     for (int giver = LOAD_WEIGHTS; giver <= MULTIPLY; giver++) {

@@ -55,12 +55,15 @@ static void run_both(uint64_t seed) {
 }
 
 TEST(random_programs_have_the_same_bytes_events_and_counters) {
+  int yielding = 0;
   FOR_CORES(false) FOR_SEEDS(seeds(40)) {
     random_program(&t, weft_device_config(rtl), seed, seed % 8 ? LENGTH : 5 * LENGTH);
     run_both(seed);
     CHECK_THAT(on_rtl.status == WEFT_OK, "%s", on_rtl.message);
     CHECK_OK(trial_compare(&t, &on_cycle, &on_rtl));
+    yielding += on_rtl.counters.state_cycles[WEFT_QUEUE_DEPTHWISE][WEFT_STATE_CONFLICT] > 0;
   }
+  CHECK(yielding > 0);
 }
 
 TEST(damaged_programs_fault_in_the_same_cycle) {

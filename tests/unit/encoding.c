@@ -1,3 +1,4 @@
+#include "compiler/program/upgrade.h"
 #include "tests/unit/test.h"
 #include "weft_isa.h"
 
@@ -7,11 +8,43 @@ static const weft_instr small_load = {
 
 // Worked out from the manual, since a wrong table would fool everything that is generated from it.
 TEST(a_load_has_its_pinned_encoding) {
-  static const uint8_t pinned[WEFT_INSTR_BYTES] = {0x01, 0x0d, 0x00, 0xa4, 0x00,        0x00,        0x90,
-                                                   0x03, 0x00, 0x00, 0x80, [11] = 0x04, [13] = 0x40, [22] = 0x10};
+  static const uint8_t pinned[WEFT_INSTR_BYTES] = {0x01, [2] = 0x20,  [4] = 0x03, [6] = 0x51,  [9] = 0xc8,
+                                                   0x01, [13] = 0x40, 0x02,       [16] = 0x20, [25] = 0x08};
   uint8_t bytes[WEFT_INSTR_BYTES];
   CHECK_OK(weft_encode(&small_load, bytes));
   for (int i = 0; i < WEFT_INSTR_BYTES; i++) CHECK_THAT(bytes[i] == pinned[i], "byte %d is %#x", i, bytes[i]);
+}
+
+// The same load, from the manual of version 1.
+static const uint8_t old_load[WEFT_INSTR_BYTES] = {0x01, 0x0d, 0x00, 0xa4, 0x00,        0x00,        0x90,
+                                                   0x03, 0x00, 0x00, 0x80, [11] = 0x04, [13] = 0x40, [22] = 0x10};
+
+TEST(an_instruction_of_version_1_keeps_its_fields) {
+  uint8_t bytes[WEFT_INSTR_BYTES], expected[WEFT_INSTR_BYTES];
+  memcpy(bytes, old_load, sizeof bytes);
+  upgrade_encoding(bytes);
+  CHECK_OK(weft_encode(&small_load, expected));
+  CHECK(memcmp(bytes, expected, sizeof bytes) == 0);
+}
+
+TEST(an_illegal_instruction_of_version_1_stays_illegal) {
+  enum { OPCODE = 3, OWN_TOKEN = 4, FIRST_RESERVED = 250 };
+  static const int flips[] = {OPCODE, OWN_TOKEN, FIRST_RESERVED, 8 * WEFT_INSTR_BYTES - 1};
+  for (size_t i = 0; i < sizeof flips / sizeof *flips; i++) {
+    uint8_t bytes[WEFT_INSTR_BYTES];
+    memcpy(bytes, old_load, sizeof bytes);
+    bytes[flips[i] / 8] ^= 1 << flips[i] % 8;
+    upgrade_encoding(bytes);
+    CHECK_FAILS(weft_decode(bytes, &(weft_instr){0}), WEFT_BAD_INPUT, "unknown opcode");
+  }
+}
+
+TEST(every_choice_has_spare_codes) {
+  for (const weft_opcode_info *info = weft_opcodes; info->name; info++) {
+    for (const weft_field_info *field = info->format; field->name; field++) {
+      CHECK_THAT(2 * field->choice_count <= INT64_C(1) << field->bits, "%s is over half full", field->name);
+    }
+  }
 }
 
 TEST(every_opcode_round_trips) {
