@@ -11,7 +11,7 @@ static void begin_run(sim_device *device) {
   bool in_memory = end <= device->memory.size;
   device->code = in_memory ? device->memory.bytes + base : NULL;
   device->count = in_memory ? device->program_count : 0;
-  device->first_index = device->watch.origin ? (uint32_t)((base - device->watch.origin) / WEFT_INSTR_BYTES) : 0;
+  device->first_index = device->watch.origin ? (uint32_t)(base - device->watch.origin) / WEFT_INSTR_BYTES : 0;
   device->retired = 0;
   device->blamed = -1;
   device->difference = SIM_NO_DIFFERENCE;
@@ -32,8 +32,9 @@ static weft_status wait_for_interrupt(void *context, uint64_t *cycles, bool *int
 
 static weft_status translate(void *context, const void *data, size_t bytes, uint64_t *address) {
   const sim_memory *memory = &((const sim_device *)context)->memory;
-  *address = (uintptr_t)data - (uintptr_t)memory->bytes;
-  if (*address <= memory->size && bytes <= memory->size - *address) return WEFT_OK;
+  uint64_t at = (uintptr_t)data - (uintptr_t)memory->bytes;
+  *address = memory->origin + at;
+  if (at <= memory->size && bytes <= memory->size - at) return WEFT_OK;
   return WEFT_FAIL(WEFT_BAD_INPUT, "%zu bytes at %p are outside the simulated memory", bytes, data);
 }
 

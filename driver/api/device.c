@@ -18,6 +18,8 @@ static weft_status open_simulator(weft_device *device, const weft_device_options
   device->heap.capacity = device->sim.memory.size;
   weft_platform platform = sim_platform(&device->sim);
   WEFT_TRY(open_core(device, &platform));
+  // A core with wide addresses gets its memory at their very top, so that every run uses them.
+  device->window = device->sim.memory.origin = (UINT64_MAX >> (64 - device->core.config.address_bits)) & ~(uint64_t)UINT32_MAX;
   return options->waves ? weft_device_start_waves(device, options->waves) : device_start_environment_waves(device);
 }
 
@@ -35,12 +37,13 @@ static weft_status open_platform(weft_device *device, const weft_device_options 
   WEFT_TRY(open_core(device, platform));
   uint64_t base;
   WEFT_TRY(platform->translate(platform->context, options->memory, options->memory_bytes, &base));
-  if ((base | (uintptr_t)options->memory) % WEFT_ALIGNMENT || (base + options->memory_bytes - 1) >> 32) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "`memory` must be aligned to %d bytes, and lie in the core's first 4 GiB",
+  if ((base | (uintptr_t)options->memory) % WEFT_ALIGNMENT || ((base + options->memory_bytes - 1) ^ base) >> 32) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "`memory` must be aligned to %d bytes, and cross no multiple of 4 GiB",
                      WEFT_ALIGNMENT);
   }
   device->memory = options->memory;
-  device->heap = (heap){.base = base, .capacity = options->memory_bytes};
+  device->window = base & ~(uint64_t)UINT32_MAX;
+  device->heap = (heap){.base = base - device->window, .capacity = options->memory_bytes};
   return options->config ? weft_config_match(options->config, &device->core.config) : WEFT_OK;
 }
 

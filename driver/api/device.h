@@ -24,6 +24,7 @@ struct weft_device {
   sim_device sim;  // with no back end on a caller's own platform
   weft_core core;
   uint8_t *memory;  // at the heap's base
+  uint64_t window;  // the core's address of weft_address 0, a multiple of 4 GiB
   heap heap;
   weft_code *codes;
   bool waves_started;

@@ -60,9 +60,9 @@ static void invalidate_caches(const weft_device *device) {
 
 static weft_core_job job_for_core(const weft_device *device, const weft_job *job) {
   weft_core_job made = {
-      job->code->address, device_pointer(device, job->code->address), job->first, job->count, 0, {{0}}};
+      device->window + job->code->address, device_pointer(device, job->code->address), job->first, job->count, 0, {{0}}};
   for (int r = 0; r < WEFT_REGIONS; r++) {
-    made.regions[r].address = job->regions[r].base;
+    made.regions[r].address = device->window + job->regions[r].base;
     made.regions[r].bytes = job->regions[r].bytes;
     made.writable |= (uint32_t)job->regions[r].writable << r;
   }
