@@ -27,6 +27,12 @@ static void move_fields(const weft_field_info *field, const uint8_t *old, int *f
   }
 }
 
+// These were the last codes of their fields, and the only ones that had room for another.
+static bool existed(const weft_instr *instr) {
+  return instr->header.opcode == WEFT_OP_LOAD ? instr->load.sram <= WEFT_SRAM_TABLE
+                                              : instr->header.opcode <= WEFT_OP_DRAIN;
+}
+
 void upgrade_encoding(uint8_t bytes[WEFT_INSTR_BYTES]) {
   uint8_t moved[WEFT_INSTR_BYTES] = {0};
   int from = 0;
@@ -34,7 +40,7 @@ void upgrade_encoding(uint8_t bytes[WEFT_INSTR_BYTES]) {
   const weft_opcode_info *info = weft_opcode_find(moved[0]);
   if (info) move_fields(info->format, bytes, &from, moved);
   weft_instr instr;
-  bool legal = weft_decode(moved, &instr) == WEFT_OK && upgrade_check_tokens(&instr) == WEFT_OK;
+  bool legal = weft_decode(moved, &instr) == WEFT_OK && existed(&instr) && upgrade_check_tokens(&instr) == WEFT_OK;
   while (from < 8 * WEFT_INSTR_BYTES) legal &= !bit_at(bytes, from++);
   if (!legal) moved[0] = 0;
   memcpy(bytes, moved, sizeof moved);
@@ -47,10 +53,10 @@ static int old_queue(int queue) { return queue == WEFT_QUEUE_DEPTHWISE ? WEFT_QU
 weft_status upgrade_check_tokens(const weft_instr *instr) {
   const weft_opcode_info *info = weft_opcode_find(instr->header.opcode);
   int64_t peers = instr->header.take | instr->header.give;
-  if (!(peers >> WEFT_QUEUE_DEPTHWISE & 1) && !(peers >> old_queue(info->queue) & 1)) return WEFT_OK;
+  if (!(peers >> WEFT_QUEUE_DEPTHWISE) && !(peers >> old_queue(info->queue) & 1)) return WEFT_OK;
   return WEFT_FAIL(WEFT_BAD_INPUT,
                    "%s: version 1 has no token for an instruction's own queue, and its compute queue runs depthwise "
-                   "work too; for the depthwise queue, start the text with `weft 2`",
+                   "work too; for a later queue, start the text with `weft 2`",
                    info->name);
 }
 

@@ -19,7 +19,8 @@ static weft_status open_simulator(weft_device *device, const weft_device_options
   weft_platform platform = sim_platform(&device->sim);
   WEFT_TRY(open_core(device, &platform));
   // A core with wide addresses gets its memory at their very top, so that every run uses them.
-  device->window = device->sim.memory.origin = (UINT64_MAX >> (64 - device->core.config.address_bits)) & ~(uint64_t)UINT32_MAX;
+  device->window = device->sim.memory.origin =
+      (UINT64_MAX >> (64 - device->core.config.address_bits)) & ~(uint64_t)UINT32_MAX;
   return options->waves ? weft_device_start_waves(device, options->waves) : device_start_environment_waves(device);
 }
 

@@ -26,7 +26,7 @@ static void begin(uint32_t latency, uint64_t stall_seed) {
 }
 
 static axi_address burst(uint32_t address, int beats) {
-  return (axi_address){address, beats - 1, BUS_SIZE, AXI_INCR, 0};
+  return (axi_address){address, beats - 1, BUS_SIZE, AXI_INCR, 0, .cache = 2, .prot = 2};
 }
 
 // The edge before this call counts as the first cycle.
@@ -149,6 +149,12 @@ TEST(broken_rules_are_named) {
   offer_write(0, 1, true);
   master.aw.size--;
   expect_broken("not an incrementing burst of whole beats");
+  master.arvalid = true;
+  master.ar = burst(0, 17);
+  expect_broken("over 16 beats");
+  offer_write(0, 1, true);
+  axi_expect_attributes(slave, 0x2232);
+  expect_broken("has cache 2 and prot 2");
   offer_write(0, 2, true);
   expect_broken("announced 2 beats and sent 1");
   fill_both_ways();

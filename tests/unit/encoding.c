@@ -8,8 +8,8 @@ static const weft_instr small_load = {
 
 // Worked out from the manual, since a wrong table would fool everything that is generated from it.
 TEST(a_load_has_its_pinned_encoding) {
-  static const uint8_t pinned[WEFT_INSTR_BYTES] = {0x01, [2] = 0x20,  [4] = 0x03, [6] = 0x51,  [9] = 0xc8,
-                                                   0x01, [13] = 0x40, 0x02,       [16] = 0x20, [25] = 0x08};
+  static const uint8_t pinned[WEFT_INSTR_BYTES] = {0x01, [2] = 0x20,  [4] = 0x03, [6] = 0xa1,  [9] = 0x90,
+                                                   0x03, [13] = 0x80, 0x04,       [16] = 0x40, [25] = 0x10};
   uint8_t bytes[WEFT_INSTR_BYTES];
   CHECK_OK(weft_encode(&small_load, bytes));
   for (int i = 0; i < WEFT_INSTR_BYTES; i++) CHECK_THAT(bytes[i] == pinned[i], "byte %d is %#x", i, bytes[i]);
