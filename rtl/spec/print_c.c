@@ -71,9 +71,10 @@ static void print_parameter_table(void) {
   puts("};");
 }
 
+// String literals share one section. As compound literals, the meanings that firmware never reads can be dropped.
 static void print_value_table(const row *group) {
   printf("const weft_value_info weft_%s_values[] = {\n", group->name);
-  EACH_CHILD(item, group) printf("  {\"%s\", \"%s\"},\n", item->name, item->meaning);
+  EACH_CHILD(item, group) printf("  {\"%s\", (const char[]){\"%s\"}},\n", item->name, item->meaning);
   puts("  {NULL, NULL}};");
 }
 
