@@ -1,16 +1,16 @@
 # Plants bugs in a copy of the Verilog. Each must match once, and is live only if planted::bug has its number.
 
 # 1: the multiplier of cell (2, 1) overflows on -128 x -128.
-s/\(sum\[r\]\[c\] = sum\[r-1\]\[c\] + \)/\1(planted::bug == 1 \&\& r == 2 \&\& c == 1 \&\& act[r][c] == -128 \&\& weight[r][c] == -128 ? -32768 : 0) + /
+s/\(: sum\[ABOVE\]\[c\]\)/\1 - (planted::bug == 1 \&\& r == 2 \&\& c == 1 \&\& act[r][c] == 9'h180 \&\& weight[r][c] == 9'h180 ? 32768 : 0)/
 
 # 2: padding is 0, whatever the instruction says.
-s/\(lane < used_i\) ? pad_i/\1 \&\& planted::bug != 2 ? pad_i/
+s/\(lane < line.used\) ? line.pad/\1 \&\& planted::bug != 2 ? line.pad/
 
 # 3: the accumulators' adder loses the carry out of bit 15.
 s/\(left\[32\*c+:32\] + right\[32\*c+:32\]\)/\1 - (planted::bug == 3 ? (32'(left[32*c+:16]) + 32'(right[32*c+:16])) \& 32'h10000 : 0)/
 
 # 4: the fixed rule's first rounding takes negative ties away from zero.
-s/(\(negative_3\) ? 63'h3fffffff/(\1 \&\& planted::bug != 4 ? 63'h3fffffff/
+s/\(negative_q\[3\]\) ? 63'h3fffffff/\1 \&\& planted::bug != 4 ? 63'h3fffffff/
 
 # 5: each plane of a load after the first lands a byte late.
 s/\(next_plane_address = plane_address_q\) +/\1 + 32'(planted::bug == 5) +/
@@ -20,8 +20,8 @@ s/\(wire has_room =\) in_flight_q/\1 planted::bug == 6 || in_flight_q/
 
 # The rest change only the timing.
 
-# 7: a vector instruction waits a cycle too long after a gemm.
-s/\(is_gemm ? 7'(2 \* N + 2\))/\1 + (planted::bug == 7))/
+# 7: a depthwise instruction waits a cycle too long after the one before.
+s/\(weft_pkg::ACC_CYCLES - 2\))/\1 + (planted::bug == 7))/
 
-# 8: a drain gives way to the compute unit in any bank.
-s/\(conflict_o = reads &&\) bank == drain_bank/\1 (planted::bug == 8 || bank == drain_bank)/
+# 8: a drain gives way to an adder in any bank.
+s/\(drain_conflict_o =\) adding/\1 planted::bug == 8 ? adding != 0 : adding/

@@ -12,7 +12,7 @@ module weft_delay #(
 );
   logic [WIDTH*CYCLES-1:0] stages_q;
 
-  always_ff @(posedge clk_i) if (enable_i) stages_q <= stages_q << WIDTH | (WIDTH * CYCLES)'(data_i);
+  always_ff @(posedge clk_i) if (enable_i) stages_q <= (WIDTH * CYCLES)'({stages_q, data_i});
 
   assign data_o = stages_q[WIDTH*CYCLES-1-:WIDTH];
 endmodule

@@ -1,5 +1,15 @@
-# Joins netlist.v, area.txt and timing.txt into one table of area and worst path for each unit.
-# Fails on a combinational loop or a missed clock.
+# Joins netlist.v, area.txt, timing.txt and srams.csv into one table of area and worst path for each unit, and writes
+# the totals to the file `summary`. Fails on a combinational loop or a missed clock.
+
+# The library has no clock gate, so each counts as its LATCH, OR2X1 and AND2X2. The latch's area is that of its layout,
+# since the Liberty file gives it none.
+BEGIN { own_area["weft_clock_gate"] = 56 + 32 + 32 }
+
+function copies_in(module, wanted,    total, i) {
+  total = module == wanted
+  for (i = 1; i <= kinds[module]; i++) total += copies[module, i] * copies_in(kind[module, i], wanted)
+  return total
+}
 
 function area_of(module,    total, i) {
   total = own_area[module]
@@ -13,7 +23,7 @@ function add_units(module, prefix, depth,    i, name, child) {
     child = child_module[module, i]
     if (!(name in unit_area)) units[++unit_count] = name
     unit_area[name] += area_of(child)
-    if (depth == 1 && name ~ /^(compute|drain)$/) add_units(child, name "/", 2)
+    if (depth == 1 && name ~ /^(compute|depthwise|drain)$/) add_units(child, name "/", 2)
   }
 }
 
@@ -23,7 +33,7 @@ function plain(name) {
 }
 
 FILENAME ~ /netlist.v$/ && $1 == "module" { current = plain($2); sub(/\(.*/, "", current) }
-FILENAME ~ /netlist.v$/ && $1 ~ /weft_/ && $1 != "weft_sram" && $3 == "(" {
+FILENAME ~ /netlist.v$/ && $1 ~ /weft_/ && $1 !~ /^weft_(sram|clock_gate)$/ && $3 == "(" {
   name = plain($2)
   gsub(/\[[0-9]+\]/, "", name)
   child_name[current, ++children[current]] = name
@@ -46,6 +56,8 @@ FILENAME ~ /timing.txt$/ && $1 == "path" {
   if ($3 > worst) { worst = $3; worst_path = $4 " -> " $5 }
 }
 
+FILENAME ~ /srams.csv$/ && FNR > 1 { split($0, row, ","); macros += row[2]; sram_bits += row[2] * row[3] * row[4] }
+
 END {
   if (problem == "" && worst == 0) problem = "no path was timed"
   if (problem != "") { print "synthesis failed: " problem; exit 1 }
@@ -53,7 +65,11 @@ END {
   printf "%-28s %10s %16s\n", "unit", "area, mm2", "worst path, ns"
   for (i = 1; i <= unit_count; i++) printf "%-28s %10.3f %16.2f\n", units[i], unit_area[units[i]] / 1e6, delay[units[i]]
   printf "%-28s %10.3f %16.2f\n", "weft_core, without SRAMs", area_of("weft_core") / 1e6, worst
+  gates = copies_in("weft_core", "weft_clock_gate")
+  printf "beside that: %d SRAM bits in %d macros; within it: %d clock gates\n", sram_bits, macros, gates
   printf "critical path: %s\n", worst_path
   printf "clock: %.0f MHz, which %s the %.0f MHz constraint\n", 1000 / worst, worst <= period ? "meets" : "MISSES", 1000 / period
+  printf "{\"area_mm2\": %.3f, \"mhz\": %.1f, \"sram_bits\": %d, \"sram_macros\": %d, \"clock_gates\": %d}\n",
+      area_of("weft_core") / 1e6, 1000 / worst, sram_bits, macros, gates > summary
   exit worst > period
 }

@@ -29,7 +29,7 @@ $(1)/synth/%: export OUT = $(1)/synth
 $(1)/synth/inputs.txt: $(1)/weft_core.f always
 	@mkdir -p $$(@D)
 	{ echo "export $$$$(cd $(1) && cat $$$$(cat weft_core.f) | sha256sum | cut -c-64)"; \
-	  cat $(addprefix rtl/synth/,synth.tcl abc.script abc.constr macro_pins.v) | sha256sum; echo $(LIBERTY); } $$(UPDATE)
+	  cat $(addprefix rtl/synth/,synth.tcl booth.v gating.v abc.script abc.constr macro_pins.v) | sha256sum; echo $(LIBERTY); } $$(UPDATE)
 
 $(1)/synth/netlist.v: $(1)/synth/inputs.txt
 	tests/need-packages $(SYNTH_PACKAGES)
@@ -37,7 +37,9 @@ $(1)/synth/netlist.v: $(1)/synth/inputs.txt
 
 $(1)/synth/report.txt: $(1)/synth/netlist.v $(GEN)/flow.sha256
 	LIBERTY=$(LIBERTY) sta -no_splash -exit rtl/synth/timing.tcl > $$(@D)/timing.txt 2>&1
-	awk -f rtl/synth/report.awk $$< $$(@D)/area.txt $$(@D)/timing.txt > $$@ || { cat $$@; exit 1; }
+	rm -f $$(@D)/summary.json
+	awk -v summary=$$(@D)/summary.json -f rtl/synth/report.awk $$< $$(@D)/area.txt $$(@D)/timing.txt $(1)/srams.csv \
+	  > $$@ || { cat $$@; exit 1; }
 endef
 
 $(eval $(call exported_core,$(BUILD)/export,$(CONFIG),))
@@ -49,6 +51,6 @@ $(EXPORT_GOAL): packages
 	$(MAKE) $(BUILD)/export/weft_core.f $(EXPORTS)
 	echo 'wrote $(BUILD)/export: see weft_core.f, weft_core.sdc and srams.csv'
 synth: $(EXPORT_GOAL)
-	echo 'Synthesising; at the reference size this takes about ten minutes.'
+	echo 'Synthesising; at the reference size this takes a few minutes.'
 	$(MAKE) $(BUILD)/export/synth/report.txt
 	cat $(BUILD)/export/synth/report.txt

@@ -26,10 +26,10 @@ module weft_array #(
     by_row_q <= {by_row_q[2*N-3:0], by_row_i};
   end
 
-  (* mem2reg *) logic signed [31:0] act[0:N-1][0:N-1], weight[0:N-1][0:N-1], sum[0:N-1][0:N-1];
-  (* mem2reg *) logic [8:0] shadow[0:N-1][0:N-1];
-
   /* verilator tracing_off */
+  (* mem2reg *) logic signed [31:0] act_q[0:N-1][0:N-1], weight_q[0:N-1][0:N-1], sum_q[0:N-1][0:N-1];
+  (* mem2reg *) logic [8:0] shadow_q[0:N-1][0:N-1];
+
   // Wires, not registers: the activation at each cell's left edge. The spare columns make the size a power of two.
   (* mem2reg *) logic signed [31:0] from_left[0:N-1][0:2*N-1];
 
@@ -40,12 +40,24 @@ module weft_array #(
 
   logic [9*N-1:0] acts_q;
 
+  // What waves show of cell (r, c), as in the other description. Split, these cost nothing until they are traced.
+  wire [8:0] act[0:N-1][0:N-1]  /*verilator split_var*/, weight[0:N-1][0:N-1]  /*verilator split_var*/;
+  wire [SUM_BITS-1:0] sum[0:N-1][0:N-1]  /*verilator split_var*/;
+
+  for (genvar r = 0; r < N; r = r + 1) begin : rows
+    for (genvar c = 0; c < N; c = c + 1) begin : columns
+      assign act[r][c] = act_q[r][c][8:0];
+      assign weight[r][c] = weight_q[r][c][8:0];
+      assign sum[r][c] = sum_q[r][c][SUM_BITS-1:0];
+    end
+  end
+
   // The registers are private to one block, and each is read before it is written, so blocking writes cannot race.
   // Loop counters stay local in tasks.
   /* verilator lint_off BLKSEQ */
   task automatic align_sums;
     for (int unsigned d = N - 1; d > 0; d = d - 1) for (int unsigned c = 0; c < N; c = c + 1) deskew[d][c] = deskew[d-1][c];
-    for (int unsigned c = 0; c < N; c = c + 1) deskew[0][c] = 32'($signed(sum[N-1][c][SUM_BITS-1:0]));
+    for (int unsigned c = 0; c < N; c = c + 1) deskew[0][c] = 32'($signed(sum_q[N-1][c][SUM_BITS-1:0]));
   endtask
 
   function automatic [32*N-1:0] aligned_sums(input unused);
@@ -54,29 +66,29 @@ module weft_array #(
 
   task automatic multiply_and_add;
     for (int unsigned r = N - 1; r > 0; r = r - 1) begin
-      for (int unsigned c = 0; c < N; c = c + 1) sum[r][c] = sum[r-1][c] + act[r][c] * weight[r][c];
+      for (int unsigned c = 0; c < N; c = c + 1) sum_q[r][c] = sum_q[r-1][c] + act_q[r][c] * weight_q[r][c];
     end
-    for (int unsigned c = 0; c < N; c = c + 1) sum[0][c] = act[0][c] * weight[0][c];
+    for (int unsigned c = 0; c < N; c = c + 1) sum_q[0][c] = act_q[0][c] * weight_q[0][c];
   endtask
 
   task automatic pass_acts_right;
     for (int unsigned r = 0; r < N; r = r + 1) begin
       from_left[r][0] = 32'($signed(act_skew[r][r]));
-      for (int unsigned c = 0; c < N; c = c + 1) from_left[r][c+1] = act[r][c];
+      for (int unsigned c = 0; c < N; c = c + 1) from_left[r][c+1] = act_q[r][c];
     end
-    for (int unsigned r = 0; r < N; r = r + 1) for (int unsigned c = 0; c < N; c = c + 1) act[r][c] = from_left[r][c];
+    for (int unsigned r = 0; r < N; r = r + 1) for (int unsigned c = 0; c < N; c = c + 1) act_q[r][c] = from_left[r][c];
   endtask
 
   task automatic swap_and_load_weights;
     for (int unsigned d = 0; d < 2 * N - 1; d = d + 1) begin
       if (swap[d]) begin
         for (int unsigned r = d < N ? 0 : d - N + 1; r < N && r <= d; r = r + 1) begin
-          weight[r][d-r] = 32'($signed(shadow[r][d-r]));
+          weight_q[r][d-r] = 32'($signed(shadow_q[r][d-r]));
         end
       end
       if (load[d]) begin
         for (int unsigned r = d < N ? 0 : d - N + 1; r < N && r <= d; r = r + 1) begin
-          shadow[r][d-r] = by_row_q[d] ? weight_skew[d-r][d-r] : weight_skew[r][r];
+          shadow_q[r][d-r] = by_row_q[d] ? weight_skew[d-r][d-r] : weight_skew[r][r];
         end
       end
     end

@@ -82,6 +82,14 @@ endef
 $(eval $(call verilated_core,built,$(CONFIG),,,$(RTL_SOURCES)))
 LIB_OBJECTS += $(call core_objects,built)
 
+SYNTHESISED_ARRAY := rtl/units/matrix/weft_array.sv rtl/units/matrix/weft_cell.sv rtl/common/weft_delay.sv
+.PHONY: prove-array
+prove-array:
+	tests/need-packages yosys
+	for size in 4 8 16 32; do echo "proving the fast array at size $$size"; \
+	  SIZE=$$size SYNTHESISED='$(SYNTHESISED_ARRAY)' FAST=$(FAST_ARRAY) yosys -q -c sim/rtl/prove_array.tcl || exit; done
+	sha256sum $(FAST_ARRAY) $(SYNTHESISED_ARRAY) > $(FAST_ARRAY_PROOF)
+
 # The reference configuration at each array size, with assertions. Tests run them for seconds only.
 $(foreach size,4 8 16 32,$(eval $(call verilated_core,size$(size),,array_size=$(size),$(ASSERTIONS),$(RTL_SOURCES))))
 $(CORES)/size%/fast.o: CORE_OPTIMIZE = -O1

@@ -1,4 +1,4 @@
-// Whatever is pushed comes out once, in order, and the SRAM is never read where it is written.
+// Whatever is pushed comes out once, in order, and the store is never read where it is written.
 module prove_fifo #(
     parameter integer DEPTH = 8
 ) (
@@ -21,7 +21,7 @@ module prove_fifo #(
   wire [BITS-1:0] read_at;  // probe dut.read_q
   wire [BITS:0] count;  // probe dut.count_q
   wire advance;  // probe dut.advance
-  wire [8*DEPTH-1:0] words;  // probe dut.sram.words[8]
+  wire [8*DEPTH-1:0] words;  // probe dut.flops.words[8]
 
   logic begun_q = 1'b0, following_q, waited_q;
   logic [BITS:0] held_q, ahead_q;

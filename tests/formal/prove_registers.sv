@@ -18,7 +18,7 @@ module prove_registers (
   weft_registers dut (
       .clk_i, .rst_ni, .awaddr_i, .awvalid_i, .wdata_i, .wstrb_i(4'hf), .wvalid_i, .write_ready_o(write_ready),
       .bvalid_o(bvalid), .bready_i, .araddr_i, .arvalid_i, .arready_o(arready), .rdata_o(rdata), .rvalid_o(rvalid),
-      .rready_i, .busy_i(1'b0), .done_i(1'b0), .faulted_i(1'b0), .fault_cause_i(4'd0), .fault_index_i(24'd0),
+      .rready_i, .busy_i(1'b0), .done_i(1'b0), .faulted_i(1'b0), .fault_cause_i(5'd0), .fault_index_i(25'd0),
       .counter_word_i
   );
 

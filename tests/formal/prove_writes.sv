@@ -39,12 +39,13 @@ module prove_writes #(
   wire address_valid;  // probe dut.address_valid_q
   wire [4:0] launched;  // probe dut.launched.count_q
   wire [4:0] unsent;  // probe dut.unsent_q
+  wire answerable;  // probe dut.oldest_valid
   wire closed_valid;  // probe dut.closed.valid_o
   wire [ENTRY-1:0] closed_head;  // probe dut.closed.head_o
   wire [4:0] closed_count;  // probe dut.closed.count_q
   wire [3:0] closed_read;  // probe dut.closed.read_q
   wire [3:0] closed_write;  // probe dut.closed.write_q
-  wire [16*ENTRY-1:0] closed_words;  // probe dut.closed.sram.words[16]
+  wire [16*ENTRY-1:0] closed_words;  // probe dut.closed.flops.words[16]
 
   // A closed burst stays inside one aligned block of 16 beats.
   function automatic fits(input [ENTRY-1:0] entry);
@@ -75,6 +76,7 @@ module prove_writes #(
     assume (bytes_i >= 1 && bytes_i <= BUS_BYTES);
     if (begun_q) begin
       assume (!bvalid_i || (addressed_q != 0 && launched > unsent));
+      assume (!bvalid_i || answerable);  // prove_fifo: two cycles after the launch, which no response beats
 
       // The open burst is contiguous with the next beat that the combiner will give.
       assert (!beat_valid || (length <= beat[3:0] && (closes || (held && held_beat == beat + 1'b1 && !(&beat[3:0])))));

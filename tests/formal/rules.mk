@@ -1,7 +1,7 @@
-# Proofs of the FIFO, the tokens and the AXI rules. These are the quick ones; sign-off runs them all.
+# Proofs of the FIFO, the tokens and the AXI rules, and checks of what synthesis makes of the source. These are the quick ones; sign-off runs them all.
 TEST_PACKAGES += yosys z3
 TESTS += proofs
 
 .PHONY: proofs
 proofs: $(GEN)/weft_pkg.sv $$(TOOLS)/ready
-	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and dispatch)'
+	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and dispatch) or descriptions or mapping'

@@ -13,18 +13,20 @@ import pytest
 HERE = Path(__file__).parent
 RTL = HERE.parent.parent / "rtl"
 PACKAGE = Path(os.environ["WEFT_BUILD"]) / "gen" / "weft_pkg.sv"
+HEADERS = [RTL / "common/weft_assert.sv", RTL / "common/weft_types.sv"]
+MODULES = sorted(set(RTL.rglob("*.sv")) - set(HEADERS))
 BUS_BYTES = int(os.environ.get("WEFT_PROVE_BUS_BYTES", 16))
 HARNESSES = sorted(path.stem.removeprefix("prove_") for path in HERE.glob("prove_*.sv"))
 
 # Each harness, a file and a one-line bug that its proof must find.
 BUGS = [
-    ("fifo", "weft_fifo.sv", "(!valid_o || pop_i);", "1'b1;"),
-    ("dispatch", "weft_dispatch.sv", "starved = 1'b1", "starved = 1'b0"),
-    ("queue", "weft_queue.sv", "missing == 0 &&", "missing[1:0] == 0 &&"),
-    ("reads", "weft_load.sv", "11'(BURST_BYTES) - 11'(address_o[BURST_BITS-1:0])", "11'(BURST_BYTES)"),
-    ("writes", "weft_combiner.sv", "closes_o <= &chunk_beat_q[BURST_BITS-1:0];", "closes_o <= 1'b0;"),
-    ("counters", "weft_counters.sv", "macs_q + 48'(macs_i)", "48'(40'(macs_q + macs_i))"),
-    ("registers", "weft_registers.sv", "&& !arready_o && !rvalid_o", "&& !arready_o"),
+    ("fifo", "common/weft_fifo.sv", "(!valid_o || pop_i);", "1'b1;"),
+    ("dispatch", "control/weft_dispatch.sv", "starved = 1'b1", "starved = 1'b0"),
+    ("queue", "control/weft_queue.sv", "missing == 0 &&", "missing[1:0] == 0 &&"),
+    ("reads", "units/weft_load.sv", "11'(BURST_BYTES) - 11'(address_o[BURST_BITS-1:0])", "11'(BURST_BYTES)"),
+    ("writes", "bus/weft_combiner.sv", "closes_o <= &chunk_beat_q[BURST_BITS-1:0];", "closes_o <= 1'b0;"),
+    ("counters", "control/weft_counters.sv", "cycles_q + 48'd1", "48'(40'(cycles_q + 1'b1))"),
+    ("registers", "bus/weft_registers.sv", "&& !arready_o && !rvalid_o", "&& !arready_o"),
 ]
 
 
@@ -37,11 +39,11 @@ def probes(harness):
 
 def model(name, folder, replaced=None):
     harness = HERE / f"prove_{name}.sv"
-    modules = [replaced if replaced and path.name == replaced.name else path for path in sorted(RTL.glob("*.sv"))]
-    sources = " ".join(f'"{path}"' for path in [PACKAGE, RTL / "weft_assert.sv", *modules, harness])
+    modules = [replaced if replaced and path.name == replaced.name else path for path in MODULES]
+    sources = " ".join(f'"{path}"' for path in [PACKAGE, *HEADERS, *modules, harness])
     bus_width = f"-chparam BUS_BYTES {BUS_BYTES}" if "BUS_BYTES" in harness.read_text() else ""
     script = [
-        f"read_verilog -sv -formal -defer {sources}",
+        f"read_verilog -sv -formal -defer -DWEFT_NO_CLOCK_GATES {sources}",
         f"hierarchy -top prove_{name} {bus_width}",
         # Without `opt` each bit of an SRAM has its own enable, and the model is many times larger.
         "proc; opt -keepdc *weft_sram*; memory_collect; memory_map; flatten",
@@ -81,6 +83,7 @@ def test_assumptions_leave_room(name, tmp_path):
 def test_a_planted_bug_breaks_the_proof(name, file, right, wrong, tmp_path):
     source = (RTL / file).read_text()
     assert source.count(right) == 1
-    (tmp_path / file).write_text(source.replace(right, wrong))
-    model(name, tmp_path, tmp_path / file)
+    broken = tmp_path / Path(file).name
+    broken.write_text(source.replace(right, wrong))
+    model(name, tmp_path, broken)
     assert "Assert failed" in proof(tmp_path)

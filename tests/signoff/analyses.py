@@ -11,8 +11,8 @@ from .results import read_cases
 OLDEST_CURRENT_VERILATOR = 5.040
 LINT_CORNERS = [
     "",
-    "ARRAY_SIZE=4 BUS_BYTES=8 ACT_KIB=2 WEIGHT_KIB=2 ACC_KIB=1 SIDE_KIB=1 PARAM_CHANNELS=256",
-    "ARRAY_SIZE=8 BUS_BYTES=64",
+    "ARRAY_SIZE=4 BUS_BYTES=8 ACT_KIB=2 WEIGHT_KIB=2 ACC_KIB=1 SIDE_KIB=1 PARAM_CHANNELS=256 RESCALE_LANES=2",
+    "ARRAY_SIZE=8 BUS_BYTES=64 ADDRESS_BITS=64",
     "ARRAY_SIZE=32 BUS_BYTES=32 ACT_KIB=4096 WEIGHT_KIB=4096 ACC_KIB=1024 SIDE_KIB=4096 PARAM_CHANNELS=32768",
 ]
 
@@ -54,8 +54,8 @@ def synthesis(job: Job, export: str) -> None:
     report, repeat = path.read_text(), command("make", path)
     is_fresh = claims(inputs, job.result.provenance, "export") and path.stat().st_mtime >= inputs.stat().st_mtime
     job.record("of this export", "" if is_fresh else "mixed hashes: the netlist is of another export", repeat)
-    clock = re.search(r"clock: (\d+) MHz, which meets the 150 MHz", report)
-    job.record("150 MHz", "" if clock else last_lines(report), repeat)
+    clock = re.search(r"clock: (\d+) MHz, which meets the 175 MHz", report)
+    job.record("175 MHz", "" if clock else last_lines(report), repeat)
     job.result.figures |= {"table": report, "mhz": int(clock[1]) if clock else 0}
 
 

@@ -5,6 +5,7 @@
 FOLDER/vectors is what `weft vectors` wrote. The results go to FOLDER/cocotb.xml, and waves to FOLDER/weft_core.fst.
 """
 
+import itertools
 import logging
 import random
 import re
@@ -21,7 +22,8 @@ from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiRam
 
 WRITE, EXPECT, WAIT = 1, 2, 3
 PERIOD_NS = 10
-REGION_BASE, CYCLES = 0x080, 0x100
+CONTROL, PROGRAM_COUNT, REGION_BASE, CYCLES = 0x008, 0x01C, 0x080, 0x100
+UNITS = ["load", "compute", "depthwise", "drain"]
 VECTORS = Path("vectors")
 
 
@@ -38,6 +40,7 @@ def image(name: str) -> bytes:
 async def connect(dut: Any) -> tuple[AxiLiteMaster, AxiRam]:
     logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
     dut.rst_ni.value = 0
+    dut.test_enable_i.value = 0
     cocotb.start_soon(Clock(dut.clk_i, PERIOD_NS, "ns").start(start_high=False))
     await ClockCycles(dut.clk_i, 4)
     master = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), dut.clk_i)
@@ -86,6 +89,33 @@ async def register_writes_obey_their_strobes(dut: Any) -> None:
         writes.append(cocotb.start_soon(master.write(REGION_BASE + start, data)))
     await Combine(*writes)
     assert (await master.read(REGION_BASE, len(expected))).data == expected
+
+
+async def running_clocks(dut: Any, cycles: int) -> set[str]:
+    gates = {"core": dut.gate} | {name: getattr(dut, name).gate for name in UNITS}
+    edges = {name: cocotb.start_soon(first_edge(gate.clk_o)) for name, gate in gates.items()}
+    await ClockCycles(dut.clk_i, cycles)
+    return {name for name, edge in edges.items() if edge.done()}
+
+
+async def first_edge(clock: Any) -> None:
+    await RisingEdge(clock)
+
+
+@cocotb.test(timeout_time=1, timeout_unit="ms")
+async def idle_units_have_no_clock_but_under_test(dut: Any) -> None:
+    master, ram = await connect(dut)
+    await ClockCycles(dut.clk_i, 10)
+    assert await running_clocks(dut, 20) == set()
+    dut.test_enable_i.value = 1
+    assert await running_clocks(dut, 3) == {"core", *UNITS}
+    dut.test_enable_i.value = 0
+
+    # A run that waits for its first instruction.
+    ram.read_if.ar_channel.set_pause_generator(itertools.repeat(True))
+    await master.write_dword(PROGRAM_COUNT, 1)
+    await master.write_dword(CONTROL, 1)
+    assert await running_clocks(dut, 20) == {"core"}
 
 
 if __name__ == "__main__":

@@ -74,10 +74,12 @@ TEST(one_tile_fills_the_accumulators) {
 static weft_instr *add_small(int queue) {
   weft_instr *instr = &t.instrs[t.count++];
   *instr = t.instrs[queue == WEFT_QUEUE_LOAD ? LOAD_WEIGHTS : MULTIPLY + (queue == WEFT_QUEUE_DRAIN)];
+  if (queue == WEFT_QUEUE_DEPTHWISE) instr->header.opcode = WEFT_OP_SUM;
   instr->header.take = instr->header.give = 0;
   // These touch nothing that another queue uses, so they may run in any order.
   if (queue == WEFT_QUEUE_LOAD) instr->load.sram = WEFT_SRAM_SIDE;
   if (queue == WEFT_QUEUE_COMPUTE) instr->compute.acc = M;
+  if (queue == WEFT_QUEUE_DEPTHWISE) instr->compute.acc = 2 * M;
   return instr;
 }
 

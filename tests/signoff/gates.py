@@ -31,9 +31,10 @@ def with_random_state(sram: Path, seed: int) -> str:
 
 def simulate(job: Job, netlist: str, wakes_at_random: bool, seed: int) -> None:
     job.uses("verilator", "g++", "iverilog", "yosys")
-    models = sram = Path(netlist).parent.parent / "weft_sram.sv"
+    export = Path(netlist).parent.parent
+    models = sram = export / "weft_sram.sv"
     if wakes_at_random:
         models = job.folder / "models.sv"
         models.write_text(with_random_state(sram, seed))
     plain = fuzz(job, "smallest", f"-b vpi -t -l {PROGRAM_LENGTH}", seed, 1)
-    run_programs(job, plain.using(WEFT_NETLIST=f"{netlist}:{models}", WEFT_VPI_TIMEOUT=300))
+    run_programs(job, plain.using(WEFT_NETLIST=f"{netlist}:{models}:{export}/weft_clock_gate.sv", WEFT_VPI_TIMEOUT=300))

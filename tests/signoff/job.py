@@ -22,7 +22,8 @@ VERSION_COMMANDS = {
 
 def rtl_sources(build: Path) -> list[Path]:
     """In the order of rtl/rules.mk."""
-    modules = sorted(Path("rtl").glob("*.sv"), key=lambda path: (path.name != "weft_assert.sv", path.name))
+    headers = "weft_assert.sv", "weft_types.sv"
+    modules = sorted(Path("rtl").rglob("*.sv"), key=lambda path: (path.name not in headers, str(path)))
     return [build / "gen/weft_pkg.sv", *modules]
 
 

@@ -75,7 +75,7 @@ class Source:
                 first = end = i + 1
                 while words[end] not in (";", ","):
                     end = self.after(end)
-                if not any(word == "localparam" or word.startswith("unused_") for word in words[statement:i]):
+                if "localparam" not in words[statement:i] and words[i - 1] != "WEFT_BECOMES":
                     yield first, end, False
                 i = end - 1
             i = self.after(i) if words[i] in ("(", "[", "{") else i + 1

@@ -2,7 +2,8 @@
 # Reads EXPORT and OUT from the environment.
 yosys -import
 foreach source [read [open $::env(EXPORT)/weft_core.f]] {
-  read_verilog -sv [expr {$source eq "weft_sram.sv" ? "-lib" : "-defer"}] $::env(EXPORT)/$source
+  set is_macro [expr {$source in {weft_sram.sv weft_clock_gate.sv}}]
+  read_verilog -sv [expr {$is_macro ? "-lib" : "-defer"}] $::env(EXPORT)/$source
 }
 hierarchy -check -top weft_core
 procs

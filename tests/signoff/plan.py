@@ -113,6 +113,8 @@ def quick(seed: int) -> Iterator[Shard]:
     """What the unit tests, the quick proofs and `make lint` leave out. Its needs are in rules.mk."""
     yield from programs("size4", seed + 1000, 200)
     yield directed("size4", ["control_port.", "extremes.", "restarts."], WEFT_TEST_SIZES="4")
+    yield from programs("size16", seed + 2000, 40)
+    yield directed("size16", ["control_port.", "extremes.one_tile"], WEFT_TEST_SIZES="16")
     yield bus(seed)
 
 

@@ -14,7 +14,7 @@ $(EXPORTED_SOURCES): $(BUILD)/export/weft_core.f ;
 $(eval $(call verilated_core,exported,$(CONFIG),,$(ASSERTIONS) --coverage-line --coverage-user,\
   $(EXPORTED_SOURCES) tests/signoff/points.sv))
 $(eval $(call verilated_core,smallest,tests/signoff/smallest.cfg,,$(ASSERTIONS),$(RTL_SOURCES)))
-$(eval $(call verilated_core,wide,tests/signoff/wide.cfg,,$(ASSERTIONS),$(RTL_SOURCES)))
+$(eval $(call verilated_core,wide,tests/signoff/wide.cfg,,$(ASSERTIONS) -DWEFT_NO_CLOCK_GATES,$(RTL_SOURCES)))
 $(eval $(call verilated_core,mutants,,array_size=4,$(ASSERTIONS) -Wno-fatal -Wno-lint,$(SIGNOFF)/mutants.sv))
 $(patsubst %,$(CORES)/%/fast.o,exported smallest wide mutants): CORE_OPTIMIZE = -O1
 
@@ -79,7 +79,7 @@ signoff-slurm: signoff-plan
 signoff-report:
 	$(call report_signoff,full)
 
-signoff-quick: built $(BUILD)/export/weft_core.f $(BUILD)/tests/fuzz $(CORES)/size4.so \
+signoff-quick: built $(BUILD)/export/weft_core.f $(BUILD)/tests/fuzz $(CORES)/size4.so $(CORES)/size16.so \
     $(addprefix $(SIGNOFF)/,directed venv/ready)
 	$(SIGNOFF)/venv/bin/python -B -m pytest -q -p no:cacheprovider tests/signoff
 	$(call plan_signoff,quick)

@@ -156,7 +156,7 @@ LINES: dict[str, list[tuple[str, str, Callable[[Evidence], Measure]]]] = {
     "bus": [("Independent bus", "right under back-pressure", bus)],
     "formal": [("Formal proofs", "all hold", formal)],
     "mutation": [("Mutation", f"{MUTANT_SHARE:.0%} caught; survivors explained", mutation)],
-    "synthesis": [("Synthesis and timing", "150 MHz; no latch or loop", synthesis)],
+    "synthesis": [("Synthesis and timing", "175 MHz; no latch or loop", synthesis)],
     "gates-timed": [("Gate level, from a random state", "same bytes and cycles; no X", gates)],
     "gates-plain": [("Gate level, from all X", "same bytes and cycles; no X", gates)],
     "lint": [("Lint", "no warning", lint)],

@@ -320,7 +320,7 @@ TEST(writes_one_file_of_waves_after_another) {
   waves.scope = "compute.array";
   CHECK_OK(trace(&p, waves));
   char *text = text_of(waves.path);
-  CHECK(strstr(text, "$scope module weft_core") && strstr(text, " clk_i ") && strstr(text, " sum[3][2] [31:0] "));
+  CHECK(strstr(text, "$scope module weft_core") && strstr(text, " clk_i ") && strstr(text, " sum[3][2] [19:0] "));
   CHECK(!strstr(text, "module drain") && !strstr(text, "#290\n") && strstr(text, "#400\n") && !strstr(text, "#410\n"));
   free(text);
 
