@@ -9,8 +9,8 @@
 extern "C" {
 #endif
 
-// Raise this with any change to the table, or to the pins in sim/bench.h.
-enum { CORE_INTERFACE_VERSION = 2 };
+// Raise the first number with any change to the table, or to the pins in sim/bench.h. The others size parts of both.
+enum { CORE_INTERFACE_VERSION = 3 << 16 | WEFT_PARAMETER_COUNT << 8 | WEFT_QUEUE_COUNT };
 
 typedef struct core core;
 

@@ -83,11 +83,24 @@ def test_the_timeline_runs_on_across_host_steps(weft):
     assert (first["dur"], second["ts"] + second["dur"]) == (report["layers"][0]["cycles"], report["cycles"])
 
 
-def test_a_layer_that_starts_early_stays_within_the_array(weft, model):
+def test_no_layer_has_more_work_than_its_cycles_allow(weft, model):
     layers = weft.report("run", model("resnet18"), "--backend", "cycle", "--timing-only")["layers"]
-    assert any(layer["macs"] > 256 * layer["cycles"] for layer in layers)
+    assert max(layer["utilization"] for layer in layers) > 0.99
     for layer in layers:
         assert layer["utilization"] == layer["macs"] / (256 * (layer["cycles"] + layer["overlap_cycles"]) or 1) <= 1
+
+
+def test_interleaved_layers_keep_their_own_cycles_and_hidden_work_is_overlap(weft):
+    gemm = "gemm width=100 channels=16 x_limit=16 y_limit=1"
+    stripe = (
+        f"{gemm} layer=0 depth=48\nsum layer=1 act=150000 acc=900 width=50 kernel_width=4\n{gemm} layer=2 depth=16\n"
+    )
+    (weft.folder / "p.s").write_text("weft 2\nlayer first\nlayer pool\nlayer last\n" + 10 * stripe)
+    report = weft.report("run", "p.s", "--backend", "cycle", "--timing-only")
+    first, pool, last = report["layers"]
+    assert first["cycles"] + pool["cycles"] + last["cycles"] == report["cycles"]
+    assert 3000 <= first["cycles"] < 3200 and 1000 <= last["cycles"] < 1200
+    assert pool["cycles"] == 0 and 2000 <= pool["overlap_cycles"] < 2200
 
 
 def test_layers_without_nodes_say_where_their_work_went(weft, on_inputs):

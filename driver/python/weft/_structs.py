@@ -21,7 +21,17 @@ from ctypes import (
 MAX_RANK = 8
 # In the order of weft_dtype.
 DTYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64", "bool")
-PARAMETERS = ("array_size", "bus_bytes", "act_kib", "weight_kib", "acc_kib", "side_kib", "param_channels", "rescale_lanes", "address_bits")
+PARAMETERS = (
+    "array_size",
+    "bus_bytes",
+    "act_kib",
+    "weight_kib",
+    "acc_kib",
+    "side_kib",
+    "param_channels",
+    "rescale_lanes",
+    "address_bits",
+)
 QUEUE_COUNT, STATE_COUNT = 4, 9
 
 Axes = c_int * MAX_RANK

@@ -35,7 +35,7 @@ typedef void timeline_visitor(void *context, const timeline_span *span);
 // Visits a queue's states in order. Each `resolution` cycles count as the state that most of them had.
 void timeline_visit_states(const timeline *t, int queue, uint64_t resolution, timeline_visitor *visit, void *context);
 
-// Visits the layers that have instructions, each from the previous one's completion to its own.
+// Visits the layers that have instructions, end to end in order of completion, each as long as its cycles.
 void timeline_visit_layers(const timeline *t, timeline_visitor *visit, void *context);
 
 #endif
