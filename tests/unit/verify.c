@@ -10,6 +10,7 @@
 #include "tests/unit/test.h"
 
 enum { LOAD = 1 << WEFT_QUEUE_LOAD, COMPUTE = 1 << WEFT_QUEUE_COMPUTE, DRAIN = 1 << WEFT_QUEUE_DRAIN };
+enum { DEPTHWISE = 1 << WEFT_QUEUE_DEPTHWISE };
 enum { X_REGION = PROGRAM_FIRST_TENSOR_REGION, Y_REGION, MAX_INSTRS = 600, CONSTANT_BYTES = 1 << 17 };
 
 // One device step from an input x to an output y.
@@ -202,8 +203,15 @@ TEST(finds_each_kind_of_race) {
   CHECK_FINDS("bias SRAM bytes 0 to 31: it reads what instruction 2");
 
   dense();
-  compute(WEFT_OP_SUM, 0, 0, 1, 1, 1)->compute.acc = ROWS - 1;
+  compute(WEFT_OP_GEMM, 0, 0, 1, 1, 1)->compute.acc = ROWS - 1;
   CHECK_FINDS("accumulator rows 2 to 2: it writes what instruction 4 (drain, layer 0 \"only\") reads");
+
+  // Nothing but a token orders the depthwise unit and the array.
+  dense();
+  bench.code[LOAD_WEIGHTS].header.give |= DEPTHWISE;
+  bench.code[STORE] = *compute(WEFT_OP_SUM, LOAD, 0, 1, 1, 1);
+  bench.count--;
+  CHECK_FINDS("accumulator rows 0 to 0: it writes what instruction 3 (gemm");
 
   dense();
   load(WEFT_SRAM_SIDE, 0, Y_REGION, 4, 2, 0);
@@ -375,14 +383,14 @@ static weft_compute_fields *pool_of(graph_op op, int taps, int pad) {
                     .low = -128,
                     .high = 127,
                     .window = {{1, taps}, {1, 1}, {1, 1}, {0, pad}, {0, pad}}});
-  load(WEFT_SRAM_ACT, 0, X_REGION, 0, 2 * WIDTH, COMPUTE);
+  load(WEFT_SRAM_ACT, 0, X_REGION, 0, 2 * WIDTH, DEPTHWISE);
   weft_compute_fields *c =
       &compute(op == GRAPH_MAX_POOL ? WEFT_OP_MAX : WEFT_OP_SUM, LOAD, DRAIN, outputs, 2, 2)->compute;
   c->kernel_width = taps;
   c->kx_step = 2;
   c->x_start = -2 * pad;
   c->x_limit = 2 * WIDTH;
-  drain(COMPUTE, outputs, 2);
+  drain(DEPTHWISE, outputs, 2);
   return c;
 }
 
@@ -443,9 +451,9 @@ TEST(an_add_is_compared_on_every_pair) {
   side->rows = COUNT;
   side->row_stride = UINT32_MAX;
   side->row_pitch = 1;
-  load(WEFT_SRAM_ACT, 0, X_REGION, 0, COUNT, COMPUTE);
+  load(WEFT_SRAM_ACT, 0, X_REGION, 0, COUNT, DEPTHWISE);
   compute(WEFT_OP_SUM, LOAD, DRAIN, 1, COUNT, COUNT);
-  weft_drain_fields *d = &drain(COMPUTE, 1, COUNT)->drain;
+  weft_drain_fields *d = &drain(DEPTHWISE, 1, COUNT)->drain;
   numerics_scale scale = numerics_tflite_add_scale(&bench.g->nodes[2]);
   d->output = WEFT_OUTPUT_ADD;
   d->add_multiplier = scale.multiplier;
