@@ -18,13 +18,13 @@ drain take=compute width=48 channels=40 output=int32 region=y x_stride=160
 """
 
 # Every operand is padding. The sum follows a gemm, and the drain runs beside the last gemm, in another bank.
-OVERLAPS = """
+OVERLAPS = """weft 2
 output y int32 8x4
-gemm  width=8 channels=4
+sum   width=8 channels=4
 sum   acc=8 width=2 channels=4 give=drain
 gemm  acc=2048 width=8 channels=4 depth=400
 load  sram=act region=y bytes=1 rows=40 give=drain
-drain take=load,compute width=8 channels=4 output=int32 region=y x_stride=16
+drain take=load,depthwise width=8 channels=4 output=int32 region=y x_stride=16
 """
 
 
@@ -64,7 +64,7 @@ def diverge(weft, build):
 def test_diverge_names_the_instruction_and_unit_of_a_timing_bug(diverge):
     assert "agree" in diverge(0, 0).stdout
     late = diverge(7, 1).stderr
-    assert re.search(r"in the compute unit, at instruction 1\b.*\n  sum ", late)
+    assert re.search(r"in the depthwise unit, at instruction 1\b.*\n  sum ", late)
     assert "cycle: goes to `run`\n  rtl:   stays in `pipeline`" in late
     blocked = diverge(8, 1).stderr
     assert re.search(r"in the drain unit, at instruction 4\b.*\n  drain ", blocked)
