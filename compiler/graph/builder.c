@@ -154,3 +154,8 @@ void builder_replace(builder *b, int old, int better) {
   graph_tensor *tensors = b->g->tensors;
   if (!*tensors[better].name) tensors[better].name = tensors[old].name, tensors[better].quant = tensors[old].quant;
 }
+
+int builder_resolve(const builder *b, int t) {
+  while (t != GRAPH_NONE && b->notes[t].replacement != GRAPH_NONE) t = b->notes[t].replacement;
+  return t;
+}

@@ -82,4 +82,7 @@ int builder_keep(builder *b, graph_node node, weft_type type);
 // Gives the readers of `old`, and its name, to the tensor `better`, which must not depend on it.
 void builder_replace(builder *b, int old, int better);
 
+// What the readers of t get, after all replacements. GRAPH_NONE stays so.
+int builder_resolve(const builder *b, int t);
+
 #endif

@@ -5,20 +5,15 @@
 enum { UNSEEN = -2, NEEDED = -1 };
 
 typedef struct {
-  const builder_note *notes;
+  const builder *b;
   graph draft, *g;
   int *copies;  // each draft tensor's index in g, once it has one
   int *stack, *next_input;
   bool *shown;  // it is an output of g already
 } copier;
 
-static int resolve(const copier *c, int t) {
-  while (t != GRAPH_NONE && c->notes[t].replacement != GRAPH_NONE) t = c->notes[t].replacement;
-  return t;
-}
-
 static int copy_of(const copier *c, int t) {
-  return t == GRAPH_NONE || c->copies[resolve(c, t)] < 0 ? GRAPH_NONE : c->copies[resolve(c, t)];
+  return t == GRAPH_NONE || c->copies[builder_resolve(c->b, t)] < 0 ? GRAPH_NONE : c->copies[builder_resolve(c->b, t)];
 }
 
 static weft_status add_tensor(graph *g, graph_tensor tensor, const char *name, int *index) {
@@ -43,14 +38,14 @@ static weft_status add_node(graph *g, graph_node node, const char *source, graph
 
 static weft_status copy_tensor(copier *c, int t) {
   graph_tensor tensor = c->draft.tensors[t];
-  if (c->notes[t].producer == GRAPH_NONE) {
+  if (c->b->notes[t].producer == GRAPH_NONE) {
     bool named = *tensor.name || !tensor.data;
     const char *name = named ? tensor.name : pool_format(&c->g->memory, "constant.%d", c->g->tensor_count);
     return add_tensor(c->g, tensor, name, &c->copies[t]);
   }
-  graph_node node = c->draft.nodes[c->notes[t].producer];
+  graph_node node = c->draft.nodes[c->b->notes[t].producer];
   for (int i = 0; i < node.input_count; i++) node.inputs[i] = copy_of(c, node.inputs[i]);
-  return add_node(c->g, node, c->notes[t].source, tensor, &c->copies[t]);
+  return add_node(c->g, node, c->b->notes[t].source, tensor, &c->copies[t]);
 }
 
 // Marks or copies a tensor after all that it needs. It has a stack of its own: an unrolled loop is as deep as it is
@@ -59,9 +54,9 @@ static weft_status visit(copier *c, int wanted, bool copies) {
   int depth = 0, done = copies ? 0 : NEEDED;
   if (wanted != GRAPH_NONE && c->copies[wanted] < done) c->stack[depth++] = wanted;
   while (depth > 0) {
-    int t = c->stack[depth - 1], producer = c->notes[t].producer;
+    int t = c->stack[depth - 1], producer = c->b->notes[t].producer;
     if (producer != GRAPH_NONE && c->next_input[t] < c->draft.nodes[producer].input_count) {
-      int input = resolve(c, c->draft.nodes[producer].inputs[c->next_input[t]++]);
+      int input = builder_resolve(c->b, c->draft.nodes[producer].inputs[c->next_input[t]++]);
       if (input != GRAPH_NONE && c->copies[input] < done) c->stack[depth++] = input;
     } else {
       depth--, c->next_input[t] = 0, c->copies[t] = NEEDED;
@@ -74,17 +69,17 @@ static weft_status visit(copier *c, int wanted, bool copies) {
 // What a layer shows is kept, unless a whole operator has absorbed it.
 static weft_status visit_layers(copier *c, bool copies) {
   for (int i = 0; i < c->draft.layer_count; i++) {
-    int t = resolve(c, c->draft.layers[i].output);
-    if (t != GRAPH_NONE && c->notes[t].absorber == GRAPH_NONE) WEFT_TRY(visit(c, t, copies));
+    int t = builder_resolve(c->b, c->draft.layers[i].output);
+    if (t != GRAPH_NONE && c->b->notes[t].absorber == GRAPH_NONE) WEFT_TRY(visit(c, t, copies));
   }
   return WEFT_OK;
 }
 
 static weft_status copy_layered_nodes(copier *c) {
   WEFT_TRY(visit_layers(c, false));
-  for (int i = 0; i < c->draft.output_count; i++) WEFT_TRY(visit(c, resolve(c, c->draft.outputs[i]), false));
+  for (int i = 0; i < c->draft.output_count; i++) WEFT_TRY(visit(c, builder_resolve(c->b, c->draft.outputs[i]), false));
   for (int n = 0; n < c->draft.node_count; n++) {
-    int t = resolve(c, c->draft.nodes[n].output);
+    int t = builder_resolve(c->b, c->draft.nodes[n].output);
     if (c->draft.nodes[n].layer != GRAPH_NONE && c->copies[t] == NEEDED) WEFT_TRY(visit(c, t, true));
   }
   return visit_layers(c, true);
@@ -93,9 +88,9 @@ static weft_status copy_layered_nodes(copier *c) {
 static void point_layers(const copier *c) {
   for (int i = 0; i < c->draft.layer_count; i++) {
     graph_layer *layer = &c->g->layers[i];
-    int t = resolve(c, layer->output);
+    int t = builder_resolve(c->b, layer->output);
     layer->output = copy_of(c, t);
-    if (t != GRAPH_NONE && layer->output == GRAPH_NONE) layer->merged_into = c->notes[t].absorber;
+    if (t != GRAPH_NONE && layer->output == GRAPH_NONE) layer->merged_into = c->b->notes[t].absorber;
   }
 }
 
@@ -103,7 +98,7 @@ static void point_layers(const copier *c) {
 static weft_status copy_output(copier *c, int t) {
   WEFT_TRY(visit(c, t, true));
   int output = c->copies[t];
-  if (c->draft.layer_count == 0 && (c->notes[t].producer == GRAPH_NONE || c->shown[t])) {
+  if (c->draft.layer_count == 0 && (c->b->notes[t].producer == GRAPH_NONE || c->shown[t])) {
     graph_node copy = {.op = GRAPH_RESHAPE, .layer = GRAPH_NONE, GRAPH_INPUTS(c->copies[t])};
     WEFT_TRY(add_node(c->g, copy, "result", (graph_tensor){.name = "", .type = c->draft.tensors[t].type}, &output));
   }
@@ -116,7 +111,7 @@ static weft_status keep_needed(const builder *b) {
   int count = g->tensor_count, *indices = pool_alloc(&g->memory, 3 * count, sizeof *indices);
   bool *shown = pool_alloc(&g->memory, count, sizeof *shown);
   if (!indices || !shown) return WEFT_NO_MEMORY;
-  copier c = {b->notes, *g, g, indices, indices + count, indices + 2 * count, shown};
+  copier c = {b, *g, g, indices, indices + count, indices + 2 * count, shown};
   *g = (graph){.memory = g->memory, .layer_count = g->layer_count, .layers = g->layers};
   for (int t = 0; t < count; t++) c.copies[t] = UNSEEN;
   for (int i = 0; i < c.draft.input_count; i++) {
@@ -126,7 +121,7 @@ static weft_status keep_needed(const builder *b) {
   for (int t = 0; t < count; t++)
     if (b->notes[t].bound) WEFT_TRY(visit(&c, t, true));
   WEFT_TRY(copy_layered_nodes(&c));
-  for (int i = 0; i < c.draft.output_count; i++) WEFT_TRY(copy_output(&c, resolve(&c, c.draft.outputs[i])));
+  for (int i = 0; i < c.draft.output_count; i++) WEFT_TRY(copy_output(&c, builder_resolve(b, c.draft.outputs[i])));
   point_layers(&c);
   g->input_aliases = c.draft.input_aliases, g->output_aliases = c.draft.output_aliases;
   return graph_check(g);

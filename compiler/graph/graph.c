@@ -188,9 +188,10 @@ bool graph_same_operation(const graph_node *a, const graph_node *b) {
 }
 
 int64_t graph_node_macs(const graph *g, const graph_node *node) {
-  if (node->op != GRAPH_CONV && node->op != GRAPH_MATMUL) return 0;
+  bool convolves = node->op == GRAPH_CONV || node->op == GRAPH_FLOAT_CONV;
+  if (!convolves && node->op != GRAPH_MATMUL && node->op != GRAPH_FLOAT_MATMUL) return 0;
   const weft_type *x = &g->tensors[node->inputs[0]].type;
   int64_t volume = x->shape[x->rank - 1];
-  if (node->op == GRAPH_CONV) volume = volume / node->groups * node->window.kernel[0] * node->window.kernel[1];
+  if (convolves) volume = volume / node->groups * node->window.kernel[0] * node->window.kernel[1];
   return weft_type_elements(&g->tensors[node->output].type) * volume;
 }

@@ -54,4 +54,8 @@ weft_status pass_drop_unread(graph *g, pass_context *context, graph_op op) {
   return has_nodes ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
-weft_status pass_drop_tables(graph *g, pass_context *context) { return pass_drop_unread(g, context, GRAPH_TABLE); }
+// Reshapes go too, since work that was moved in front of one leaves it unread.
+weft_status pass_drop_tables(graph *g, pass_context *context) {
+  WEFT_TRY(pass_drop_unread(g, context, GRAPH_RESHAPE));
+  return pass_drop_unread(g, context, GRAPH_TABLE);
+}

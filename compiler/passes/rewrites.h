@@ -10,4 +10,8 @@ void fuse_epilogues(builder *b);
 // Finds softmax, layer and RMS normalisation, GELU and dynamic quantisation where they are spelled out in float32.
 void recognize_operators(builder *b);
 
+// Tidies the chains of wide element-wise work between products, so that each can be fused into the product before it:
+// it moves them in front of reshapes, joins a scalar to the scale that precedes it, and shares equal nodes.
+void shorten_chains(builder *b);
+
 #endif

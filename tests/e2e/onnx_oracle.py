@@ -68,14 +68,20 @@ def flags(folder, flag, arrays):
     return arguments
 
 
-def check_outputs(weft, path, feeds, expected, backend="func", ulps=0):
-    """Runs Weft, compares its outputs here rather than by --expect, and returns the report."""
+def check_outputs(weft, path, feeds, expected, backend="func", ulps=0, share=0):
+    """Runs Weft, compares its outputs here rather than by --expect, and returns the report.
+
+    `share` allows a difference of that part of an output's greatest value.
+    """
     files = {name: weft.folder / f"output{i}.npy" for i, name in enumerate(expected)}
     outputs = [word for name, file in files.items() for word in ("--output", f"{name}={file}")]
     report = weft.report("run", path, *flags(weft.folder, "input", feeds), *outputs, "--backend", backend)
     for name, file in files.items():
         if ulps:
             np.testing.assert_array_max_ulp(np.load(file), expected[name], ulps)
+        elif share:
+            allowed = share * np.abs(expected[name]).max()
+            np.testing.assert_allclose(np.load(file), expected[name], 0, allowed, err_msg=name, strict=True)
         else:
             np.testing.assert_array_equal(np.load(file), expected[name], err_msg=name, strict=True)
     return report
@@ -86,3 +92,9 @@ def check_model(weft, model, feeds, signed=False, backend="func", ulps=0):
     path = weft.folder / "model.onnx"
     onnx.save(model, path)
     return check_outputs(weft, path, feeds, run_oracle(path, feeds, signed), backend, ulps)
+
+
+def operators_of(weft, path="model.onnx", after="import"):
+    """The operators of the graph after a pass."""
+    done = weft("compile", path, "-o", "model.weft", "--dump-after", after)
+    return [line.split()[3] for line in (done.stdout + done.stderr).splitlines() if line.startswith("node ")]

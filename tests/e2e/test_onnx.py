@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 from onnx_networks import Network
-from onnx_oracle import Graph, check_model, check_outputs, flags, run_oracle
+from onnx_oracle import Graph, check_model, check_outputs, flags, operators_of, run_oracle
 
 SEEDS = [int(os.environ["SEED"])] if os.environ.get("SEED") else range(1, int(os.environ.get("NETWORKS", "56")) + 1)
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
@@ -30,12 +30,6 @@ def random_bytes(*shape):
 def conv(g, x, inputs, outputs, **attributes):
     weights = random_bytes(outputs, inputs, 3, 3)
     return g.node("QLinearConv", x, SCALE, ZERO, weights, np.float32(0.001), ZERO, SCALE, ZERO, **attributes)
-
-
-def operators_of(weft, path="model.onnx"):
-    """The operators of the imported graph."""
-    done = weft("compile", path, "-o", "model.weft", "--dump-after", "import")
-    return [line.split()[3] for line in (done.stdout + done.stderr).splitlines() if line.startswith("node ")]
 
 
 def refusal(weft, model):

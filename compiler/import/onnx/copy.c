@@ -1,5 +1,5 @@
-// Operators that pick and copy elements. Those that ONNX Runtime does not fuse across turn a dequantisation into a
-// table.
+// Operators that pick and copy elements. After those that ONNX Runtime does not fuse across, a
+// dequantised value counts as float.
 #include "compiler/import/onnx/operators.h"
 #include "compiler/ops/lazy/move.h"
 #include "driver/base/arithmetic.h"
@@ -60,7 +60,7 @@ lazy onnx_import_split(builder *b, const onnx_node *node, lazy x) {
   size_t count = node->proto->n_output;
   onnx_list sizes = onnx_ints(b, node, "split", 1);
   int axis = onnx_axis(b, onnx_int(node, "axis", 0), x.type.rank);
-  lazy source = lazy_settle(b, lazy_tabulate(b, x));
+  lazy source = lazy_settle(b, lazy_as_float(x));
   LAZY_REQUIRE(b, count > 0 && (!sizes.count || sizes.count == count), "%zu sizes for %zu outputs", sizes.count, count);
   int64_t size = x.type.shape[axis], even = divide_up(size, (int64_t)count);
   range taken = whole(&x);
@@ -78,13 +78,13 @@ lazy onnx_import_split(builder *b, const onnx_node *node, lazy x) {
 
 lazy onnx_import_gather(builder *b, const onnx_node *node, lazy x) {
   int axis = onnx_axis(b, onnx_int(node, "axis", 0), x.type.rank);
-  return lazy_gather(b, lazy_tabulate(b, x), axis, node->operands[1]);
+  return lazy_gather(b, lazy_as_float(x), axis, node->operands[1]);
 }
 
 lazy onnx_import_tile(builder *b, const onnx_node *node, lazy x) {
   onnx_list times = onnx_ints(b, node, "repeats", 1);
   LAZY_REQUIRE(b, times.count == (size_t)x.type.rank, "expected a count for each of %d axes", x.type.rank);
-  x = lazy_tabulate(b, x);
+  x = lazy_as_float(x);
   for (int i = 0; i < x.type.rank; i++)
     x = lazy_extend(b, x, i, 0, x.type.shape[i] * (clamp(times.items[i], 0, INT32_MAX) - 1), LAZY_WRAP);
   return x;
@@ -101,7 +101,7 @@ static lazy pad_constant(builder *b, const onnx_node *node, lazy x, const int64_
     if (values[i] != *wanted) continue;
     fill = lazy_constant(b, (weft_type){.dtype = builder_dtype(b, x.tensor)}, &(uint8_t){i});
     // The runtime folds zero padding into a convolution or pool that follows, which can then still be fused.
-    return lazy_pad(b, *wanted == 0 ? x : lazy_tabulate(b, x), before, after, fill);
+    return lazy_pad(b, *wanted == 0 ? x : lazy_as_float(x), before, after, fill);
   }
   return lazy_pad(b, lazy_evaluate(b, x), before, after, fill);
 }
@@ -125,7 +125,7 @@ lazy onnx_import_pad(builder *b, const onnx_node *node, lazy x) {
   LAZY_TRY(b, read_pads(b, node, x.type.rank, cells));
   LAZY_REQUIRE(b, mode >= 0, "unknown mode");
   if (mode == 0) return pad_constant(b, node, lazy_settle(b, x), cells[0], cells[1]);
-  x = lazy_tabulate(b, x);
+  x = lazy_as_float(x);
   for (int i = 0; i < x.type.rank; i++) {
     LAZY_SUPPORTS(b, cells[0][i] >= 0 && cells[1][i] >= 0, "negative pads need the mode \"constant\"");
     x = lazy_extend(b, x, i, cells[0][i], cells[1][i], extensions[mode - 1]);

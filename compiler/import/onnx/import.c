@@ -14,6 +14,7 @@ static const char quantize_advice[] =
     "  onnxruntime.quantization.quantize_static(\"float.onnx\", \"int8.onnx\", calibration_reader, per_channel=True)";
 
 static lazy first_result(builder *b, onnx_node *node) {
+  if (onnx_has_late_quant(node)) return onnx_late_quant(b, node);
   LAZY_TRY(b, onnx_read_operands(b, node));
   lazy x = node->op->required ? node->operands[0] : lazy_of(b, BUILDER_FAILED);
   if (x.type.dtype == WEFT_FLOAT32 && !onnx_input(node, 2) && onnx_is_dropped(b, node)) return x;
@@ -108,9 +109,11 @@ static weft_status import_graph(onnx_importer *im, const Onnx__ModelProto *model
   import_refusals refusals = {0};
   WEFT_TRY(read_opset(model, &im->context.opset));
   WEFT_TRY(onnx_link(im, model->graph));
+  im->context.is_float = is_float_model(im);
   for (int i = im->node_count - 1; i >= 0; i--) onnx_survey_layout(im->order[i]);
   WEFT_TRY(onnx_load_sources(im, model->graph));
-  WEFT_TRY(import_finish_refusals(&refusals, import_nodes(im, &refusals), is_float_model(im) ? quantize_advice : NULL));
+  WEFT_TRY(
+      import_finish_refusals(&refusals, import_nodes(im, &refusals), im->context.is_float ? quantize_advice : NULL));
   return onnx_publish_outputs(im, model->graph);
 }
 
@@ -133,5 +136,6 @@ weft_status import_onnx(const void *bytes, size_t size, const import_options *op
   b.rule = GRAPH_RULE_ONNX;
   b.status = import_file(&b, bytes, size, options);
   recognize_operators(&b);
+  shorten_chains(&b);
   return builder_finish(&b, imported);
 }

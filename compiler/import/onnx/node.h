@@ -33,6 +33,7 @@ typedef struct {
   pool memory;
   const char *path;
   int64_t opset;
+  bool is_float;  // the model has products, and nothing quantised
 } onnx_context;
 
 // Gives the node's first result from x, its first operand. A float operator and its QLinear form share one function:

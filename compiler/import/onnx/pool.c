@@ -70,7 +70,7 @@ static int reduce_windows(builder *b, const pooling *p, array_binary function, d
 lazy onnx_import_max_pool(builder *b, const onnx_node *node, lazy x) {
   pooling p = {0};
   if (!lazy_rises_with_bytes(b, &x)) x = lazy_evaluate(b, x);
-  if (node->op->variant == ONNX_GLOBAL) x = lazy_tabulate(b, x);
+  if (node->op->variant == ONNX_GLOBAL) x = lazy_as_float(x);
   LAZY_TRY(b, start_pool(b, node, x, 0, &p));
   weft_dtype dtype = builder_dtype(b, p.image);
   graph_node pool = {.op = GRAPH_MAX_POOL, GRAPH_INPUTS(p.image), .window = p.window};

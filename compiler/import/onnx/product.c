@@ -31,15 +31,8 @@ static weft_status read_conv(const product *p, graph_node *conv) {
   return onnx_read_window(p->node, x, &filter->shape[2], &conv->window);
 }
 
-// The bytes of the result, or else its int32 sums.
-static lazy compute(builder *b, const product *p) {
-  const lazy_quant *filter = &p->weights.dequantize;
-  LAZY_SUPPORTS(b, p->x.dequantize.values.count == 1, "the input must have one scale and zero point");
-  LAZY_SUPPORTS(b, filter->values.count == 1 || filter->axis == channel_axis(p),
-                "the weights' scales must lie along the output channels");
-  graph_node node = {.input_quant = {p->x.dequantize.values, filter->values}, .output_quant = p->result.values};
-  weft_dtype dtype = p->result.values.count ? p->result.dtype : WEFT_INT32;
-  lazy x = lazy_stored(b, p->x), weights = lazy_stored(b, p->weights);
+// Of floats, or else of the bytes that `node` describes.
+static lazy multiply(builder *b, const product *p, graph_node node, lazy x, lazy weights, weft_dtype dtype) {
   if (is_conv(p)) {
     LAZY_TRY(b, read_conv(p, &node));
     return lazy_conv(b, node, x, weights, p->bias, dtype);
@@ -50,6 +43,40 @@ static lazy compute(builder *b, const product *p) {
     if (onnx_int(p->node, "transB", 0)) weights = lazy_move_axis(b, weights, 0, 1);
   }
   return lazy_matmul(b, node, x, weights, p->bias, dtype);
+}
+
+static bool scales_leave_sums(const product *p) {
+  const lazy_quant *weights = &p->weights.dequantize;
+  return p->x.dequantize.values.count == 1 &&
+         (weights->values.count == 1 || (weights->values.count > 1 && weights->axis == channel_axis(p)));
+}
+
+// The bytes of the result, or else its int32 sums.
+static lazy multiply_bytes(builder *b, const void *context, lazy x, lazy weights) {
+  const product *p = context;
+  LAZY_SUPPORTS(b, scales_leave_sums(p),
+                "the input must have one scale and zero point, and the weights one, or one for each output channel");
+  graph_node node = {.input_quant = {x.dequantize.values, weights.dequantize.values}, .output_quant = p->result.values};
+  return multiply(b, p, node, lazy_stored(b, x), lazy_stored(b, weights),
+                  p->result.values.count ? p->result.dtype : WEFT_INT32);
+}
+
+static lazy compute(builder *b, const product *p) { return multiply_bytes(b, p, p->x, p->weights); }
+
+// DynamicQuantizeLinear gives a zero point that is known only as the model runs. The sums are then taken without it,
+// and it is multiplied by those of an input of ones, which are constant.
+static lazy subtract_zero_point(builder *b, product p, lazy sums, lazy zero) {
+  LAZY_SUPPORTS(b, weft_type_elements(&zero.type) == 1, "the input must have one zero point");
+  weft_type type = lazy_stored(b, p.x).type;
+  // Every row of a matrix, and every image of a batch, has the same sums.
+  for (int i = 0; i < (is_conv(&p) ? 1 : type.rank - 1); i++) type.shape[i] = 1;
+  lazy ones;
+  void *bytes = lazy_blank(b, type, &ones);
+  if (bytes) memset(bytes, 1, weft_type_bytes(&type));
+  p.x = lazy_dequantize(b, ones, p.x.dequantize);
+  lazy totals = compute(b, &p);
+  zero = lazy_convert(b, lazy_reshape(b, zero, (weft_type){0}), WEFT_INT32);
+  return lazy_binary(b, ARRAY_SUBTRACT, sums, lazy_binary(b, ARRAY_MULTIPLY, totals, zero));
 }
 
 // What one unit of each channel's int32 sum stands for.
@@ -69,12 +96,42 @@ static lazy along_channels(builder *b, const product *p, lazy vector) {
   return lazy_reshape(b, vector, (weft_type){.rank = is_conv(p) ? p->x.type.rank - 1 : count > 1, {count, 1, 1, 1}});
 }
 
-static lazy compute_real(builder *b, const product *p) {
+static lazy unit_vector(builder *b, const product *p) {
   graph_quant units;
-  lazy sums = lazy_convert(b, compute(b, p), WEFT_FLOAT32);
   LAZY_TRY(b, sum_units(p, &units));
-  lazy scales = lazy_constant(b, (weft_type){WEFT_FLOAT32, 1, {units.count}}, units.scales);
-  return lazy_binary(b, ARRAY_MULTIPLY, sums, along_channels(b, p, scales));
+  return along_channels(b, p, lazy_constant(b, (weft_type){WEFT_FLOAT32, 1, {units.count}}, units.scales));
+}
+
+static bool is_narrow(const lazy *x) {
+  return x->dequantize.values.count && (op_is_8bit(x->dequantize.dtype) || op_is_16bit(x->dequantize.dtype));
+}
+
+// The DequantizeLinear that made x from bytes, if its one scale is known only as the model runs.
+static const graph_node *late_dequantize(const builder *b, const lazy *x) {
+  const graph_node *node = builder_made_by(b, x->tensor, GRAPH_DEQUANTIZE);
+  bool late = node && op_has_input(node, 1) && builder_elements(b, node->inputs[1]) == 1;
+  return late && op_is_8bit(builder_dtype(b, node->inputs[0])) ? node : NULL;
+}
+
+static lazy compute_late(builder *b, product p, graph_node dequantize) {
+  lazy bytes = lazy_with(b, p.x, dequantize.inputs[0]);
+  lazy_quant unit = {{1, (const float[]){1}, (const int32_t[]){0}}, bytes.type.dtype, 0};
+  p.x = lazy_dequantize(b, bytes, unit);
+  lazy sums = compute(b, &p);
+  if (op_has_input(&dequantize, 2)) sums = subtract_zero_point(b, p, sums, lazy_of(b, dequantize.inputs[2]));
+  lazy scale = lazy_reshape(b, lazy_of(b, dequantize.inputs[1]), (weft_type){0});
+  scale = lazy_binary(b, ARRAY_MULTIPLY, unit_vector(b, &p), scale);
+  return lazy_binary(b, ARRAY_MULTIPLY, lazy_convert(b, sums, WEFT_FLOAT32), scale);
+}
+
+// The array takes the exact sums wherever the scales can be applied afterwards.
+static lazy compute_real(builder *b, const product *p) {
+  const graph_node *late = late_dequantize(b, &p->x);
+  if (late && is_narrow(&p->weights) && op_is_8bit(p->weights.dequantize.dtype)) return compute_late(b, *p, *late);
+  if (!is_narrow(&p->x) || !is_narrow(&p->weights) || !scales_leave_sums(p))
+    return multiply(b, p, (graph_node){0}, p->x, p->weights, WEFT_FLOAT32);
+  lazy sums = lazy_wide_sums(b, p->x, p->weights, WEFT_FLOAT32, multiply_bytes, p);
+  return lazy_binary(b, ARRAY_MULTIPLY, sums, unit_vector(b, p));
 }
 
 static bool is_row(const lazy *bias) { return op_volume(&bias->type, 0, bias->type.rank - 1) == 1; }
@@ -89,10 +146,12 @@ static lazy fused(builder *b, product p, const lazy *bias) {
     lazy row = lazy_reshape(b, lazy_stored(b, *bias), (weft_type){.rank = 1, {weft_type_elements(&bias->type)}});
     p.bias = lazy_broadcast(b, row, (weft_type){.rank = 1, {p.weights.type.shape[channel_axis(&p)]}}).tensor;
   }
-  return p.result.values.count ? lazy_dequantize(b, compute(b, &p), p.result) : compute_real(b, &p);
+  return p.result.values.count
+             ? lazy_dequantize(b, compute(b, &p), p.result)
+             : lazy_binary(b, ARRAY_MULTIPLY, lazy_convert(b, compute(b, &p), WEFT_FLOAT32), unit_vector(b, &p));
 }
 
-// Where no integer kernel gives the standard's result, the device takes the exact sums and the host does the rest.
+// Where no integer kernel gives the standard's result, the product is made in float and the rest follows it.
 static lazy unfused(builder *b, product p, const lazy *bias) {
   float alpha = onnx_float(p.node, "alpha", 1), beta = onnx_float(p.node, "beta", 1);
   p.result = (lazy_quant){0};
@@ -138,11 +197,11 @@ static bool is_in_units(const builder *b, const product *p, const lazy *bias, co
 lazy onnx_import_product(builder *b, const onnx_node *node, lazy x) {
   product p = {node, x, node->operands[1], GRAPH_NONE, node->result};
   const lazy_quant *input = &x.dequantize, *weights = &p.weights.dequantize;
-  LAZY_SUPPORTS(b, lazy_is_dequantized(&x, input) && weights->values.count && op_is_8bit(weights->dtype),
-                "it is not quantised: its input and weights must come from DequantizeLinear of 8-bit data, as "
-                "quantize_static writes them");
+  LAZY_SUPPORTS(b, !node->context->is_float, "it is not quantised");
+  if (!is_narrow(&x) || !is_narrow(&p.weights) || !scales_leave_sums(&p)) return unfused(b, p, onnx_operand(node, 2));
   float alpha = onnx_float(node, "alpha", 1);
-  bool fuses = (input->dtype == WEFT_UINT8 || weights->dtype == WEFT_INT8) && alpha > 0 &&
+  bool fuses = lazy_is_dequantized(&x, input) && op_is_8bit(weights->dtype) && !p.weights.as_float &&
+               (input->dtype == WEFT_UINT8 || weights->dtype == WEFT_INT8) && alpha > 0 &&
                (p.result.values.count ? p.result.dtype == input->dtype : !is_conv(&p));
   if (!onnx_operand(node, 2)) return (fuses ? fused : unfused)(b, p, NULL);
   graph_quant units;
@@ -157,21 +216,6 @@ lazy onnx_import_qlinear_product(builder *b, const onnx_node *node, lazy x) {
   return fused(b, (product){node, x, node->operands[1], GRAPH_NONE, node->result}, onnx_operand(node, 2));
 }
 
-// DynamicQuantizeLinear gives a zero point that is known only as the model runs. The sums are then taken without it,
-// and it is multiplied by those of an input of ones, which are constant.
-static lazy zero_point_term(builder *b, product p, lazy zero) {
-  LAZY_SUPPORTS(b, weft_type_elements(&zero.type) == 1, "the input must have one zero point");
-  weft_type type = lazy_stored(b, p.x).type;
-  // Every row of a matrix, and every image of a batch, has the same sums.
-  for (int i = 0; i < (is_conv(&p) ? 1 : type.rank - 1); i++) type.shape[i] = 1;
-  lazy ones;
-  void *bytes = lazy_blank(b, type, &ones);
-  if (bytes) memset(bytes, 1, weft_type_bytes(&type));
-  p.x = lazy_dequantize(b, ones, p.x.dequantize);
-  lazy totals = compute(b, &p);
-  return lazy_binary(b, ARRAY_MULTIPLY, totals, lazy_convert(b, lazy_reshape(b, zero, (weft_type){0}), WEFT_INT32));
-}
-
 static lazy with_zeros(builder *b, const onnx_node *node, lazy x, size_t at) {
   lazy_quant quant;
   LAZY_TRY(b, onnx_read_quant(b, node, ONNX_NO_INPUT, at, x.type.dtype, &quant));
@@ -184,5 +228,5 @@ lazy onnx_import_integer_product(builder *b, const onnx_node *node, lazy x) {
   product p = {node, with_zeros(b, node, x, late ? ONNX_NO_INPUT : 2), .bias = GRAPH_NONE};
   p.weights = with_zeros(b, node, node->operands[1], 3);
   lazy sums = compute(b, &p);
-  return late ? lazy_binary(b, ARRAY_SUBTRACT, sums, zero_point_term(b, p, *zero)) : sums;
+  return late ? subtract_zero_point(b, p, sums, *zero) : sums;
 }

@@ -90,3 +90,25 @@ weft_status onnx_read_operands(builder *b, onnx_node *node) {
   for (int i = 0; i < op->required; i++) OP_REQUIRE(onnx_operand(node, i), "input %d is missing", i);
   return op->result ? read_result(b, node) : WEFT_OK;
 }
+
+bool onnx_has_late_quant(const onnx_node *node) {
+  if (!onnx_is(node, "QuantizeLinear") && !onnx_is(node, "DequantizeLinear")) return false;
+  return onnx_input(node, 0) && onnx_input(node, 1) && !onnx_int(node, "block_size", 0) &&
+         (node->inputs[1]->varies || (onnx_input(node, 2) && node->inputs[2]->varies));
+}
+
+lazy onnx_late_quant(builder *b, const onnx_node *node) {
+  lazy x = *onnx_input(node, 0);
+  const lazy *scale = onnx_input(node, 1), *zero = onnx_input(node, 2);
+  bool several = weft_type_elements(&scale->type) > 1;
+  weft_dtype dtype = zero ? zero->type.dtype : WEFT_UINT8;
+  if (onnx_int(node, "output_dtype", 0)) LAZY_TRY(b, onnx_dtype(onnx_int(node, "output_dtype", 0), &dtype));
+  x = lazy_evaluate(b, several ? lazy_settle(b, x) : x);
+  int axis = several ? lazy_stored_axis(&x, onnx_axis(b, onnx_int(node, "axis", 1), x.type.rank)) : 0;
+  int inputs[] = {x.tensor, lazy_dense(b, *scale), GRAPH_NONE};
+  if (zero) inputs[2] = lazy_dense(b, *zero);
+  graph_node convert = node->op->result ? (graph_node){.op = GRAPH_QUANTIZE, .quantize = {axis}}
+                                        : (graph_node){.op = GRAPH_DEQUANTIZE, .dequantize = {axis}};
+  convert.inputs = inputs, convert.input_count = 3;
+  return lazy_with(b, x, builder_infer(b, convert, dtype));
+}

@@ -14,4 +14,9 @@ int onnx_channel_axis(const onnx_node *node);
 // Fills the node's operands, and its `result` if that is among its inputs.
 WEFT_CHECKED weft_status onnx_read_operands(builder *b, onnx_node *node);
 
+// Whether the node is a QuantizeLinear or DequantizeLinear whose scale or zero point is known only as the model runs;
+// and the result of such a node.
+bool onnx_has_late_quant(const onnx_node *node);
+lazy onnx_late_quant(builder *b, const onnx_node *node);
+
 #endif

@@ -65,7 +65,7 @@ static bool pool_bytes(builder *b, const onnx_node *node, lazy *x, unsigned set)
     return false;
   if (onnx_is(node, "ReduceMax") && (op_is_8bit(x->type.dtype) || lazy_rises_with_bytes(b, x))) {
     graph_window whole = {{(int32_t)image.shape[1], (int32_t)image.shape[2]}, .stride = {1, 1}, .dilation = {1, 1}};
-    *x = reduce_as(b, (graph_node){.op = GRAPH_MAX_POOL, .window = whole}, lazy_tabulate(b, *x), set, image);
+    *x = reduce_as(b, (graph_node){.op = GRAPH_MAX_POOL, .window = whole}, lazy_as_float(*x), set, image);
     return true;
   }
   if (!onnx_is(node, "ReduceMean") || !lazy_is_dequantized(x, &node->result)) return false;

@@ -52,7 +52,7 @@ static lazy weigh_neighbour(builder *b, lazy x, resampling axes[2], int corner) 
   return lazy_binary(b, ARRAY_MULTIPLY, x, lazy_binary(b, ARRAY_MULTIPLY, weights[0], weights[1]));
 }
 
-static bool is_kept(const resampling *r) { return ((const resizing *)r->context)->scale == 1; }
+static bool is_kept(const resampling *r) { return !r->context || ((const resizing *)r->context)->scale == 1; }
 
 static lazy resize_linear(builder *b, const onnx_node *node, lazy x, resampling *axes) {
   int first = x.type.rank == 4 && !is_kept(&axes[1]) ? 1 : 2;
@@ -96,7 +96,7 @@ lazy onnx_import_resize(builder *b, const onnx_node *node, lazy x) {
                     !onnx_attribute(node, "axes") && ONNX_CHOICE(node, "keep_aspect_ratio_policy", "stretch") == 0,
                 "only nearest-neighbour and linear resizing of whole axes are supported, from opset 11");
   LAZY_TRY(b, read_sizes(b, node, how, axes));
-  x = lazy_settle(b, lazy_tabulate(b, x));
+  x = lazy_settle(b, lazy_as_float(x));
   if (linear) return resize_linear(b, node, x, axes);
   for (int i = 0; i < x.type.rank; i++)
     if (!is_kept(&axes[i])) x = lazy_resample(b, x, axes[i], nearest_source);

@@ -1,5 +1,5 @@
-// Operators that change a shape or the order of axes. Those that ONNX Runtime does not fuse across turn a
-// dequantisation into a table.
+// Operators that change a shape or the order of axes. After those that ONNX Runtime does not fuse across, a
+// dequantised value counts as float.
 #include "compiler/import/onnx/operators.h"
 #include "compiler/ops/lazy/move.h"
 
@@ -44,7 +44,7 @@ lazy onnx_import_flatten(builder *b, const onnx_node *node, lazy x) {
   int rank = x.type.rank,
       axis = onnx_int(node, "axis", 1) == rank ? rank : onnx_axis(b, onnx_int(node, "axis", 1), rank);
   weft_type shape = {.rank = 2, {op_volume(&x.type, 0, axis), op_volume(&x.type, axis, rank)}};
-  return lazy_reshape(b, lazy_tabulate(b, x), shape);
+  return lazy_reshape(b, lazy_as_float(x), shape);
 }
 
 lazy onnx_import_squeeze(builder *b, const onnx_node *node, lazy x) {
@@ -75,7 +75,7 @@ lazy onnx_import_transpose(builder *b, const onnx_node *node, lazy x) {
 
 // Splits an image's axes as `parts` says, puts those in another order, and joins them into `result`.
 static lazy shuffle(builder *b, lazy x, weft_type parts, const int *order, weft_type result) {
-  return lazy_reshape(b, lazy_transpose(b, lazy_reshape(b, lazy_settle(b, lazy_tabulate(b, x)), parts), order), result);
+  return lazy_reshape(b, lazy_transpose(b, lazy_reshape(b, lazy_settle(b, lazy_as_float(x)), parts), order), result);
 }
 
 static int64_t block_size(builder *b, const onnx_node *node) {

@@ -31,6 +31,7 @@ void *lazy_blank(builder *b, weft_type type, lazy *constant) {
 lazy lazy_stored(const builder *b, lazy x) {
   x.type.dtype = builder_dtype(b, x.tensor);
   x.dequantize = (lazy_quant){0};
+  x.as_float = false;
   x.table = GRAPH_NONE;
   return x;
 }
@@ -54,7 +55,7 @@ int lazy_stored_axis(const lazy *x, int axis) {
 }
 
 bool lazy_is_dequantized(const lazy *x, const lazy_quant *like) {
-  return like->values.count && x->dequantize.values.count == 1 && x->dequantize.dtype == like->dtype &&
+  return like->values.count && !x->as_float && x->dequantize.values.count == 1 && x->dequantize.dtype == like->dtype &&
          op_is_8bit(like->dtype);
 }
 
@@ -83,13 +84,6 @@ bool lazy_rises_with_bytes(builder *b, const lazy *x) {
   for (int i = op_lowest(bytes); values && i < op_highest(bytes); i++)
     if (!(values[(uint8_t)i] <= values[(uint8_t)(i + 1)])) return false;
   return values != NULL;
-}
-
-lazy lazy_tabulate(builder *b, lazy x) {
-  if (!lazy_is_of_bytes(b, &x)) return lazy_evaluate(b, x);
-  if (x.dequantize.values.count) x.table = lazy_table(b, &x);
-  x.dequantize = (lazy_quant){0};
-  return lazy_with(b, x, x.tensor);
 }
 
 static int look_up(builder *b, int table, int tensor) {

@@ -22,6 +22,7 @@ typedef struct {
   int axes[WEFT_MAX_RANK];  // for each axis of the tensor, the model's axis that it is
   bool reshaped;            // the axes are those of the value before a reshape to `type`
   lazy_quant dequantize;    // if it has a count, the value is the tensor dequantised
+  bool as_float;            // a reader must not take that for a quantised operand, though it may use the bytes
   int table;                // unless GRAPH_NONE, the value is this constant [256] indexed by the tensor's bytes
 } lazy;
 
@@ -61,7 +62,8 @@ int lazy_stored_axis(const lazy *x, int axis);
 
 static inline bool lazy_is_constant(const builder *b, const lazy *x) { return builder_data(b, x->tensor) != NULL; }
 
-// Whether x is 8-bit data of the same type as `like`, dequantised by one scale. False if `like` has no count.
+// Whether x is 8-bit data of the same type as `like`, dequantised by one scale. False if `like` has no count,
+// or x must be read as float.
 bool lazy_is_dequantized(const lazy *x, const lazy_quant *like);
 
 // Whether each element of x is one function of the tensor's byte.
@@ -73,8 +75,10 @@ int lazy_table(builder *b, const lazy *x);
 // Whether that function is float32 and never falls, so that a maximum may be taken of the bytes.
 bool lazy_rises_with_bytes(builder *b, const lazy *x);
 
-// Turns a dequantisation that was put off into a table, or else carries it out.
-lazy lazy_tabulate(builder *b, lazy x);
+static inline lazy lazy_as_float(lazy x) {
+  x.as_float = true;
+  return x;
+}
 
 // Carries out the dequantisation or table that was put off.
 lazy lazy_evaluate(builder *b, lazy x);

@@ -87,13 +87,23 @@ static lazy map_alike(builder *b, graph_node node, weft_dtype dtype, const lazy 
   return lazy_with(b, lazy_stored(b, *lead), lazy_node(b, node, dtype));
 }
 
+static bool is_in_order(const lazy *x) {
+  for (int i = 0; i < x->type.rank; i++)
+    if (x->axes[i] != i) return false;
+  return !x->reshaped;
+}
+
 static lazy map_broadcast(builder *b, graph_node node, weft_dtype dtype, lazy *operands) {
   // Checked first, so that a message has the model's shapes.
   weft_type whole = {.dtype = dtype};
   for (int i = 0; i < node.input_count; i++) LAZY_TRY(b, op_broadcast(&whole, &operands[i].type, &whole));
-  lazy_align(b, operands, node.input_count);
+  // The device's operators want operands of one rank.
+  bool aligns = op_is_8bit(dtype);
+  for (int i = 0; i < node.input_count; i++) aligns |= !is_in_order(&operands[i]);
+  if (aligns) lazy_align(b, operands, node.input_count);
   for (int i = 0; i < node.input_count; i++) node.inputs[i] = lazy_evaluate(b, operands[i]).tensor;
-  return lazy_with(b, lazy_stored(b, operands[0]), lazy_node(b, node, dtype));
+  int result = lazy_node(b, node, dtype);
+  return aligns ? lazy_with(b, lazy_stored(b, operands[0]), result) : lazy_of(b, result);
 }
 
 lazy lazy_map(builder *b, graph_node node, weft_dtype dtype, const lazy *operands, int count) {
@@ -106,7 +116,8 @@ lazy lazy_map(builder *b, graph_node node, weft_dtype dtype, const lazy *operand
   LAZY_STOP_IF_FAILED(b);
   const lazy *lead = find_lead(b, own, count);
   if (!lead) return map_broadcast(b, node, dtype, own);
-  int source = find_source(b, own, count, lead);
+  bool worth_a_table = op_is_8bit(dtype) || dtype == WEFT_FLOAT32 || weft_type_elements(&lead->type) > 1;
+  int source = worth_a_table ? find_source(b, own, count, lead) : GRAPH_NONE;
   if (source == GRAPH_NONE) return map_alike(b, node, dtype, own, lead);
   return map_tables(b, node, dtype, own, lazy_with(b, lazy_stored(b, *lead), source));
 }

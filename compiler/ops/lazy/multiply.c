@@ -1,9 +1,11 @@
 #include "compiler/ops/lazy/multiply.h"
 
 lazy lazy_conv(builder *b, graph_node node, lazy x, lazy weights, int bias, weft_dtype dtype) {
+  x = lazy_evaluate(b, x), weights = lazy_evaluate(b, weights);
   int inputs[] = {lazy_image(b, x), GRAPH_NONE, bias};
   inputs[1] = lazy_image(b, weights);
-  node.op = GRAPH_CONV, node.inputs = inputs, node.input_count = 3;
+  bool floats = dtype == WEFT_FLOAT32;
+  node.op = floats ? GRAPH_FLOAT_CONV : GRAPH_CONV, node.inputs = inputs, node.input_count = floats ? 2 : 3;
   return lazy_from_image(b, x, lazy_node(b, node, dtype));
 }
 
@@ -37,12 +39,15 @@ static lazy multiply_matrices(builder *b, graph_node node, lazy left, lazy right
   if (!node.channels_last) right = lazy_move_axis(b, right, last, last - 1);
   int inputs[] = {lazy_dense(b, left), GRAPH_NONE, bias};
   inputs[1] = lazy_dense(b, right);
-  node.op = GRAPH_MATMUL, node.inputs = inputs, node.input_count = 3;
+  bool floats = dtype == WEFT_FLOAT32;
+  node.op = floats ? GRAPH_FLOAT_MATMUL : GRAPH_MATMUL, node.inputs = inputs, node.input_count = floats ? 2 : 3;
   return lazy_of(b, lazy_node(b, node, dtype));
 }
 
 lazy lazy_matmul(builder *b, graph_node node, lazy left, lazy right, int bias, weft_dtype dtype) {
   LAZY_REQUIRE(b, left.type.rank > 0 && right.type.rank > 0, "an operand is a scalar");
+  left = lazy_evaluate(b, left), right = lazy_evaluate(b, right);
+  LAZY_STOP_IF_FAILED(b);
   bool row = left.type.rank == 1, column = right.type.rank == 1;
   if (row) left = lazy_reshape(b, left, (weft_type){.rank = 2, {1, left.type.shape[0]}});
   if (column) right = lazy_reshape(b, right, (weft_type){.rank = 2, {right.type.shape[0], 1}});
@@ -52,4 +57,33 @@ lazy lazy_matmul(builder *b, graph_node node, lazy left, lazy right, int bias, w
   if (row) shape.shape[shape.rank - 2] = shape.shape[shape.rank - 1];
   shape.rank -= row + column;
   return lazy_reshape(b, result, shape);
+}
+
+// The high or the low byte of 16-bit data. x - zero is 256 times the first's difference plus the second's.
+static lazy plane(builder *b, lazy x, bool high) {
+  lazy_quant quant = x.dequantize;
+  int32_t *zeros = pool_alloc(&b->g->memory, quant.values.count, sizeof *zeros);
+  LAZY_TRY(b, zeros ? WEFT_OK : WEFT_NO_MEMORY);
+  for (int i = 0; i < quant.values.count; i++)
+    zeros[i] = high ? quant.values.zeros[i] >> 8 : quant.values.zeros[i] & UINT8_MAX;
+  quant.values.zeros = zeros;
+  quant.dtype = high && quant.dtype == WEFT_INT16 ? WEFT_INT8 : WEFT_UINT8;
+  lazy wide = lazy_convert(b, lazy_stored(b, x), WEFT_INT32);
+  lazy part = high ? lazy_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, wide, 8)
+                   : lazy_binary_with(b, ARRAY_AND, wide, UINT8_MAX);
+  return lazy_dequantize(b, lazy_convert(b, part, quant.dtype), quant);
+}
+
+lazy lazy_wide_sums(builder *b, lazy x, lazy weights, weft_dtype dtype, lazy_product *multiply, const void *context) {
+  bool splits_x = op_is_16bit(x.dequantize.dtype);
+  if (!splits_x && !op_is_16bit(weights.dequantize.dtype))
+    return lazy_convert(b, multiply(b, context, x, weights), dtype);
+  lazy sums[2];
+  for (int low = 0; low < 2; low++) {
+    lazy part = plane(b, splits_x ? x : weights, !low);
+    sums[low] = lazy_wide_sums(b, splits_x ? part : x, splits_x ? weights : part, dtype, multiply, context);
+  }
+  if (dtype != WEFT_FLOAT32)
+    return lazy_binary(b, ARRAY_ADD, lazy_binary_with(b, ARRAY_MULTIPLY, sums[0], 256), sums[1]);
+  return lazy_map(b, (graph_node){.op = GRAPH_FMA}, dtype, (lazy[]){sums[0], lazy_scalar(b, dtype, 256), sums[1]}, 3);
 }

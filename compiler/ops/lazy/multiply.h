@@ -1,14 +1,21 @@
-// Convolutions and matrix products of lazy 8-bit values. `node` brings the quantisation, and the window and groups of a
-// convolution. `bias` is an int32 tensor or GRAPH_NONE, and `dtype` that of the result.
+// Convolutions and matrix products of lazy values. `node` brings the quantisation, and the window and groups of a
+// convolution. `bias` is an int32 tensor or GRAPH_NONE, and `dtype` that of the result. That is float32 for float32
+// operands, which take no bias; any others are 8-bit.
 #ifndef COMPILER_OPS_LAZY_MULTIPLY_H
 #define COMPILER_OPS_LAZY_MULTIPLY_H
 
-#include "compiler/ops/lazy/layout.h"
+#include "compiler/ops/lazy/map.h"
 
 // x is [N, C, ...] and the weights are [O, C/groups, ...].
 lazy lazy_conv(builder *b, graph_node node, lazy x, lazy weights, int bias, weft_dtype dtype);
 
 // As in NumPy: batches broadcast, and a vector is one row on the left or one column on the right.
 lazy lazy_matmul(builder *b, graph_node node, lazy left, lazy right, int bias, weft_dtype dtype);
+
+// The sums of (x - zero) x (weight - zero), for operands of 8 or 16 bits that are still to be dequantised. A 16-bit one
+// is taken as two planes of bytes, and `multiply` gives the int32 sums for each pair of planes. The result is exact as
+// int64, and rounded at each step as float32.
+typedef lazy lazy_product(builder *b, const void *context, lazy x, lazy weights);
+lazy lazy_wide_sums(builder *b, lazy x, lazy weights, weft_dtype dtype, lazy_product *multiply, const void *context);
 
 #endif

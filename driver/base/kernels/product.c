@@ -93,22 +93,7 @@ static void store_row(block *b, int64_t row) {
 }
 
 static weft_status infer_conv(const graph_node *node, const weft_tensor *x, weft_type *y) {
-  const weft_type *weights = &x[1].type;
-  weft_type slid;
-  WEFT_TRY(op_window_output(&node->window, &x->type, &slid));
-  OP_REQUIRE(weights->rank == 4, "expected weights of rank 4, got rank %d", weights->rank);
-  int64_t inputs = slid.shape[3], outputs = weights->shape[node->channels_last ? 3 : 0];
-  OP_REQUIRE(node->groups > 0 && inputs % node->groups == 0 && outputs % node->groups == 0,
-             "%lld input and %lld output channels do not divide into %d groups", (long long)inputs, (long long)outputs,
-             (int)node->groups);
-  const int64_t *filter = &weights->shape[node->channels_last ? 0 : 1];
-  char text[WEFT_TYPE_TEXT_BYTES];
-  OP_REQUIRE(
-      filter[0] == node->window.kernel[0] && filter[1] == node->window.kernel[1] && filter[2] == inputs / node->groups,
-      "weights: %s is not a %dx%d kernel over %lld channels", weft_type_text(weights, text),
-      (int)node->window.kernel[0], (int)node->window.kernel[1], (long long)(inputs / node->groups));
-  op_take_shape(y, &slid);
-  y->shape[3] = outputs;
+  WEFT_TRY(op_conv_shape(node, x, y));
   return check_product(node, x, y);
 }
 
@@ -143,28 +128,13 @@ static weft_status run_conv(const graph_node *node, const weft_tensor *x, const 
 OPERATOR(conv, OP_INPUTS(2, 3), infer_conv, run_conv, RULE, CHANNELS_LAST, CLAMP, WINDOW, GROUPS, QUANT_A, QUANT_B,
          QUANT_OUT);
 
-static weft_type batch_axes(const weft_type *type) {
-  weft_type batch = *type;
-  batch.rank -= 2;
-  return batch;
-}
-
 static weft_status infer_matmul(const graph_node *node, const weft_tensor *x, weft_type *y) {
-  const weft_type *a = &x[0].type, *b = &x[1].type;
-  OP_REQUIRE(a->rank >= 2 && b->rank >= 2, "both operands need rank 2 or more");
-  char a_text[WEFT_TYPE_TEXT_BYTES], b_text[WEFT_TYPE_TEXT_BYTES];
-  OP_REQUIRE(a->shape[a->rank - 1] == b->shape[b->rank - (node->channels_last ? 2 : 1)], "%s and %s differ in depth",
-             weft_type_text(a, a_text), weft_type_text(b, b_text));
-  weft_type a_batch = batch_axes(a), b_batch = batch_axes(b), batch;
-  WEFT_TRY(op_broadcast(&a_batch, &b_batch, &batch));
-  op_take_shape(y, &batch);
-  y->shape[y->rank++] = a->shape[a->rank - 2];
-  y->shape[y->rank++] = b->shape[b->rank - (node->channels_last ? 1 : 2)];
+  WEFT_TRY(op_matmul_shape(node, x, y));
   return check_product(node, x, y);
 }
 
 static weft_status run_matmul(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
-  weft_type a_batch = batch_axes(&x[0].type), b_batch = batch_axes(&x[1].type), batch = batch_axes(&y->type);
+  weft_type a_batch = op_batch_axes(&x[0].type), b_batch = op_batch_axes(&x[1].type), batch = op_batch_axes(&y->type);
   int64_t rows = y->type.shape[batch.rank], channels = y->type.shape[batch.rank + 1];
   block b = {.node = node, .x = x, .y = y, .channels = channels, .depth = x->type.shape[x->type.rank - 1]};
   for (int64_t first = 0; first < channels; first += BLOCK) {

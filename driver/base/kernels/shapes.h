@@ -49,6 +49,13 @@ int64_t op_broadcast_index(const weft_type *source, const weft_type *result, int
 // H' = (H + pad_before + pad_after - (kernel - 1) x dilation - 1) / stride + 1, rounded down.
 WEFT_CHECKED weft_status op_window_output(const graph_window *window, const weft_type *x, weft_type *result);
 
+// These give y the shape of a convolution or a matrix product of x[0] and x[1], and leave its dtype.
+WEFT_CHECKED weft_status op_conv_shape(const graph_node *node, const weft_tensor *x, weft_type *y);
+WEFT_CHECKED weft_status op_matmul_shape(const graph_node *node, const weft_tensor *x, weft_type *y);
+
+// The type without its last two axes.
+weft_type op_batch_axes(const weft_type *type);
+
 // Where in the input the window of one output pixel starts. Pixels count through the N, H and W of the output y.
 typedef struct {
   int64_t image, top, left;
