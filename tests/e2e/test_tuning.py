@@ -249,6 +249,20 @@ def test_a_sweep_agrees_with_single_runs(weft, root, kws):
     assert len(ElementTree.parse(weft.folder / "s.svg").findall(".//{*}circle")) == 2 * len(rows)
 
 
+def test_fewer_rescale_lanes_trade_cycles_for_area(weft, kws):
+    rows = table(weft("sweep", kws[1], "--vary", "rescale_lanes=2,4,16").stdout)
+    cycles, areas, bits = ([float(row[key]) for row in rows] for key in ("cycles", "area_mm2", "sram_bits"))
+    assert cycles[0] > cycles[1] > cycles[2] and areas[0] < areas[1] < areas[2]
+    assert bits[1] - bits[0] == 2 * 2048 * 8, "each lane has a copy of the tables"
+
+
+def test_a_sweep_counts_the_sram_bits_of_the_export(weft, build, kws):
+    macros = table((build / "export/srams.csv").read_text())
+    exported = sum(int(macro["copies"]) * int(macro["words"]) * int(macro["bits"]) for macro in macros)
+    row = table(weft("sweep", kws[1], "--config", build / "export/config.txt", "--timing-only").stdout)[0]
+    assert abs(int(row["sram_bits"]) - exported) < 2000
+
+
 def test_a_sweep_over_hardware_is_the_same_for_any_jobs_and_without_data(weft, root, kws):
     grid = "sweep", kws[1], "--config", root / "docs/examples/small.cfg", "--vary", "array_size=8,32"
     grid += "--vary", "bus_bytes=8,64"

@@ -3,13 +3,14 @@
 
 #include "driver/api/ledger.h"
 #include "driver/tools/report/plot.h"
+#include "driver/tools/sweep/area.h"
 #include "driver/tools/sweep/sweep.h"
 
 enum { LEGEND_ROW = 18, LABEL_ROOM = 20 };
 
 static double sram_kib(const weft_config *config) { return config_sram_bytes(config) / 1024.0; }
 
-// Those of the array and of the vector unit.
+// Those of the array and of the depthwise unit.
 static double multipliers(const weft_config *config) {
   return config->array_size * (config->array_size + WEFT_DEPTHWISE_BLOCKS);
 }
@@ -28,14 +29,14 @@ static void print_row(const config_file *config, const sweep_result *result, tex
     text_printf(csv, ",%" PRId64 ",%" PRId64 ",", cost->host_macs, cost->host_elements);
     text_printf(csv, result->rank ? "common,%d" : "differs,", result->rank);
   }
-  text_printf(csv, "\n");
+  text_printf(csv, ",%.2f,%" PRIu64 "\n", area_logic_mm2(&config->hardware), area_sram_bits(&config->hardware));
 }
 
 void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv) {
   text_printf(csv, by_part ? "workload,layer" : "workload");
   for (int key = 0; key < CONFIG_KEY_COUNT; key++) text_printf(csv, ",%s", config_key_name(key));
   text_printf(csv, ",sram_kib,multipliers,cycles,macs,utilization,bytes_loaded,bytes_stored,problem");
-  text_printf(csv, ",host_macs,host_elements,placement,rank\n");
+  text_printf(csv, ",host_macs,host_elements,placement,rank,area_mm2,sram_bits\n");
   for (const sweep_workload *w = s->workloads; w < s->workloads + s->workload_count; w++) {
     for (int i = 0; i < (by_part ? w->part_count : 1) * s->config_count; i++) {
       text_csv(csv, w->path);
@@ -99,8 +100,9 @@ static void print_point(const config_file *config, const sweep_result *result, d
               result->rank ? "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\">"
                            : "<path class=\"differs\" stroke-width=\"1.5\" d=\"M%.1f %.1fm-4 -4l8 8m0 -8l-8 8\">",
               x, y);
-  text_printf(svg, "<title>%" PRId64 " cycles, %" PRId64 " host elements: ", result->cost.cycles,
-              result->cost.host_elements);
+  text_printf(svg,
+              "<title>%" PRId64 " cycles, %" PRId64 " host elements, about %.1f mm2 of logic: ", result->cost.cycles,
+              result->cost.host_elements, area_logic_mm2(&config->hardware));
   config_describe(&config->hardware, svg);
   text_printf(svg, " latency=%d</title></%s>\n", config->latency, result->rank ? "circle" : "path");
 }
