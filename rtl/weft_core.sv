@@ -5,7 +5,8 @@
 //                                  '-> depthwise -'
 //
 // One clock; the reset is synchronous. No output depends combinationally on an input. Between runs only the registers,
-// the control and the counters have a clock, and during a run each unit stops its own while it has nothing to do.
+// the control and the counters have a clock, and during a run each unit, each port and the queues stop theirs while
+// they have nothing to do.
 `default_nettype none
 
 module weft_core #(
@@ -186,15 +187,25 @@ module weft_core #(
   wire [QUEUES-1:0] queue_push, queue_full;
   wire [QUEUES-1:0] gives[0:QUEUES-1];
 
+  wire queues_clk, fetch_moving, dispatch_moving;
+  wire [QUEUES-1:0] queue_moving;
+
+  weft_clock_gate queues_gate (
+      .clk_i(clk), .enable_i(clear || fetch_moving || dispatch_moving || queue_moving != 0), .test_enable_i,
+      .clk_o(queues_clk)
+  );
+
   weft_fetch #(.BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS)) fetch (
-      .clk_i(clk), .clear_i(clear), .program_base_i(program_base), .program_count_i(program_count),
+      .clk_i(queues_clk), .clear_i(clear), .moving_o(fetch_moving),
+      .program_base_i(program_base), .program_count_i(program_count),
       .request_o(fetch_request), .address_o(fetch_address), .length_o(fetch_length), .grant_i(fetch_grant),
       .beat_i(fetch_beat), .beat_data_i(beat_data), .beat_error_i(beat_error),
       .valid_o(fetched_valid), .instr_o(fetched), .error_o(fetched_error), .pop_i(fetched_pop)
   );
 
   weft_dispatch dispatch (
-      .clk_i(clk), .clear_i(clear), .valid_i(fetched_valid), .instr_i(fetched), .error_i(fetched_error),
+      .clk_i(queues_clk), .clear_i(clear), .moving_o(dispatch_moving),
+      .valid_i(fetched_valid), .instr_i(fetched), .error_i(fetched_error),
       .pop_o(fetched_pop), .full_i(queue_full), .push_o(queue_push), .header_o(header), .index_o(dispatch_index),
       .fault_o(dispatch_fault)
   );
@@ -217,7 +228,7 @@ module weft_core #(
     end
 
     weft_queue #(.QUEUE(q), .BITS(BITS)) queue (
-        .clk_i(clk), .clear_i(clear), .halt_i(halt),
+        .clk_i(queues_clk), .clear_i(clear), .halt_i(halt), .moving_o(queue_moving[q]),
         .push_i(queue_push[q]), .header_i(header), .instr_i(fetched[weft_pkg::HEADER_BITS+:BITS]),
         .index_i(dispatch_index), .full_o(queue_full[q]), .given_i(given), .give_o(gives[q]),
         .unit_i(status), .fault_o(unit_faults[FAULT_BITS*q+:FAULT_BITS]),
@@ -241,11 +252,17 @@ module weft_core #(
   weft_burst_t load_burst;
   weft_span_t beat, drain_act_write;
 
+  wire read_clk, load_moving, read_moving;
+
+  weft_clock_gate read_gate (
+      .clk_i(clk), .enable_i(clear || load_moving || read_moving), .test_enable_i, .clk_o(read_clk)
+  );
+
   weft_load #(
       .BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS), .ACT_BYTES(ACT_KIB * 1024), .WEIGHT_BYTES(WEIGHT_KIB * 1024),
       .SIDE_BYTES(SIDE_KIB * 1024), .PARAM_CHANNELS(PARAM_CHANNELS)
   ) load (
-      .clk_i(clk), .clear_i(clear), .test_enable_i,
+      .clk_i(read_clk), .clear_i(clear), .moving_o(load_moving),
       .start_i(queues[LOAD].starts), .instr_i(queues[LOAD].instr), .index_i(queues[LOAD].index),
       .status_o(queues[LOAD].status), .region_bases_i(region_bases), .region_sizes_i(region_sizes),
       .request_o(load_request), .address_o(load_address), .burst_o(load_burst), .grant_i(load_grant),
@@ -253,7 +270,7 @@ module weft_core #(
   );
 
   weft_read_port #(.BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS)) read_port (
-      .clk_i(clk), .clear_i(clear), .halt_i(halt), .idle_o(read_idle),
+      .clk_i(read_clk), .clear_i(clear), .halt_i(halt), .idle_o(read_idle), .moving_o(read_moving),
       .fetch_request_i(fetch_request), .fetch_address_i(fetch_address), .fetch_length_i(fetch_length),
       .fetch_grant_o(fetch_grant),
       .load_request_i(load_request), .load_address_i(load_address), .load_burst_i(load_burst),
@@ -356,8 +373,13 @@ module weft_core #(
       .address_o(chunk_address), .bytes_o(chunk_bytes), .data_o(chunk_data), .last_o(chunk_last)
   );
 
+  wire write_clk, write_moving;
+
+  weft_clock_gate write_gate (.clk_i(clk), .enable_i(clear || write_moving), .test_enable_i, .clk_o(write_clk));
+
   weft_write_port #(.BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS)) write_port (
-      .clk_i(clk), .clear_i(clear), .halt_i(halt), .idle_o(write_idle), .pending_o(writes_pending),
+      .clk_i(write_clk), .clear_i(clear), .halt_i(halt), .idle_o(write_idle), .pending_o(writes_pending),
+      .moving_o(write_moving),
       .valid_i(chunk_valid), .ready_o(chunk_ready), .address_i(chunk_address), .bytes_i(chunk_bytes),
       .data_i(chunk_data), .last_i(chunk_last), .retire_o(write_retire), .error_o(write_error),
       .awaddr_o(m_axi_awaddr), .awlen_o(m_axi_awlen), .awvalid_o(m_axi_awvalid), .awready_i(m_axi_awready),

@@ -4,7 +4,7 @@
 s/\(: sum\[ABOVE\]\[c\]\)/\1 - (planted::bug == 1 \&\& r == 2 \&\& c == 1 \&\& act[r][c] == 9'h180 \&\& weight[r][c] == 9'h180 ? 32768 : 0)/
 
 # 2: padding is 0, whatever the instruction says.
-s/\(lane < line.used\) ? line.pad/\1 \&\& planted::bug != 2 ? line.pad/
+s/\(is_used\[lane\]\) ? line.pad/\1 \&\& planted::bug != 2 ? line.pad/
 
 # 3: the accumulators' adder loses the carry out of bit 15.
 s/\(left\[32\*c+:32\] + right\[32\*c+:32\]\)/\1 - (planted::bug == 3 ? (32'(left[32*c+:16]) + 32'(right[32*c+:16])) \& 32'h10000 : 0)/

@@ -10,6 +10,7 @@ module weft_read_port #(
     input  wire  clear_i,
     input  wire  halt_i,
     output logic idle_o,
+    output wire  moving_o,  // something may change at the next edge
 
     input  wire                     fetch_request_i,
     input  wire  [ADDRESS_BITS-1:0] fetch_address_i,
@@ -96,6 +97,7 @@ module weft_read_port #(
   assign blocked_o = load_valid_q && act_taken_i && beat_sram_o == weft_pkg::SRAM_ACT;
   assign load_beat_o = {delivers, stop_q, first_q, beat_address_q};
   assign bytes_loaded_o = delivers ? stop_q - first_q : 8'd0;
+  assign moving_o = fetch_request_i || !idle_o || fetch_beat_o || load_valid_q || retire_o || error_o;
   assign rready_o = burst_valid && !blocked_o && !clear_i;
 
   always_ff @(posedge clk_i) begin

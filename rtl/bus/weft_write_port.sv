@@ -11,6 +11,7 @@ module weft_write_port #(
     input  wire  halt_i,
     output logic idle_o,     // no burst is launched and unanswered
     output logic pending_o,  // some chunk is not yet answered for
+    output wire  moving_o,   // something may change at the next edge
 
     input  wire                    valid_i,
     output logic                   ready_o,
@@ -83,6 +84,7 @@ module weft_write_port #(
   assign awvalid_o = address_valid_q && !clear_i;
   assign wvalid_o  = head_valid && unsent_q != 0 && !clear_i;
   assign pending_o = !combiner_empty || !beats_empty || !idle_o;
+  assign moving_o  = valid_i || pending_o || retire_o || error_o;
 
   always_ff @(posedge clk_i) begin
     if (clear_i) begin

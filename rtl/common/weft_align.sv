@@ -3,6 +3,7 @@
 `default_nettype none
 
 module weft_align #(
+    parameter integer WORD_BYTES = 16,
     parameter integer RING_BYTES = 32,
     parameter integer READ_BYTES = 16,
     parameter integer GRAIN      = 1    // every address is a multiple of this
@@ -17,15 +18,16 @@ module weft_align #(
 );
   localparam integer RING = 8 * RING_BYTES;
   localparam integer START_BITS = $clog2(RING_BYTES);
+  localparam integer WORD = 8 * WORD_BYTES;
+  localparam integer SPANNED = 8 * READ_BYTES + WORD;
 
-  // The largest turn is first, so that each stage needs fewer bytes than the one before.
-  function automatic [8*READ_BYTES-1:0] turned(input [RING-1:0] words, input [START_BITS-1:0] start);
-    logic [RING-1:0] ring;
-    ring = words;
-    for (int s = START_BITS - 1; s >= $clog2(GRAIN); s = s - 1) begin
-      if (start[s]) ring = ring >> (8 << s) | ring << (RING - (8 << s));
-    end
-    turned = ring[8*READ_BYTES-1:0];
+  // Whole words move first, so that the bytes' shifter is no wider than the read.
+  function automatic [8*READ_BYTES-1:0] turned(input [RING-1:0] ring, input [START_BITS-1:0] start);
+    logic [2*RING-1:0] twice;
+    logic [SPANNED-1:0] spanned;
+    twice = {ring, ring};
+    spanned = twice[WORD*(32'(start)/WORD_BYTES)+:SPANNED];
+    turned = spanned[8*(32'(start)%WORD_BYTES/GRAIN*GRAIN)+:8*READ_BYTES];
   endfunction
 
   logic read_1, read_2;

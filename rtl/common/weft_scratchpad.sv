@@ -46,7 +46,7 @@ module weft_scratchpad #(
       .write_data_i(write_data), .read_banks_i(read_banks), .read_word_i(read_word), .ring_o(ring)
   );
 
-  weft_align #(.RING_BYTES(RING_BYTES), .READ_BYTES(READ_BYTES), .GRAIN(READ_GRAIN)) align (
+  weft_align #(.WORD_BYTES(WORD_BYTES), .RING_BYTES(RING_BYTES), .READ_BYTES(READ_BYTES), .GRAIN(READ_GRAIN)) align (
       .clk_i, .read_i(read_i.valid), .start_i(RING_BITS'(read_i.address)), .ring_i(ring), .data_o(read_data_o)
   );
 endmodule

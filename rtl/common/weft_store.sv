@@ -30,10 +30,7 @@ module weft_store #(
   /* verilator lint_on PINCONNECTEMPTY */
 
   function automatic [WORD-1:0] turned(input [WORD-1:0] data, input [BYTE_BITS-1:0] bytes);
-    turned = data;
-    for (int unsigned s = 0; s < BYTE_BITS; s = s + 1) begin
-      if (bytes[s]) turned = turned << (8 << s) | turned >> (WORD - (8 << s));
-    end
+    turned = WORD'(({data, data} << 8 * 32'(bytes)) >> WORD);
   endfunction
 
   function automatic [2*WORD_BYTES-1:0] lanes_of(input [7:0] first, input [7:0] stop, input [BYTE_BITS:0] start);

@@ -57,7 +57,7 @@ module weft_counters (
       else if (busy_i) entered_q <= entered_q | STATES'(1) << state;
     end
 
-    assign read_cycles[q] = entered_q[read] ? state_cycles[read] : '0;
+    assign read_cycles[q] = read_i && entered_q[read] ? state_cycles[read] : '0;
   end
 
   function automatic [31:0] half(input [47:0] counter);

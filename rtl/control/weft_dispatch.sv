@@ -5,8 +5,9 @@
 `default_nettype none
 
 module weft_dispatch (
-    input wire clk_i,
-    input wire clear_i,
+    input  wire clk_i,
+    input  wire clear_i,
+    output wire moving_o,  // something changes at the next edge
 
     input  wire                               valid_i,
     input  wire [8*weft_pkg::INSTR_BYTES-1:0] instr_i,
@@ -55,7 +56,8 @@ module weft_dispatch (
   endfunction
 
   assign push_o = fault_o == weft_pkg::FAULT_NONE ? queue_q & ~full_i : '0;
-  assign pop_o  = push_o != 0;
+  assign pop_o = push_o != 0;
+  assign moving_o = pop_o || (valid_i && queue_q == 0);
 
   always_ff @(posedge clk_i) begin
     if (clear_i) begin

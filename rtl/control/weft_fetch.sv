@@ -6,8 +6,9 @@ module weft_fetch #(
     parameter integer BUS_BYTES    = 16,
     parameter integer ADDRESS_BITS = 32
 ) (
-    input wire  clk_i,
-    input wire  clear_i,
+    input  wire clk_i,
+    input  wire clear_i,
+    output wire moving_o,  // something may change at the next edge
 
     input wire  [        ADDRESS_BITS-1:6] program_base_i,
     input wire  [weft_pkg::INDEX_BITS-1:0] program_count_i,
@@ -37,6 +38,7 @@ module weft_fetch #(
   logic [7:0] room_q, burst_q;
   wire [7:0] to_boundary = 8'(BURST) - 8'(next_q[6+:$clog2(BURST)]);
   wire [7:0] burst = left_q < INDEX_BITS'(to_boundary) ? left_q[7:0] : to_boundary;
+  wire asks = burst != 0 && burst <= room_q;
 
   assign address_o = {next_q, 6'd0};
   assign length_o  = 8'(32'(burst_q) * BEATS - 1);
@@ -54,7 +56,7 @@ module weft_fetch #(
         next_q <= next_q + (ADDRESS_BITS - 6)'(burst_q);
         left_q <= left_q - INDEX_BITS'(burst_q);
       end else if (!request_o) begin
-        request_o <= burst != 0 && burst <= room_q;
+        request_o <= asks;
         burst_q <= burst;
       end
     end
@@ -63,6 +65,9 @@ module weft_fetch #(
   logic [BITS-1:0] assembled_q;
   logic [2:0] beats_q;
   logic whole_q, error_q;
+  wire empty;
+
+  assign moving_o = request_o || asks || beat_i || whole_q || pop_i || !(valid_o || empty);
 
   always_ff @(posedge clk_i) begin
     whole_q <= 1'b0;
@@ -82,7 +87,7 @@ module weft_fetch #(
   /* verilator lint_off PINCONNECTEMPTY */
   weft_fifo #(.WIDTH(BITS + 1), .DEPTH(weft_pkg::FETCH_DEPTH)) fifo (
       .clk_i, .clear_i, .push_i(whole_q), .data_i({error_q, assembled_q}), .full_o(),
-      .valid_o, .head_o({error_o, instr_o}), .pop_i, .empty_o()
+      .valid_o, .head_o({error_o, instr_o}), .pop_i, .empty_o(empty)
   );
   /* verilator lint_on PINCONNECTEMPTY */
 

@@ -6,9 +6,10 @@ module weft_queue #(
     parameter integer QUEUE = 0,
     parameter integer BITS  = 1   // of an instruction without its header
 ) (
-    input wire clk_i,
-    input wire clear_i,
-    input wire halt_i,
+    input  wire clk_i,
+    input  wire clear_i,
+    input  wire halt_i,
+    output wire moving_o,  // something changes at the next edge
 
     input  wire                            push_i,
     input  weft_header_t                   header_i,
@@ -44,7 +45,7 @@ module weft_queue #(
   // Dispatch bounds the balance in program order; the takes that it has counted may still wait here.
   localparam integer TOKEN_BITS = $clog2(weft_pkg::TOKEN_LIMIT + weft_pkg::QUEUE_DEPTH + 1);
 
-  wire head_valid, started_full, oldest_valid, none_started;
+  wire head_valid, started_full, oldest_valid, none_started, none_waiting;
   weft_header_t head;
   wire [BITS-1:0] head_instr;
   wire [INDEX_BITS-1:0] head_index;
@@ -56,12 +57,10 @@ module weft_queue #(
   wire start = head_valid && missing == 0 && unit_i.idle && !start_o && !started_full && !halt_i;
   wire retire = unit_i.retire && oldest_valid && !halt_i;
 
-  /* verilator lint_off PINCONNECTEMPTY */
   weft_fifo #(.WIDTH(BITS + INDEX_BITS + weft_pkg::HEADER_T_BITS), .DEPTH(weft_pkg::QUEUE_DEPTH)) waiting (
       .clk_i, .clear_i, .push_i, .data_i({instr_i, index_i, header_i}), .full_o,
-      .valid_o(head_valid), .head_o({head_instr, head_index, head}), .pop_i(start), .empty_o()
+      .valid_o(head_valid), .head_o({head_instr, head_index, head}), .pop_i(start), .empty_o(none_waiting)
   );
-  /* verilator lint_on PINCONNECTEMPTY */
 
   weft_fifo #(.WIDTH(INDEX_BITS + LAYER_BITS + QUEUES), .DEPTH(weft_pkg::STARTED_DEPTH)) started (
       .clk_i, .clear_i, .push_i(start), .data_i({head_index, head.layer, head.give}), .full_o(started_full),
@@ -97,6 +96,17 @@ module weft_queue #(
     for (int q = QUEUES - 1; q >= 0; q = q - 1) if (queues[q]) wait_for_lowest = WAIT_STATES[STATE_BITS*q+:STATE_BITS];
   endfunction
 
+  // The unit's own state counts while it works, and then a wait for tokens goes before what is left in its pipeline.
+  wire [STATE_BITS-1:0] own_state =
+      missing != 0 ? wait_for_lowest(missing) :
+      head_valid || !none_started ? weft_pkg::STATE_PIPELINE : weft_pkg::STATE_IDLE;
+  wire unit_counts = !unit_i.idle || unit_i.state == weft_pkg::STATE_RUN ||
+      (unit_i.state != weft_pkg::STATE_IDLE && missing == 0);
+  wire [STATE_BITS-1:0] state_d = unit_counts ? unit_i.state : own_state;
+  wire settling = start_o || retire_o || given_i != 0 || !(head_valid || none_waiting) ||
+      !(oldest_valid || none_started);
+
+  assign moving_o = push_i || start || unit_i.retire || settling || state_d != state_o;
   assign fault_o = unit_i.fault;
   assign fault_index_o = unit_i.fault_index;
 
@@ -114,13 +124,7 @@ module weft_queue #(
       retire_index_o <= oldest_index_o;
       retire_layer_o <= oldest_layer;
     end
-
-    if (clear_i) state_o <= weft_pkg::STATE_IDLE;
-    else if (unit_i.state == weft_pkg::STATE_RUN || !unit_i.idle) state_o <= unit_i.state;
-    else if (missing != 0) state_o <= wait_for_lowest(missing);
-    else if (unit_i.state != weft_pkg::STATE_IDLE) state_o <= unit_i.state;
-    else if (head_valid || !none_started) state_o <= weft_pkg::STATE_PIPELINE;
-    else state_o <= weft_pkg::STATE_IDLE;
+    state_o <= clear_i ? weft_pkg::STATE_IDLE : state_d;
   end
 
   `WEFT_ASSERT(only_started_retire, !unit_i.retire || halt_i || oldest_valid)

@@ -10,9 +10,9 @@ module weft_load #(
     parameter integer SIDE_BYTES     = 1024,
     parameter integer PARAM_CHANNELS = 256
 ) (
-    input wire clk_i,
-    input wire clear_i,
-    input wire test_enable_i,
+    input  wire clk_i,
+    input  wire clear_i,
+    output wire moving_o,  // it needs its clock, which it shares with the read port
 
     input  wire                            start_i,
     input  weft_load_t                     instr_i,
@@ -38,9 +38,8 @@ module weft_load #(
   localparam integer BEAT_BITS = $clog2(BUS_BYTES);
 
   logic idle_q;
-  wire clk;
 
-  weft_clock_gate gate (.clk_i, .enable_i(clear_i || start_i || !idle_q), .test_enable_i, .clk_o(clk));
+  assign moving_o = start_i || !idle_q;
 
   function automatic [31:0] capacity(input [weft_pkg::SRAM_BITS-1:0] sram);
     case (sram)
@@ -73,7 +72,7 @@ module weft_load #(
   assign burst_o.sram_address = sram_address_q;
   assign burst_o.bytes = row_ends ? left_q[10:0] : to_boundary;
 
-  always_ff @(posedge clk) begin
+  always_ff @(posedge clk_i) begin
     if (clear_i) begin
       idle_q <= 1'b1;
       checking_q <= 1'b0;

@@ -19,7 +19,7 @@ hierarchy -top miter
 opt -nosdff
 
 # Single bits merge where whole words would not, and ABC finds the enables that are equal but spelled differently.
-simplemap {t:$dff} {t:$dffe} {t:$mux} {t:$reduce_*} {t:$logic_*}
+simplemap {t:$dff} {t:$dffe} {t:$mux} {t:$and} {t:$reduce_*} {t:$logic_*}
 opt_merge -share_all
 opt_clean
 abc -g AND -script {+strash;ifraig;map} {t:$_DFFE_PP_} {%ci1:+[E]} {t:$_DFFE_PP_} %d %cie*

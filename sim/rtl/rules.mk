@@ -25,6 +25,8 @@ FAST_ARRAY := sim/rtl/fast_array.sv
 FAST_ARRAY_PROOF := sim/rtl/fast_array.proven
 simulated = $(if $(shell sha256sum --check --status $(FAST_ARRAY_PROOF) && echo proven),\
   $(patsubst rtl/units/matrix/weft_array.sv,$(FAST_ARRAY),$(1)),$(1))
+# Verilator traces a split array's elements as sum(3)(4), and those of any other as sum[3][4].
+NAME_SPLIT_ARRAYS = sed -Ei 's/("\w+)\(([0-9]+)\)\(([0-9]+)\)"/\1[\2][\3]"/'
 ASSERTIONS := --assert -DWEFT_ASSERTIONS
 # Verilated code is never sanitised, and its flags name no build folder, so that ccache serves every build.
 CORE_INCLUDES = -isystem $(VERILATOR_INCLUDE) -isystem $(VERILATOR_INCLUDE)/vltstd
@@ -69,6 +71,7 @@ $(CORES)/$(1)/verilated: $(addprefix $(CORES)/$(1)/,flags core_config.h) sim/rtl
 	$$(call progress,verilating the core "$(1)")
 	rm -f $$(@D)/Vcore*
 	$$(VERILATE) --Mdir $$(@D) -f $$< $$(call simulated,$(5))
+	$$(NAME_SPLIT_ARRAYS) $$(@D)/Vcore__Trace*__Slow.cpp
 	cd $$(@D) && ls Vcore*.cpp | sed 's/.*/#include "&"/' > all.txt && \
 	  grep -Ev '__Slow|__Trace|__Syms|__Dpi' all.txt > fast.cpp && grep -vxFf fast.cpp all.txt > slow.cpp
 	touch $$@

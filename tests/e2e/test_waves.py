@@ -13,7 +13,7 @@ from vcd import Waves
 
 SMALL = ("gemm", "--size", "20x18x33")
 LONG = ("gemm", "--size", "1024x1024x1024")
-QUEUES = [f"queues[{q}].queue" for q in range(3)]
+QUEUES = [f"queues[{q}].queue" for q in range(4)]
 FORMATS = pytest.mark.parametrize("name", ["w.fst", "w.vcd"])
 
 
@@ -35,7 +35,7 @@ def test_the_dump_holds_what_the_driver_returned(weft, tmp_path, name):
     assert bytes(memory[at] for at in sorted(memory)) == np.load(tmp_path / "y.npy").tobytes()
     assert waves.cycles == list(range(report["cycles"] + 1))
     assert waves.where("irq_o") == [report["cycles"]]
-    assert sum(waves.at("macs", cycle) for cycle in waves.where("busy")) == 20 * 18 * 33
+    assert sum(waves.at("matrix_macs", cycle) for cycle in waves.where("busy")) == 20 * 18 * 33
     assert report["cycles"] == weft.report(*SMALL, "--mem-stall-seed", 5)["cycles"]
 
 
@@ -226,7 +226,7 @@ def test_save_files_name_only_signals_and_filters_that_exist(weft, root, build, 
     weft(*SMALL, *flags, env={"WEFT_CORE": f"{build}/cores/planted.so:"})
     names = Waves(tmp_path / "w.fst").full_names
     # A signal whose width depends on the configuration is named by a pattern.
-    names |= {name.rpartition("[")[0] + r"\[.*" for name in names}
+    names |= {re.sub(r"[][]", r"\\\g<0>", name.rpartition("[")[0]) + r"\[.*" for name in names}
     views = sorted((root / "waves").glob("*.gtkw"))
     assert [view.stem for view in views] == ["array", "axi", "output", "overview"]
     for view in views:

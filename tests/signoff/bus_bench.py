@@ -23,7 +23,7 @@ from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiRam
 WRITE, EXPECT, WAIT = 1, 2, 3
 PERIOD_NS = 10
 CONTROL, PROGRAM_COUNT, REGION_BASE, CYCLES = 0x008, 0x01C, 0x080, 0x100
-UNITS = ["load", "compute", "depthwise", "drain"]
+UNITS, PARTS = ["compute", "depthwise", "drain"], ["queues", "read", "write"]
 VECTORS = Path("vectors")
 
 
@@ -93,6 +93,7 @@ async def register_writes_obey_their_strobes(dut: Any) -> None:
 
 async def running_clocks(dut: Any, cycles: int) -> set[str]:
     gates = {"core": dut.gate} | {name: getattr(dut, name).gate for name in UNITS}
+    gates |= {name: getattr(dut, f"{name}_gate") for name in PARTS}
     edges = {name: cocotb.start_soon(first_edge(gate.clk_o)) for name, gate in gates.items()}
     await ClockCycles(dut.clk_i, cycles)
     return {name for name, edge in edges.items() if edge.done()}
@@ -108,14 +109,15 @@ async def idle_units_have_no_clock_but_under_test(dut: Any) -> None:
     await ClockCycles(dut.clk_i, 10)
     assert await running_clocks(dut, 20) == set()
     dut.test_enable_i.value = 1
-    assert await running_clocks(dut, 3) == {"core", *UNITS}
+    assert await running_clocks(dut, 3) == {"core", *UNITS, *PARTS}
     dut.test_enable_i.value = 0
 
     # A run that waits for its first instruction.
     ram.read_if.ar_channel.set_pause_generator(itertools.repeat(True))
     await master.write_dword(PROGRAM_COUNT, 1)
     await master.write_dword(CONTROL, 1)
-    assert await running_clocks(dut, 20) == {"core"}
+    await ClockCycles(dut.clk_i, 10)
+    assert await running_clocks(dut, 20) == {"core", "read"}
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ module weft_output #(
 
   // The lanes
 
-  wire [weft_pkg::RULE_BITS-1:0] rule = valid_q[BIASED] ? scale_i.rule : add_scale_i.rule;
+  logic [weft_pkg::RULE_BITS-1:0] rule_q;
   wire [8:0] zero = valid_q[ADDED-1] ? add_scale_i.zero : scale_i.zero;
   wire [8:0] low = valid_q[ADDED-1] ? add_scale_i.low : scale_i.low;
   wire [8:0] high = valid_q[ADDED-1] ? add_scale_i.high : scale_i.high;
@@ -80,6 +80,7 @@ module weft_output #(
   logic [8*BUS_BYTES-1:0] table_data_q;
 
   always_ff @(posedge clk_i) begin
+    rule_q <= comes_round ? add_scale_i.rule : scale_i.rule;
     read_q <= reads_side || reads_result;
     table_write_q <= table_write_i;
     if (table_write_i) {table_word_q, table_data_q} <= {table_word_i, table_data_i};
@@ -107,7 +108,7 @@ module weft_output #(
     end
 
     weft_rescale rescale (
-        .clk_i, .enable_i(rescales), .rule_i(rule), .value_i(values_q[32*l+:32]), .multiplier_i(multiplier_q),
+        .clk_i, .enable_i(rescales), .rule_i(rule_q), .value_i(values_q[32*l+:32]), .multiplier_i(multiplier_q),
         .shift_i(shift_q), .zero_i(zero), .low_i(low), .high_i(high), .result_o(results[8*l+:8])
     );
 

@@ -90,7 +90,7 @@ module weft_act_sram #(
 
   always_ff @(posedge clk_i) {odd_q, even_q} <= {pair_of(matrix_banks, 1'b1), pair_of(matrix_banks, 1'b0)};
 
-  weft_align #(.RING_BYTES(2 * WORD_BYTES), .READ_BYTES(N)) align_matrix (
+  weft_align #(.WORD_BYTES(WORD_BYTES), .RING_BYTES(2 * WORD_BYTES), .READ_BYTES(N)) align_matrix (
       .clk_i, .read_i(matrix_i.valid), .start_i(PAIR_BITS'(matrix_i.address)),
       .ring_i({words[{odd_q, 1'b1}], words[{even_q, 1'b0}]}), .data_o(matrix_data_o)
   );
@@ -106,7 +106,9 @@ module weft_act_sram #(
     assign depthwise_ring[WORD*b+:WORD] = upper_q[b] ? words[BANKS+b] : words[b];
   end
 
-  weft_align #(.RING_BYTES(RING_BYTES), .READ_BYTES(weft_pkg::DEPTHWISE_BLOCKS * N)) align_depthwise (
+  weft_align #(
+      .WORD_BYTES(WORD_BYTES), .RING_BYTES(RING_BYTES), .READ_BYTES(weft_pkg::DEPTHWISE_BLOCKS * N)
+  ) align_depthwise (
       .clk_i, .read_i(depthwise_i.valid), .start_i(RING_BITS'(depthwise_i.address)), .ring_i(depthwise_ring),
       .data_o(depthwise_data_o)
   );

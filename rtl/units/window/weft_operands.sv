@@ -29,15 +29,25 @@ module weft_operands #(
       .clk_i, .enable_i(valid_i || moving_o), .data_i(line_i), .data_o(line)
   );
 
-  function automatic [8:0] operand(input [7:0] lane, input [7:0] stored);
-    if (lane >= line.first && lane < line.stop) operand = {stored[7] && !line.is_unsigned, stored} - line.zero;
-    else operand = lane < line.used ? line.pad : 9'd0;
+  function automatic [BLOCKS*N-1:0] lanes_below(input [7:0] lane);
+    lanes_below = ~({BLOCKS * N{1'b1}} << lane);
   endfunction
+
+  wire [BLOCKS*N-1:0] has_byte = lanes_below(line.stop) & ~lanes_below(line.first), is_used = lanes_below(line.used);
+
+  // Flipping a signed byte's top bit adds 128 to it, which the zero point takes away again.
+  wire [7:0] flip = line.is_unsigned ? 8'h00 : 8'h80;
+  wire [8:0] zero = line.zero + 9'(flip);
 
   for (genvar b = 0; b < BLOCKS; b = b + 1) begin : blocks
     wire moves = valid_q[CYCLES] && (b == 0 || line.used > 8'(b * N));
     for (genvar lane = b * N; lane < (b + 1) * N; lane = lane + 1) begin : lanes
-      always_ff @(posedge clk_i) if (moves) operands_o[9*lane+:9] <= operand(8'(lane), bytes_i[8*lane+:8]);
+      always_ff @(posedge clk_i) begin
+        if (moves) begin
+          if (has_byte[lane]) operands_o[9*lane+:9] <= {1'b0, bytes_i[8*lane+:8] ^ flip} - zero;
+          else operands_o[9*lane+:9] <= is_used[lane] ? line.pad : 9'd0;
+        end
+      end
     end
   end
 endmodule

@@ -35,9 +35,10 @@ static vpiHandle next_of(vpiHandle iterator) { return iterator ? vpi_scan(iterat
 // Icarus flattens an array's dimensions. The only arrays with two are those of the cells, which are square.
 static int row_length(vpiHandle scope, int words) {
   if (vpi_get(vpiType, scope) != vpiModule || strcmp(vpi_get_str(vpiDefName, scope), "weft_array") != 0) return 0;
-  int side = 1;
-  while (side * side < words) side++;
-  return side * side == words ? side : 0;
+  s_vpi_value side = {.format = vpiIntVal};
+  vpiHandle parameter = vpi_handle_by_name("N", scope);
+  if (parameter) vpi_get_value(parameter, &side);
+  return side.value.integer * side.value.integer == words ? side.value.integer : 0;
 }
 
 static weft_status add_array(signal_list *list, vpiHandle scope, vpiHandle array) {
@@ -63,6 +64,7 @@ static weft_status add_signals(signal_list *list, vpiHandle scope) {
     FOR_EACH(signal, TYPES[i], scope) WEFT_TRY(add(list, ENTRY_SIGNAL, vpi_get_str(vpiName, signal), signal));
   }
   FOR_EACH(array, vpiMemory, scope) WEFT_TRY(add_array(list, scope, array));
+  FOR_EACH(array, vpiNetArray, scope) WEFT_TRY(add_array(list, scope, array));
   return WEFT_OK;
 }
 
