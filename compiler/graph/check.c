@@ -85,10 +85,26 @@ static weft_status check_flow(const graph *g, bool *defined) {
   return WEFT_OK;
 }
 
+static weft_status check_state(const graph *g) {
+  int count = g->state_count;
+  OP_SUPPORTS(count <= GRAPH_MAX_STATES, "the graph is past the limit of %d state tensors", GRAPH_MAX_STATES);
+  OP_REQUIRE(count >= 0 && count <= g->input_count && count <= g->output_count / 2, "the state has too few ports");
+  for (int i = 0; i < count; i++) {
+    const int *outputs = g->outputs + graph_outputs(g).count, *inputs = g->inputs + graph_inputs(g).count;
+    const graph_tensor *state = &g->tensors[inputs[i]], *first = &g->tensors[outputs[count + i]];
+    OP_REQUIRE(weft_type_equal(&state->type, &g->tensors[outputs[i]].type) &&
+                   weft_type_equal(&state->type, &first->type) && first->data,
+               "the state '%s' needs a next value and a constant first one, both of its type", state->name);
+    for (int k = 0; k < g->output_count; k++)
+      OP_REQUIRE(g->outputs[k] != inputs[i], "the state '%s' is an output, which needs a copy", state->name);
+  }
+  return WEFT_OK;
+}
+
 weft_status graph_check(const graph *g) {
   bool *defined = calloc(g->tensor_count + 1, sizeof *defined);
   if (!defined) return WEFT_OUT_OF_MEMORY();
   weft_status status = check_flow(g, defined);
   free(defined);
-  return status;
+  return status == WEFT_OK ? check_state(g) : status;
 }

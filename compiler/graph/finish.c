@@ -124,6 +124,7 @@ static weft_status keep_needed(const builder *b) {
   for (int i = 0; i < c.draft.output_count; i++) WEFT_TRY(copy_output(&c, builder_resolve(b, c.draft.outputs[i])));
   point_layers(&c);
   g->input_aliases = c.draft.input_aliases, g->output_aliases = c.draft.output_aliases;
+  g->state_count = c.draft.state_count;
   return graph_check(g);
 }
 

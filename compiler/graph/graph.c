@@ -145,6 +145,7 @@ static weft_status copy_contents(const graph *source, graph *g) {
     WEFT_TRY(graph_add_output(g, source->outputs[i]));
     WEFT_TRY(graph_set_alias(g, graph_outputs(g), i, source->output_aliases[i]));
   }
+  g->state_count = source->state_count;
   return WEFT_OK;
 }
 

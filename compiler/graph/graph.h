@@ -8,7 +8,7 @@
 #include "driver/base/kernels/shapes.h"
 
 // The most tensors, nodes, layers, inputs or outputs that a graph may have.
-enum { GRAPH_MAX_ITEMS = 1 << 20 };
+enum { GRAPH_MAX_ITEMS = 1 << 20, GRAPH_MAX_STATES = 1024 };
 
 typedef struct {
   const char *name;
@@ -33,9 +33,12 @@ typedef struct {
   graph_layer *layers;
   int *inputs, *outputs;
   const char **input_aliases, **output_aliases;  // for each, NULL or a second name, such as a TFLite signature's
+  // The last inputs, this many, last from run to run. The outputs end with their next values and then their first ones,
+  // which are constants. Only the runtime treats these ports differently from the others.
+  int state_count;
 } graph;
 
-// A graph's inputs, or its outputs.
+// The inputs that a caller gives, or the outputs that it gets: those that are not state.
 typedef struct {
   int count;
   const int *tensors;
@@ -43,11 +46,11 @@ typedef struct {
 } graph_ports;
 
 static inline graph_ports graph_inputs(const graph *g) {
-  return (graph_ports){g->input_count, g->inputs, g->input_aliases};
+  return (graph_ports){g->input_count - g->state_count, g->inputs, g->input_aliases};
 }
 
 static inline graph_ports graph_outputs(const graph *g) {
-  return (graph_ports){g->output_count, g->outputs, g->output_aliases};
+  return (graph_ports){g->output_count - 2 * g->state_count, g->outputs, g->output_aliases};
 }
 
 // The port whose tensor has this name, or else the one with this alias, or else GRAPH_NONE.

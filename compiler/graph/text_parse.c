@@ -243,6 +243,7 @@ static weft_status parse_graph(parser *p) {
   WEFT_TRY(parse_ports(p, "inputs", graph_add_input, graph_inputs));
   WEFT_TRY(parse_each(p, "node", parse_node));
   WEFT_TRY(parse_ports(p, "outputs", graph_add_output, graph_outputs));
+  if (scan_accept(&p->s, "state")) WEFT_TRY(scan_int32(&p->s, &p->g->state_count));
   WEFT_TRY(scan_expect(&p->s, "end"));
   WEFT_TRY(graph_check(p->g));
   return scan_finish_line(&p->s);

@@ -177,9 +177,10 @@ void graph_print(const graph *g, bool with_constants, FILE *out) {
   fprintf(out, "graph %d\n", GRAPH_TEXT_VERSION);
   for (int i = 0; i < g->tensor_count; i++) print_tensor(&p, i);
   for (int i = 0; i < g->layer_count; i++) print_layer(&p, i);
-  print_ports(&p, "inputs", graph_inputs(g));
+  print_ports(&p, "inputs", (graph_ports){g->input_count, g->inputs, g->input_aliases});
   for (int i = 0; i < g->node_count; i++) print_node(&p, &g->nodes[i]);
-  print_ports(&p, "outputs", graph_outputs(g));
+  print_ports(&p, "outputs", (graph_ports){g->output_count, g->outputs, g->output_aliases});
+  if (g->state_count) fprintf(out, "state %d\n", g->state_count);
   fputs("end\n", out);
   uselocale(previous);
   if (plain) freelocale(plain);

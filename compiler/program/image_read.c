@@ -91,6 +91,7 @@ static weft_status read_graph(reader *r) {
   IMAGE_FOR(image_node, node, im, im->nodes) WEFT_TRY(read_node(r, node));
   IMAGE_FOR(image_port, port, im, im->inputs) WEFT_TRY(read_port(r, port, false));
   IMAGE_FOR(image_port, port, im, im->outputs) WEFT_TRY(read_port(r, port, true));
+  r->g->state_count = (int)im->state_count;
   return WEFT_OK;
 }
 

@@ -238,12 +238,14 @@ static weft_status begin(writer *w) {
 }
 
 static weft_status draft(writer *w) {
+  const graph *g = w->p->graph;
   WEFT_TRY(begin(w));
   WEFT_TRY(add_tensors(w));
   WEFT_TRY(add_steps(w));
-  w->header.layers = add_layers(w, w->p->graph);
-  w->header.inputs = add_ports(w, graph_inputs(w->p->graph));
-  w->header.outputs = add_ports(w, graph_outputs(w->p->graph));
+  w->header.layers = add_layers(w, g);
+  w->header.inputs = add_ports(w, (graph_ports){g->input_count, g->inputs, g->input_aliases});
+  w->header.outputs = add_ports(w, (graph_ports){g->output_count, g->outputs, g->output_aliases});
+  w->header.state_count = (uint32_t)g->state_count;
   w->header.choices = add_choices(w, w->p);
   w->header.producer = add_name(w, "weft " WEFT_VERSION);
   add(w, (uint8_t[IMAGE_TRAILER_BYTES]){0}, IMAGE_TRAILER_BYTES, sizeof(uint32_t));

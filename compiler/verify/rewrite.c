@@ -254,6 +254,8 @@ static weft_status prepare(rewrite *r, pool *memory) {
 
 static weft_status compare_graphs(rewrite *r, pool *memory) {
   const graph *a = r->graphs[SOURCE], *b = r->graphs[REWRITTEN];
+  if (a->state_count != b->state_count)
+    return WEFT_FAIL(WEFT_MISMATCH, "it has %d state tensors, and the source has %d", b->state_count, a->state_count);
   WEFT_TRY(compare_ports(r, false));
   WEFT_TRY(compare_ports(r, true));
   WEFT_TRY(prepare(r, memory));

@@ -109,6 +109,17 @@ void weft_model_unload(weft_model *m) {
   free(m);
 }
 
+weft_status weft_model_reset(weft_model *m) {
+  REQUIRE(m);
+  return weft_rt_reset(&m->runtime);
+}
+
+void model_expose_state(weft_model *m) {
+  m->runtime.input_count = m->program->graph->input_count;
+  m->runtime.output_count = m->program->graph->output_count;
+  m->runtime.state_count = 0;
+}
+
 const void *model_value(const weft_model *m, int tensor) {
   const void *constant = m->program->graph->tensors[tensor].data;
   return constant ? constant : rt_data(&m->runtime, rt_tensor(&m->runtime, (uint32_t)tensor));
@@ -190,8 +201,8 @@ weft_status weft_model_run(weft_model *m, const weft_argument *inputs, int input
   if (!m) return WEFT_FAIL(WEFT_BAD_INPUT, "weft_model_run: the model is NULL");
   const graph *g = m->program->graph;
   WEFT_TRY(arguments_take_struct(&m->wait, sizeof m->wait, options, "weft_wait_options"));
-  WEFT_TRY(check_arguments(g, "input", g->inputs, g->input_count, inputs, input_count));
-  WEFT_TRY(check_arguments(g, "output", g->outputs, g->output_count, outputs, output_count));
+  WEFT_TRY(check_arguments(g, "input", g->inputs, m->runtime.input_count, inputs, input_count));
+  WEFT_TRY(check_arguments(g, "output", g->outputs, m->runtime.output_count, outputs, output_count));
   WEFT_TRY(take_arguments(m, inputs, outputs));
   ledger_begin_sample(&m->ledger);
   WEFT_TRY(weft_rt_run(&m->runtime));

@@ -29,6 +29,9 @@ struct weft_model {
 // As weft_model_load. With `keep`, no two tensors share memory, so that model_value has them all after a run.
 WEFT_CHECKED weft_status model_load(weft_device *device, const program *p, bool keep, weft_model **loaded);
 
+// From now on the state's ports are arguments like the others, so that a check can set and compare them.
+void model_expose_state(weft_model *model);
+
 // The data that the last sample left on the host for a tensor, or NULL. The model must keep its tensors.
 const void *model_value(const weft_model *model, int tensor);
 

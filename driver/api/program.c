@@ -106,14 +106,14 @@ weft_status weft_program_work(const weft_program *p, weft_work *given) {
 }
 
 const weft_config *weft_program_config(const weft_program *p) { return &p->config; }
-int weft_program_input_count(const weft_program *p) { return p->graph->input_count; }
-int weft_program_output_count(const weft_program *p) { return p->graph->output_count; }
+int weft_program_input_count(const weft_program *p) { return graph_inputs(p->graph).count; }
+int weft_program_output_count(const weft_program *p) { return graph_outputs(p->graph).count; }
 
-static weft_status describe(const graph *g, const char *kind, const int *tensors, int count, int index,
-                            weft_port *port) {
+static weft_status describe(const graph *g, const char *kind, graph_ports ports, int index, weft_port *port) {
   REQUIRE(port);
-  if (index < 0 || index >= count) return WEFT_FAIL(WEFT_BAD_INPUT, "no %s %d: the program has %d", kind, index, count);
-  const graph_tensor *tensor = &g->tensors[tensors[index]];
+  if (index < 0 || index >= ports.count)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "no %s %d: the program has %d", kind, index, ports.count);
+  const graph_tensor *tensor = &g->tensors[ports.tensors[index]];
   *port = (weft_port){.name = tensor->name, .type = tensor->type};
   if (tensor->quant.count == 1) {
     port->scale = tensor->quant.scales[0];
@@ -124,12 +124,12 @@ static weft_status describe(const graph *g, const char *kind, const int *tensors
 
 weft_status weft_program_input(const weft_program *p, int index, weft_port *port) {
   REQUIRE(p);
-  return describe(p->graph, "input", p->graph->inputs, p->graph->input_count, index, port);
+  return describe(p->graph, "input", graph_inputs(p->graph), index, port);
 }
 
 weft_status weft_program_output(const weft_program *p, int index, weft_port *port) {
   REQUIRE(p);
-  return describe(p->graph, "output", p->graph->outputs, p->graph->output_count, index, port);
+  return describe(p->graph, "output", graph_outputs(p->graph), index, port);
 }
 
 static const char *alias_of(graph_ports ports, int index) {

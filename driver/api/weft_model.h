@@ -32,6 +32,9 @@ WEFT_CHECKED weft_status weft_model_run(weft_model *model, const weft_argument *
                                         const weft_argument *outputs, int output_count,
                                         const weft_wait_options *options);
 
+// A model with state, such as a recurrent one, carries it from each successful run to the next. This starts it afresh.
+WEFT_CHECKED weft_status weft_model_reset(weft_model *model);
+
 // From now on each run appends a line for each convolution and matrix product to this file; NULL ends that. A model
 // starts with the file that $WEFT_OPERATOR_LOG names, if any.
 WEFT_CHECKED weft_status weft_model_log_operators(weft_model *model, const char *path);

@@ -193,7 +193,8 @@ static bool has_sections(const image *im) {
          has_items(im, im->constants, im->region_bytes[IMAGE_CONSTANT_REGION], 1, WEFT_ALIGNMENT) &&
          has_table(im, im->tensors, sizeof(image_tensor)) && has_table(im, im->nodes, sizeof(image_node)) &&
          has_table(im, im->steps, sizeof(image_step)) && has_table(im, im->layers, sizeof(image_layer)) &&
-         has_table(im, im->choices, sizeof(image_choice)) && are_ports(im, im->inputs) && are_ports(im, im->outputs);
+         has_table(im, im->choices, sizeof(image_choice)) && are_ports(im, im->inputs) && are_ports(im, im->outputs) &&
+         im->state_count <= im->inputs.count && im->state_count <= im->outputs.count / 2;
 }
 
 weft_status image_check_header(const void *bytes, size_t size) {

@@ -93,6 +93,7 @@ typedef struct {
   uint32_t region_bytes[WEFT_REGIONS], writable;
   uint32_t constants;
   image_table code, tensors, nodes, steps, layers, inputs, outputs, choices;
+  uint32_t state_count;  // as in a graph
 } image;
 
 static inline const void *image_at(const image *im, uint32_t offset) { return (const uint8_t *)im + offset; }

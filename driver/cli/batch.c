@@ -64,8 +64,10 @@ static bool keep_going(void *context, uint32_t retired, uint32_t count) {
 static weft_status run_sample(worker *w) {
   const batch *b = w->crew->batch;
   const graph *g = b->program->graph;
-  for (int i = 0; i < g->input_count + g->output_count; i++) {
-    const stack *s = i < g->input_count ? &b->inputs[i] : &b->outputs[i - g->input_count];
+  int inputs = graph_inputs(g).count, outputs = graph_outputs(g).count;
+  if (!b->stream) WEFT_TRY(weft_model_reset(w->model));
+  for (int i = 0; i < inputs + outputs; i++) {
+    const stack *s = i < inputs ? &b->inputs[i] : &b->outputs[i - inputs];
     w->arguments[i].tensor = (weft_tensor){s->type, stack_sample(s, w->sample)};
   }
   weft_wait_options wait = {sizeof wait, cli_cycle_limit(), keep_going, w};
@@ -73,8 +75,7 @@ static weft_status run_sample(worker *w) {
   timeline *recorded = w->sample == 0 && w->crew->first_sample.program ? &w->crew->first_sample : NULL;
   w->model->observer = recorded ? timeline_record : NULL;
   w->model->observer_context = recorded;
-  WEFT_TRY(
-      weft_model_run(w->model, w->arguments, g->input_count, w->arguments + g->input_count, g->output_count, &wait));
+  WEFT_TRY(weft_model_run(w->model, w->arguments, inputs, w->arguments + inputs, outputs, &wait));
   if (recorded) timeline_finish(recorded, &w->model->ledger);
   for (int i = 0; b->layers && i < g->layer_count; i++) {
     const stack *s = &b->layers[i];
@@ -136,10 +137,10 @@ bool batch_leaves_layer(const program *p, int layer) {
 
 static weft_status allocate_results(batch *b) {
   const graph *g = b->program->graph;
-  b->outputs = pool_alloc(&cli_memory, (size_t)g->output_count, sizeof *b->outputs);
+  b->outputs = pool_alloc(&cli_memory, (size_t)graph_outputs(g).count, sizeof *b->outputs);
   b->layers = b->keep_layers ? pool_alloc(&cli_memory, (size_t)g->layer_count, sizeof *b->layers) : NULL;
   if (!b->outputs || (b->keep_layers && !b->layers)) return WEFT_NO_MEMORY;
-  for (int i = 0; i < g->output_count; i++) {
+  for (int i = 0; i < graph_outputs(g).count; i++) {
     WEFT_TRY(stack_allocate(&g->tensors[g->outputs[i]].type, b->samples, &b->outputs[i]));
   }
   for (int i = 0; b->layers && i < g->layer_count; i++) {
@@ -153,8 +154,8 @@ static weft_status open_workers(crew *c) {
   const program *p = c->batch->program;
   for (worker *w = c->workers; w < c->workers + c->count; w++) {
     w->crew = c;
-    w->arguments =
-        pool_alloc(&cli_memory, (size_t)p->graph->input_count + p->graph->output_count, sizeof *w->arguments);
+    w->arguments = pool_alloc(&cli_memory, (size_t)graph_inputs(p->graph).count + graph_outputs(p->graph).count,
+                              sizeof *w->arguments);
     if (!w->arguments) return WEFT_NO_MEMORY;
     WEFT_TRY(cli_open_device(&p->config, &w->device));
     WEFT_TRY(model_load(w->device, p, c->batch->layers != NULL, &w->model));

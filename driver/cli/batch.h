@@ -15,6 +15,7 @@ typedef struct {
   int jobs;
   const stack *inputs;
   bool keep_layers;
+  bool stream;  // each sample starts from the state that the one before left
 
   stack *outputs;  // set by the run
   stack *layers;   // set with keep_layers, by layer; `data` is NULL where the program never leaves the layer's output

@@ -59,7 +59,7 @@ static weft_status match_array(const graph *g, const array_set *set, int index, 
     return stack_from_array(&type, &array->tensor, &expected->layers[layer]);
   }
   bool by_position = !array->name || set->sole_archive_entry;
-  if (port == GRAPH_NONE && by_position && set->count == g->output_count) port = index;
+  if (port == GRAPH_NONE && by_position && set->count == graph_outputs(g).count) port = index;
   if (port != GRAPH_NONE) return match_output(g, port, &array->tensor, samples, limited, &expected->outputs[port]);
   weft_set_error("%s; the outputs are", array->name ? "no output or layer has this name" : "give NAME=FILE");
   arrays_list_ports(g, graph_outputs(g));
@@ -67,7 +67,7 @@ static weft_status match_array(const graph *g, const array_set *set, int index, 
 }
 
 weft_status expect_match(const graph *g, const array_set *set, int64_t samples, bool limited, expectation *expected) {
-  expected->outputs = pool_alloc(&cli_memory, (size_t)g->output_count, sizeof *expected->outputs);
+  expected->outputs = pool_alloc(&cli_memory, (size_t)graph_outputs(g).count, sizeof *expected->outputs);
   expected->layers = pool_alloc(&cli_memory, (size_t)g->layer_count, sizeof *expected->layers);
   if (!expected->outputs || !expected->layers) return WEFT_NO_MEMORY;
   for (int i = 0; i < set->count; i++) {
@@ -152,7 +152,7 @@ static weft_status compare(const batch *b, const expectation *expected) {
   const graph *g = b->program->graph;
   int compared = 0;
   WEFT_TRY(compare_layers(b, expected, &compared));
-  for (int i = 0; i < g->output_count; i++) {
+  for (int i = 0; i < graph_outputs(g).count; i++) {
     const char *name = g->tensors[g->outputs[i]].name;
     if (!expected->outputs[i].data) continue;
     double largest = 0;

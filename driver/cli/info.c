@@ -48,8 +48,11 @@ static weft_status print_model(const char *path, config_file target) {
   const graph *g = p->graph;
   printf("%s\n  %d layers, %d steps, %u instructions, %u bytes of constants\n", path, g->layer_count, p->step_count,
          p->instr_count, p->region_bytes[PROGRAM_CONSTANT_REGION]);
+  int given = graph_inputs(g).count;
   print_ports(g, "input", graph_inputs(g));
   print_ports(g, "output", graph_outputs(g));
+  if (g->state_count)
+    print_ports(g, "state", (graph_ports){g->state_count, g->inputs + given, g->input_aliases + given});
   target.hardware = p->config;
   print_config(&target);
   if (p->choice_count) printf("\n%5s %9s  %-10s  %s\n", "layer", "algorithm", "candidates", "fingerprint");

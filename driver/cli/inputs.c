@@ -91,18 +91,18 @@ static int assign_in_order(const graph *g, const array_set *set, bool skip_bound
     const weft_named_tensor *array = &set->arrays[i];
     if (array->name || (skip_bound && is_bound(g, array))) continue;
     count++;
-    while (port < g->input_count && assigned[port]) port++;
-    if (port < g->input_count) assigned[port] = &array->tensor;
+    while (port < graph_inputs(g).count && assigned[port]) port++;
+    if (port < graph_inputs(g).count) assigned[port] = &array->tensor;
   }
   return count;
 }
 
 static weft_status assign_inputs(const graph *g, const array_set *set, const weft_tensor **assigned) {
-  if (set->sole_archive_entry && g->input_count == 1) {
+  if (set->sole_archive_entry && graph_inputs(g).count == 1) {
     *assigned = &set->arrays->tensor;
     return WEFT_OK;
   }
-  int open = g->input_count, unnamed = 0;
+  int open = graph_inputs(g).count, unnamed = 0;
   for (int i = 0, port; i < set->count; i++) {
     const weft_named_tensor *array = &set->arrays[i];
     unnamed += !array->name;
@@ -114,7 +114,8 @@ static weft_status assign_inputs(const graph *g, const array_set *set, const wef
   }
   if (assign_in_order(g, set, unnamed > open, assigned) == open) return WEFT_OK;
   weft_set_error("%s: too %s arrays; give %s for the model's %d input%s:", set->flag, unnamed < open ? "few" : "many",
-                 g->input_count == 1 ? "one" : "NAME=FILE", g->input_count, g->input_count == 1 ? "" : "s");
+                 graph_inputs(g).count == 1 ? "one" : "NAME=FILE", graph_inputs(g).count,
+                 graph_inputs(g).count == 1 ? "" : "s");
   arrays_list_ports(g, graph_inputs(g));
   return WEFT_BAD_INPUT;
 }
@@ -174,7 +175,7 @@ static weft_status make_stack(const graph *g, const graph_tensor *input, weft_te
 
 static weft_status count_samples(const graph *g, const char *flag, const stack *stacks, int64_t *samples) {
   *samples = 1;
-  for (int i = 0; i < g->input_count; i++) {
+  for (int i = 0; i < graph_inputs(g).count; i++) {
     if (stacks[i].samples == 1 || stacks[i].samples == *samples) continue;
     if (*samples != 1) {
       return WEFT_FAIL(WEFT_BAD_INPUT, "%s: \"%s\" has %" PRId64 " samples, but an earlier input has %" PRId64, flag,
@@ -187,15 +188,15 @@ static weft_status count_samples(const graph *g, const char *flag, const stack *
 
 weft_status inputs_match(const graph *g, const array_set *set, bool quantize, int64_t limit, stack **stacks,
                          int64_t *samples) {
-  const weft_tensor **assigned = pool_alloc(&cli_memory, (size_t)g->input_count, sizeof(const weft_tensor *));
-  *stacks = pool_alloc(&cli_memory, (size_t)g->input_count, sizeof **stacks);
+  const weft_tensor **assigned = pool_alloc(&cli_memory, (size_t)graph_inputs(g).count, sizeof(const weft_tensor *));
+  *stacks = pool_alloc(&cli_memory, (size_t)graph_inputs(g).count, sizeof **stacks);
   if (!assigned || !*stacks) return WEFT_NO_MEMORY;
   WEFT_TRY(assign_inputs(g, set, assigned));
   bool any_scale = false;
-  for (int i = 0; i < g->input_count; i++) {
+  for (int i = 0; i < graph_inputs(g).count; i++) {
     const graph_tensor *input = &g->tensors[g->inputs[i]];
     weft_status status = make_stack(g, input, *assigned[i], quantize, &(*stacks)[i]);
-    WEFT_TRY(weft_error_at(status, g->input_count > 1 ? "%s %s" : "%s", set->flag, input->name));
+    WEFT_TRY(weft_error_at(status, graph_inputs(g).count > 1 ? "%s %s" : "%s", set->flag, input->name));
     any_scale |= can_quantize(input);
   }
   if (quantize && !any_scale) return WEFT_FAIL(WEFT_BAD_INPUT, "--quantize-input: no input of the model has a scale");

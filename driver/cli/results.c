@@ -41,7 +41,7 @@ static weft_status parse_output(const graph *g, const cli_list *arguments, int i
     return WEFT_FAIL(unknown, "%s. If all of it is a path, write ./%s", weft_last_error(), *path);
   }
   *port = file_has_suffix(*path, ".npz") ? EVERY_OUTPUT : index;
-  if (*port == EVERY_OUTPUT || arguments->count == g->output_count) return WEFT_OK;
+  if (*port == EVERY_OUTPUT || arguments->count == graph_outputs(g).count) return WEFT_OK;
   weft_set_error("give NAME=FILE for each output that you want, or one .npz file; the model has");
   arrays_list_ports(g, graph_outputs(g));
   return WEFT_BAD_INPUT;
@@ -58,15 +58,15 @@ weft_status results_check_outputs(const graph *g, const cli_list *arguments) {
 
 weft_status results_write_outputs(const batch *b, const cli_list *arguments) {
   const graph *g = b->program->graph;
-  npz_entry *entries = pool_alloc(&cli_memory, (size_t)g->output_count, sizeof *entries);
+  npz_entry *entries = pool_alloc(&cli_memory, (size_t)graph_outputs(g).count, sizeof *entries);
   if (!entries) return WEFT_NO_MEMORY;
-  for (int i = 0; i < g->output_count; i++) {
+  for (int i = 0; i < graph_outputs(g).count; i++) {
     entries[i] = (npz_entry){g->tensors[g->outputs[i]].name, stack_tensor(&b->outputs[i])};
   }
   for (int i = 0, port; i < arguments->count; i++) {
     const char *path;
     WEFT_TRY(parse_output(g, arguments, i, &port, &path));
-    WEFT_TRY(port == EVERY_OUTPUT            ? npz_write(path, entries, g->output_count)
+    WEFT_TRY(port == EVERY_OUTPUT            ? npz_write(path, entries, graph_outputs(g).count)
              : file_has_suffix(path, ".npz") ? npz_write(path, &entries[port], 1)
                                              : npy_write(path, &entries[port].tensor));
   }

@@ -10,7 +10,7 @@ enum { MAX_JOBS = 256 };
 static cli_list input_files, output_files, expect_files;
 static const char *dump_path, *tolerance_text;
 static int64_t sample_limit, jobs = 1;
-static bool quantize;
+static bool quantize, stream;
 
 static const cli_option options[] = {
     {"input", 'i', "[NAME=]X.npy", "An input, or a stack of samples of it; a .npz file may hold several",
@@ -21,6 +21,7 @@ static const cli_option options[] = {
     {"tolerance", 0, "T", "Let --expect allow an absolute difference of T", .text = &tolerance_text},
     {"samples", 0, "N", "Take only the first N samples", .number = &sample_limit, .least = 1},
     {"jobs", 'j', "N", "Spread the samples over N cores", .number = &jobs, .least = 1, .most = MAX_JOBS},
+    {"stream", 0, NULL, "Carry the model's state from each sample to the next", .flag = &stream},
     {"quantize-input", 0, NULL, "The input holds real values: quantise it with the model's scale", .flag = &quantize},
     {"dump-layers", 0, "DIR", "Write each layer's output there, or into one .npz file", .text = &dump_path},
     {0}};
@@ -39,9 +40,10 @@ static weft_status load(const char *path, const array_set *inputs, const array_s
 }
 
 static weft_status zero_inputs(const graph *g, stack **inputs) {
-  *inputs = pool_alloc(&cli_memory, (size_t)g->input_count, sizeof **inputs);
+  *inputs = pool_alloc(&cli_memory, (size_t)graph_inputs(g).count, sizeof **inputs);
   if (!*inputs) return WEFT_NO_MEMORY;
-  for (int i = 0; i < g->input_count; i++) WEFT_TRY(stack_allocate(&g->tensors[g->inputs[i]].type, 1, &(*inputs)[i]));
+  for (int i = 0; i < graph_inputs(g).count; i++)
+    WEFT_TRY(stack_allocate(&g->tensors[g->inputs[i]].type, 1, &(*inputs)[i]));
   return WEFT_OK;
 }
 
@@ -71,6 +73,8 @@ static weft_status take_tolerance(double *tolerance) {
 static weft_status run_batch(const array_set *input_arrays, const array_set *expected_arrays, batch *b) {
   const graph *g = b->program->graph;
   expectation expected = {0};
+  if (stream && !g->state_count) return WEFT_FAIL(WEFT_BAD_INPUT, "--stream: the model keeps no state");
+  if (stream && jobs > 1) return WEFT_FAIL(WEFT_BAD_INPUT, "--stream takes the samples in order: leave out --jobs");
   WEFT_TRY(take_tolerance(&expected.tolerance));
   WEFT_TRY(take_inputs(input_arrays, b));
   WEFT_TRY(expect_match(g, expected_arrays, b->samples, sample_limit != 0, &expected));
@@ -86,7 +90,7 @@ static weft_status run_batch(const array_set *input_arrays, const array_set *exp
 static weft_status run(int count, char **operands) {
   (void)count;
   array_set inputs, expected;
-  batch b = {.title = operands[0], .samples = 1, .jobs = (int)jobs};
+  batch b = {.title = operands[0], .samples = 1, .jobs = (int)jobs, .stream = stream};
   program *p;
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));
   WEFT_TRY(arrays_read("--expect", &expect_files, &expected));

@@ -28,7 +28,8 @@ static weft_status take_samples(cli_subject *s, const array_set *given, int64_t 
   for (int64_t sample = 0; sample < samples; sample++) {
     const void **inputs = &s->inputs[sample * g->input_count];
     if (!stacks) WEFT_TRY(case_random_inputs(g, s->seed * samples + sample, &cli_memory, inputs));
-    for (int i = 0; stacks && i < g->input_count; i++) inputs[i] = stack_sample(&stacks[i], sample);
+    for (int i = 0; stacks && i < graph_inputs(g).count; i++) inputs[i] = stack_sample(&stacks[i], sample);
+    if (stacks) case_first_state(g, inputs);
   }
   return WEFT_OK;
 }

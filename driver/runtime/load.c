@@ -163,10 +163,12 @@ static weft_status load(weft_rt_model *model) {
   WEFT_TRY(weft_config_match(&config, &options->core->config));
   WEFT_TRY(split_arena(options, im));
   WEFT_TRY(place_program(model));
-  model->input_count = (int)im->inputs.count;
-  model->output_count = (int)im->outputs.count;
+  model->state_count = (int)im->state_count;
+  model->input_count = (int)im->inputs.count - model->state_count;
+  model->output_count = (int)im->outputs.count - 2 * model->state_count;
   model->layer_count = (int)im->layers.count;
-  return check_program(model);
+  WEFT_TRY(check_program(model));
+  return weft_rt_reset(model);
 }
 
 weft_status weft_rt_load(weft_rt_model *model, const weft_rt_options *options) {

@@ -26,4 +26,7 @@ WEFT_CHECKED weft_status rt_prepare(const weft_rt_model *model, const image_node
 // Puts the layer and operator before the message unless `status` is WEFT_OK. Returns `status`.
 weft_status rt_error_at_node(weft_status status, const weft_rt_model *model, const image_node *node);
 
+// Ends a run: the state takes its next values.
+WEFT_CHECKED weft_status rt_advance_state(weft_rt_model *model);
+
 #endif

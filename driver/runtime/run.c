@@ -86,5 +86,5 @@ weft_status weft_rt_run(weft_rt_model *model) {
                              : run_host_step(model, nodes, step->node_count, index));
     index++;
   }
-  return WEFT_OK;
+  return rt_advance_state(model);
 }

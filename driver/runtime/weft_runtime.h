@@ -59,9 +59,10 @@ typedef struct {
   weft_status (*run_job)(void *context, const weft_core_job *job, uint64_t *cycles);
 } weft_rt_options;
 
-// Callers may read the first four members.
+// Callers may read the first five members.
 typedef struct {
   int input_count, output_count, layer_count;
+  int state_count;  // tensors that last from run to run, in the arena, which such a model cannot share
   uint64_t cycles;  // the core's, in the latest run
 
   weft_rt_options options;
@@ -92,6 +93,9 @@ WEFT_CHECKED weft_status weft_rt_bind(weft_rt_model *model, const weft_rt_port *
 // Runs one sample. The inputs stay as they are, and the outputs last until the next run. After a fault or a timeout the
 // core is ready again, and `core->fault` has the cause.
 WEFT_CHECKED weft_status weft_rt_run(weft_rt_model *model);
+
+// Gives the state its first values, as loading did. A run that fails leaves the state as it was.
+WEFT_CHECKED weft_status weft_rt_reset(weft_rt_model *model);
 
 // The name of a layer of the source model, and of its operator there. An index out of range gives NULL.
 const char *weft_rt_layer_name(const weft_rt_model *model, int layer);

@@ -21,6 +21,8 @@ class Tensor:
     axis: int = 0  # of the scales
     constant: bool = False
     open_axes: tuple = ()
+    variable: bool = False
+    kind: str | None = None  # the file's type, where NumPy has none
 
     @property
     def shape(self):
@@ -42,6 +44,7 @@ class Operator:
     inputs: list
     outputs: list
     options: object  # a dict for a custom operator
+    intermediates: tuple = ()
 
 
 def options(kind, **fields):
@@ -70,7 +73,8 @@ def _write_tensor(tensor, buffers):
     written.shape = list(tensor.shape)
     if tensor.open_axes:
         written.shapeSignature = [-1 if i in tensor.open_axes else extent for i, extent in enumerate(tensor.shape)]
-    written.type = getattr(schema.TensorType, tensor.dtype.name.upper())
+    written.type = getattr(schema.TensorType, tensor.kind or tensor.dtype.name.upper())
+    written.isVariable = tensor.variable
     if tensor.constant:
         written.buffer = len(buffers)
         buffers.append(schema.BufferT())
@@ -94,15 +98,11 @@ def _write_code(name, old):
     return code
 
 
-def write(inputs, operators, outputs, old=False):
-    """The bytes of a model. `old` leaves out the wide operator codes."""
-    used = [t for operator in operators for t in operator.inputs + operator.outputs if t]
-    index = {tensor: i for i, tensor in enumerate(dict.fromkeys(inputs + used))}
-    codes = list(dict.fromkeys(operator.code for operator in operators))
-    model, subgraph = schema.ModelT(), schema.SubGraphT()
-    model.version, model.subgraphs, model.buffers = 3, [subgraph], [schema.BufferT()]
-    model.operatorCodes = [_write_code(code, old) for code in codes]
-    subgraph.tensors = [_write_tensor(tensor, model.buffers) for tensor in index]
+def _write_subgraph(inputs, operators, outputs, codes, buffers):
+    used = [t for operator in operators for t in (*operator.inputs, *operator.outputs, *operator.intermediates) if t]
+    index = {tensor: i for i, tensor in enumerate(dict.fromkeys(inputs + used + outputs))}
+    subgraph = schema.SubGraphT()
+    subgraph.tensors = [_write_tensor(tensor, buffers) for tensor in index]
     subgraph.inputs, subgraph.outputs = [index[t] for t in inputs], [index[t] for t in outputs]
     subgraph.operators = []
     for operator in operators:
@@ -110,12 +110,24 @@ def write(inputs, operators, outputs, old=False):
         written.opcodeIndex = codes.index(operator.code)
         written.inputs = [index.get(t, -1) for t in operator.inputs]
         written.outputs = [index[t] for t in operator.outputs]
+        written.intermediates = [index[t] for t in operator.intermediates] or None
         if isinstance(operator.options, dict):
             written.customOptions = np.frombuffer(flexbuffers.Dumps(operator.options), np.uint8)
         elif operator.options:
             written.builtinOptions = operator.options
             written.builtinOptionsType = getattr(schema.BuiltinOptions, type(operator.options).__name__[:-1])
         subgraph.operators.append(written)
+    return subgraph
+
+
+def write(inputs, operators, outputs, old=False, callees=()):
+    """The bytes of a model. `old` leaves out the wide operator codes. A callee is (inputs, operators, outputs)."""
+    subgraphs = [(inputs, operators, outputs), *callees]
+    codes = list(dict.fromkeys(operator.code for subgraph in subgraphs for operator in subgraph[1]))
+    model = schema.ModelT()
+    model.version, model.buffers = 3, [schema.BufferT()]
+    model.operatorCodes = [_write_code(code, old) for code in codes]
+    model.subgraphs = [_write_subgraph(*subgraph, codes, model.buffers) for subgraph in subgraphs]
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())

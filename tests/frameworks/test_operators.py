@@ -244,6 +244,19 @@ def test_a_model_compiles_from_bytes(func, model, name, tmp_path):
         assert_array_equal(each(inputs).asnumpy(), expected, strict=True)
 
 
+def test_state_lasts_until_it_is_reset(func):
+    running_sum = weft.compile(b"""graph 2
+        tensor %0 "x" int32 (1) tensor %1 "sum" int32 (1)
+        tensor %2 "next" int32 (1) tensor %3 "first" int32 (1) data 64000000
+        layer 0 "next" "ADD" %2
+        inputs (%0, %1) node %2 = binary (%0, %1) layer 0 function add outputs (%2, %2, %3) state 1 end""")
+    assert (len(running_sum.inputs), len(running_sum.outputs)) == (1, 1)
+    assert_array_equal(running_sum(np.int32([1, 2])), [101, 103])
+    assert_array_equal(running_sum(np.int32([4])), [107])
+    running_sum.reset()
+    assert_array_equal(running_sum(np.int32([4])), [104])
+
+
 def test_a_signature_names_the_ports(func, model):
     inputs, expected = (np.load(model("hello_world").with_name(file)) for file in ("input.npy", "expected.npy"))
     compiled = weft.compile(model("hello_world"), signature="serving_default")

@@ -8,6 +8,15 @@
 #include "compiler/ops/lazy/map.h"
 #include "compiler/ops/move.h"
 
+// A tensor that lasts from run to run. Each is a tensor of the graph, or GRAPH_NONE.
+typedef struct {
+  flat_vector container, key;  // of a resource
+  const char *name;
+  int first;    // its value before the first run
+  int input;    // as this run starts, once that is read
+  int current;  // as the operators so far have left it
+} tflite_variable;
+
 // A copy of what is known of a tensor, which stays valid as the graph grows.
 typedef struct {
   int index;  // GRAPH_NONE for an absent input
@@ -16,12 +25,24 @@ typedef struct {
   const void *data;
   graph_quant quant;
   int quant_axis;
+  bool lasts;                 // from one call of its subgraph to the next
+  tflite_variable *variable;  // if it is one, which its operator writes in place
 } tflite_value;
+
+typedef struct {
+  int *tensors, count;
+} tflite_list;
 
 // The state of one import that outlasts an operator.
 typedef struct {
   int64_t budget;  // bytes that may still be copied; tables may be shared, so a small file can describe many
   bool is_float;   // an operator was refused for not being quantised
+  tflite_variable *variables[GRAPH_MAX_STATES];
+  int variable_count;
+  bool initialising;  // inside CALL_ONCE
+  // Adds a subgraph's operators to the present layer. The two lists may be one.
+  weft_status (*call)(void *context, int64_t subgraph, tflite_list given, tflite_list results);
+  void *context;
 } tflite_session;
 
 enum { TFLITE_INPUT_SLOTS = 4, TFLITE_MAX_PARTS = 4096 };
@@ -54,6 +75,7 @@ typedef struct {
   int required_inputs, optional_inputs;
   int function;  // one of choices.h or a tflite_fused, for a converter that serves several operators
   tflite_rule rule;
+  bool may_write_nothing;
 } tflite_operator;
 extern const tflite_operator tflite_operators[TFLITE_CODE_COUNT];
 
@@ -119,8 +141,19 @@ WEFT_CHECKED weft_status tflite_check_weights(const tflite_op *op, bool per_chan
 // A copy of x that fails the run, or the import if x is a constant, unless x - zero suits the role.
 int tflite_guard(builder *b, array_role role, int x, int32_t zero);
 
+// ---- state.c
+
+// Makes the value a variable that starts as real zeros.
+WEFT_CHECKED weft_status tflite_add_variable_tensor(tflite_session *session, builder *b, tflite_value *value);
+// Gives the graph its state's outputs, after all others.
+WEFT_CHECKED weft_status tflite_finish_state(const tflite_session *session, builder *b);
+
 // ---- The converters, by file.
 
+// state.c
+tflite_converter tflite_var_handle, tflite_read_variable, tflite_assign_variable, tflite_call_once;
+// control.c
+tflite_converter tflite_if, tflite_while;
 // windows.c
 tflite_converter tflite_conv, tflite_transposed_conv, tflite_fully_connected, tflite_batch_matmul, tflite_pool;
 // activations.c

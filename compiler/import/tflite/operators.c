@@ -103,5 +103,11 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_MIRROR_PAD] = {tflite_mirror_pad, 2, .rule = TFLITE_KEEPS_SCALE},
     [TFLITE_RESIZE_NEAREST_NEIGHBOR] = {tflite_resize_nearest, 2},
     [TFLITE_RESIZE_BILINEAR] = {tflite_resize_bilinear, 2},
+    [TFLITE_VAR_HANDLE] = {tflite_var_handle},
+    [TFLITE_READ_VARIABLE] = {tflite_read_variable, 1},
+    [TFLITE_ASSIGN_VARIABLE] = {tflite_assign_variable, 2, .rule = TFLITE_MIXES_TYPES, .may_write_nothing = true},
+    [TFLITE_CALL_ONCE] = {tflite_call_once, .may_write_nothing = true},
+    [TFLITE_IF] = {tflite_if, 1, TFLITE_MAX_PARTS - 1, .rule = TFLITE_MIXES_TYPES, .may_write_nothing = true},
+    [TFLITE_WHILE] = {tflite_while, 1, TFLITE_MAX_PARTS - 1, .rule = TFLITE_MIXES_TYPES},
     [TFLITE_CUSTOM] = {tflite_detection, 3},  // TFLite_Detection_PostProcess, and no other
 };

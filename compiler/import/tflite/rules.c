@@ -4,7 +4,7 @@
 
 #include "compiler/import/tflite/convert.h"
 
-enum { COUNT_OPTION = 0, INDEX_TYPE_OPTION = 0, TYPE_INT32 = 2, TYPE_INT64 = 4 };
+enum { COUNT_OPTION = 0, INDEX_TYPE_OPTION = 0 };
 
 // The kernels read 0 from a tensor that has no scale, or several.
 static float sole_scale(const tflite_value *x) { return x->quant.count == 1 ? x->quant.scales[0] : 0; }

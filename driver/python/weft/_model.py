@@ -100,6 +100,7 @@ class Model:
         options.inputs, options.input_count = (weft_named_tensor * len(tensors))(*tensors), len(tensors)
         self._program = _Program(source, options)
         self._latest = self.ctx = ctx
+        self._used: set[Context] = set()
         self.inputs = self._program.ports("input")
         self.outputs = self._program.ports("output")
 
@@ -133,6 +134,7 @@ class Model:
         with device.lock:
             model = device.model(self._program.handle, self._program)
             self._latest = ctx
+            self._used.add(ctx)
 
             def run_all() -> int:
                 lib.weft_model_clear_report(model)
@@ -145,6 +147,13 @@ class Model:
 
             device.simulate(run_all)
             device.count(model)
+
+    def reset(self) -> None:
+        """Starts the model's state afresh. Until then each sample, in a stack too, goes on from the one before."""
+        for ctx in tuple(self._used):
+            device = open_device(ctx)
+            with device.lock:
+                check(lib.weft_model_reset(device.model(self._program.handle, self._program)))
 
     def report(self) -> dict[str, Any]:
         """What the latest call cost, in all and by layer, as `weft run --report` writes it."""

@@ -146,10 +146,10 @@ static weft_status write_files(const graph_case *c, const char *folder, pool *me
   if (!model) return WEFT_NO_MEMORY;
   WEFT_TRY(file_make_folder(folder));
   WEFT_TRY(file_check_writable(model));
-  WEFT_TRY(claim_arrays(folder, "input", g->input_count, memory, &input));
-  WEFT_TRY(claim_arrays(folder, "expected", g->output_count, memory, &expected));
-  WEFT_TRY(write_arrays(g, values, g->inputs, g->input_count, input, memory));
-  WEFT_TRY(write_arrays(g, values, g->outputs, g->output_count, expected, memory));
+  WEFT_TRY(claim_arrays(folder, "input", graph_inputs(g).count, memory, &input));
+  WEFT_TRY(claim_arrays(folder, "expected", graph_outputs(g).count, memory, &expected));
+  WEFT_TRY(write_arrays(g, values, g->inputs, graph_inputs(g).count, input, memory));
+  WEFT_TRY(write_arrays(g, values, g->outputs, graph_outputs(g).count, expected, memory));
   file_writer writer;
   WEFT_TRY(file_begin(model, &writer));
   graph_print(g, true, writer.stream);

@@ -26,6 +26,9 @@ typedef weft_status case_test(void *context, const graph_case *c, bool *fails);
 // Replaces a failing case by the smallest that it finds, by dropping nodes and then cutting down shapes.
 WEFT_CHECKED weft_status case_shrink(graph_case *c, case_test *test, void *context);
 
+// Sets those of the inputs of `g` that are state to their first values.
+void case_first_state(const graph *g, const void **inputs);
+
 // Seeded values for the inputs of `g`, in `memory`. Seeds that are 1 modulo 3 give 8-bit inputs only extreme values.
 WEFT_CHECKED weft_status case_random_inputs(const graph *g, uint64_t seed, pool *memory, const void **inputs);
 

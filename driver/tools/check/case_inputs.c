@@ -41,6 +41,11 @@ weft_status case_random_inputs(const graph *g, uint64_t seed, pool *memory, cons
   return WEFT_OK;
 }
 
+void case_first_state(const graph *g, const void **inputs) {
+  for (int i = 1; i <= g->state_count; i++)
+    inputs[g->input_count - i] = g->tensors[g->outputs[g->output_count - i]].data;
+}
+
 weft_status case_arguments(const graph *g, const void *const *inputs, pool *memory, weft_argument **arguments) {
   weft_argument *all = *arguments = pool_alloc(memory, (size_t)g->input_count + g->output_count, sizeof *all);
   if (!all) return WEFT_NO_MEMORY;

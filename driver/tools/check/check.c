@@ -131,6 +131,7 @@ static weft_status run_sample(const checker *c, weft_model *model, int sample, p
   bool timed = weft_model_report(model)->cost.cycles >= 0;
   if (sample > 0 && timed) WEFT_TRY(weft_device_set_timing(model->device, 1 + timing % GREATEST_LATENCY, timing | 1));
   weft_wait_options wait = {.size = sizeof wait, .cycle_limit = c->setup->cycle_limit};
+  model_expose_state(model);
   WEFT_TRY(weft_model_run(model, arguments, g->input_count, outputs, g->output_count, &wait));
   if (c->setup->timing_only) return WEFT_OK;
   for (int tensor = 0; tensor < g->tensor_count; tensor++) values[tensor] = model_value(model, tensor);

@@ -14,6 +14,7 @@ weft_status measure_prepare(const graph *g, bool check, pool *memory, measure_da
   *data = (measure_data){.graph = g, .inputs = pool_alloc(memory, (size_t)g->input_count, sizeof *data->inputs)};
   if (!data->inputs) return WEFT_NO_MEMORY;
   WEFT_TRY(case_random_inputs(g, SEED, memory, data->inputs));
+  case_first_state(g, data->inputs);
   return check ? interpret_graph(g, data->inputs, memory, &data->values) : WEFT_OK;
 }
 
@@ -30,6 +31,7 @@ static weft_status run_model(const measure_data *data, weft_model *model, uint64
   weft_argument *inputs;
   WEFT_TRY(case_arguments(g, data->inputs, memory, &inputs));
   const weft_argument *outputs = inputs + g->input_count;
+  model_expose_state(model);
   model->observer = data->observer;
   model->observer_context = data->context;
   weft_wait_options wait = {sizeof wait, cycle_limit, data->progress, data->context};
@@ -73,8 +75,9 @@ static void describe_reproducer(const measure_bench *bench, const graph *g, text
   const weft_device_options *device = &bench->device;
   text_printf(message, "\nTo reproduce it:\n  weft run");
   print_path("", bench->reproducer_folder, "program.weft", message);
-  print_path("--input", bench->reproducer_folder, g->input_count == 1 ? "input.npy" : "input.npz", message);
-  print_path("--expect", bench->reproducer_folder, g->output_count == 1 ? "expected.npy" : "expected.npz", message);
+  print_path("--input", bench->reproducer_folder, graph_inputs(g).count == 1 ? "input.npy" : "input.npz", message);
+  print_path("--expect", bench->reproducer_folder, graph_outputs(g).count == 1 ? "expected.npy" : "expected.npz",
+             message);
   text_printf(message, " --mem-latency %d", bench->target.config.latency);
   if (device->backend) text_printf(message, " --backend %s", device->backend);
   if (device->stall_seed) text_printf(message, " --mem-stall-seed %" PRIu64, device->stall_seed % UINT64_MAX);

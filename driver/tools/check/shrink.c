@@ -114,6 +114,7 @@ static void fit_node(graph_case *c, graph_node *node) {
 static weft_status clone_case(const graph_case *c, graph_case *copy) {
   WEFT_TRY(graph_clone(c->graph, &copy->graph));
   graph *g = copy->graph;
+  g->state_count = 0;  // a case gives the state as inputs
   bool complete = (copy->inputs = pool_alloc(&g->memory, g->input_count, sizeof *copy->inputs));
   for (int i = 0; complete && i < g->input_count; i++) {
     complete = (copy->inputs[i] = pool_copy(&g->memory, c->inputs[i], weft_type_bytes(&g->tensors[g->inputs[i]].type)));

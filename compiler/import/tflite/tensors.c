@@ -1,0 +1,119 @@
+#include "compiler/import/tflite/tensors.h"
+
+#include <string.h>
+
+#include "driver/base/kernels/numerics.h"
+
+enum { MAX_NAME_BYTES = 4096 };
+
+weft_status tflite_check_intact(const flat_file *file) {
+  OP_REQUIRE(!file->broken, "the TFLite file is truncated or corrupt: it points outside its %zu bytes", file->size);
+  return WEFT_OK;
+}
+
+static weft_status read_dtype(flat_table tensor, weft_dtype *dtype) {
+  static const char *const names[] = {"float32", "float16",   "int32",  "uint8",   "int64",      "string", "bool",
+                                      "int16",   "complex64", "int8",   "float64", "complex128", "uint64", "resource",
+                                      "variant", "uint32",    "uint16", "int4",    "bfloat16"};
+  uint8_t code = (uint8_t)flat_integer(tensor, TENSOR_TYPE, 1, 0);
+  OP_SUPPORTS(code < sizeof names / sizeof names[0], "has a tensor of the unknown type %d", code);
+  const char *name = code == TYPE_RESOURCE ? "int32" : names[code];  // the number of its variable
+  for (*dtype = 0; *dtype < WEFT_DTYPE_COUNT; ++*dtype) {
+    if (strcmp(weft_dtype_name(*dtype), name) == 0) return WEFT_OK;
+  }
+  return WEFT_FAIL(WEFT_UNSUPPORTED, "has a tensor of %s", names[code]);
+}
+
+static weft_status read_type(flat_table tensor, weft_type *type) {
+  flat_vector shape = flat_list(tensor, TENSOR_SHAPE, sizeof(int32_t));
+  *type = (weft_type){.rank = shape.count};
+  WEFT_TRY(read_dtype(tensor, &type->dtype));
+  for (int i = 0; i < shape.count && i < WEFT_MAX_RANK; i++) type->shape[i] = flat_integer_at(shape, i);
+  return weft_type_check(type);
+}
+
+static weft_status read_quant(const tflite_scope *scope, flat_table table, tflite_value *value) {
+  flat_vector scales = flat_list(table, QUANT_SCALES, sizeof(float)),
+              zeros = flat_list(table, QUANT_ZEROS, sizeof(int64_t));
+  if (scales.count == 0) return WEFT_OK;
+  OP_REQUIRE(zeros.count <= 1 || zeros.count == scales.count, "'%s' has %d scales and %d zero points", value->name,
+             scales.count, zeros.count);
+  WEFT_TRY(tflite_spend(scope->session, scales.count * INT64_C(8)));
+  float *scale = pool_alloc(&scope->b->g->memory, scales.count, sizeof *scale);
+  int32_t *zero = pool_alloc(&scope->b->g->memory, scales.count, sizeof *zero);
+  if (!scale || !zero) return WEFT_NO_MEMORY;
+  for (int i = 0; i < scales.count; i++) {
+    scale[i] = flat_float_at(scales, i);
+    if (zeros.count) zero[i] = numerics_clamp(flat_integer_at(zeros, zeros.count > 1 ? i : 0), INT32_MIN, INT32_MAX);
+  }
+  value->quant = (graph_quant){scales.count, scale, zero};
+  value->quant_axis = (int)flat_integer(table, QUANT_AXIS, sizeof(int32_t), 0);
+  return WEFT_OK;
+}
+
+weft_status tflite_read_name(const tflite_scope *scope, int64_t index, const char **name) {
+  OP_REQUIRE(index >= 0 && index < scope->tensors.count, "tensor %lld does not exist", (long long)index);
+  flat_vector text = flat_list(flat_table_at(scope->tensors, index), TENSOR_NAME, 1);
+  int length = (int)strnlen(flat_bytes(text), text.count < MAX_NAME_BYTES ? text.count : MAX_NAME_BYTES);
+  WEFT_TRY(tflite_spend(scope->session, length));
+  pool *memory = &scope->b->g->memory;
+  *name = length ? pool_format(memory, "%.*s", length, flat_bytes(text)) : pool_format(memory, "tensor_%d", (int)index);
+  return *name ? WEFT_OK : WEFT_NO_MEMORY;
+}
+
+weft_status tflite_describe(const tflite_scope *scope, int64_t index, tflite_value *value) {
+  *value = (tflite_value){.index = GRAPH_NONE};
+  WEFT_TRY(tflite_read_name(scope, index, &value->name));
+  flat_table tensor = flat_table_at(scope->tensors, index);
+  WEFT_TRY(read_type(tensor, &value->type));
+  return read_quant(scope, flat_child(tensor, TENSOR_QUANT), value);
+}
+
+weft_status tflite_define(const tflite_scope *scope, int64_t index, tflite_value value, int tensor) {
+  WEFT_TRY(scope->b->status);
+  graph_tensor *made = &scope->b->g->tensors[tensor];
+  if (!*made->name) made->name = value.name, made->quant = value.quant;
+  value.index = tensor, value.type = made->type, value.data = made->data;
+  scope->values[index] = value;
+  return WEFT_OK;
+}
+
+static weft_status load_constant(const tflite_scope *scope, int64_t index) {
+  tflite_value value;
+  WEFT_TRY(tflite_describe(scope, index, &value));
+  flat_table tensor = flat_table_at(scope->tensors, index);
+  OP_SUPPORTS(!flat_child(tensor, TENSOR_SPARSITY).at, "has a sparse tensor");
+  value.lasts = true;
+  if (flat_integer(tensor, TENSOR_IS_VARIABLE, 1, 0)) {
+    WEFT_TRY(tflite_add_variable_tensor(scope->session, scope->b, &value));
+    return tflite_define(scope, index, value, value.index);
+  }
+  flat_file *file = scope->buffers.file;
+  flat_table buffer = flat_table_at(scope->buffers, flat_integer(tensor, TENSOR_BUFFER, sizeof(uint32_t), 0));
+  flat_vector inside = flat_list(buffer, BUFFER_DATA, 1);
+  // Newer converters may put the data after the flatbuffer.
+  size_t at = flat_integer(buffer, BUFFER_OFFSET, sizeof(uint64_t), 0),
+         size = flat_integer(buffer, BUFFER_SIZE, sizeof(uint64_t), 0);
+  if (at <= 1) {
+    at = inside.at;
+    size = inside.count;
+  }
+  if (at > file->size || size > file->size - at) file->broken = true;
+  WEFT_TRY(tflite_check_intact(file));
+  size_t needed = weft_type_bytes(&value.type);
+  OP_REQUIRE(size > 0 || needed == 0, "nothing writes '%s' before it is read", value.name);
+  OP_REQUIRE(size >= needed, "'%s' needs %zu bytes and has %zu", value.name, needed, size);
+  WEFT_TRY(tflite_spend(scope->session, (int64_t)needed));
+  return tflite_define(scope, index, value, builder_constant(scope->b, value.type, file->bytes + at));
+}
+
+bool tflite_is_defined(const tflite_scope *scope, int64_t index) {
+  return index >= 0 && index < scope->tensors.count && scope->values[index].name;
+}
+
+weft_status tflite_find_value(const tflite_scope *scope, int64_t index, tflite_value *value) {
+  if (!tflite_is_defined(scope, index)) WEFT_TRY(load_constant(scope, index));
+  *value = scope->values[index];
+  if (value->variable) value->index = value->variable->current;
+  return WEFT_OK;
+}

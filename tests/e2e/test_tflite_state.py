@@ -1,0 +1,126 @@
+"""TFLite models that keep state from run to run, or call other subgraphs."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from test_tflite import compare, refusal
+from tflite_network import Network, Operator, Tensor, options, write
+from tflite_random import Generator
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
+
+
+def oracle_stream(model, samples):
+    kernels = tf.lite.experimental.OpResolverType.BUILTIN_REF
+    interpreter = tf.lite.Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+    interpreter.allocate_tensors()
+    results = []
+    for sample in samples:
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], sample)
+        interpreter.invoke()
+        results.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"]))
+    return np.concatenate(results)
+
+
+def check_stream(weft, model, samples, *flags):
+    (weft.folder / "model.tflite").write_bytes(model)
+    np.save(weft.folder / "x.npy", np.concatenate(samples))
+    np.save(weft.folder / "stream.npy", oracle_stream(model, samples))
+    return weft.report("run", "model.tflite", "--input", "x.npy", "--expect", "stream.npy", "--stream", *flags)
+
+
+def handle(name):
+    made = Tensor(f"{name}_handle", np.zeros((), np.int32), kind="RESOURCE")
+    return made, Operator("VAR_HANDLE", [], [made], options("VarHandle", container="", sharedName=name))
+
+
+def delay_line(initialised=True):
+    """Weighs the input and the two before it. `older` takes what `newer` held, so the order of the copies matters."""
+    make = Generator(1, np.int8)
+    net, x = make.net, make.net.input(make.values((1, 8)), (0.05, 3))
+    setup, held, handles = [], [], []
+    for name in "newer", "older":
+        (first, opens_first), (later, opens_later) = handle(name), handle(name)
+        setup += [
+            opens_first,
+            Operator("ASSIGN_VARIABLE", [first, net.constant(make.values((1, 8)), x.quant)], [], None),
+        ]
+        held.append(Tensor(name, x.value, x.quant))
+        handles.append(later)
+        net.operators += [opens_later, Operator("READ_VARIABLE", [later], held[-1:], None)]
+    joined = net.add("CONCATENATION", [x, *held], options("Concatenation", axis=1))
+    y = make.product("FULLY_CONNECTED", joined, (5, 24), 0, options("FullyConnected"))
+    writes = [Operator("ASSIGN_VARIABLE", list(pair), [], None) for pair in zip(handles, (x, held[0]), strict=True)]
+    once = [Operator("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=1))] if initialised else []
+    model = write([x], once + net.operators + writes, [y], callees=[([], setup, [])])
+    return model, [make.values((1, 8)) for _ in range(5)]
+
+
+def test_samples_start_afresh_unless_streamed(weft):
+    model, samples = delay_line()
+    check_stream(weft, model, samples)
+    np.save(weft.folder / "afresh.npy", np.concatenate([oracle_stream(model, [sample]) for sample in samples]))
+    assert not np.array_equal(np.load(weft.folder / "afresh.npy"), np.load(weft.folder / "stream.npy"))
+    weft("run", "model.tflite", "--input", "x.npy", "--expect", "afresh.npy", "--jobs", "2")
+    assert "leave out --jobs" in weft("run", "model.tflite", "-i", "x.npy", "--stream", "-j", "2", status=2).stderr
+    weft("verify", "model.tflite")
+    weft("check", "model.tflite")
+
+
+def test_stored_programs_keep_their_state(weft):
+    check_stream(weft, *delay_line(), "--backend", "func")
+    weft("compile", "model.tflite", "-o", "model.weft")
+    (weft.folder / "model.s").write_text(weft("disasm", "model.weft").stdout)
+    for program in "model.weft", "model.s":
+        weft("run", program, "--input", "x.npy", "--expect", "stream.npy", "--stream", "--backend", "func")
+    assert 'state  "older/state": int8' in weft("info", "model.weft").stdout
+
+
+def test_a_variable_needs_a_first_value(weft):
+    assert "nothing writes the variable 'newer/state'" in refusal(weft, delay_line(initialised=False)[0])
+
+
+def tensor(name, like):
+    return Tensor(name, like.value, like.quant)
+
+
+def loop(limit):
+    """Applies a dense layer while a counter is under the limit, which may be an input."""
+    make = Generator(2, np.int8)
+    x, count = make.net.input(make.values((2, 8)), (0.05, 3)), Tensor("count", np.int32(0))
+    y = make.product("FULLY_CONNECTED", x, (8, 8), 0, options("FullyConnected"))
+    again = make.net.add("QUANTIZE", [y], quant=x.quant)
+    more = make.net.add("ADD", [count, 1])
+    holds, carried = Tensor("holds", np.bool_(True)), [count, limit, x]
+    bound = tensor("bound", limit)
+    condition = [count, bound, x], [Operator("LESS", [count, bound], [holds], None)], [holds]
+    body = [count, bound, x], make.net.operators, [more, bound, again]
+    results = [tensor(f"{t.name}_after", t) for t in carried]
+    settings = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    turns = Operator("WHILE", [make.net.constant(0), limit, x], results, settings)
+    return write([x] if limit.constant else [x, limit], [turns], results[2:], callees=[condition, body]), x
+
+
+@pytest.mark.parametrize("turns", [0, 3])
+def test_loops_are_unrolled(weft, turns):
+    model, x = loop(Network().constant(turns))
+    assert compare(weft, model, {x.name: x.value}, "--backend", "func")["macs"] == turns * 2 * 8 * 8
+
+
+def test_loops_that_cannot_be_unrolled(weft):
+    assert "depends on the model's inputs" in refusal(weft, loop(Tensor("limit", np.int32(3)))[0])
+    assert "more than" in refusal(weft, loop(Network().constant(2**31 - 1))[0])
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_a_constant_condition_picks_a_branch(weft, holds):
+    x = Tensor("x", np.float32([-1.5, 2]))
+    y = tensor("y", x)
+    branches = [([x], [Operator(code, [x], [y], None)], [y]) for code in ("NEG", "SQUARE")]
+
+    def choice(first):
+        settings = options("If", thenSubgraphIndex=first, elseSubgraphIndex=2 * first)
+        return [Operator("IF", [Network().constant(np.array([holds])), x], [y], settings)]
+
+    assert "subgraphs recurse" in refusal(weft, write([x], choice(0), [y]))
+    compare(weft, write([x], choice(1), [y], callees=branches), {"x": x.value}, "--backend", "func")
