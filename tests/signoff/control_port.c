@@ -35,7 +35,7 @@ static void write_register(uint32_t offset, uint32_t value) {
     answered = held && bench->in.control.bready;
     edge();
   }
-  func_register_write(&model, offset, value);
+  func_register_write(&model, weft_device_config(device), offset, value);
 }
 
 static uint32_t read_register(uint32_t offset) {
@@ -78,7 +78,7 @@ static void pull_reset(void) {
   CHECK(!bench->out.control.bvalid && !bench->out.control.rvalid && !bench->out.interrupt);
   CHECK(!bench->out.memory.arvalid && !bench->out.memory.awvalid && !bench->out.memory.wvalid);
   CHECK_OK(bench_reset(&device->sim));
-  model = (func_registers){0};
+  model = func_registers_at_reset();
   ignore_memory();
 }
 
@@ -158,10 +158,11 @@ TEST(each_status_bit_has_its_own_acknowledgement) {
     power_on(&config, seed);
     for (int i = 0; i < 200; i++) {
       run_to_its_end(i % 2 ? WEFT_FAULT_NONE : WEFT_FAULT_ILLEGAL);
-      uint32_t offset = sometimes() ? 4 * test_between(0, 8) : WEFT_REG_STATUS, value = (uint32_t)test_random();
+      uint32_t offset = sometimes() ? 4 * test_between(0, WEFT_REG_IRQ_ENABLE / 4) : WEFT_REG_STATUS,
+               value = (uint32_t)test_random();
       write_register(offset, offset == WEFT_REG_CONTROL ? value | 1 << WEFT_CONTROL_RESET : value);
       check_registers_below(WEFT_REG_PARAMETERS);
-      CHECK_EQUAL(bench->out.interrupt, model.done || model.fault);
+      CHECK_EQUAL(bench->out.interrupt, func_interrupt(&model));
     }
     power_off();
   }

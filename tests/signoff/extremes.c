@@ -79,7 +79,7 @@ static weft_instr *add_small(int queue) {
   // These touch nothing that another queue uses, so they may run in any order.
   if (queue == WEFT_QUEUE_LOAD) instr->load.sram = WEFT_SRAM_SIDE;
   if (queue == WEFT_QUEUE_COMPUTE) instr->compute.acc = M;
-  if (queue == WEFT_QUEUE_DEPTHWISE) instr->compute.acc = 2 * M;
+  if (queue == WEFT_QUEUE_DEPTHWISE) instr->compute.acc = 2 * M, instr->compute.y_limit = 0;
   return instr;
 }
 

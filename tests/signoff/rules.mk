@@ -34,7 +34,7 @@ $(SIGNOFF)/toggles.so: tests/signoff/toggles.c $(wildcard sim/*.h) sim/rtl/core.
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(filter-out $(SANITIZE),$(CFLAGS)) -shared $< -ldl -o $@
 
-DIRECTED_SOURCES := $(addprefix tests/unit/,main.c conformance.c conformance_faults.c) tests/hardware/rig.c \
+DIRECTED_SOURCES := $(addprefix tests/unit/,main.c conformance.c conformance_faults.c conformance_overlap.c conformance_registers.c) tests/hardware/rig.c \
   $(addprefix tests/signoff/,control_port.c extremes.c restarts.c)
 $(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $(HARDWARE_TEST_OBJECTS) $$(LIB)
 	@mkdir -p $(@D)
