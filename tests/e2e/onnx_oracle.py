@@ -28,10 +28,11 @@ class Graph:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))
         return self.constants[-1].name
 
-    def node(self, op, *inputs, outputs=1, **attributes):
+    def node(self, op, *inputs, outputs=1, domain=None, **attributes):
         name = f"{op}_{len(self.nodes)}"
         results = [f"{name}_{i}" for i in range(outputs)]
-        domain = "" if onnx.defs.has(op) else MICROSOFT
+        if domain is None:
+            domain = "" if onnx.defs.has(op) else MICROSOFT
         inputs = [self.name_of(value) for value in inputs]
         self.nodes.append(helper.make_node(op, inputs, results, name, domain=domain, **attributes))
         return results if outputs > 1 else results[0]
@@ -79,8 +80,8 @@ def check_outputs(weft, path, feeds, expected, backend="func", ulps=0, share=0):
     for name, file in files.items():
         if ulps:
             np.testing.assert_array_max_ulp(np.load(file), expected[name], ulps)
-        elif share:
-            allowed = share * np.abs(expected[name]).max()
+        elif share and expected[name].dtype.kind == "f":
+            allowed = share * np.abs(expected[name]).max(where=np.isfinite(expected[name]), initial=0)
             np.testing.assert_allclose(np.load(file), expected[name], 0, allowed, err_msg=name, strict=True)
         else:
             np.testing.assert_array_equal(np.load(file), expected[name], err_msg=name, strict=True)

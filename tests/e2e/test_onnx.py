@@ -1,6 +1,7 @@
 """ONNX models through `weft run`: the shared ones, ONNX's own node tests, random networks, and files to refuse."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,16 @@ SEEDS = [int(os.environ["SEED"])] if os.environ.get("SEED") else range(1, int(os
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
 INTEGER_TESTS = sorted(
     path.name for start in ("convinteger", "matmulinteger", "qlinear") for path in NODE_TESTS.glob(f"test_{start}*")
+)
+FLOAT_KINDS = (
+    "attention|rotary|rms|gru|lstm|rnn|simple_rnn|top_k|tri[lu]|cumsum|gather_elements|gathernd|lrn|resize|maxpool_3d"
+)
+# These are refused. For the last, ONNX Runtime gives Weft's answer too.
+LEFT_OUT = "expanded|fp16|padded_kv|antialias|tf_crop|downsample_scales_.*_align_corners"
+FLOAT_TESTS = sorted(
+    path.name
+    for path in NODE_TESTS.iterdir()
+    if re.match(f"test_({FLOAT_KINDS})", path.name) and not re.search(LEFT_OUT, path.name)
 )
 PRODUCTS = {"Conv", "Gemm", "MatMul", "QGemm", "ConvInteger", "MatMulInteger"}
 ON_DEVICE = {
@@ -59,11 +70,10 @@ def test_the_layout_changes_at_most_once(weft, model, name, transposes):
 
 
 def test_the_node_tests_are_found():
-    assert len(INTEGER_TESTS) >= 12
+    assert len(INTEGER_TESTS) >= 12 and len(FLOAT_TESTS) >= 150
 
 
-@pytest.mark.parametrize("name", INTEGER_TESTS)
-def test_onnx_node_test(weft, name):
+def run_node_test(weft, name, backend, share=0):
     path = NODE_TESTS / name / "model.onnx"
     graph = onnx.load(path).graph
 
@@ -73,7 +83,17 @@ def test_onnx_node_test(weft, name):
         widened = [array.astype(np.float32) if array.dtype == np.float16 else array for array in loaded]
         return {value.name: array for value, array in zip(values, widened, strict=True)}
 
-    report = check_outputs(weft, path, arrays("input", graph.input), arrays("output", graph.output), "rtl")
+    return check_outputs(weft, path, arrays("input", graph.input), arrays("output", graph.output), backend, share=share)
+
+
+@pytest.mark.parametrize("name", FLOAT_TESTS)
+def test_onnx_node_test_in_float(weft, name):
+    run_node_test(weft, name, "func", share=1e-5)
+
+
+@pytest.mark.parametrize("name", INTEGER_TESTS)
+def test_onnx_node_test(weft, name):
+    report = run_node_test(weft, name, "rtl")
     assert report["macs"] > 0
     assert report["cycles"] > 0
     assert report["host_macs"] == 0
@@ -194,13 +214,13 @@ def test_bad_external_data(weft, key, value, message):
 def test_all_unsupported_nodes_are_listed_at_once(weft):
     g = Graph()
     x = g.node("DequantizeLinear", g.input(random_bytes(1, 2, 4, 4)), SCALE, ZERO)
-    smooth = g.node("Resize", x, None, np.float32([1, 1, 2, 2]), mode="cubic")
-    y = g.node("LRN", g.node("Relu", g.node("Einsum", g.node("LRN", smooth, size=3), equation="...")), size=3)
+    smooth = g.node("Resize", x, None, np.float32([1, 1, 2, 2]), mode="cubic", antialias=1)
+    y = g.node("Hardmax", g.node("Relu", g.node("Einsum", g.node("Hardmax", smooth), equation="...")))
     message = refusal(weft, g.model(y))
     assert "4 nodes are not supported" in message
-    assert "'LRN_2', 'LRN_5'" in message
+    assert "'Hardmax_2', 'Hardmax_5'" in message
     assert "'Einsum_3'" in message
-    assert "nearest-neighbour" in message
+    assert "antialiasing" in message
     assert "quantize_static" not in message
 
 

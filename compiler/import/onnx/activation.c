@@ -14,6 +14,11 @@ static lazy gelu(builder *b, const onnx_node *node, lazy x) {
   return lazy_map(b, (graph_node){.op = GRAPH_GELU, .gelu = {.by_tanh = form}}, x.type.dtype, &x, 1);
 }
 
+static lazy swish(builder *b, lazy x, float alpha) {
+  lazy steeper = alpha == 1 ? x : lazy_binary_with(b, ARRAY_MULTIPLY, x, alpha);
+  return lazy_binary(b, ARRAY_MULTIPLY, x, lazy_unary(b, ARRAY_LOGISTIC_ONNX, steeper));
+}
+
 lazy onnx_import_activation(builder *b, const onnx_node *node, lazy x) {
   switch ((onnx_activation)node->op->variant) {
     case ONNX_RELU: return lazy_binary_with(b, ARRAY_MAXIMUM, x, 0);
@@ -29,6 +34,10 @@ lazy onnx_import_activation(builder *b, const onnx_node *node, lazy x) {
       x = lazy_elu(b, x, onnx_float(node, "alpha", 1.67326324F));
       return lazy_binary_with(b, ARRAY_MULTIPLY, x, onnx_float(node, "gamma", 1.05070099F));
     case ONNX_SOFTPLUS: return lazy_softplus(b, x);
+    case ONNX_SOFTSIGN:
+      return lazy_binary(b, ARRAY_DIVIDE, x, lazy_binary_with(b, ARRAY_ADD, lazy_unary(b, ARRAY_ABS, x), 1));
+    case ONNX_SWISH: return swish(b, x, onnx_float(node, "alpha", 1));
+    case ONNX_QUICK_GELU: return swish(b, x, onnx_float(node, "alpha", 1.702F));
     case ONNX_MISH: return lazy_binary(b, ARRAY_MULTIPLY, x, lazy_unary(b, ARRAY_TANH_ONNX, lazy_softplus(b, x)));
   }
   return x;

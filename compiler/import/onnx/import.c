@@ -3,6 +3,7 @@
 
 #include "compiler/import/onnx/fusion.h"
 #include "compiler/import/onnx/importer.h"
+#include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quant.h"
 #include "compiler/import/onnx/runtime_layout.h"
 #include "compiler/passes/rewrites.h"
@@ -29,8 +30,6 @@ static lazy first_result(builder *b, onnx_node *node) {
 
 static weft_status import_node(onnx_importer *im, onnx_node *node) {
   const Onnx__NodeProto *proto = node->proto;
-  OP_SUPPORTS(strcmp(onnx_text(proto->op_type), "ConvTranspose") != 0,
-              "ONNX Runtime computes it in float, which the array cannot match");
   OP_SUPPORTS(node->op, "no such operator in Weft");
   for (size_t i = 0; i < proto->n_input; i++) {
     const onnx_name *name = node->inputs[i];
@@ -88,7 +87,7 @@ static bool is_float_model(const onnx_importer *im) {
   bool multiplies = false;
   for (const onnx_node *node = im->nodes; node < im->nodes + im->node_count; node++) {
     if (node->op && (node->op->dequantized || node->op->result || onnx_has_trait(node, ONNX_INTEGER))) return false;
-    multiplies |= onnx_is(node, "Conv") || onnx_is(node, "MatMul") || onnx_is(node, "Gemm");
+    multiplies |= node->op && node->op->import == onnx_import_product;
   }
   return multiplies;
 }

@@ -15,6 +15,7 @@ static const onnx_operator operators[] = {
     {"DynamicQuantizeLinear", onnx_import_dynamic_quantize, .required = 1, .traits = ONNX_INTEGER | ONNX_PINS_LAYOUT},
 
     {"Conv", onnx_import_product, .required = 2, ONNX_CONV},
+    {"ConvTranspose", onnx_import_product, .required = 2, ONNX_CONV_TRANSPOSE, ONNX_PINS_LAYOUT},
     {"MatMul", onnx_import_product, .required = 2, ONNX_MATMUL, ONNX_PINS_LAYOUT},
     {"Gemm", onnx_import_product, .required = 2, ONNX_GEMM, ONNX_PINS_LAYOUT},
     {"QLinearConv", onnx_import_qlinear_product, .required = 2, ONNX_CONV, .dequantized = INPUTS(0, 3),
@@ -93,6 +94,8 @@ static const onnx_operator operators[] = {
     {"Elu", onnx_import_activation, .required = 1, ONNX_ELU, ONNX_TABULATES},
     {"Selu", onnx_import_activation, .required = 1, ONNX_SELU, ONNX_TABULATES},
     {"Softplus", onnx_import_activation, .required = 1, ONNX_SOFTPLUS, ONNX_TABULATES},
+    {"Softsign", onnx_import_activation, .required = 1, ONNX_SOFTSIGN, ONNX_TABULATES},
+    {"Swish", onnx_import_activation, .required = 1, ONNX_SWISH, ONNX_TABULATES},
     {"Mish", onnx_import_activation, .required = 1, ONNX_MISH, ONNX_TABULATES},
 
     {"Softmax", onnx_import_softmax, .required = 1, GRAPH_SOFTMAX},
@@ -101,6 +104,7 @@ static const onnx_operator operators[] = {
      .result = INPUTS(3)},
     {"LayerNormalization", onnx_import_layer_norm, .required = 2, .traits = ONNX_PINS_LAYOUT},
     {"BatchNormalization", onnx_import_batch_norm, .required = 5, .traits = ONNX_TABULATES | ONNX_PINS_LAYOUT},
+    {"LRN", onnx_import_response_norm, .required = 1, .traits = ONNX_PINS_LAYOUT},
     {"InstanceNormalization", onnx_import_instance_norm, .required = 3, .traits = ONNX_PINS_LAYOUT},
 
     {"ReduceMax", onnx_import_reduce, .required = 1, ARRAY_MAXIMUM, .constant = INPUTS(1)},
@@ -138,6 +142,37 @@ static const onnx_operator operators[] = {
     {"Pad", onnx_import_pad, .required = 1, .constant = INPUTS(1, 3)},
     {"Tile", onnx_import_tile, .required = 2, .constant = INPUTS(1)},
     {"Resize", onnx_import_resize, .required = 1, .constant = INPUTS(1, 2, 3)},
+
+    {"GatherElements", onnx_import_gather_elements, .required = 2, .traits = ONNX_PINS_LAYOUT},
+    {"GatherND", onnx_import_gather_nd, .required = 2, .traits = ONNX_PINS_LAYOUT},
+    {"TopK", onnx_import_top_k, .required = 2, .traits = ONNX_PINS_LAYOUT, .constant = INPUTS(1)},
+    {"Trilu", onnx_import_trilu, .required = 1, .traits = ONNX_PINS_LAYOUT, .constant = INPUTS(1)},
+    {"CumSum", onnx_import_cumulative_sum, .required = 2, .traits = ONNX_PINS_LAYOUT, .constant = INPUTS(1)},
+
+    {"RNN", onnx_import_recurrent, .required = 3, ONNX_RNN, .constant = INPUTS(4)},
+    {"GRU", onnx_import_recurrent, .required = 3, ONNX_GRU, .constant = INPUTS(4)},
+    {"LSTM", onnx_import_recurrent, .required = 3, ONNX_LSTM, .constant = INPUTS(4)},
+    {"DynamicQuantizeLSTM", onnx_import_recurrent, .required = 3, ONNX_LSTM, ONNX_MICROSOFT | ONNX_INTEGER,
+     .constant = INPUTS(4, 8, 9, 10, 11)},
+
+    {"Attention", onnx_import_attention, .required = 3},
+    {"Attention", onnx_import_projected_attention, .required = 2, .traits = ONNX_MICROSOFT},
+    {"QAttention", onnx_import_quantized_attention, .required = 2, .traits = ONNX_MICROSOFT | ONNX_INTEGER},
+    {"MultiHeadAttention", onnx_import_multi_head_attention, .required = 1, .traits = ONNX_MICROSOFT},
+    {"RotaryEmbedding", onnx_import_rotary_embedding, .required = 3},
+    {"RotaryEmbedding", onnx_import_rotary_embedding, .required = 4, .traits = ONNX_MICROSOFT},
+    {"DynamicQuantizeMatMul", onnx_import_dynamic_matmul, .required = 2, .traits = ONNX_MICROSOFT | ONNX_INTEGER},
+    {"MatMulIntegerToFloat", onnx_import_matmul_to_float, .required = 2, .traits = ONNX_MICROSOFT | ONNX_INTEGER},
+    {"FusedMatMul", onnx_import_fused_matmul, .required = 2, .traits = ONNX_MICROSOFT},
+    {"Gelu", onnx_import_bias_gelu, .required = 1, .traits = ONNX_MICROSOFT | ONNX_TABULATES},
+    {"BiasGelu", onnx_import_bias_gelu, .required = 2, .traits = ONNX_MICROSOFT},
+    {"FastGelu", onnx_import_bias_gelu, .required = 1, .traits = ONNX_MICROSOFT | ONNX_TABULATES},
+    {"QuickGelu", onnx_import_activation, .required = 1, ONNX_QUICK_GELU, ONNX_MICROSOFT | ONNX_TABULATES},
+    {"RMSNormalization", onnx_import_rms_norm, .required = 2, GRAPH_RMS_NORM},
+    {"SimplifiedLayerNormalization", onnx_import_rms_norm, .required = 2, GRAPH_RMS_NORM},
+    {"SkipLayerNormalization", onnx_import_skip_norm, .required = 3, GRAPH_LAYER_NORM, ONNX_MICROSOFT},
+    {"SkipSimplifiedLayerNormalization", onnx_import_skip_norm, .required = 3, GRAPH_RMS_NORM, ONNX_MICROSOFT},
+    {"EmbedLayerNormalization", onnx_import_embed_norm, .required = 1, GRAPH_LAYER_NORM, ONNX_MICROSOFT},
 };
 
 const onnx_operator *onnx_find_operator(const Onnx__NodeProto *proto) {

@@ -9,10 +9,10 @@ const onnx_operator *onnx_find_operator(const Onnx__NodeProto *proto);
 
 // product.c
 onnx_import onnx_import_product, onnx_import_qlinear_product, onnx_import_integer_product;
-enum { ONNX_CONV, ONNX_MATMUL, ONNX_GEMM };
+typedef enum { ONNX_CONV, ONNX_CONV_TRANSPOSE, ONNX_MATMUL, ONNX_GEMM } onnx_product;
 
 // pool.c
-onnx_import onnx_import_max_pool, onnx_import_average_pool;
+onnx_import onnx_import_max_pool, onnx_import_average_pool, onnx_import_response_norm;
 enum { ONNX_WINDOWED, ONNX_GLOBAL };
 
 // arithmetic.c
@@ -34,6 +34,9 @@ typedef enum {
   ONNX_SELU,
   ONNX_SOFTPLUS,
   ONNX_MISH,
+  ONNX_SOFTSIGN,
+  ONNX_SWISH,
+  ONNX_QUICK_GELU,
 } onnx_activation;
 
 // normalize.c
@@ -56,5 +59,21 @@ onnx_import onnx_import_concat, onnx_import_slice, onnx_import_split, onnx_impor
 
 // resize.c
 onnx_import onnx_import_resize;
+
+// pick.c
+onnx_import onnx_import_gather_elements, onnx_import_gather_nd, onnx_import_top_k, onnx_import_trilu,
+    onnx_import_cumulative_sum;
+
+// recurrent.c. The variant is the number of gates.
+onnx_import onnx_import_recurrent;
+enum { ONNX_RNN = 1, ONNX_GRU = 3, ONNX_LSTM = 4 };
+
+// attention.c
+onnx_import onnx_import_attention, onnx_import_multi_head_attention, onnx_import_projected_attention,
+    onnx_import_quantized_attention, onnx_import_rotary_embedding;
+
+// transformer.c
+onnx_import onnx_import_dynamic_matmul, onnx_import_matmul_to_float, onnx_import_fused_matmul, onnx_import_bias_gelu,
+    onnx_import_rms_norm, onnx_import_skip_norm, onnx_import_embed_norm;
 
 #endif

@@ -1,4 +1,4 @@
-// Max and average pools.
+// Max and average pools, and the normalisation that sums a window of channels.
 #include <math.h>
 
 #include "compiler/import/onnx/operators.h"
@@ -21,7 +21,7 @@ static bool is_dilated(const graph_window *w) { return w->dilation[0] > 1 || w->
 // The cells that ceil_mode adds after an axis: one more window is taken if cells are left over, unless it would start
 // in the padding after the image.
 static int32_t overhang(const graph_window *w, int axis, int64_t size) {
-  int64_t stride = w->stride[axis], span = (w->kernel[axis] - 1) * w->dilation[axis] + 1;
+  int64_t stride = most(w->stride[axis], 1), span = (w->kernel[axis] - 1) * w->dilation[axis] + 1;
   int64_t slack = size + w->pad_before[axis] + w->pad_after[axis] - span, last = (slack + stride - 1) / stride * stride;
   return last < size + w->pad_before[axis] && last > slack ? (int32_t)(last - slack) : 0;
 }
@@ -40,12 +40,17 @@ static void add_overhang(builder *b, pooling *p, int32_t zero) {
   for (int axis = 0; axis < 2; axis++) w->pad_after[axis] += extra[axis];
 }
 
-static weft_status start_pool(builder *b, const onnx_node *node, lazy x, int32_t zero, pooling *p) {
+static weft_status read_pool(const onnx_node *node, const weft_type *x, graph_window *window, graph_window *depth) {
   OP_REQUIRE(node->op->variant == ONNX_GLOBAL || onnx_attribute(node, "kernel_shape"), "kernel_shape is missing");
-  WEFT_TRY(onnx_read_window(node, &x.type, &x.type.shape[2], &p->window));
-  OP_SUPPORTS(!onnx_pads_itself(node) || !is_dilated(&p->window),
+  WEFT_TRY(onnx_read_window(node, x, &x->shape[2], window, depth));
+  OP_SUPPORTS(!onnx_pads_itself(node) || !(is_dilated(window) || (depth && is_dilated(depth))),
               "ONNX Runtime departs from the standard for auto_pad with dilations; give explicit pads");
-  OP_SUPPORTS(node->op->import == onnx_import_max_pool || !is_dilated(&p->window), "dilations are not supported");
+  return WEFT_OK;
+}
+
+static weft_status start_average(builder *b, const onnx_node *node, lazy x, int32_t zero, pooling *p) {
+  WEFT_TRY(read_pool(node, &x.type, &p->window, NULL));
+  OP_SUPPORTS(!is_dilated(&p->window), "dilations are not supported");
   p->image = lazy_image(b, x);
   p->counts_padding = onnx_int(node, "count_include_pad", 0);
   if (onnx_int(node, "ceil_mode", 0)) add_overhang(b, p, zero);
@@ -67,21 +72,41 @@ static int reduce_windows(builder *b, const pooling *p, array_binary function, d
   return builder_infer(b, node, dtype);
 }
 
+static int take_maxima(builder *b, const onnx_node *node, int image, graph_window window) {
+  pooling p = {image, window, false};
+  weft_dtype dtype = builder_dtype(b, image);
+  if (onnx_int(node, "ceil_mode", 0)) add_overhang(b, &p, 0);
+  if (!op_is_8bit(dtype)) return reduce_windows(b, &p, ARRAY_MAXIMUM, -INFINITY);
+  return lazy_node(b, (graph_node){.op = GRAPH_MAX_POOL, GRAPH_INPUTS(image), .window = p.window}, dtype);
+}
+
+// Each plane is pooled, and then the planes are.
+static lazy max_pool_3d(builder *b, const onnx_node *node, lazy x, graph_window window, graph_window depth) {
+  lazy volume = lazy_arrange(b, lazy_move_axis(b, x, 1, 4), NULL);
+  const int64_t *s = volume.type.shape;
+  int planes =
+      take_maxima(b, node, builder_reshape(b, volume.tensor, BUILDER_SHAPE(s[0] * s[1], s[2], s[3], s[4])), window);
+  weft_type pooled = builder_type(b, planes);
+  int all = take_maxima(
+      b, node, builder_reshape(b, planes, BUILDER_SHAPE(s[0], s[1], pooled.shape[1] * pooled.shape[2], s[4])), depth);
+  all = builder_reshape(b, all,
+                        BUILDER_SHAPE(s[0], builder_type(b, all).shape[1], pooled.shape[1], pooled.shape[2], s[4]));
+  return lazy_move_axis(b, lazy_with(b, volume, all), 4, 1);
+}
+
 lazy onnx_import_max_pool(builder *b, const onnx_node *node, lazy x) {
-  pooling p = {0};
+  graph_window window = {0}, depth = {0};
   if (!lazy_rises_with_bytes(b, &x)) x = lazy_evaluate(b, x);
   if (node->op->variant == ONNX_GLOBAL) x = lazy_as_float(x);
-  LAZY_TRY(b, start_pool(b, node, x, 0, &p));
-  weft_dtype dtype = builder_dtype(b, p.image);
-  graph_node pool = {.op = GRAPH_MAX_POOL, GRAPH_INPUTS(p.image), .window = p.window};
-  return lazy_from_image(
-      b, x, op_is_8bit(dtype) ? lazy_node(b, pool, dtype) : reduce_windows(b, &p, ARRAY_MAXIMUM, -INFINITY));
+  LAZY_TRY(b, read_pool(node, &x.type, &window, &depth));
+  if (x.type.rank == 5) return max_pool_3d(b, node, x, window, depth);
+  return lazy_from_image(b, x, take_maxima(b, node, lazy_image(b, x), window));
 }
 
 // The runtime has another kernel for a window that is the whole image.
 static lazy average_bytes(builder *b, const onnx_node *node, lazy x) {
   pooling p = {0};
-  LAZY_TRY(b, start_pool(b, node, x, x.dequantize.values.zeros[0], &p));
+  LAZY_TRY(b, start_average(b, node, x, x.dequantize.values.zeros[0], &p));
   weft_type image = builder_type(b, p.image);
   graph_node pool = {.op = GRAPH_MEAN,
                      GRAPH_INPUTS(p.image),
@@ -100,7 +125,7 @@ static int64_t cells_counted(const pooling *p, int64_t size, int axis, int64_t a
 
 static lazy average_floats(builder *b, const onnx_node *node, lazy x) {
   pooling p = {0};
-  LAZY_TRY(b, start_pool(b, node, x, 0, &p));
+  LAZY_TRY(b, start_average(b, node, x, 0, &p));
   lazy sums = lazy_of(b, reduce_windows(b, &p, ARRAY_ADD, 0)), divisors;
   weft_type image = builder_type(b, p.image), grid = {WEFT_FLOAT32, 3, {sums.type.shape[1], sums.type.shape[2], 1}};
   float *counts = lazy_blank(b, grid, &divisors);
@@ -110,9 +135,37 @@ static lazy average_floats(builder *b, const onnx_node *node, lazy x) {
   return lazy_from_image(b, x, lazy_dense(b, lazy_binary(b, ARRAY_DIVIDE, sums, divisors)));
 }
 
+static lazy average(builder *b, const onnx_node *node, lazy x) {
+  return lazy_is_dequantized(&x, &node->result) ? average_bytes(b, node, x)
+                                                : average_floats(b, node, lazy_evaluate(b, x));
+}
+
+static lazy average_volume(builder *b, const onnx_node *node, lazy x) {
+  const int64_t *s = x.type.shape;
+  lazy image = lazy_reshape(b, lazy_move_axis(b, x, 1, 4), BUILDER_SHAPE(s[0], s[2] * s[3], s[4], s[1]));
+  return lazy_reshape(b, average(b, node, lazy_move_axis(b, image, 3, 1)), BUILDER_SHAPE(s[0], s[1], 1, 1, 1));
+}
+
 lazy onnx_import_average_pool(builder *b, const onnx_node *node, lazy x) {
   int channels = onnx_int(node, "channels_last", 0) && x.type.rank >= 3 ? x.type.rank - 1 : 1;
   x = lazy_move_axis(b, x, channels, 1);
-  x = lazy_is_dequantized(&x, &node->result) ? average_bytes(b, node, x) : average_floats(b, node, lazy_evaluate(b, x));
+  x = x.type.rank == 5 && node->op->variant == ONNX_GLOBAL ? average_volume(b, node, x) : average(b, node, x);
   return lazy_move_axis(b, x, 1, channels);
+}
+
+lazy onnx_import_response_norm(builder *b, const onnx_node *node, lazy x) {
+  int64_t size = onnx_int(node, "size", 0);
+  LAZY_REQUIRE(b, size > 0 && x.type.rank >= 2, "it needs a size, and an input with channels");
+  lazy squares = lazy_evaluate(b, lazy_settle(b, lazy_binary(b, ARRAY_MULTIPLY, x, x)));
+  int axis = lazy_stored_axis(&squares, 1), zero = builder_scalar(b, x.type.dtype, 0);
+  graph_node sum = {
+      .op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(squares.tensor, zero), .reduce_window = {.function = ARRAY_ADD}};
+  for (int i = 0; i < x.type.rank; i++)
+    sum.reduce_window.size[i] = sum.reduce_window.stride[i] = sum.reduce_window.dilation[i] = 1;
+  sum.reduce_window.size[axis] = size, sum.reduce_window.before[axis] = (size - 1) / 2,
+  sum.reduce_window.after[axis] = size / 2;
+  lazy energy = lazy_with(b, squares, builder_infer(b, sum, x.type.dtype));
+  energy = lazy_binary_with(b, ARRAY_MULTIPLY, energy, onnx_float(node, "alpha", 1e-4F) / (float)size);
+  energy = lazy_binary_with(b, ARRAY_ADD, energy, onnx_float(node, "bias", 1));
+  return lazy_binary(b, ARRAY_MULTIPLY, lazy_binary_with(b, ARRAY_POWER, energy, -onnx_float(node, "beta", 0.75F)), x);
 }

@@ -1,4 +1,6 @@
 // Convolutions and matrix products, in their QDQ, QLinear and Integer forms.
+#include "compiler/import/onnx/product.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -6,38 +8,52 @@
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/quant.h"
 #include "compiler/import/onnx/window.h"
+#include "compiler/ops/lazy/convolve.h"
 #include "compiler/ops/lazy/move.h"
 #include "compiler/ops/lazy/multiply.h"
 
 typedef struct {
   const onnx_node *node;
+  onnx_product kind;
   lazy x, weights;    // both still to be dequantised
   int bias;           // an int32 tensor, or GRAPH_NONE
   lazy_quant result;  // without a count, the result is the int32 sums
 } product;
 
-static bool is_conv(const product *p) { return p->node->op->variant == ONNX_CONV; }
-
-static int channel_axis(const product *p) {
-  return onnx_channel_axis(p->node) == 0 || p->weights.type.rank == 0 ? 0 : p->weights.type.rank - 1;
+static product product_of(const onnx_node *node, lazy x, lazy weights) {
+  return (product){node, node->op->variant, x, weights, GRAPH_NONE, node->result};
 }
 
-static weft_status read_conv(const product *p, graph_node *conv) {
-  const weft_type *x = &p->x.type, *filter = &p->weights.type;
-  OP_REQUIRE(filter->rank == x->rank, "the input has rank %d but the weights %d", x->rank, filter->rank);
+static bool is_conv(const product *p) { return p->kind == ONNX_CONV || p->kind == ONNX_CONV_TRANSPOSE; }
+
+static int channel_axis(const product *p) {
+  if (p->kind == ONNX_CONV_TRANSPOSE) return 1;
+  bool first = p->kind == ONNX_CONV || (p->kind == ONNX_GEMM && onnx_int(p->node, "transB", 0));
+  return first || p->weights.type.rank == 0 ? 0 : p->weights.type.rank - 1;
+}
+
+// How many output channels share each place on that axis.
+static int64_t repeats(const product *p) {
+  return p->kind == ONNX_CONV_TRANSPOSE ? (int32_t)onnx_int(p->node, "group", 1) : 1;
+}
+
+static lazy convolve(builder *b, const product *p, graph_node node, lazy x, lazy weights, weft_dtype dtype) {
+  const weft_type *filter = &weights.type;
+  LAZY_REQUIRE(b, filter->rank == x.type.rank, "the input has rank %d but the weights %d", x.type.rank, filter->rank);
   int64_t groups = onnx_int(p->node, "group", 1);
-  OP_REQUIRE(groups > 0 && groups <= INT32_MAX, "%lld is not a number of groups", (long long)groups);
-  conv->groups = (int32_t)groups;
-  return onnx_read_window(p->node, x, &filter->shape[2], &conv->window);
+  LAZY_REQUIRE(b, groups > 0 && groups <= INT32_MAX, "%lld is not a number of groups", (long long)groups);
+  node.groups = (int32_t)groups;
+  graph_window depth = {0};
+  LAZY_TRY(b,
+           onnx_read_window(p->node, &x.type, &filter->shape[2], &node.window, p->kind == ONNX_CONV ? &depth : NULL));
+  if (x.type.rank == 5) return lazy_conv_3d(b, node, depth, x, weights, p->bias, dtype);
+  return (p->kind == ONNX_CONV ? lazy_conv : lazy_transposed_conv)(b, node, x, weights, p->bias, dtype);
 }
 
 // Of floats, or else of the bytes that `node` describes.
 static lazy multiply(builder *b, const product *p, graph_node node, lazy x, lazy weights, weft_dtype dtype) {
-  if (is_conv(p)) {
-    LAZY_TRY(b, read_conv(p, &node));
-    return lazy_conv(b, node, x, weights, p->bias, dtype);
-  }
-  if (p->node->op->variant == ONNX_GEMM) {
+  if (is_conv(p)) return convolve(b, p, node, x, weights, dtype);
+  if (p->kind == ONNX_GEMM) {
     LAZY_REQUIRE(b, x.type.rank == 2 && weights.type.rank == 2, "both operands must have rank 2");
     if (onnx_int(p->node, "transA", 0)) x = lazy_move_axis(b, x, 0, 1);
     if (onnx_int(p->node, "transB", 0)) weights = lazy_move_axis(b, weights, 0, 1);
@@ -48,7 +64,8 @@ static lazy multiply(builder *b, const product *p, graph_node node, lazy x, lazy
 static bool scales_leave_sums(const product *p) {
   const lazy_quant *weights = &p->weights.dequantize;
   return p->x.dequantize.values.count == 1 &&
-         (weights->values.count == 1 || (weights->values.count > 1 && weights->axis == channel_axis(p)));
+         (weights->values.count == 1 ||
+          (weights->values.count > 1 && weights->axis == channel_axis(p) && repeats(p) == 1));
 }
 
 // The bytes of the result, or else its int32 sums.
@@ -134,6 +151,12 @@ static lazy compute_real(builder *b, const product *p) {
   return lazy_binary(b, ARRAY_MULTIPLY, sums, unit_vector(b, p));
 }
 
+lazy onnx_matmul(builder *b, const onnx_node *node, lazy x, lazy weights, const lazy *bias) {
+  LAZY_STOP_IF_FAILED(b);
+  lazy y = compute_real(b, &(product){node, ONNX_MATMUL, x, weights, .bias = GRAPH_NONE});
+  return bias ? lazy_binary(b, ARRAY_ADD, y, *bias) : y;
+}
+
 static bool is_row(const lazy *bias) { return op_volume(&bias->type, 0, bias->type.rank - 1) == 1; }
 
 // The integer kernel, with a bias that may be NULL. Gemm's alpha joins the input's scale, so it scales the bias too.
@@ -144,7 +167,8 @@ static lazy fused(builder *b, product p, const lazy *bias) {
   p.x.dequantize.values.scales = &scale;
   if (bias) {
     lazy row = lazy_reshape(b, lazy_stored(b, *bias), (weft_type){.rank = 1, {weft_type_elements(&bias->type)}});
-    p.bias = lazy_broadcast(b, row, (weft_type){.rank = 1, {p.weights.type.shape[channel_axis(&p)]}}).tensor;
+    p.bias =
+        lazy_broadcast(b, row, (weft_type){.rank = 1, {p.weights.type.shape[channel_axis(&p)] * repeats(&p)}}).tensor;
   }
   return p.result.values.count
              ? lazy_dequantize(b, compute(b, &p), p.result)
@@ -195,7 +219,7 @@ static bool is_in_units(const builder *b, const product *p, const lazy *bias, co
 }
 
 lazy onnx_import_product(builder *b, const onnx_node *node, lazy x) {
-  product p = {node, x, node->operands[1], GRAPH_NONE, node->result};
+  product p = product_of(node, x, node->operands[1]);
   const lazy_quant *input = &x.dequantize, *weights = &p.weights.dequantize;
   LAZY_SUPPORTS(b, !node->context->is_float, "it is not quantised");
   if (!is_narrow(&x) || !is_narrow(&p.weights) || !scales_leave_sums(&p)) return unfused(b, p, onnx_operand(node, 2));
@@ -213,7 +237,7 @@ lazy onnx_import_product(builder *b, const onnx_node *node, lazy x) {
 
 lazy onnx_import_qlinear_product(builder *b, const onnx_node *node, lazy x) {
   LAZY_SUPPORTS(b, !onnx_int(node, "channels_last", 0), "channels_last is not supported");
-  return fused(b, (product){node, x, node->operands[1], GRAPH_NONE, node->result}, onnx_operand(node, 2));
+  return fused(b, product_of(node, x, node->operands[1]), onnx_operand(node, 2));
 }
 
 static lazy with_zeros(builder *b, const onnx_node *node, lazy x, size_t at) {
@@ -225,7 +249,7 @@ static lazy with_zeros(builder *b, const onnx_node *node, lazy x, size_t at) {
 lazy onnx_import_integer_product(builder *b, const onnx_node *node, lazy x) {
   const lazy *zero = onnx_operand(node, 2);
   bool late = zero && !lazy_is_constant(b, zero);
-  product p = {node, with_zeros(b, node, x, late ? ONNX_NO_INPUT : 2), .bias = GRAPH_NONE};
+  product p = {node, node->op->variant, with_zeros(b, node, x, late ? ONNX_NO_INPUT : 2), .bias = GRAPH_NONE};
   p.weights = with_zeros(b, node, node->operands[1], 3);
   lazy sums = compute(b, &p);
   return late ? subtract_zero_point(b, p, sums, *zero) : sums;

@@ -32,7 +32,8 @@ static weft_status join(pool *memory, const weft_tensor *scales, const weft_tens
   return op_check_quant(values, dtype, count, "quantisation");
 }
 
-int onnx_channel_axis(const onnx_node *node) {
+// The axis of a product's weights that holds the output channels, or -1 for the last.
+static int channel_axis(const onnx_node *node) {
   return strstr(node->op->name, "Conv") || onnx_int(node, "transB", 0) ? 0 : -1;
 }
 
@@ -48,7 +49,7 @@ weft_status onnx_read_quant(builder *b, const onnx_node *node, size_t scale_at, 
   weft_tensor scales = {{.dtype = WEFT_FLOAT32}, &(float){1}}, zeros = {{.dtype = dtype}, &(int64_t){0}};
   if (scale_at != ONNX_NO_INPUT) WEFT_TRY(read_parameter(b, node, scale_at, &scales));
   if (onnx_input(node, zero_at)) WEFT_TRY(read_parameter(b, node, zero_at, &zeros));
-  int64_t axis = quantizes || onnx_is(node, "DequantizeLinear") ? onnx_int(node, "axis", 1) : onnx_channel_axis(node);
+  int64_t axis = quantizes || onnx_is(node, "DequantizeLinear") ? onnx_int(node, "axis", 1) : channel_axis(node);
   quant->axis = axis < -WEFT_MAX_RANK || axis > WEFT_MAX_RANK ? WEFT_MAX_RANK : (int)axis;
   quant->dtype = zeros.type.dtype;
   return join(&node->context->memory, &scales, &zeros, &quant->values);
@@ -97,18 +98,54 @@ bool onnx_has_late_quant(const onnx_node *node) {
          (node->inputs[1]->varies || (onnx_input(node, 2) && node->inputs[2]->varies));
 }
 
-lazy onnx_late_quant(builder *b, const onnx_node *node) {
-  lazy x = *onnx_input(node, 0);
-  const lazy *scale = onnx_input(node, 1), *zero = onnx_input(node, 2);
-  bool several = weft_type_elements(&scale->type) > 1;
-  weft_dtype dtype = zero ? zero->type.dtype : WEFT_UINT8;
-  if (onnx_int(node, "output_dtype", 0)) LAZY_TRY(b, onnx_dtype(onnx_int(node, "output_dtype", 0), &dtype));
+// A quantisation, or with float32 a dequantisation, whose parameters are operands. `zero` may be NULL.
+static lazy convert_late(builder *b, lazy x, lazy scale, const lazy *zero, int64_t model_axis, weft_dtype dtype) {
+  bool several = weft_type_elements(&scale.type) > 1;
   x = lazy_evaluate(b, several ? lazy_settle(b, x) : x);
-  int axis = several ? lazy_stored_axis(&x, onnx_axis(b, onnx_int(node, "axis", 1), x.type.rank)) : 0;
-  int inputs[] = {x.tensor, lazy_dense(b, *scale), GRAPH_NONE};
+  int axis = several ? lazy_stored_axis(&x, onnx_axis(b, model_axis, x.type.rank)) : 0;
+  int inputs[] = {x.tensor, lazy_dense(b, scale), GRAPH_NONE};
   if (zero) inputs[2] = lazy_dense(b, *zero);
-  graph_node convert = node->op->result ? (graph_node){.op = GRAPH_QUANTIZE, .quantize = {axis}}
-                                        : (graph_node){.op = GRAPH_DEQUANTIZE, .dequantize = {axis}};
+  graph_node convert = dtype == WEFT_FLOAT32 ? (graph_node){.op = GRAPH_DEQUANTIZE, .dequantize = {axis}}
+                                             : (graph_node){.op = GRAPH_QUANTIZE, .quantize = {axis}};
   convert.inputs = inputs, convert.input_count = 3;
   return lazy_with(b, x, builder_infer(b, convert, dtype));
+}
+
+lazy onnx_late_quant(builder *b, const onnx_node *node) {
+  const lazy *zero = onnx_input(node, 2);
+  weft_dtype dtype = !node->op->result ? WEFT_FLOAT32 : zero ? zero->type.dtype : WEFT_UINT8;
+  if (onnx_int(node, "output_dtype", 0)) LAZY_TRY(b, onnx_dtype(onnx_int(node, "output_dtype", 0), &dtype));
+  return convert_late(b, *onnx_input(node, 0), *onnx_input(node, 1), zero, onnx_int(node, "axis", 1), dtype);
+}
+
+lazy onnx_dequantize_columns(builder *b, const onnx_node *node, lazy x, lazy scales, lazy zeros) {
+  weft_tensor given[2];
+  for (int i = 0; i < 2; i++) {
+    int tensor = lazy_dense(b, i ? zeros : scales);
+    given[i] = (weft_tensor){builder_type(b, tensor), (void *)builder_data(b, tensor)};
+    LAZY_SUPPORTS(b, given[i].data && builder_elements(b, tensor) > 0 && builder_elements(b, tensor) <= GRAPH_MAX_ITEMS,
+                  "its weights need constant scales and zero points");
+  }
+  lazy_quant quant = {.dtype = zeros.type.dtype, .axis = -1};
+  LAZY_TRY(b, join(&node->context->memory, &given[0], &given[1], &quant.values));
+  return lazy_dequantize(b, x, quant);
+}
+
+lazy onnx_dequantize_by(builder *b, const onnx_node *node, lazy x, size_t scale_at, size_t zero_at) {
+  const lazy *scale = onnx_input(node, scale_at), *zero = onnx_input(node, zero_at);
+  LAZY_REQUIRE(b, scale, "input %zu is missing", scale_at);
+  if (!lazy_is_constant(b, scale) || (zero && !lazy_is_constant(b, zero)))
+    return convert_late(b, x, *scale, zero, -1, WEFT_FLOAT32);
+  return onnx_dequantize_columns(b, node, x, *scale, zero ? *zero : lazy_scalar(b, x.type.dtype, 0));
+}
+
+lazy onnx_through_bytes(builder *b, lazy x) {
+  x = lazy_evaluate(b, x);
+  int made[3];
+  for (dynamic_result i = DYNAMIC_VALUES; i <= DYNAMIC_ZERO; i++)
+    made[i] = builder_infer(
+        b, (graph_node){.op = GRAPH_DYNAMIC_QUANTIZE, GRAPH_INPUTS(x.tensor), .dynamic_quantize = {i}}, WEFT_UINT8);
+  lazy zero = lazy_of(b, made[DYNAMIC_ZERO]);
+  return convert_late(b, lazy_with(b, x, made[DYNAMIC_VALUES]), lazy_of(b, made[DYNAMIC_SCALE]), &zero, 0,
+                      WEFT_FLOAT32);
 }

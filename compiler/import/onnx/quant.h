@@ -8,9 +8,6 @@
 WEFT_CHECKED weft_status onnx_read_quant(builder *b, const onnx_node *node, size_t scale_at, size_t zero_at,
                                          weft_dtype dtype, lazy_quant *quant);
 
-// The axis of a product's weights that holds the output channels, or -1 for the last.
-int onnx_channel_axis(const onnx_node *node);
-
 // Fills the node's operands, and its `result` if that is among its inputs.
 WEFT_CHECKED weft_status onnx_read_operands(builder *b, onnx_node *node);
 
@@ -18,5 +15,11 @@ WEFT_CHECKED weft_status onnx_read_operands(builder *b, onnx_node *node);
 // and the result of such a node.
 bool onnx_has_late_quant(const onnx_node *node);
 lazy onnx_late_quant(builder *b, const onnx_node *node);
+
+// These three dequantise, by one scale or one for each index of the last axis: by two of the node's inputs, of which
+// the zero point may be left out; by two constants; and after quantising x over its own range.
+lazy onnx_dequantize_by(builder *b, const onnx_node *node, lazy x, size_t scale_at, size_t zero_at);
+lazy onnx_dequantize_columns(builder *b, const onnx_node *node, lazy x, lazy scales, lazy zeros);
+lazy onnx_through_bytes(builder *b, lazy x);
 
 #endif

@@ -16,6 +16,7 @@ onnx-networks: built $$(TOOLS)/ready
 
 FUZZ_NEEDS_onnx := $(BUILD)/fuzz/seeds/onnx/ready
 FUZZ_SEEDS_onnx := $(BUILD)/fuzz/seeds/onnx/*.onnx
-$(FUZZ_NEEDS_onnx): tests/e2e/test_onnx_operators.py tests/e2e/onnx_oracle.py | $$(TOOLS)/ready
+$(FUZZ_NEEDS_onnx): tests/e2e/test_onnx_operators.py tests/e2e/test_onnx_exporters.py tests/e2e/onnx_oracle.py | $$(TOOLS)/ready
 	$(TOOLS)/bin/python -B $< $(@D)
+	$(TOOLS)/bin/python -B $(word 2,$^) $(@D)
 	touch $@

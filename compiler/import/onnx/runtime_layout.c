@@ -39,7 +39,8 @@ static int input_cost(const onnx_name *name) {
 bool onnx_runs_channels_last(const onnx_node *node, const weft_type *result) {
   if (transposes(node)) return true;
   if (onnx_has_trait(node, ONNX_PINS_LAYOUT) || !node->outputs[0]) return false;
-  if (vanishes(node) || onnx_is(node, "MaxPool")) return node->inputs[0] && node->inputs[0]->channels_last;
+  if (vanishes(node) || onnx_is(node, "MaxPool") || onnx_is(node, "Resize"))
+    return node->inputs[0] && node->inputs[0]->channels_last;
   int cost = node->outputs[0]->meets_transpose ? 0 : long_axes(result);
   for (size_t i = 0; i < node->proto->n_input; i++) cost += input_cost(node->inputs[i]);
   return cost < 0;

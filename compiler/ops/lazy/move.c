@@ -11,8 +11,20 @@ lazy lazy_slice(builder *b, lazy x, const int64_t *first, const int64_t *step, w
   return lazy_with(b, x, builder_slice(b, x.tensor, firsts, steps, stored));
 }
 
+lazy lazy_slice_axis(builder *b, lazy x, int axis, int64_t first, int64_t count) {
+  LAZY_TRY(b, op_check_axis(axis, x.type.rank));
+  LAZY_REQUIRE(b, first >= 0 && count >= 0 && count <= x.type.shape[axis] - first, "axis %d of an input is too short",
+               axis);
+  if (count == x.type.shape[axis]) return x;
+  int64_t firsts[WEFT_MAX_RANK] = {0};
+  weft_type shape = x.type;
+  firsts[axis] = first, shape.shape[axis] = count;
+  return lazy_slice(b, x, firsts, (const int64_t[]){1, 1, 1, 1, 1, 1, 1, 1}, shape);
+}
+
 lazy lazy_gather(builder *b, lazy x, int axis, lazy indices) {
   x = lazy_arrange(b, x, NULL);
+  LAZY_TRY(b, op_check_axis(axis, x.type.rank));
   LAZY_SUPPORTS(b, x.type.rank - 1 + indices.type.rank <= WEFT_MAX_RANK, "more than %d axes", WEFT_MAX_RANK);
   x.type.rank += indices.type.rank - 1;
   return lazy_with(b, x, builder_gather(b, x.tensor, axis, lazy_dense(b, indices)));

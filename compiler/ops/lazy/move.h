@@ -8,6 +8,7 @@
 
 // As GRAPH_SLICE. The dtype of `shape` is ignored.
 lazy lazy_slice(builder *b, lazy x, const int64_t *first, const int64_t *step, weft_type shape);
+lazy lazy_slice_axis(builder *b, lazy x, int axis, int64_t first, int64_t count);
 lazy lazy_gather(builder *b, lazy x, int axis, lazy indices);
 
 // These two carry out what is put off. The first changes `parts`, and the second broadcasts as in NumPy.

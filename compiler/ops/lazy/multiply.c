@@ -1,14 +1,5 @@
 #include "compiler/ops/lazy/multiply.h"
 
-lazy lazy_conv(builder *b, graph_node node, lazy x, lazy weights, int bias, weft_dtype dtype) {
-  x = lazy_evaluate(b, x), weights = lazy_evaluate(b, weights);
-  int inputs[] = {lazy_image(b, x), GRAPH_NONE, bias};
-  inputs[1] = lazy_image(b, weights);
-  bool floats = dtype == WEFT_FLOAT32;
-  node.op = floats ? GRAPH_FLOAT_CONV : GRAPH_CONV, node.inputs = inputs, node.input_count = floats ? 2 : 3;
-  return lazy_from_image(b, x, lazy_node(b, node, dtype));
-}
-
 // A flattened image still lies in NHWC order. Rather than transpose it on each run, this puts the rows of the constant
 // [K, N] in that order. It leaves both alone unless the image's last axes are exactly K.
 static void absorb_flatten(builder *b, lazy *flat, lazy *constant) {

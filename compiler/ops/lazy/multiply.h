@@ -1,13 +1,9 @@
-// Convolutions and matrix products of lazy values. `node` brings the quantisation, and the window and groups of a
-// convolution. `bias` is an int32 tensor or GRAPH_NONE, and `dtype` that of the result. That is float32 for float32
-// operands, which take no bias; any others are 8-bit.
+// Matrix products of lazy values. `node` brings the quantisation. `bias` is an int32 tensor or GRAPH_NONE, and `dtype`
+// that of the result. That is float32 for float32 operands, which take no bias; any others are 8-bit.
 #ifndef COMPILER_OPS_LAZY_MULTIPLY_H
 #define COMPILER_OPS_LAZY_MULTIPLY_H
 
 #include "compiler/ops/lazy/map.h"
-
-// x is [N, C, ...] and the weights are [O, C/groups, ...].
-lazy lazy_conv(builder *b, graph_node node, lazy x, lazy weights, int bias, weft_dtype dtype);
 
 // As in NumPy: batches broadcast, and a vector is one row on the left or one column on the right.
 lazy lazy_matmul(builder *b, graph_node node, lazy left, lazy right, int bias, weft_dtype dtype);
