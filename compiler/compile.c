@@ -6,7 +6,7 @@
 #include "compiler/schedule/schedule.h"
 #include "driver/base/hosted/text.h"
 
-enum { FOLD_PADS, TABULATE_ADDS, DROP_TABLES, GROUP_STEPS, FUSE, KEEP_ON_CHIP, PASS_COUNT };
+enum { FOLD_PADS, TABULATE_ADDS, DROP_TABLES, GROUP_STEPS, FUSE, KEEP_ON_CHIP, CHAIN, PASS_COUNT };
 enum { MAC_LIMIT_BITS = 40 };
 
 static const compile_pass_info passes[PASS_COUNT + 1] = {
@@ -17,6 +17,7 @@ static const compile_pass_info passes[PASS_COUNT + 1] = {
     [FUSE] = {"fuse", "Applies an add or table in its producer's drains; the graph stays as it is"},
     [KEEP_ON_CHIP] = {"keep-on-chip",
                       "Leaves a result in the activation SRAM for the next layer; the graph stays as it is"},
+    [CHAIN] = {"chain", "Runs neighbouring layers together, in stripes that stay on chip; the graph stays as it is"},
 };
 
 // The names from GROUP_STEPS on are switches of placement and scheduling, which always run.
@@ -82,8 +83,8 @@ static weft_status compile_into(program *p, const graph *source, const compile_o
   for (int pass = GROUP_STEPS; pass < PASS_COUNT; pass++) {
     if (!disabled[pass]) WEFT_TRY(finish_pass(p->graph, pass, options));
   }
-  schedule_options switches = {options, host_reasons, !disabled[FUSE], !disabled[KEEP_ON_CHIP],
-                               &context.keeping_changed};
+  schedule_options switches = {
+      options, host_reasons, !disabled[FUSE], !disabled[KEEP_ON_CHIP], !disabled[CHAIN], &context.keeping_changed};
   WEFT_TRY(schedule(p, &switches));
   if (options->keeping_changed_schedule) *options->keeping_changed_schedule = context.keeping_changed;
   return WEFT_OK;

@@ -5,7 +5,7 @@
 #include "compiler/program/program.h"
 
 // Goes up whenever an algorithm's instructions may change. Denylists and tuning files are keyed by it.
-enum { COMPILE_VERSION = 1 };
+enum { COMPILE_VERSION = 2 };
 
 enum { COMPILE_DEFAULT_LATENCY = 64, COMPILE_MAX_ALGORITHMS = 16, COMPILE_FINGERPRINT_BYTES = 256 };
 

@@ -14,10 +14,10 @@ const compile_algorithm compile_algorithms[] = {
     {ALGORITHM_ARRAY_PIXELS_OUTER, "array-pixels", "On the array. Some pixels stay while the weights pass."},
     {ALGORITHM_PACKED_CHANNELS_OUTER, "packed-channels", "As array-channels, with each row of the kernel as one tap."},
     {ALGORITHM_PACKED_PIXELS_OUTER, "packed-pixels", "As array-pixels, with each row of the kernel as one tap."},
-    {ALGORITHM_VECTOR_CHANNELS_OUTER, "vector-channels", "Depthwise on the vector unit, some channels at a time."},
-    {ALGORITHM_VECTOR_PIXELS_OUTER, "vector-pixels", "Depthwise on the vector unit, some pixels at a time."},
+    {ALGORITHM_VECTOR_CHANNELS_OUTER, "vector-channels", "Depthwise on the depthwise unit, some channels at a time."},
+    {ALGORITHM_VECTOR_PIXELS_OUTER, "vector-pixels", "Depthwise on the depthwise unit, some pixels at a time."},
     {ALGORITHM_VECTOR_FOLDED, "vector-folded",
-     "Depthwise on the vector unit, with neighbouring pixels filling its lanes."},
+     "Depthwise on the depthwise unit, with neighbouring pixels filling its lanes."},
     {ALGORITHM_MERGED_GROUPS, "merged-groups", "Narrow groups side by side on the array, with zeros between them."},
     {0, NULL, NULL},
 };

@@ -190,10 +190,27 @@ const char *add_obstacle(const lowering *l) {
   return fit_add_tables(l->graph, l->node, &fit) ? NULL : "no tables give the oracle's sum for all 65,536 pairs";
 }
 
+bool lower_pads_channels(const graph *g, const graph_node *node) {
+  if (node->op != GRAPH_PAD) return false;
+  const weft_type *x = op_input(g, node, 0), *y = op_output(g, node);
+  return x->rank > 0 && weft_type_elements(x) > 0 && op_volume(x, 0, x->rank - 1) == op_volume(y, 0, y->rank - 1);
+}
+
+static void set_side_pad(lowering *l, const graph_node *pad, job *j) {
+  const weft_type *x = op_input(l->graph, pad, 0);
+  uint8_t filler[JOB_FILLER_BYTES];
+  memset(filler, *(const uint8_t *)l->graph->tensors[pad->inputs[1]].data, sizeof filler);
+  j->side_pad.first = pad->pad.before[x->rank - 1];
+  j->side_pad.channels = x->shape[x->rank - 1];
+  j->side_pad.filler = lower_constant(l, filler, sizeof filler);
+}
+
 void add_tail(lowering *l, const graph_node *node, job *j) {
+  const graph_node *pad = l->task->side_pad == GRAPH_NONE ? NULL : &l->graph->nodes[l->task->side_pad];
+  if (pad) set_side_pad(l, pad, j);
   fit_add fit;
   fit_add_tables(l->graph, node, &fit);
-  int side = node->inputs[1] == l->task->side;
+  int side = node->inputs[1] == (pad ? pad->output : l->task->side);
   int32_t entries[2][256];
   memcpy(entries[0], fit.terms[1 - side], sizeof entries[0]);
   memcpy(entries[1], fit.terms[side], sizeof entries[1]);

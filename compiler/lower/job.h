@@ -21,6 +21,7 @@ enum { AXIS_Y, AXIS_X, AXIS_CHANNEL, AXIS_KY, AXIS_KX, AXIS_DEPTH, AXIS_COUNT };
 
 // Along one side of an instruction's kernel.
 enum { JOB_MAX_TAPS = (1 << 12) - 1 };
+enum { JOB_MAX_OUTPUTS = 3, JOB_FILLER_BYTES = 256 };
 
 // The ids of compile_algorithms.
 enum {
@@ -38,8 +39,8 @@ typedef uint32_t algorithm_set;  // a bit for each id
 enum {
   ALGORITHMS_ARRAY = 1 << ALGORITHM_ARRAY_CHANNELS_OUTER | 1 << ALGORITHM_ARRAY_PIXELS_OUTER,
   ALGORITHMS_PACKED = 1 << ALGORITHM_PACKED_CHANNELS_OUTER | 1 << ALGORITHM_PACKED_PIXELS_OUTER,
-  ALGORITHMS_VECTOR =
-      1 << ALGORITHM_VECTOR_CHANNELS_OUTER | 1 << ALGORITHM_VECTOR_PIXELS_OUTER | 1 << ALGORITHM_VECTOR_FOLDED,
+  ALGORITHMS_PLAIN = 1 << ALGORITHM_VECTOR_CHANNELS_OUTER | 1 << ALGORITHM_VECTOR_PIXELS_OUTER,
+  ALGORITHMS_VECTOR = ALGORITHMS_PLAIN | 1 << ALGORITHM_VECTOR_FOLDED,
 };
 
 // Strides are bytes along y, x and the channels.
@@ -74,10 +75,17 @@ typedef struct {
   location bias, multipliers, shifts;
   int64_t first_param, param_count;
   location table;
-  view side;
-  int output_count;  // lowering gives one; two if the result goes to memory and also stays on chip
-  location outputs[2];
-  int64_t output_stride[2];
+  view side;  // at the channel that `first_param` counts from
+  // If `channels` is not 0, the side operand has only those, from `first`. The others are the byte at `filler`.
+  struct {
+    int64_t first, channels;
+    location filler;  // JOB_FILLER_BYTES of it
+  } side_pad;
+  bool unfolds;  // the taps of a kernel row become channels of the result, and are not summed
+  // Lowering gives one output. The scheduler may add more, which take the results from some row on.
+  int output_count;
+  location outputs[JOB_MAX_OUTPUTS];
+  int64_t output_stride[2], first_row[JOB_MAX_OUTPUTS];
   // The fields that are the same in every tile: signedness, zero points, `pad`, `by_row`, and the output pipeline's.
   weft_compute_fields compute;
   weft_drain_fields drain;
@@ -100,8 +108,18 @@ typedef struct {
 int64_t series_length(const job_series *series);
 job series_job(const job_series *series, int64_t number);
 
-// How many neighbouring pixels of this many channels fill the vector unit's lanes exactly; 1 if folding cannot help.
-int64_t fold_factor(const weft_config *config, int64_t channels);
+// The results from `begin` up to `end` along AXIS_Y or AXIS_CHANNEL.
+job job_slice(const job *whole, int axis, int64_t begin, int64_t end);
+
+// A product's rows make one long row if they follow each other in every operand, which can then be cut anywhere.
+job job_joined(const job *j);
+
+// Splits a convolution into a copy and a 1x1 product. The copy lays the kernel rows of each column of results end to
+// end, so that a window is one run of bytes. The caller sets the strides and locations between the two.
+void job_unfold(const job *conv, job *copy, job *product);
+
+// How many neighbouring pixels of a row fill the depthwise unit's lanes best; 1 if folding cannot help.
+int64_t fold_factor(const weft_config *config, int64_t channels, int64_t width);
 
 // The bytes of one channel under a whole window, which a maximum needs on chip at once.
 int64_t job_window_bytes(const job_shape *shape);

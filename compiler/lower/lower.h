@@ -11,6 +11,7 @@ typedef struct {
   int node, tail;
   int input;  // the tensor that the window walks read, or GRAPH_NONE
   int side, output;
+  int side_pad;           // a node that pads the channels of `side` for the add, or GRAPH_NONE
   algorithm_set allowed;  // for the jobs; lowering narrows it
   int algorithm;          // what the node reports; if lowering leaves it 0, that of the first job
   int series_count;
@@ -57,6 +58,9 @@ const char *lower_obstacle(const graph *g, const graph_node *node, const weft_co
 
 // The task of one node. If both operands are whole, it walks the one that `later` names.
 task lower_lone_task(const graph *g, int node, int later);
+
+// Whether the node is a pad of the last axis alone, which a fused add's loads can do for its side operand.
+bool lower_pads_channels(const graph *g, const graph_node *node);
 
 algorithm_set lower_algorithms(const graph *g, const graph_node *node, const weft_config *config);
 

@@ -73,30 +73,15 @@ static void skip_unread_inputs(job *j) {
   }
 }
 
-// Rows that follow each other in every operand make one long row, which can be cut anywhere.
-static void join_rows(job *j, int64_t rows, int64_t input_stride, int64_t output_stride) {
-  int64_t *width = &j->shape.extent[AXIS_X];
-  job_window *x = &j->shape.window[1];
-  if (j->shape.extent[AXIS_KX] > 1 || x->size != *width || x->stride != 1 || x->pad != 0) return;
-  if (input_stride != *width * j->input.stride[1] || output_stride != *width * j->output_stride[1]) return;
-  x->size = *width *= rows;
-  j->shape.extent[AXIS_Y] = j->shape.window[0].size = 1;
-}
-
-static job simplified(const job *original) {
-  job j = *original;
-  skip_unread_inputs(&j);
-  const job_window *y = &j.shape.window[0];
-  bool one_to_one = j.shape.extent[AXIS_KY] == 1 && y->size == j.shape.extent[AXIS_Y] && y->stride == 1 && y->pad == 0;
-  if (one_to_one && j.opcode == WEFT_OP_GEMM) join_rows(&j, y->size, j.input.stride[0], j.output_stride[0]);
-  return j;
-}
-
-// The other operand of a fused add lies as the result does.
+// The other operand of a fused add lies as the result does, but may have fewer channels.
 static void follow_output(job_series *series) {
   job *j = &series->first;
-  j->side = (view){location_plus(j->side.at, j->outputs[0].offset), {j->output_stride[0], j->output_stride[1], 1}};
-  for (int i = 0; i < series->loop_count; i++) series->loops[i].side = series->loops[i].output;
+  int64_t has = j->side_pad.channels ? j->side_pad.channels : 1, of = j->side_pad.channels ? j->param_count : 1;
+  j->side = (view){location_plus(j->side.at, (j->outputs[0].offset - j->first_param) / of * has),
+                   {j->output_stride[0] / of * has, j->output_stride[1] / of * has, 1}};
+  for (job_loop *loop = series->loops; loop < series->loops + series->loop_count; loop++) {
+    loop->side = (loop->output - loop->param) / of * has;
+  }
 }
 
 weft_status lower_append(lowering *l, const job_series *series) {
@@ -106,7 +91,7 @@ weft_status lower_append(lowering *l, const job_series *series) {
   t->series = grown;
   job_series *added = &grown[t->series_count++];
   *added = *series;
-  added->first = simplified(&series->first);
+  skip_unread_inputs(&added->first);
   if (t->side != GRAPH_NONE && t->tail != t->node) follow_output(added);
   return WEFT_OK;
 }
@@ -114,7 +99,9 @@ weft_status lower_append(lowering *l, const job_series *series) {
 weft_status lower_append_images(lowering *l, const job *first, const job_loop *outer) {
   const weft_type *x = op_input(l->graph, l->node, 0), *y = op_output(l->graph, l->node);
   job_loop images = {x->shape[0], .input = op_volume(x, 1, 4), .output = (int64_t)weft_type_bytes(y) / x->shape[0]};
-  job j = simplified(first);
+  job j = *first;
+  skip_unread_inputs(&j);
+  if (images.count > 1) j = job_joined(&j);
   if (j.shape.extent[AXIS_Y] == 1 && j.shape.extent[AXIS_KY] == 1 && j.shape.window[0].pad == 0) {
     // Images of one row are the rows of one image.
     j.shape.extent[AXIS_Y] = images.count;

@@ -35,8 +35,8 @@ algorithm_set lower_algorithms(const graph *g, const graph_node *node, const wef
 task lower_lone_task(const graph *g, int n, int later) {
   const graph_node *node = &g->nodes[n];
   const lower_row *row = lower_row_of(node);
-  task t = {n, row->tail ? n : GRAPH_NONE, node->inputs[0], GRAPH_NONE, .output = node->output};
-  t.allowed = 1 << ALGORITHM_VECTOR_CHANNELS_OUTER | 1 << ALGORITHM_VECTOR_PIXELS_OUTER;
+  task t = {n, row->tail ? n : GRAPH_NONE, node->inputs[0], GRAPH_NONE, node->output, .side_pad = GRAPH_NONE};
+  t.allowed = ALGORITHMS_PLAIN;
   if (row->walks == WALKS_NONE) t.input = GRAPH_NONE;
   if (row->walks != WALKS_OUTER) return t;
   int walked = lower_outer_input(g, node, later);

@@ -1,4 +1,4 @@
-// Pools and means, on the vector unit.
+// Pools and means, on the depthwise unit.
 #include "compiler/lower/lowering.h"
 
 enum { LOSING_PAD = -256, MAX_RECTANGLES = 1024 };
@@ -57,7 +57,7 @@ const char *average_pool_obstacle(const lowering *l) {
 static job pool_job(lowering *l) {
   job j = l->base;
   lower_set_window(l, &j);
-  bool folds = l->node->window.stride[1] == 1 && fold_factor(l->config, j.pixel_bytes) > 1;
+  bool folds = l->node->window.stride[1] == 1 && fold_factor(l->config, j.pixel_bytes, j.shape.extent[AXIS_X]) > 1;
   if (folds) l->task->allowed |= 1 << ALGORITHM_VECTOR_FOLDED;
   return j;
 }

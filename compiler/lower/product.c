@@ -23,11 +23,11 @@ algorithm_set product_algorithms(const lowering *l) {
   }
   if (2 * depth <= n && l->graph->tensors[l->node->inputs[1]].data) set |= 1 << ALGORITHM_MERGED_GROUPS;
   if (depth > 1 || op_output(l->graph, l->node)->shape[3] != inputs) return set;
-  set |= 1 << ALGORITHM_VECTOR_CHANNELS_OUTER | 1 << ALGORITHM_VECTOR_PIXELS_OUTER;
-  int64_t fold = fold_factor(l->config, inputs), lanes = fold * inputs;
+  set |= ALGORITHMS_PLAIN;
+  int64_t fold = fold_factor(l->config, inputs, op_output(l->graph, l->node)->shape[2]), lanes = fold * inputs;
   bool fits = 2 * lanes <= n * weft_acc_rows(l->config) && lanes <= staging && lanes <= weights &&
               lanes <= UINT16_MAX && lanes <= weft_sram_bytes(l->config, WEFT_SRAM_SIDE) &&
-              inputs <= l->config->param_channels;
+              (inputs % n ? lanes : inputs) <= l->config->param_channels;
   return fold > 1 && w->stride[1] == 1 && fits ? set | 1 << ALGORITHM_VECTOR_FOLDED : set;
 }
 
@@ -107,16 +107,16 @@ weft_status lower_matmul(lowering *l) {
   }
   job *j = &series.first;
   WEFT_TRY(start_product(l, j));
-  j->shape.extent[AXIS_X] = j->shape.window[1].size = weft_type_elements(y) / channels / series_length(&series);
+  j->shape.extent[AXIS_Y] = j->shape.window[0].size = weft_type_elements(y) / channels / series_length(&series);
   j->shape.extent[AXIS_CHANNEL] = channels;
-  j->shape.extent[AXIS_DEPTH] = j->pixel_bytes = j->input.stride[1] = depth;
-  j->output_stride[1] = channels * size;
+  j->shape.extent[AXIS_DEPTH] = j->pixel_bytes = j->input.stride[0] = j->input.stride[1] = depth;
+  j->output_stride[0] = j->output_stride[1] = channels * size;
   j->weights = lower_tensor(l, l->node->inputs[1]);
   set_weight_strides(j, l->node->channels_last, channels, depth);
   return lower_append(l, &series);
 }
 
-// The vector unit reads a tap's channels as one run. Loads can gather that, but only a byte at a time.
+// The depthwise unit reads a tap's channels as one run. Loads can gather that, but only a byte at a time.
 static weft_status lower_depthwise(lowering *l, job *j) {
   const uint8_t *constant = l->graph->tensors[l->node->inputs[1]].data;
   int64_t channels = output_channels(l), taps = j->shape.extent[AXIS_KY] * j->shape.extent[AXIS_KX];
@@ -196,7 +196,7 @@ static weft_status lower_merged_groups(lowering *l, const job *whole) {
   return WEFT_OK;
 }
 
-// The vector unit beats merged groups, which beat one group at a time, so the cost model only chooses within each.
+// The depthwise unit beats merged groups, which beat one group at a time, so the cost model only chooses within each.
 weft_status lower_conv(lowering *l) {
   job j;
   WEFT_TRY(start_product(l, &j));

@@ -15,7 +15,7 @@ typedef struct {
   double fill[AXIS_COUNT];            // the mean piece's length over this tile's
 } sample;
 
-static sample take_sample(const weft_config *config, const job *j, const tiling *t) {
+static sample take_sample(const job *j, const tiling *t) {
   sample s = {.part = tile_largest(j, t)};
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
     s.fill[axis] = (double)j->shape.extent[axis] / (double)(s.part.count[axis] * t->cuts[axis].pieces);
@@ -23,7 +23,7 @@ static sample take_sample(const weft_config *config, const job *j, const tiling 
   s.input = tile_unpadded_input(j, t, &s.part);
   if (j->input.at.space != SPACE_ACT) s.input_bytes = box_bytes(&s.input.bytes);
   if (job_has_weights(j)) {
-    s.weights = tile_weights(config, j, t, &s.part);
+    s.weights = tile_weights(j, t, &s.part);
     s.weight_bytes = box_bytes(&s.weights);
   }
   return s;
@@ -37,18 +37,22 @@ static bool fits(const emitter *e, const job *j, const tiling *t, const sample *
   const weft_config *config = &e->stream.machine.config;
   const int64_t *count = s->part.count;
   int64_t channels = count[AXIS_CHANNEL], pixels = count[AXIS_Y] * count[AXIS_X];
-  int64_t fold = tiling_fold(config, j, t);
+  int64_t fold = tiling_fold(t);
   if (s->input_bytes > capacity(&e->act) || s->weight_bytes > capacity(&e->weight)) return false;
-  if ((t->interleaved ? WEFT_ACC_BANKS : 2) * tile_acc_rows(config, &s->part) > weft_acc_rows(config)) return false;
-  if ((j->drain.biased || j->drain.per_channel) && channels > capacity(&e->params)) return false;
-  if (j->drain.output == WEFT_OUTPUT_ADD && pixels * channels > capacity(&e->side)) return false;
+  if ((t->interleaved ? WEFT_ACC_BANKS : 2) * tile_acc_rows(config, j, t, &s->part) > weft_acc_rows(config))
+    return false;
+  if ((j->drain.biased || j->drain.per_channel) && channels * tiling_drain_fold(config, j, t) > capacity(&e->params))
+    return false;
+  int64_t side = round_up(pixels * channels, j->side_pad.channels ? JOB_FILLER_BYTES : 1);
+  if (j->drain.output == WEFT_OUTPUT_ADD && side > capacity(&e->side)) return false;
   for (int axis = 0; axis < 2; axis++) {
     if (count[AXIS_KY + axis] > JOB_MAX_TAPS) return false;
     if (tile_reach(j, &s->part, axis) - 1 > MAX_OFFSET / most(s->input.pitch[axis], 1)) return false;
   }
-  // Both tricks read neighbouring pixels as one run of bytes.
-  bool packed = algorithm_packs_rows(t->algorithm);
+  // These read neighbouring pixels as one run of bytes.
+  bool packed = algorithm_packs_rows(t->algorithm) && count[AXIS_KX] > 1;
   if (packed && s->input.pitch[1] != count[AXIS_DEPTH]) return false;
+  if (j->unfolds) fold = count[AXIS_KX];
   if (fold > 1 && s->input.pitch[1] != channels) return false;
   return channels * fold <= MAX_COUNT && count[AXIS_DEPTH] * (packed ? count[AXIS_KX] : 1) <= MAX_COUNT;
 }
@@ -95,13 +99,14 @@ static loop_counts count_loops(const tiling *t) {
 // The load queue's work.
 typedef struct {
   double instructions;  // of all queues, since their fetches share the read port
-  double cycles, first_tile;
+  double cycles, first_tile, bytes;
   double exposed;  // cycles that no computing hides, for want of room to buffer twice
 } traffic;
 
 static void add_loads(traffic *total, const ring *r, int64_t bytes, double loads, double one, double all) {
   if (2 * bytes > capacity(r)) total->exposed += all - one;
   total->instructions += loads;
+  total->bytes += (double)bytes * all / one;
   total->cycles += all;
   total->first_tile += one;
 }
@@ -137,20 +142,25 @@ static traffic estimate_traffic(const emitter *e, const job *j, const tiling *t,
   return total;
 }
 
+bool cost_fits(const emitter *e, const job *j, const tiling *t) {
+  sample s = take_sample(j, t);
+  return fits(e, j, t, &s);
+}
+
 bool cost_estimate(const emitter *e, const job *j, candidate *c) {
   const tiling *t = &c->tiling;
   const machine *m = &e->stream.machine;
-  sample s = take_sample(&m->config, j, t);
+  sample s = take_sample(j, t);
   if (!fits(e, j, t, &s)) return false;
   loop_counts n = count_loops(t);
   traffic load = estimate_traffic(e, j, t, &s, n);
 
-  weft_instr instr = tile_compute(&m->config, j, t, &s.part, &s.input);
+  weft_instr instr = tile_compute(j, t, &s.part, &s.input);
   double one_compute = compute_passes(j) * (double)timing_busy(m, &instr), one_drain = 0;
   double compute = n.tiles * n.parts * one_compute * compute_fill(&m->config, j, t, &s) + fmax(load.exposed, 0);
   double round_trip = (double)timing_tail(m, &instr);
   for (int output = 0; output < j->output_count; output++) {
-    instr = tile_drain(j, &s.part, output);
+    instr = tile_drain(&m->config, j, t, &s.part, output);
     one_drain += (double)timing_busy(m, &instr);
   }
   round_trip += n.parts * one_compute + one_drain + (double)timing_tail(m, &instr);
@@ -161,6 +171,8 @@ bool cost_estimate(const emitter *e, const job *j, candidate *c) {
   double load_bound = load.cycles + one_compute + one_drain / 2;
   double compute_bound = load.first_tile / 2 + compute + one_drain / 2;
   double drain_bound = (load.first_tile + n.parts * one_compute) / 2 + drain;
-  *c = (candidate){*t, fmax(load_bound, fmax(compute_bound, drain_bound)), load.instructions};
+  c->instructions = load.instructions;
+  c->score = fmax(load_bound, fmax(compute_bound, drain_bound)) + emitter_price(e, 0, load.bytes);
+  c->work = compute + n.tiles * result_fill(&s) * one_drain + load.cycles + emitter_price(e, 0, load.bytes);
   return true;
 }

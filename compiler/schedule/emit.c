@@ -1,11 +1,13 @@
 // The loop nest of a tiled job. For each tile of the result: load, compute and accumulate, then drain.
-#include "compiler/schedule/tile.h"
+#include "compiler/schedule/emit.h"
+
 #include "driver/base/arithmetic.h"
 
-void emitter_start_task(emitter *e, int layer, int64_t act_begin, int64_t act_end) {
+enum { BYTES_WORTH_A_CYCLE = 64 };
+
+void emitter_start_chain(emitter *e, int64_t act_begin, int64_t act_end) {
   const weft_config *config = &e->stream.machine.config;
   int64_t word = weft_word_bytes(config);
-  e->stream.layer = layer;
   ring_reset(&e->act, act_begin, act_end, word);
   ring_reset(&e->weight, 0, weft_sram_bytes(config, WEFT_SRAM_WEIGHT), word);
   ring_reset(&e->side, 0, weft_sram_bytes(config, WEFT_SRAM_SIDE), word);
@@ -14,17 +16,17 @@ void emitter_start_task(emitter *e, int layer, int64_t act_begin, int64_t act_en
 }
 
 // Tiles in flight get banks of their own, so that a drain never waits for the compute queue's reads.
-static int64_t take_accumulators(emitter *e, const tile *part) {
+static int64_t take_accumulators(emitter *e, const job *j, const tiling *t, const tile *part) {
   const weft_config *config = &e->stream.machine.config;
   int64_t bank_rows = weft_acc_rows(config) / WEFT_ACC_BANKS;
-  int banks = (int)divide_up(tile_acc_rows(config, part), bank_rows);
+  int banks = (int)divide_up(tile_acc_rows(config, j, t, part), bank_rows);
   int first = e->next_bank + banks <= WEFT_ACC_BANKS ? e->next_bank : 0;
   e->next_bank = first + banks;
   return first * bank_rows;
 }
 
 static void correct_weight_zeros(emitter *e, const job *j, const tiling *t, const tile *part, weft_instr instr) {
-  box corrections = tile_corrections(&e->stream.machine.config, j, t, part);
+  box corrections = tile_corrections(j, t, part);
   weft_compute_fields *c = &instr.compute;
   c->weight = ring_stage(&e->weight, &e->stream, WEFT_SRAM_WEIGHT, &corrections);
   c->weight_pitch = c->tap_pitch = c->weight_zero = 0;
@@ -34,18 +36,17 @@ static void correct_weight_zeros(emitter *e, const job *j, const tiling *t, cons
 }
 
 // Weights are loaded first: the input may have to wait for the previous task, and the load queue is in order.
-static void compute_part(emitter *e, const job *j, const tiling *t, const tile *staged, const tile *part, int64_t acc) {
-  const weft_config *config = &e->stream.machine.config;
+void emit_compute(emitter *e, const job *j, const tiling *t, const tile *staged, const tile *part, int64_t acc) {
   int64_t weight = 0;
   if (job_has_weights(j)) {
-    box weights = tile_weights(config, j, t, part);
+    box weights = tile_weights(j, t, part);
     weight = ring_stage(&e->weight, &e->stream, WEFT_SRAM_WEIGHT, &weights);
   }
   tile_input input = tile_find_input(j, t, staged);
   if (j->input.at.space != SPACE_ACT && box_bytes(&input.bytes)) {
     input.address = ring_stage(&e->act, &e->stream, WEFT_SRAM_ACT, &input.bytes);
   }
-  weft_instr instr = tile_compute(config, j, t, part, &input);
+  weft_instr instr = tile_compute(j, t, part, &input);
   instr.compute.weight = weight;
   instr.compute.acc = acc;
   stream_add(&e->stream, &instr);
@@ -53,12 +54,13 @@ static void compute_part(emitter *e, const job *j, const tiling *t, const tile *
 }
 
 // Returns the entry of the tile's first channel.
-static int64_t stage_params(emitter *e, const job *j, const tile *part) {
+static int64_t stage_params(emitter *e, const job *j, const tile *part, int64_t copies) {
   int64_t wanted = j->first_param + part->begin[AXIS_CHANNEL], entry;
   bool all = 2 * j->param_count <= e->params.end;
   int64_t first = all ? 0 : wanted, count = all ? j->param_count : part->count[AXIS_CHANNEL];
-  box channels = box_run((location){0, first}, count);
-  if (!ring_reserve(&e->params, &channels, count, &entry)) return entry + wanted - first;
+  // The layer tells apart the arrays of a chain's jobs.
+  box channels = {{e->stream.layer, first}, {1, 1, copies, count}, {j->bias.space, j->bias.offset, j->shifts.offset}};
+  if (!ring_reserve(&e->params, &channels, copies * count, &entry)) return entry + wanted - first;
   const struct {
     bool needed;
     int sram, size;
@@ -68,27 +70,52 @@ static int64_t stage_params(emitter *e, const job *j, const tile *part) {
                 {j->drain.per_channel, WEFT_SRAM_SHIFT, 1, j->shifts}};
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
     box entries = box_run(location_plus(arrays[i].at, first * arrays[i].size), count * arrays[i].size);
+    entries.count[2] = copies;
     if (arrays[i].needed) box_load(&e->stream, &entries, arrays[i].sram, entry * arrays[i].size);
   }
   return entry + wanted - first;
 }
 
-static void drain_part(emitter *e, const job *j, const tile *part, int64_t acc) {
-  int64_t param = j->drain.biased || j->drain.per_channel ? stage_params(e, j, part) : 0, side = 0;
-  bool adds = j->drain.output == WEFT_OUTPUT_ADD;
+// A padded operand is loaded over a tile of filler.
+static int64_t stage_side(emitter *e, const job *j, const tile *part) {
+  box operand = tile_side(j, part);
+  int64_t channels = part->count[AXIS_CHANNEL], bytes = part->count[AXIS_Y] * part->count[AXIS_X] * channels, address;
+  if (operand.count[3] == channels) return ring_stage(&e->side, &e->stream, WEFT_SRAM_SIDE, &operand);
+  box filler = {
+      j->side_pad.filler, {1, 1, divide_up(bytes, JOB_FILLER_BYTES), least(bytes, JOB_FILLER_BYTES)}, {0, 0, 0, 1}};
+  ring_reserve(&e->side, &(box){.at = {-1, e->stream.total}}, box_bytes(&filler), &address);
+  box_load(&e->stream, &filler, WEFT_SRAM_SIDE, address);
+  int64_t before = most(j->side_pad.first - j->first_param - part->begin[AXIS_CHANNEL], 0);
+  if (operand.count[3]) box_load_apart(&e->stream, &operand, WEFT_SRAM_SIDE, address + before, channels);
+  return address;
+}
+
+// Leaves the pixels that an output takes, which are the tile's last, and returns false if there are none.
+static bool clip_to_output(const job *j, tile *part, int output) {
+  int axis = j->shape.extent[AXIS_Y] > 1 ? AXIS_Y : AXIS_X;
+  int64_t skipped = most(j->first_row[output] - part->begin[axis], 0);
+  part->begin[axis] += skipped;
+  part->count[axis] -= skipped;
+  return part->count[axis] > 0;
+}
+
+void emit_drain(emitter *e, const job *j, const tiling *t, const tile *part, int64_t acc) {
+  const weft_config *config = &e->stream.machine.config;
+  bool adds = j->drain.output == WEFT_OUTPUT_ADD, has_params = j->drain.biased || j->drain.per_channel;
+  int64_t param = has_params ? stage_params(e, j, part, tiling_drain_fold(config, j, t)) : 0;
   if (adds || j->drain.output == WEFT_OUTPUT_TABLE) {
     box table = box_run(j->table, adds ? WEFT_TABLE_BYTES : WEFT_TABLE_BYTES / 2);
     ring_stage(&e->table, &e->stream, WEFT_SRAM_TABLE, &table);
   }
-  if (adds) {
-    box operand = tile_side(j, part);
-    side = ring_stage(&e->side, &e->stream, WEFT_SRAM_SIDE, &operand);
-  }
+  int64_t side = adds ? stage_side(e, j, part) : 0;
   for (int output = 0; output < j->output_count; output++) {
-    weft_instr instr = tile_drain(j, part, output);
-    instr.drain.acc = acc;
+    tile taken = *part;
+    if (!clip_to_output(j, &taken, output)) continue;
+    int64_t skipped = part->count[AXIS_Y] * part->count[AXIS_X] - taken.count[AXIS_Y] * taken.count[AXIS_X];
+    weft_instr instr = tile_drain(config, j, t, &taken, output);
+    instr.drain.acc = acc + tile_acc_rows(config, j, t, part) - tile_acc_rows(config, j, t, &taken);
     instr.drain.param = param;
-    instr.drain.side = side;
+    instr.drain.side = adds ? side + skipped * part->count[AXIS_CHANNEL] : 0;
     stream_add(&e->stream, &instr);
   }
 }
@@ -103,19 +130,13 @@ typedef struct {
 } batch;
 
 static void emit_batch(emitter *e, const job *j, const tiling *t, batch *b) {
-  int64_t depths = t->cuts[AXIS_DEPTH].pieces, columns = t->cuts[AXIS_KX].pieces;
-  int64_t parts = t->cuts[AXIS_KY].pieces * columns * depths;
-  for (int64_t i = 0; i < parts && e->stream.status == WEFT_OK; i++) {
-    const int64_t turns[] = {i / depths / columns, i / depths % columns, i % depths};
+  for (int64_t i = 0, parts = tiling_parts(t); i < parts && e->stream.status == WEFT_OK; i++) {
     for (int n = 0; n < b->count; n++) {
       tile *staged = &b->tiles[n].staged, *part = &b->tiles[n].part;
-      for (int axis = AXIS_KY; axis < AXIS_COUNT; axis++) {
-        tile_take_piece(part, j, t, axis, turns[axis - AXIS_KY]);
-        staged->begin[axis] = part->begin[axis];
-        staged->count[axis] = part->count[axis];
-      }
-      compute_part(e, j, t, staged, part, b->tiles[n].acc);
-      if (i == parts - 1) drain_part(e, j, part, b->tiles[n].acc);
+      tile_take_part(staged, j, t, i);
+      tile_take_part(part, j, t, i);
+      emit_compute(e, j, t, staged, part, b->tiles[n].acc);
+      if (i == parts - 1) emit_drain(e, j, t, part, b->tiles[n].acc);
     }
   }
   b->count = 0;
@@ -124,7 +145,7 @@ static void emit_batch(emitter *e, const job *j, const tiling *t, batch *b) {
 static void add_tile(emitter *e, const job *j, const tiling *t, batch *b, const tile *staged, const tile *part) {
   b->tiles[b->count].staged = *staged;
   b->tiles[b->count].part = *part;
-  b->tiles[b->count++].acc = take_accumulators(e, part);
+  b->tiles[b->count++].acc = take_accumulators(e, j, t, part);
   if (!t->interleaved || b->count == WEFT_ACC_BANKS) emit_batch(e, j, t, b);
 }
 
@@ -143,17 +164,21 @@ static void add_halved(emitter *e, const job *j, const tiling *t, batch *b, cons
 }
 
 void job_emit(emitter *e, const job *j, const tiling *t) {
-  int64_t columns = t->cuts[AXIS_X].pieces, pixels = t->cuts[AXIS_Y].pieces * columns;
-  int64_t channels = t->cuts[AXIS_CHANNEL].pieces;
-  bool pixels_outer = algorithm_pixels_outer(t->algorithm);
   batch b = {0};
-  for (int64_t i = 0; i < pixels * channels && e->stream.status == WEFT_OK; i++) {
-    int64_t pixel = pixels_outer ? i / channels : i % pixels;
-    tile part = {0};
-    tile_take_piece(&part, j, t, AXIS_Y, pixel / columns);
-    tile_take_piece(&part, j, t, AXIS_X, pixel % columns);
-    tile_take_piece(&part, j, t, AXIS_CHANNEL, pixels_outer ? i % channels : i / pixels);
-    add_halved(e, j, t, &b, &part, i + 1 == pixels * channels ? t->taper : 0);
+  for (int64_t i = 0, tiles = tiling_tiles(t); i < tiles && e->stream.status == WEFT_OK; i++) {
+    tile part = tile_numbered(j, t, i);
+    add_halved(e, j, t, &b, &part, i + 1 == tiles ? t->taper : 0);
   }
   if (b.count) emit_batch(e, j, t, &b);
+}
+
+// Fetches take read beats that the next task's weights could have had, and a byte over the bus costs far more energy
+// than a cycle's share of the time. With no task to come, instructions only break ties.
+double emitter_price(const emitter *e, double instructions, double bytes) {
+  if (e->last_task) return instructions / 4;
+  return instructions * (double)timing_fetch_beats(&e->stream.machine) + bytes / BYTES_WORTH_A_CYCLE;
+}
+
+double emitter_score(const emitter *e) {
+  return (double)e->stream.cycles + emitter_price(e, (double)e->stream.total, (double)e->stream.bytes);
 }

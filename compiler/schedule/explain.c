@@ -40,38 +40,43 @@ void explain_nodes_without_tasks(scheduler *s) {
   }
 }
 
-static void explain_home(scheduler *s, const char *role, int tensor, bool on_chip, bool in_memory) {
+static void explain_home(scheduler *s, const char *role, int tensor, const char *chained, bool on_chip,
+                         bool in_memory) {
   const tensor_state *root = root_of(s, tensor);
   const graph_tensor *t = &s->graph->tensors[tensor];
   char type[WEFT_TYPE_TEXT_BYTES];
-  int64_t end = root->chip_address + (int64_t)weft_type_bytes(&t->type);
-  APPEND(s, "    %-8s%s", role, weft_type_text(&t->type, type));
-  if (on_chip) APPEND(s, ", on chip at %" PRId64 " to %" PRId64, root->chip_address, end);
+  APPEND(s, "    %-8s%s%s", role, weft_type_text(&t->type, type), chained);
+  if (on_chip)
+    APPEND(s, ", on chip at %" PRId64 " to %" PRId64, root->chip_address, root->chip_address + tensor_bytes(s, tensor));
   if (in_memory && !t->data) APPEND(s, ", in region %" PRId64 " at %" PRId64, root->memory.space, root->memory.offset);
   FINISH(s, "%s", t->data ? ", constant" : "");
 }
 
-void explain_task(scheduler *s, int index) {
+void explain_task(scheduler *s, const plan *p, int index) {
   if (!wanted(s)) return;
+  static const char chained[] = ", on chip in stripes";
   const task *t = &s->tasks[index];
-  bool on_chip = input_on_chip(s, index);
+  const tensor_state *result = &s->tensors[t->output];
+  bool first = index == p->first, last = index + 1 == p->first + p->count;
   explain_node(s, "  ", t->node, "", "");
+  if (t->side_pad != GRAPH_NONE) explain_node(s, "    fused:  ", t->side_pad, ", in the loads", "");
   if (t->tail != GRAPH_NONE && t->tail != t->node) explain_node(s, "    fused:  ", t->tail, ", in the drains", "");
-  if (t->input != GRAPH_NONE) explain_home(s, "input:", t->input, on_chip, !on_chip);
-  explain_home(s, "output:", t->output, s->tensors[t->output].on_chip, s->tensors[t->output].in_memory);
+  if (t->input != GRAPH_NONE)
+    explain_home(s, "input:", t->input, first ? "" : chained, first && p->input_on_chip, first && !p->input_on_chip);
+  explain_home(s, "output:", t->output, last ? "" : chained, result->on_chip, result->in_memory);
 }
 
 static void explain_sram(scheduler *s, const job *j, const tiling *t, const tile *part) {
   const weft_config *config = &s->machine.config;
   const emitter *e = &s->emitter;
-  APPEND(s, "    sram:   %" PRId64 " accumulator rows a tile", tile_acc_rows(config, part));
+  APPEND(s, "    sram:   %" PRId64 " accumulator rows a tile", tile_acc_rows(config, j, t, part));
   tile_input input = tile_unpadded_input(j, t, part);
   if (j->input.at.space != SPACE_ACT && box_bytes(&input.bytes)) {
     APPEND(s, "; act %" PRId64 " bytes%s in the ring %" PRId64 " to %" PRId64, box_bytes(&input.bytes),
            t->whole_pixels ? " of whole pixels" : "", e->act.begin, e->act.end);
   }
   if (job_has_weights(j)) {
-    box weights = tile_weights(config, j, t, part);
+    box weights = tile_weights(j, t, part);
     APPEND(s, "; weight %" PRId64 " of %" PRId64, box_bytes(&weights), e->weight.end);
   }
   if (j->drain.output == WEFT_OUTPUT_ADD) {
@@ -100,8 +105,32 @@ void explain_job(scheduler *s, const job *j, const tiling *t, int algorithm) {
   explain_sram(s, j, t, &part);
 }
 
-void explain_cost(scheduler *s, int64_t jobs, int64_t instructions, int64_t cycles) {
+static void explain_stage(scheduler *s, const chain *c, int index) {
+  const stage *st = &c->stages[index];
+  const stage_buffer *b = &st->buffer;
+  APPEND(s, "    %s %d of %s", st->whole.unfolds ? "unfold:" : "stripes:", st->stripe_count,
+         c->how.axis == AXIS_Y ? "rows" : "channels");
+  if (index + 1 < c->count)
+    APPEND(s, ", through act %" PRId64 " to %" PRId64, b->address, b->address + b->slots * b->slot_bytes);
+  finish(s);
+  job j = chain_stripe(c, index, stage_typical_stripe(st));
+  tiling t = stage_tiling(&s->machine.config, &st->tiles, &j);
+  explain_job(s, &j, &t, st->whole.unfolds ? t.algorithm : s->tasks[st->task].algorithm);
+}
+
+void explain_chain(scheduler *s, const plan *p, const chain *c) {
   if (!wanted(s)) return;
+  FINISH(s, "  a chain of %d layer%s, to the next cost", p->count, p->count > 1 ? "s" : "");
+  for (int i = 0; i < c->count; i++) {
+    if (i == 0 || c->stages[i].task != c->stages[i - 1].task) explain_task(s, p, c->stages[i].task);
+    explain_stage(s, c, i);
+  }
+}
+
+void explain_cost(scheduler *s, const plan *p, int64_t instructions, int64_t cycles) {
+  if (!wanted(s)) return;
+  int64_t jobs = 0;
+  for (int i = 0; i < s->tasks[p->first].series_count; i++) jobs += series_length(&s->tasks[p->first].series[i]);
   APPEND(s, "    cost:   %" PRId64 " instructions", instructions);
   if (jobs > 1) APPEND(s, " in %" PRId64 " jobs", jobs);
   FINISH(s, ", an estimated %" PRId64 " cycles", cycles);

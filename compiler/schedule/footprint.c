@@ -52,7 +52,10 @@ static pattern accumulators(const weft_config *config, int64_t first, int64_t pi
 }
 
 static void add_compute(footprint *f, const weft_config *config, int64_t opcode, const weft_compute_fields *c) {
-  add(f, config, SPACE_ACT, false, window_pattern(c, opcode == WEFT_OP_GEMM ? c->depth : c->channels));
+  pattern window = window_pattern(c, opcode == WEFT_OP_GEMM ? c->depth : c->channels);
+  int64_t half = weft_sram_bytes(config, WEFT_SRAM_ACT) / WEFT_ACT_HALVES;
+  if (window.begin < window.end) f->act_halves = (window.begin < half) | (window.end > half) << 1;
+  add(f, config, SPACE_ACT, false, window);
   add(f, config, SPACE_ACC, true, accumulators(config, c->acc, c->height * c->width, c->channels));
   if (opcode != WEFT_OP_GEMM && opcode != WEFT_OP_DEPTHWISE) return;
   pattern tap = run(c->weight, c->channels);
@@ -82,7 +85,7 @@ static void add_drain(footprint *f, const weft_config *config, const weft_drain_
 }
 
 void footprint_of(const weft_config *config, const weft_instr *instr, footprint *result) {
-  result->spaces = result->written_spaces = 0;
+  result->spaces = result->written_spaces = result->act_halves = 0;
   result->count = 0;
   switch ((weft_opcode)instr->header.opcode) {
     case WEFT_OP_LOAD: add_load(result, config, &instr->load); break;

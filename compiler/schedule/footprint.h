@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
   uint32_t spaces, written_spaces;  // a bit for each
+  uint32_t act_halves;              // a bit for each that a window walk reads
   int count;
   footprint_range ranges[FOOTPRINT_MAX_RANGES];
 } footprint;

@@ -58,39 +58,56 @@ static weft_status choose_algorithms(const scheduler *s, task *t) {
   return t->allowed ? WEFT_OK : WEFT_FAIL(WEFT_UNSUPPORTED, "all algorithms that can schedule it are barred");
 }
 
-static weft_status emit_series(scheduler *s, int index, const job_series *series, const tiling *t) {
+static weft_status emit_series(scheduler *s, const plan *p, const job_series *series, const tiling *t) {
   int64_t length = series_length(series);
   WEFT_TRY(stream_check_room(&s->emitter.stream, (double)(length - 1) * tiling_least_instructions(t)));
   for (int64_t number = 0; number < length && s->emitter.stream.status == WEFT_OK; number++) {
     job j = series_job(series, number);
-    locate_operands(s, index, &j);
+    j = located_job(s, p, p->first, job_joined(&j));
     job_emit(&s->emitter, &j, t);
   }
   return s->emitter.stream.status;
 }
 
-static weft_status emit_task(scheduler *s, int index) {
-  task *t = &s->tasks[index];
-  emitter *e = &s->emitter;
-  const tensor_state *result = &s->tensors[t->output];
-  int64_t total = e->stream.total, cycles = e->stream.cycles, searches = 0, jobs = 0;
-  emitter_start_task(e, s->graph->nodes[t->node].layer, result->staging_begin, result->staging_end);
-  e->last_task = index + 1 == s->task_count;
-  explain_task(s, index);
+static weft_status emit_lone_task(scheduler *s, const plan *p) {
+  task *t = &s->tasks[p->first];
+  start_lone_task(s, p, &s->emitter);
+  explain_task(s, p, p->first);
   tiling chosen;
-  for (const job_series *series = t->series; series < t->series + t->series_count; jobs += series_length(series++)) {
-    job j = series->first;
-    if (series == t->series || memcmp(&series[-1].first.shape, &j.shape, sizeof j.shape) != 0) {
-      locate_operands(s, index, &j);
-      WEFT_TRY(job_choose_tiling(e, &j, t->allowed, searches++ < THOROUGH_SEARCHES, &chosen));
+  int searches = 0;
+  for (const job_series *series = t->series; series < t->series + t->series_count; series++) {
+    if (series == t->series || memcmp(&series[-1].first.shape, &series->first.shape, sizeof(job_shape)) != 0) {
+      job j = located_job(s, p, p->first, job_joined(&series->first));
+      WEFT_TRY(job_choose_tiling(&s->emitter, &j, t->allowed, searches++ < THOROUGH_SEARCHES, &chosen));
       if (!t->algorithm) t->algorithm = chosen.algorithm;
       explain_job(s, &j, &chosen, t->algorithm);
     }
-    WEFT_TRY(emit_series(s, index, series, &chosen));
+    WEFT_TRY(emit_series(s, p, series, &chosen));
   }
-  explain_cost(s, jobs, e->stream.total - total, e->stream.cycles - cycles);
-  bool had_choice = lower_row_of(&s->graph->nodes[t->node])->algorithms;
-  if (had_choice) s->program->choices[s->program->choice_count++] = (program_choice){t->node, t->algorithm};
+  return WEFT_OK;
+}
+
+static weft_status emit_chain(scheduler *s, const plan *p) {
+  chain c;
+  if (!start_chain(s, p, &s->emitter, &c)) return WEFT_FAIL(WEFT_INTERNAL, "a chain that was tried out does not fit");
+  for (const stage *st = c.stages + p->how.unfolds; st < c.stages + c.count; st++) {
+    if (!s->tasks[st->task].algorithm) s->tasks[st->task].algorithm = st->tiles.algorithm;
+  }
+  explain_chain(s, p, &c);
+  chain_emit(&s->emitter, &c);
+  return s->emitter.stream.status;
+}
+
+static weft_status emit_plan(scheduler *s, const plan *p) {
+  const stream *instructions = &s->emitter.stream;
+  int64_t total = instructions->total, cycles = instructions->cycles;
+  s->emitter.last_task = !p->how.stripes && p->first + 1 == s->task_count;
+  WEFT_TRY(p->how.stripes ? emit_chain(s, p) : emit_lone_task(s, p));
+  explain_cost(s, p, instructions->total - total, instructions->cycles - cycles);
+  for (const task *t = &s->tasks[p->first]; t < &s->tasks[p->first + p->count]; t++) {
+    bool had_choice = lower_row_of(&s->graph->nodes[t->node])->algorithms;
+    if (had_choice) s->program->choices[s->program->choice_count++] = (program_choice){t->node, t->algorithm};
+  }
   return WEFT_OK;
 }
 
@@ -103,20 +120,18 @@ static weft_status prepare_task(scheduler *s, int index) {
   return lower_task(&s->lowering, t);
 }
 
-static weft_status for_each_task(scheduler *s, weft_status (*action)(scheduler *, int)) {
-  for (int i = 0; i < s->task_count; i++) {
-    WEFT_TRY(graph_error_at_node(action(s, i), s->graph, &s->graph->nodes[s->tasks[i].node]));
-  }
-  return WEFT_OK;
+static weft_status at_task(const scheduler *s, int index, weft_status status) {
+  return graph_error_at_node(status, s->graph, &s->graph->nodes[s->tasks[index].node]);
 }
 
 static weft_status schedule_device_step(scheduler *s) {
   WEFT_TRY(form_tasks(s));
-  WEFT_TRY(for_each_task(s, prepare_task));
+  for (int i = 0; i < s->task_count; i++) WEFT_TRY(at_task(s, i, prepare_task(s, i)));
+  WEFT_TRY(choose_plans(s));
   WEFT_TRY(plan_storage(s));
   s->emitter = (emitter){.stream = stream_start(&s->machine, &s->code)};
   s->step->first_instr = s->code.size / WEFT_INSTR_BYTES;
-  WEFT_TRY(for_each_task(s, emit_task));
+  for (int i = 0; i < s->task_count; i += s->plans[i].count) WEFT_TRY(at_task(s, i, emit_plan(s, &s->plans[i])));
   s->step->instr_count = s->emitter.stream.total;
   return WEFT_OK;
 }
@@ -138,9 +153,11 @@ static weft_status schedule_steps(scheduler *s) {
   p->steps = pool_alloc(&p->memory, s->graph->node_count, sizeof *p->steps);
   p->choices = pool_alloc(&p->memory, s->graph->node_count, sizeof *p->choices);
   s->tasks = pool_alloc(&s->memory, s->graph->node_count, sizeof *s->tasks);
+  s->plans = pool_alloc(&s->memory, s->graph->node_count, sizeof *s->plans);
   s->tensors = pool_alloc(&s->memory, s->graph->tensor_count, sizeof *s->tensors);
   s->lowering.constant_ends = pool_alloc(&s->memory, s->graph->tensor_count, sizeof(int64_t));
-  if (!p->steps || !p->choices || !s->tasks || !s->tensors || !s->lowering.constant_ends) return WEFT_NO_MEMORY;
+  if (!p->steps || !p->choices || !s->tasks || !s->plans || !s->tensors || !s->lowering.constant_ends)
+    return WEFT_NO_MEMORY;
   index_graph(s);
   for (int first = 0; first < s->graph->node_count; first += s->step->node_count) {
     start_step(s, first);

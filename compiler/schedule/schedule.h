@@ -7,7 +7,7 @@
 typedef struct {
   const compile_options *compile;
   const char **host_reasons;  // by the tensor that a node makes; NULL on the device
-  bool fuse, keep_on_chip;
+  bool fuse, keep_on_chip, chain;
   bool *keeping_changed;  // set if keep_layers cost a fusion or a write to memory
 } schedule_options;
 

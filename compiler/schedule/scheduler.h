@@ -1,26 +1,33 @@
-// What the parts of the scheduler share. In order, they group the nodes of a device step into tasks (tasks.c), give
-// each tensor a home (storage.c), and tile and emit each task's jobs (schedule.c).
+// What the parts of the scheduler share. In order, they group the nodes of a device step into tasks (tasks.c) and those
+// into chains (plans.c), give each tensor a home (storage.c), and tile and emit the jobs (schedule.c).
 #ifndef COMPILER_SCHEDULE_SCHEDULER_H
 #define COMPILER_SCHEDULE_SCHEDULER_H
 
 #include "compiler/lower/lower.h"
-#include "compiler/schedule/emit.h"
+#include "compiler/schedule/chain.h"
 #include "compiler/schedule/schedule.h"
 
 typedef struct {
   int producer, last_reader;  // nodes, or GRAPH_NONE
   int reads;
   bool graph_input, graph_output, layer_output;
-  bool fused;  // its producer works in the drains of an earlier node
-  int region;  // its own, for every step; else 0
+  bool fused;        // its producer works in the drains of an earlier node
+  bool is_side_pad;  // its producer works in the loads of a later add
+  int region;        // its own, for every step; else 0
   // The rest holds for the step that starts at node `step`. Reshapes share the bytes, and this state, of their root.
   int step, root;
   int root_reads, last_task;
   bool leaves_step, only_kept, holds_output, in_memory, on_chip;
   location memory;
   int64_t chip_address;
-  int64_t staging_begin, staging_end;  // while it is made: the part of the activation SRAM that holds no whole tensor
 } tensor_state;
+
+// How some neighbouring tasks run: as a chain, or with no stripes as one task's jobs.
+typedef struct {
+  int first, count;
+  bool input_on_chip, output_on_chip;  // whole
+  striping how;
+} plan;
 
 typedef struct {
   const schedule_options *options;
@@ -36,25 +43,35 @@ typedef struct {
   program_step *step;
   int task_count;
   task *tasks;
+  plan *plans;  // each at the index of its first task
   emitter emitter;
 } scheduler;
 
 WEFT_CHECKED weft_status form_tasks(scheduler *s);
+WEFT_CHECKED weft_status choose_plans(scheduler *s);
 WEFT_CHECKED weft_status plan_storage(scheduler *s);
 
 static inline tensor_state *root_of(const scheduler *s, int tensor) { return &s->tensors[s->tensors[tensor].root]; }
 
-static inline bool input_on_chip(const scheduler *s, int index) {
-  return index > 0 && s->tensors[s->tasks[index - 1].output].on_chip;
+static inline int64_t tensor_bytes(const scheduler *s, int tensor) {
+  return (int64_t)weft_type_bytes(&s->graph->tensors[tensor].type);
 }
 
-// Points a job of the task at the homes of its tensors.
-void locate_operands(const scheduler *s, int task_index, job *j);
+// Says which of the plan's results are on chip and which in memory, and returns what they leave of the activation SRAM.
+act_room settle_homes(scheduler *s, const plan *p);
+
+// A job of one of the plan's tasks, pointed at the homes of its tensors.
+job located_job(const scheduler *s, const plan *p, int task_index, job j);
+
+// Each starts the emitter on the plan. The second returns false if the chain does not fit.
+void start_lone_task(scheduler *s, const plan *p, emitter *e);
+bool start_chain(scheduler *s, const plan *p, emitter *e, chain *c);
 
 void explain_step(scheduler *s);
-void explain_task(scheduler *s, int index);
+void explain_task(scheduler *s, const plan *p, int index);
+void explain_chain(scheduler *s, const plan *p, const chain *c);
 void explain_job(scheduler *s, const job *j, const tiling *t, int algorithm);
-void explain_cost(scheduler *s, int64_t jobs, int64_t instructions, int64_t cycles);
+void explain_cost(scheduler *s, const plan *p, int64_t instructions, int64_t cycles);
 void explain_nodes_without_tasks(scheduler *s);
 void explain_vanished_layers(scheduler *s);
 

@@ -22,7 +22,7 @@ static bool same_grid_point(const tiling *a, const tiling *b) {
 void shortlist_insert(shortlist *list, const candidate *c) {
   list->count = (int)least(list->count + 1, SHORTLIST_LENGTH);
   int at = list->count - 1;
-  for (; at > 0 && list->best[at - 1].cycles > c->cycles; at--) list->best[at] = list->best[at - 1];
+  for (; at > 0 && list->best[at - 1].score > c->score; at--) list->best[at] = list->best[at - 1];
   list->best[at] = *c;
 }
 
@@ -30,7 +30,7 @@ static void consider(search *s) {
   shortlist *list = s->list;
   candidate c = {.tiling = s->tiling};
   if (!cost_estimate(s->e, s->j, &c)) return;
-  if (list->count == SHORTLIST_LENGTH && c.cycles >= list->best[list->count - 1].cycles) return;
+  if (list->count == SHORTLIST_LENGTH && c.score >= list->best[list->count - 1].score) return;
   for (int i = 0; i < list->count; i++) {
     if (same_grid_point(&list->best[i].tiling, &s->tiling)) return;
   }
@@ -71,7 +71,7 @@ static void try_pixel_shapes(search *s, int64_t pixels, int64_t granule) {
 static void try_pixels(search *s, int64_t channels) {
   const weft_config *config = &s->e->stream.machine.config;
   const int64_t *extent = s->j->shape.extent;
-  int64_t granule = s->tiling.algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, channels) : 1;
+  int64_t granule = s->tiling.algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, channels, extent[AXIS_X]) : 1;
   int64_t all = extent[AXIS_Y] * round_up(extent[AXIS_X], granule);
   for (int64_t pixels = weft_acc_rows(config) / 2 / divide_up(channels, config->array_size); pixels > 0; pixels /= 2) {
     if (pixels / 2 >= all) continue;
@@ -81,8 +81,7 @@ static void try_pixels(search *s, int64_t channels) {
   }
 }
 
-// 1, 2, 3, 4, 6, 8, 12, ...
-static int64_t next_size(int64_t size) { return size < 4 ? size + 1 : size & (size - 1) ? size / 3 * 4 : size / 2 * 3; }
+int64_t search_next_size(int64_t size) { return size < 4 ? size + 1 : size & (size - 1) ? size / 3 * 4 : size / 2 * 3; }
 
 static void try_channels(search *s) {
   const weft_config *config = &s->e->stream.machine.config;
@@ -95,7 +94,8 @@ static void try_channels(search *s) {
   for (int64_t size = 1; s->j->opcode == WEFT_OP_MAX && size < least(n, extent); size *= 2) {
     try_pixels(s, set_cut(s, AXIS_CHANNEL, 1, size));
   }
-  for (int64_t blocks = 1; previous < extent && blocks <= weft_acc_rows(config) / 2; blocks = next_size(blocks)) {
+  for (int64_t blocks = 1; previous < extent && blocks <= weft_acc_rows(config) / 2;
+       blocks = search_next_size(blocks)) {
     int64_t group = s->j->opcode != WEFT_OP_GEMM && blocks >= WEFT_DEPTHWISE_BLOCKS ? WEFT_DEPTHWISE_BLOCKS : 1;
     int64_t channels = set_cut(s, AXIS_CHANNEL, group * n, blocks / group);
     if (channels != previous) try_pixels(s, channels);

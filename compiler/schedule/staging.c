@@ -12,12 +12,13 @@ typedef struct {
   int64_t bytes, count[BOX_RANK], stride[BOX_RANK], pitch[BOX_RANK];
 } runs;
 
-static runs find_runs(const box *b) {
+// In the SRAM the innermost axis takes `inner` bytes.
+static runs find_runs(const box *b, int64_t inner) {
   runs r = {.bytes = 1, .count = {1, 1, 1, 1}};
   int64_t pitch = 1;
-  for (int axis = BOX_RANK - 1; axis >= 0; pitch *= b->count[axis--]) {
+  for (int axis = BOX_RANK - 1; axis >= 0; pitch *= axis == BOX_RANK - 1 ? inner : b->count[axis], axis--) {
     if (b->count[axis] == 1) continue;
-    if (r.rank == 0 && b->stride[axis] == r.bytes) {
+    if (r.rank == 0 && b->stride[axis] == r.bytes && pitch == r.bytes) {
       r.bytes *= b->count[axis];
     } else if (r.rank > 0 && b->stride[axis] == r.count[r.rank - 1] * r.stride[r.rank - 1]) {
       r.count[r.rank - 1] *= b->count[axis];
@@ -51,7 +52,7 @@ box box_run(location at, int64_t bytes) { return (box){at, {1, 1, 1, bytes}, {0,
 int64_t box_bytes(const box *b) { return b->count[0] * b->count[1] * b->count[2] * b->count[3]; }
 
 int64_t box_load_cycles(const machine *m, const box *b) {
-  runs r = find_runs(b);
+  runs r = find_runs(b, b->count[3]);
   weft_instr load = first_load(b, &r, 0, 0);
   return r.count[2] * r.count[3] * (timing_busy(m, &load) + timing_fetch_beats(m));
 }
@@ -70,8 +71,10 @@ static void add_within_limits(stream *s, const weft_instr *whole) {
   }
 }
 
-void box_load(stream *s, const box *b, int sram, int64_t address) {
-  runs r = find_runs(b);
+void box_load(stream *s, const box *b, int sram, int64_t address) { box_load_apart(s, b, sram, address, b->count[3]); }
+
+void box_load_apart(stream *s, const box *b, int sram, int64_t address, int64_t pitch) {
+  runs r = find_runs(b, pitch);
   for (int64_t outer = 0; outer < r.count[3]; outer++) {
     for (int64_t inner = 0; inner < r.count[2]; inner++) {
       weft_instr load = first_load(b, &r, sram, address + outer * r.pitch[3] + inner * r.pitch[2]);

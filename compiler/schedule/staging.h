@@ -19,6 +19,9 @@ int64_t box_bytes(const box *b);
 int64_t box_load_cycles(const machine *m, const box *b);
 void box_load(stream *s, const box *b, int sram, int64_t address);
 
+// Starts each run of the innermost axis, whose stride must be 1, `pitch` bytes after the one before.
+void box_load_apart(stream *s, const box *b, int sram, int64_t address, int64_t pitch);
+
 typedef struct {
   int64_t begin, end, alignment, cursor;
   int count, next;

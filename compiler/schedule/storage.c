@@ -4,68 +4,25 @@
 #include "compiler/schedule/scheduler.h"
 #include "driver/base/arithmetic.h"
 
-// A result is drained twice, on chip and to memory, only if it takes this many array passes, which hide that.
-enum { PASSES_TO_DRAIN_TWICE = 4 };
-
-static int64_t tensor_bytes(const scheduler *s, int tensor) {
-  return (int64_t)weft_type_bytes(&s->graph->tensors[tensor].type);
-}
-
 static int64_t chip_bytes(const scheduler *s, int tensor) {
   return round_up(tensor_bytes(s, tensor), weft_word_bytes(&s->machine.config));
 }
 
-static bool reads_from_chip(const scheduler *s, const task *reader, int tensor) {
-  if (reader->input == GRAPH_NONE || s->tensors[reader->input].root != tensor) return false;
-  const job *j = &reader->series->first;
-  // A maximum cannot be cut, so its walk must be able to reach over the padding.
-  if (j->opcode == WEFT_OP_MAX) return job_window_bytes(&j->shape) * j->input.stride[0] < 1 << 22;
-  // Broadcasting is done by loads.
-  bool may_broadcast = lower_row_of(&s->graph->nodes[reader->node])->walks == WALKS_OUTER;
-  return !may_broadcast || tensor_bytes(s, tensor) == tensor_bytes(s, reader->output);
-}
-
-// The part of the activation SRAM that a task's staged input needs at least.
-static int64_t staging_bytes(const scheduler *s, int index) {
-  const job *j = &s->tasks[index].series->first;
-  int64_t share = weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT) / 4;
-  if (input_on_chip(s, index)) return 0;
-  return j->opcode == WEFT_OP_MAX ? most(share, job_window_bytes(&j->shape) * s->machine.config.array_size) : share;
-}
-
-static bool should_stay(scheduler *s, int index) {
-  const task *t = &s->tasks[index];
-  const tensor_state *result = &s->tensors[t->output];
-  if (!s->options->keep_on_chip || index + 1 == s->task_count || !reads_from_chip(s, t + 1, t->output)) return false;
-  if (chip_bytes(s, t->output) + staging_bytes(s, index) > result->staging_end - result->staging_begin) return false;
-  if (result->root_reads == 1 && result->only_kept) *s->options->keeping_changed = true;
-  if (result->root_reads == 1 && !result->leaves_step) return true;
-  int64_t macs = graph_node_macs(s->graph, &s->graph->nodes[t->node]);
-  return macs >= PASSES_TO_DRAIN_TWICE * s->machine.config.array_size * tensor_bytes(s, t->output);
-}
-
-// A result that the next task walks over stays on chip, at the other end of the SRAM from the task's own input.
-static void plan_chip(scheduler *s) {
-  for (int i = 0; i < s->task_count; i++) {
-    const task *t = &s->tasks[i];
-    tensor_state *result = &s->tensors[t->output];
-    result->staging_begin = 0;
-    result->staging_end = weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT);
-    if (input_on_chip(s, i)) {
-      int64_t address = s->tensors[t[-1].output].chip_address;
-      if (address == 0) result->staging_begin = chip_bytes(s, t->input);
-      if (address > 0) result->staging_end = address;
-    }
-    result->on_chip = should_stay(s, i);
-    result->in_memory = !result->on_chip || result->root_reads > 1 || result->leaves_step;
-    if (!result->on_chip) continue;
-    if (result->staging_begin > 0) {
-      result->chip_address = result->staging_end -= chip_bytes(s, t->output);
-    } else {
-      result->chip_address = 0;
-      result->staging_begin = chip_bytes(s, t->output);
-    }
+// A result that the next plan walks over lies at the other end of the SRAM from this one's input.
+act_room settle_homes(scheduler *s, const plan *p) {
+  int input = s->tasks[p->first].input;
+  act_room room = {.size = weft_sram_bytes(&s->machine.config, WEFT_SRAM_ACT), .near_is_top = true};
+  if (p->input_on_chip) {
+    room.near_is_top = root_of(s, input)->chip_address > 0;
+    room_take(&room, true, chip_bytes(s, input));
   }
+  for (const task *t = &s->tasks[p->first], *last = t + p->count - 1; t <= last; t++) {
+    tensor_state *result = &s->tensors[t->output];
+    result->on_chip = t == last && p->output_on_chip;
+    result->in_memory = (t == last && !result->on_chip) || result->root_reads > 1 || result->leaves_step;
+    if (result->on_chip) result->chip_address = room_take(&room, false, chip_bytes(s, t->output));
+  }
+  return room;
 }
 
 // The tensors in scratch memory that are still needed, by address.
@@ -121,13 +78,15 @@ static void fill_placements(const scheduler *s, program_placement *placements, i
 
 weft_status plan_storage(scheduler *s) {
   program_step *step = s->step;
-  plan_chip(s);
   scratch live = {0, pool_alloc(&s->memory, step->input_count + s->task_count, sizeof(int))};
   if (!live.tensors) return WEFT_NO_MEMORY;
   for (int i = 0; i < step->input_count; i++) WEFT_TRY(allocate(s, &live, step->inputs[i].tensor));
-  for (int i = 0; i < s->task_count; i++) {
-    if (s->tensors[s->tasks[i].output].in_memory) WEFT_TRY(allocate(s, &live, s->tasks[i].output));
-    release_scratch(s, &live, i);
+  for (const plan *p = s->plans; p < s->plans + s->task_count; p += p->count) {
+    settle_homes(s, p);
+    for (int i = p->first; i < p->first + p->count; i++) {
+      if (s->tensors[s->tasks[i].output].in_memory) WEFT_TRY(allocate(s, &live, s->tasks[i].output));
+    }
+    release_scratch(s, &live, p->first + p->count - 1);
   }
   fill_placements(s, step->inputs, step->input_count);
   fill_placements(s, step->outputs, step->output_count);
@@ -140,14 +99,46 @@ static location located(const scheduler *s, location at, bool on_chip) {
   return location_plus(on_chip ? (location){SPACE_ACT, root->chip_address} : root->memory, at.offset);
 }
 
-void locate_operands(const scheduler *s, int task_index, job *j) {
+job located_job(const scheduler *s, const plan *p, int task_index, job j) {
   const tensor_state *result = &s->tensors[s->tasks[task_index].output];
-  location output = j->outputs[0];
-  j->input.at = located(s, j->input.at, input_on_chip(s, task_index));
-  j->weights = located(s, j->weights, false);
-  j->bias = located(s, j->bias, false);
-  j->side.at = located(s, j->side.at, false);
-  j->output_count = 0;
-  if (result->on_chip) j->outputs[j->output_count++] = located(s, output, true);
-  if (result->in_memory) j->outputs[j->output_count++] = located(s, output, false);
+  location output = j.outputs[0];
+  j.input.at = located(s, j.input.at, p->input_on_chip);
+  j.weights = located(s, j.weights, false);
+  j.bias = located(s, j.bias, false);
+  j.side.at = located(s, j.side.at, false);
+  j.output_count = 0;
+  if (result->on_chip) j.outputs[j.output_count++] = located(s, output, true);
+  if (result->in_memory) j.outputs[j.output_count++] = located(s, output, false);
+  return j;
+}
+
+void start_lone_task(scheduler *s, const plan *p, emitter *e) {
+  act_room room = settle_homes(s, p);
+  int64_t bytes = room_left(&room), address = room_take(&room, true, bytes);
+  emitter_start_chain(e, address, address + bytes);
+  e->stream.layer = s->graph->nodes[s->tasks[p->first].node].layer;
+}
+
+// The stage that makes the tensor at `at`, or CHAIN_NONE.
+static int stage_of(const scheduler *s, const plan *p, location at) {
+  for (int i = 0; i < p->count && at.space < 0; i++) {
+    if (s->tasks[p->first + i].output == s->tensors[location_tensor(at)].root) return i;
+  }
+  return CHAIN_NONE;
+}
+
+bool start_chain(scheduler *s, const plan *p, emitter *e, chain *c) {
+  act_room room = settle_homes(s, p);
+  c->how = p->how;
+  c->count = p->count;
+  for (int i = 0; i < p->count; i++) {
+    const task *t = &s->tasks[p->first + i];
+    const job *j = &t->series->first;
+    if (stage_of(s, p, j->weights) != CHAIN_NONE || stage_of(s, p, j->bias) != CHAIN_NONE) return false;
+    c->stages[i] = (stage){located_job(s, p, p->first + i, *j), p->first + i, s->graph->nodes[t->node].layer,
+                           t->allowed, .side_stage = stage_of(s, p, j->side.at)};
+  }
+  bool fits = chain_cut(c, e, &room);
+  for (int i = 0; fits && i < c->count; i++) fits = stage_choose_tiles(c, i, e);
+  return fits;
 }

@@ -1,5 +1,6 @@
 #include "compiler/schedule/stream.h"
 
+#include "compiler/program/program.h"
 #include "driver/base/arithmetic.h"
 
 // The instructions of a program for the reference core: a hundred times ResNet-50's, and a few seconds' work.
@@ -65,6 +66,23 @@ static int take_tokens(stream *s, int queue, stream_entry *entry) {
   return take;
 }
 
+// The array has the first claim on each half of the activation SRAM and on the weight SRAM, so the depthwise unit loses
+// that share of the cycles in which both work. The latest of each stand for all, as instructions come about in time
+// order.
+static void delay_depthwise(stream *s) {
+  const stream_entry *array = stream_last(s, WEFT_QUEUE_COMPUTE);
+  stream_entry *depthwise = numbered(s, WEFT_QUEUE_DEPTHWISE, s->count[WEFT_QUEUE_DEPTHWISE]);
+  int64_t from = most(array->starts, depthwise->starts);
+  if (from >= least(array->frees, depthwise->frees)) return;
+  double share =
+      array->touches.act_halves & depthwise->touches.act_halves ? 1 : array->weight_share * depthwise->weight_share;
+  double together = (double)(array->frees - from), work = (double)(depthwise->frees - from);
+  int64_t delay = (int64_t)(share * (work < together * (1 - share) ? work / (1 - share) : together));
+  depthwise->frees += delay;
+  depthwise->retires += delay;
+  s->cycles = most(s->cycles, depthwise->retires);
+}
+
 static void estimate(stream *s, int queue, const weft_instr *instr, stream_entry *entry) {
   int64_t fetch = timing_fetch_beats(&s->machine), busy = timing_busy(&s->machine, instr);
   s->dispatched += most(fetch, (s->machine.latency + WEFT_FETCH_DEPTH * fetch) / WEFT_FETCH_DEPTH);
@@ -78,6 +96,7 @@ static void estimate(stream *s, int queue, const weft_instr *instr, stream_entry
   }
   entry->starts = most(entry->starts, s->dispatched);
   entry->frees = entry->starts + busy;
+  entry->weight_share = timing_weight_share(&s->machine, instr);
   entry->retires = most(entry->retires, entry->frees + timing_tail(&s->machine, instr));
   s->cycles = most(s->cycles, entry->retires);
 }
@@ -116,5 +135,9 @@ void stream_add(stream *s, weft_instr *instr) {
   if (s->code) s->status = append(s, instr, &entry.index);
   entry.after[queue] = ++s->count[queue];
   *numbered(s, queue, s->count[queue]) = entry;
+  if (queue == WEFT_QUEUE_COMPUTE || queue == WEFT_QUEUE_DEPTHWISE) delay_depthwise(s);
   s->total++;
+  program_work work = program_instr_work(instr);
+  s->bytes += (int64_t)(work.bytes_loaded + work.bytes_stored);
+  if (!s->first_compute && queue != WEFT_QUEUE_LOAD) s->first_compute = entry.starts;
 }

@@ -16,16 +16,19 @@ typedef struct {
   uint32_t index;                    // in the code
   uint32_t after[WEFT_QUEUE_COUNT];  // how many of each queue have retired when it has
   int64_t starts, frees, retires;    // estimated cycles
+  double weight_share;
 } stream_entry;
 
 // Plain data, so a copy with no `code` can try a schedule out and be dropped.
 typedef struct {
   machine machine;
   text_buffer *code;
-  size_t room;         // the most instructions that `code` may hold
-  weft_status status;  // the first failure; later instructions are ignored
-  int layer;           // the tag of what is added next
-  int64_t total;       // instructions added
+  size_t room;            // the most instructions that `code` may hold
+  weft_status status;     // the first failure; later instructions are ignored
+  int layer;              // the tag of what is added next
+  int64_t total;          // instructions added
+  int64_t bytes;          // that they load and store
+  int64_t first_compute;  // the cycle in which computing starts, or 0
   int64_t dispatched, unpaid_fetches, cycles;
   uint32_t count[WEFT_QUEUE_COUNT];
   stream_entry history[WEFT_QUEUE_COUNT][STREAM_HISTORY];
@@ -35,6 +38,15 @@ stream stream_start(const machine *m, text_buffer *code);
 
 // Fails if this many more instructions would take the program past its greatest length.
 WEFT_CHECKED weft_status stream_check_room(const stream *s, double instructions);
+
+// The instruction that brought a queue's count to `number`, or a later one if that is forgotten; zeros if there is
+// none.
+static inline const stream_entry *stream_numbered(const stream *s, int queue, uint32_t number) {
+  return &s->history[queue][(number - 1) % STREAM_HISTORY];
+}
+static inline const stream_entry *stream_last(const stream *s, int queue) {
+  return stream_numbered(s, queue, s->count[queue]);
+}
 
 // Fills in the header, but for the opcode.
 void stream_add(stream *s, weft_instr *instr);

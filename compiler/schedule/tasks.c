@@ -1,5 +1,4 @@
 // Groups the nodes of a device step into tasks: some become aliases, and some join their producers.
-#include "compiler/graph/graph.h"
 #include "compiler/schedule/scheduler.h"
 
 static void enter_step(scheduler *s, int tensor, int root) {
@@ -53,23 +52,41 @@ static bool is_whole(const scheduler *s, const task *t, int tensor) {
   return weft_type_elements(&tensors[tensor].type) == weft_type_elements(&tensors[t->output].type);
 }
 
+static bool in_step(const scheduler *s, int n) {
+  return n >= s->step->first_node && n < s->step->first_node + s->step->node_count;
+}
+
+// Whether the tensor has one reader, in this step, and need not exist otherwise.
+static bool may_vanish(const scheduler *s, int tensor) {
+  const tensor_state *t = &s->tensors[tensor];
+  return s->options->fuse && t->reads == 1 && !t->graph_output && in_step(s, t->last_reader);
+}
+
 // Makes the sole reader of the task's result its tail, if the drains can do that reader's work.
-static void fuse_reader(scheduler *s, task *t) {
-  const tensor_state *result = &s->tensors[t->output];
-  int reader = result->last_reader;
-  if (!s->options->fuse || t->tail != GRAPH_NONE || result->reads != 1 || result->graph_output) return;
-  if (reader >= s->step->first_node + s->step->node_count) return;
-  task lone = lone_task(s, reader);
-  if (lone.tail == GRAPH_NONE || lone.input != t->output) return;
-  if (lone.side != GRAPH_NONE && !(is_whole(s, &lone, lone.input) && is_whole(s, &lone, lone.side))) return;
-  if (result->layer_output && s->options->compile->keep_layers) {
+static task fused_task(const scheduler *s, int n) {
+  task t = lone_task(s, n);
+  if (t.tail != GRAPH_NONE || !may_vanish(s, t.output)) return t;
+  task reader = lone_task(s, s->tensors[t.output].last_reader);
+  if (reader.tail == GRAPH_NONE || reader.input != t.output) return t;
+  if (reader.side != GRAPH_NONE && !(is_whole(s, &reader, reader.input) && is_whole(s, &reader, reader.side))) return t;
+  if (s->tensors[t.output].layer_output && s->options->compile->keep_layers) {
     *s->options->keeping_changed = true;
-    return;
+    return t;
   }
-  s->tensors[lone.output].fused = true;
-  t->tail = reader;
-  t->side = lone.side;
-  t->output = lone.output;
+  t.tail = reader.tail;
+  t.side = reader.side;
+  t.output = reader.output;
+  return t;
+}
+
+// A pad of channels is left to the loads of an add that is the tail of a product.
+static bool joins_add(const scheduler *s, const graph_node *pad) {
+  if (!lower_pads_channels(s->graph, pad) || !may_vanish(s, pad->output)) return false;
+  if (s->tensors[pad->output].layer_output && s->options->compile->keep_layers) return false;
+  task add = lone_task(s, s->tensors[pad->output].last_reader);
+  int product = add.side == pad->output ? s->tensors[add.input].producer : GRAPH_NONE;
+  return in_step(s, product) && lower_row_of(&s->graph->nodes[product])->algorithms &&
+         fused_task(s, product).tail == add.node;
 }
 
 static void note_read(scheduler *s, int tensor) {
@@ -80,10 +97,14 @@ static void note_read(scheduler *s, int tensor) {
 
 static void add_task(scheduler *s, int n) {
   const graph_node *node = &s->graph->nodes[n];
-  task t = lone_task(s, n);
-  fuse_reader(s, &t);
+  task t = fused_task(s, n);
+  if (t.side != GRAPH_NONE && s->tensors[t.side].is_side_pad) {
+    t.side_pad = s->tensors[t.side].producer;
+    t.side = s->graph->nodes[t.side_pad].inputs[0];
+  }
   for (int i = 0; i < node->input_count; i++) note_read(s, node->inputs[i]);
   if (t.tail != GRAPH_NONE && t.tail != n) {
+    s->tensors[t.output].fused = true;
     enter_step(s, node->output, node->output);
     note_inputs(s, &s->graph->nodes[t.tail]);
     note_read(s, t.side);
@@ -107,6 +128,9 @@ weft_status form_tasks(scheduler *s) {
     note_inputs(s, node);
     if (lower_row_of(node)->aliases && can_alias(s, node)) {
       note_output(s, node->output, s->tensors[node->inputs[0]].root);
+    } else if (joins_add(s, node)) {
+      enter_step(s, node->output, node->output);
+      s->tensors[node->output].is_side_pad = true;
     } else {
       add_task(s, n);
     }

@@ -24,11 +24,36 @@ static int64_t cut_boundary(const cut *c, int64_t extent, int64_t piece) {
   return (c->ends[0] + before * (granules / pieces) + least(before, granules % pieces)) * c->granule;
 }
 
-void tile_take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t turn) {
+static void take_piece(tile *part, const job *j, const tiling *t, int axis, int64_t turn) {
   const cut *c = &t->cuts[axis];
   int64_t piece = c->backwards ? c->pieces - 1 - turn : turn;
   part->begin[axis] = cut_boundary(c, j->shape.extent[axis], piece);
   part->count[axis] = cut_boundary(c, j->shape.extent[axis], piece + 1) - part->begin[axis];
+}
+
+int64_t tiling_tiles(const tiling *t) {
+  return t->cuts[AXIS_Y].pieces * t->cuts[AXIS_X].pieces * t->cuts[AXIS_CHANNEL].pieces;
+}
+int64_t tiling_parts(const tiling *t) {
+  return t->cuts[AXIS_KY].pieces * t->cuts[AXIS_KX].pieces * t->cuts[AXIS_DEPTH].pieces;
+}
+
+tile tile_numbered(const job *j, const tiling *t, int64_t number) {
+  int64_t columns = t->cuts[AXIS_X].pieces, pixels = t->cuts[AXIS_Y].pieces * columns;
+  int64_t channels = t->cuts[AXIS_CHANNEL].pieces;
+  bool pixels_outer = algorithm_pixels_outer(t->algorithm);
+  int64_t pixel = pixels_outer ? number / channels : number % pixels;
+  tile part = {0};
+  take_piece(&part, j, t, AXIS_Y, pixel / columns);
+  take_piece(&part, j, t, AXIS_X, pixel % columns);
+  take_piece(&part, j, t, AXIS_CHANNEL, pixels_outer ? number % channels : number / pixels);
+  return part;
+}
+
+void tile_take_part(tile *part, const job *j, const tiling *t, int64_t number) {
+  for (int axis = AXIS_DEPTH; axis >= AXIS_KY; number /= t->cuts[axis--].pieces) {
+    take_piece(part, j, t, axis, number % t->cuts[axis].pieces);
+  }
 }
 
 tile tile_largest(const job *j, const tiling *t) {
@@ -50,8 +75,10 @@ bool algorithm_pixels_outer(int algorithm) {
 
 bool algorithm_packs_rows(int algorithm) { return ALGORITHMS_PACKED >> algorithm & 1; }
 
-int64_t tiling_fold(const weft_config *config, const job *j, const tiling *t) {
-  return t->algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, j->shape.extent[AXIS_CHANNEL]) : 1;
+int64_t tiling_fold(const tiling *t) { return t->algorithm == ALGORITHM_VECTOR_FOLDED ? t->cuts[AXIS_X].granule : 1; }
+
+int64_t tiling_drain_fold(const weft_config *config, const job *j, const tiling *t) {
+  return j->shape.extent[AXIS_CHANNEL] % config->array_size ? tiling_fold(t) : 1;
 }
 
 int job_input_axis(const job *j) { return j->opcode == WEFT_OP_GEMM ? AXIS_DEPTH : AXIS_CHANNEL; }
@@ -95,7 +122,7 @@ tile_input tile_unpadded_input(const job *j, const tiling *t, const tile *part) 
 
 bool job_has_weights(const job *j) { return j->opcode == WEFT_OP_GEMM || j->opcode == WEFT_OP_DEPTHWISE; }
 
-box tile_weights(const weft_config *config, const job *j, const tiling *t, const tile *part) {
+box tile_weights(const job *j, const tiling *t, const tile *part) {
   static const int orders[2][BOX_RANK] = {{AXIS_CHANNEL, AXIS_KY, AXIS_KX, AXIS_DEPTH},
                                           {AXIS_KY, AXIS_KX, AXIS_DEPTH, AXIS_CHANNEL}};
   const int *order = orders[j->compute.by_row || j->opcode == WEFT_OP_DEPTHWISE];
@@ -106,30 +133,38 @@ box tile_weights(const weft_config *config, const job *j, const tiling *t, const
     b.at.offset += part->begin[order[i]] * b.stride[i];
   }
   if (j->opcode == WEFT_OP_DEPTHWISE) {
-    b.count[2] = tiling_fold(config, j, t);
+    b.count[2] = tiling_fold(t);
     b.stride[2] = 0;
   }
   return b;
 }
 
-box tile_corrections(const weft_config *config, const job *j, const tiling *t, const tile *part) {
+box tile_corrections(const job *j, const tiling *t, const tile *part) {
   box b = box_run(location_plus(j->corrections, j->first_param + part->begin[AXIS_CHANNEL]), part->count[AXIS_CHANNEL]);
-  b.count[2] = tiling_fold(config, j, t);
+  b.count[2] = tiling_fold(t);
   return b;
 }
 
 box tile_side(const job *j, const tile *part) {
-  box b = {j->side.at, {1}, {0}};
-  for (int axis = 0; axis < 3; axis++) {
-    b.count[1 + axis] = part->count[axis];
-    b.stride[1 + axis] = j->side.stride[axis];
-    b.at.offset += part->begin[axis] * j->side.stride[axis];
-  }
-  return b;
+  int64_t first = j->first_param + part->begin[AXIS_CHANNEL] - j->side_pad.first,
+          end = first + part->count[AXIS_CHANNEL];
+  if (j->side_pad.channels) end = least(end, j->side_pad.channels);
+  first = most(first, 0);
+  const int64_t *stride = j->side.stride;
+  int64_t offset = part->begin[AXIS_Y] * stride[0] + part->begin[AXIS_X] * stride[1] + first * stride[2];
+  return (box){location_plus(j->side.at, offset),
+               {1, part->count[AXIS_Y], part->count[AXIS_X], most(end - first, 0)},
+               {0, stride[0], stride[1], stride[2]}};
 }
 
-int64_t tile_acc_rows(const weft_config *config, const tile *part) {
-  return part->count[AXIS_Y] * part->count[AXIS_X] * divide_up(part->count[AXIS_CHANNEL], config->array_size);
+static int64_t drained_channels(const job *j, const tile *part, int64_t fold) {
+  return part->count[AXIS_CHANNEL] * (j->unfolds ? part->count[AXIS_KX] : fold);
+}
+
+int64_t tile_acc_rows(const weft_config *config, const job *j, const tiling *t, const tile *part) {
+  int64_t fold = tiling_drain_fold(config, j, t),
+          blocks = divide_up(drained_channels(j, part, fold), config->array_size);
+  return part->count[AXIS_Y] * (part->count[AXIS_X] / fold) * blocks;
 }
 
 // A step that is never taken is left 0, since it might not fit its field.
@@ -151,8 +186,7 @@ static void set_walk(weft_compute_fields *c, const job *j, const tile *part, con
   c->x_limit = (count[1] - 1) * input->pitch[1] + part->count[job_input_axis(j)];
 }
 
-weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t, const tile *part,
-                        const tile_input *input) {
+weft_instr tile_compute(const job *j, const tiling *t, const tile *part, const tile_input *input) {
   weft_instr instr = {.header.opcode = j->opcode, .compute = j->compute};
   weft_compute_fields *c = &instr.compute;
   c->height = part->count[AXIS_Y];
@@ -163,12 +197,12 @@ weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t
   c->depth = part->count[AXIS_DEPTH];
   c->accumulate = part->begin[AXIS_KY] || part->begin[AXIS_KX] || part->begin[AXIS_DEPTH];
   set_walk(c, j, part, input);
-  if (algorithm_packs_rows(t->algorithm)) {
-    c->depth *= c->kernel_width;
+  if (algorithm_packs_rows(t->algorithm) || j->unfolds) {
+    *(j->unfolds ? &c->channels : &c->depth) *= c->kernel_width;
     c->kernel_width = 1;
     c->kx_step = 0;
   }
-  int64_t taps = c->kernel_height * c->kernel_width, copies = tiling_fold(config, j, t);
+  int64_t taps = c->kernel_height * c->kernel_width, copies = tiling_fold(t);
   if (j->opcode == WEFT_OP_GEMM) {
     c->weight_pitch = c->by_row ? step(c->depth, c->channels) : step(c->channels, taps * c->depth);
     c->tap_pitch = step(taps, c->by_row ? c->depth * c->channels : c->depth);
@@ -184,19 +218,20 @@ weft_instr tile_compute(const weft_config *config, const job *j, const tiling *t
   return instr;
 }
 
-weft_instr tile_drain(const job *j, const tile *part, int output) {
+weft_instr tile_drain(const weft_config *config, const job *j, const tiling *t, const tile *part, int output) {
+  int64_t fold = tiling_drain_fold(config, j, t);
   weft_instr instr = {.header.opcode = WEFT_OP_DRAIN, .drain = j->drain};
   weft_drain_fields *d = &instr.drain;
   location at = j->outputs[output];
   d->height = part->count[AXIS_Y];
-  d->width = part->count[AXIS_X];
-  d->channels = part->count[AXIS_CHANNEL];
+  d->width = part->count[AXIS_X] / fold;
+  d->channels = drained_channels(j, part, fold);
   d->target = at.space == SPACE_ACT ? WEFT_TARGET_ACT : WEFT_TARGET_MEMORY;
   d->region = at.space == SPACE_ACT ? 0 : at.space;
   d->offset = at.offset + part->begin[AXIS_Y] * j->output_stride[0] + part->begin[AXIS_X] * j->output_stride[1] +
               part->begin[AXIS_CHANNEL] * job_result_bytes(j);
   d->y_stride = step(d->height, j->output_stride[0]);
-  d->x_stride = step(d->width, j->output_stride[1]);
+  d->x_stride = step(d->width, fold * j->output_stride[1]);
   if (d->output == WEFT_OUTPUT_ADD) d->side_pitch = step(d->height * d->width, d->channels);
   return instr;
 }

@@ -41,7 +41,7 @@ static int64_t array_busy(const machine *m, const weft_compute_fields *c) {
   return divide_up(c->channels, n) * taps * divide_up(c->depth, n) * most(c->height * c->width, n) + COMPUTE_GAP;
 }
 
-static int64_t vector_busy(const machine *m, const weft_compute_fields *c) {
+static int64_t depthwise_busy(const machine *m, const weft_compute_fields *c) {
   int64_t blocks = divide_up(c->channels, m->config.array_size), taps = c->kernel_height * c->kernel_width;
   int64_t rest = blocks % WEFT_DEPTHWISE_BLOCKS;
   int64_t per_pixel =
@@ -81,7 +81,7 @@ int64_t timing_busy(const machine *m, const weft_instr *instr) {
     case WEFT_OP_GEMM: return array_busy(m, &instr->compute);
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:
-    case WEFT_OP_MAX: return vector_busy(m, &instr->compute);
+    case WEFT_OP_MAX: return depthwise_busy(m, &instr->compute);
   }
   return 0;
 }
@@ -99,6 +99,12 @@ int64_t timing_tail(const machine *m, const weft_instr *instr) {
     case WEFT_OP_MAX: return TOKEN_DELAY + COMPUTE_DEPTH + WEFT_DEPTHWISE_CYCLES;
   }
   return 0;
+}
+
+double timing_weight_share(const machine *m, const weft_instr *instr) {
+  if (instr->header.opcode != WEFT_OP_GEMM) return instr->header.opcode == WEFT_OP_DEPTHWISE;
+  return (double)m->config.array_size /
+         (double)most(instr->compute.height * instr->compute.width, m->config.array_size);
 }
 
 int64_t timing_fetch_beats(const machine *m) { return WEFT_INSTR_BYTES / m->config.bus_bytes; }

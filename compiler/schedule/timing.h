@@ -15,6 +15,9 @@ int64_t timing_busy(const machine *m, const weft_instr *instr);
 // Cycles from then until another queue can act on its token.
 int64_t timing_tail(const machine *m, const weft_instr *instr);
 
+// The share of its cycles in which it reads the weight SRAM.
+double timing_weight_share(const machine *m, const weft_instr *instr);
+
 // Read beats that fetching one instruction takes from the loads.
 int64_t timing_fetch_beats(const machine *m);
 

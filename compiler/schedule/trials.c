@@ -17,11 +17,6 @@ typedef struct {
   emitter copy;
 } trials;
 
-// Fetches take read beats that the next task's weights could have had. With none to come, they only break ties.
-static double instruction_price(const emitter *e) {
-  return e->last_task ? 0.25 : (double)timing_fetch_beats(&e->stream.machine);
-}
-
 static double try_out(trials *s, const tiling *t) {
   candidate estimate = {.tiling = *t};
   for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -31,15 +26,14 @@ static double try_out(trials *s, const tiling *t) {
   s->copy = *s->e;
   s->copy.stream.code = NULL;
   job_emit(&s->copy, s->j, t);
-  int64_t instructions = s->copy.stream.total - s->e->stream.total;
-  s->budget -= instructions + TRIAL_START;
-  return (double)s->copy.stream.cycles + (double)instructions * instruction_price(s->e);
+  s->budget -= s->copy.stream.total - s->e->stream.total + TRIAL_START;
+  return emitter_score(&s->copy);
 }
 
 static bool improve(trials *s, candidate *best, const tiling *t) {
   double score = try_out(s, t);
-  if (score >= best->cycles) return false;
-  *best = (candidate){*t, .cycles = score};
+  if (score >= best->score) return false;
+  *best = (candidate){*t, .score = score};
   return true;
 }
 
@@ -109,12 +103,12 @@ static tiling try_shortlist(trials *s, const shortlist *list) {
   shortlist tried = {0};
   // The rest of the budget is for refining.
   for (const candidate *c = list->best; c < list->best + list->count && s->budget > TRIAL_BUDGET / 3; c++) {
-    shortlist_insert(&tried, &(candidate){c->tiling, .cycles = try_out(s, &c->tiling)});
+    shortlist_insert(&tried, &(candidate){c->tiling, .score = try_out(s, &c->tiling)});
   }
   const candidate *best = tried.best;
-  for (candidate *c = tried.best; c < tried.best + least(tried.count, REFINED) && c->cycles < INFINITY; c++) {
+  for (candidate *c = tried.best; c < tried.best + least(tried.count, REFINED) && c->score < INFINITY; c++) {
     refine(s, c);
-    if (c->cycles < best->cycles) best = c;
+    if (c->score < best->score) best = c;
   }
   return best->tiling;
 }

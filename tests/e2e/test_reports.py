@@ -168,10 +168,10 @@ def test_diff_ranks_layers_by_their_change(weft, on_inputs):
     assert rows() == []
     after["layers"][2]["cycles"] += 50
     after["layers"][2]["bytes_stored"] += 9000
-    after["layers"][5]["cycles"] -= 700
-    after["layers"][5]["states"]["compute"]["wait_load"] -= 600
+    after["layers"][4]["cycles"] -= 700
+    after["layers"][4]["states"]["compute"]["wait_load"] -= 600
     first, second = rows()
-    assert (first[0], first[3], *first[6:9]) == ("5", "-700", "-600", "compute", "wait_load")
+    assert (first[0], first[3], *first[6:9]) == ("4", "-700", "-600", "compute", "wait_load")
     assert (second[0], second[3], second[5]) == ("2", "+50", "+9,000")
     assert [row[0] for row in rows("--by", "bytes", "--top", 1)] == ["2"]
     del after["layers"][0]

@@ -219,9 +219,8 @@ static void check_explains(graph *g, const char *const *phrases) {
 }
 
 TEST(explains_fusion_tiling_and_homes) {
-  check_explains(residual_block(),
-                 (const char *[]){"fused:  layer 3", "tiling: gemm, algorithm", "on chip at 0 to 1536",
-                                  "sram:   ", "layer 0 \"t2\": folded", NULL});
+  check_explains(residual_block(), (const char *[]){"fused:  layer 3", "tiling: gemm, algorithm", "on chip in stripes",
+                                                    "sram:   ", "layer 0 \"t2\": folded", NULL});
 }
 
 TEST(what_cannot_be_exact_goes_to_the_host_with_its_reason) {

@@ -1,6 +1,7 @@
 #include "tests/unit/random_graph.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/graph/graph.h"
@@ -363,4 +364,9 @@ weft_config random_config(void) {
     CHECK_OK(weft_config_set(&config, i, value));
   }
   return config;
+}
+
+uint64_t random_seeds(uint64_t count) {
+  const char *factor = getenv("WEFT_SEED_FACTOR");
+  return factor ? count * strtoull(factor, NULL, 10) : count;
 }

@@ -43,4 +43,7 @@ graph *random_graph(int nodes, int size);
 // Any legal configuration, most often with SRAMs so small that every axis is tiled.
 weft_config random_config(void);
 
+// `count`, times WEFT_SEED_FACTOR if `make random-layers` has set that.
+uint64_t random_seeds(uint64_t count);
+
 #endif

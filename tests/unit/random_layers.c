@@ -1,15 +1,7 @@
 // Seeded random layers and networks, on every back end and in any configuration.
-#include <stdlib.h>
-
 #include "tests/unit/graph_run.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"
-
-// `make signoff-software` sets WEFT_SEED_FACTOR to run more of each.
-static uint64_t seeds(uint64_t count) {
-  const char *factor = getenv("WEFT_SEED_FACTOR");
-  return factor ? count * strtoull(factor, NULL, 10) : count;
-}
 
 static void run_and_destroy(graph *g, graph_trial trial) {
   graph_run(g, trial);
@@ -24,28 +16,28 @@ static weft_status pin_any(void *context, const graph *g, int node, int ids[COMP
 }
 
 TEST(layers_in_any_configuration) {
-  FOR_SEEDS(seeds(200)) {
+  FOR_SEEDS(random_seeds(200)) {
     weft_config config = random_config();
     run_and_destroy(random_graph(1, 40), (graph_trial){.device.backend = "func", .compile.config = config});
   }
 }
 
 TEST(networks_in_any_configuration) {
-  FOR_SEEDS(seeds(120)) {
+  FOR_SEEDS(random_seeds(120)) {
     weft_config config = random_config();
     run_and_destroy(random_graph(8, 20), (graph_trial){.device.backend = "func", .compile.config = config});
   }
 }
 
 TEST(networks_with_any_algorithm_pinned) {
-  FOR_SEEDS(seeds(80)) {
+  FOR_SEEDS(random_seeds(80)) {
     compile_options options = {.config = random_config(), .choose = pin_any};
     run_and_destroy(random_graph(4, 24), (graph_trial){.device.backend = "func", .compile = options});
   }
 }
 
 TEST(networks_with_passes_disabled_or_layers_kept) {
-  FOR_SEEDS(seeds(40)) {
+  FOR_SEEDS(random_seeds(40)) {
     const char *disabled[16];
     compile_options options = {.keep_layers = test_between(0, 1), .disabled_passes = disabled};
     for (const compile_pass_info *pass = compile_passes(); pass->name; pass++) {
@@ -56,7 +48,7 @@ TEST(networks_with_passes_disabled_or_layers_kept) {
 }
 
 TEST(networks_on_every_back_end_under_stalls) {
-  FOR_SEEDS(seeds(24)) {
+  FOR_SEEDS(random_seeds(24)) {
     graph *g = random_graph(6, 20);
     weft_device_options device = {.stall_seed = seed % 3 ? seed : 0, .power_on_seed = seed};
     device.memory_latency = (uint32_t)test_between(1, 200);

@@ -94,7 +94,10 @@ TEST(a_deep_network_is_proven_a_few_layers_at_a_time) {
   net_finish(g, conv_chain(g, net_input(g, NET_TYPE(WEFT_INT8, 1, CHAIN_SIDE, CHAIN_SIDE, CHAIN_CHANNELS))));
   program *p;
   verify_report report;
-  CHECK_OK(compile(g, &(compile_options){.config = weft_config_reference()}, &p));
+  // The layers of a chain are all in hand at once.
+  compile_options unchained = {weft_config_reference(), .disabled_pass_count = 1,
+                               .disabled_passes = (const char *[]){"chain"}};
+  CHECK_OK(compile(g, &unchained, &p));
   CHECK_OK(verify_program(p, g, 0, &report));
   CHECK_THAT(report.most_terms < CHAIN_LENGTH * CHAIN_ELEMENTS, "held %d terms", (int)report.most_terms);
   verify_report_free(&report);

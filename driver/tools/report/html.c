@@ -148,7 +148,7 @@ static void print_layers(page *p) {
 static bool roofline_point(const weft_layer_report *layer, double *intensity, double *rate) {
   const weft_cost *cost = &layer->cost;
   int64_t bytes = cost->bytes_loaded > cost->bytes_stored ? cost->bytes_loaded : cost->bytes_stored;
-  if (!cost->macs || !cost->cycles || !bytes) return false;
+  if (!cost->macs || !(cost->cycles + layer->overlap_cycles) || !bytes) return false;
   *intensity = (double)cost->macs / (double)bytes;
   *rate = (double)cost->macs / (double)(cost->cycles + layer->overlap_cycles);
   return true;
