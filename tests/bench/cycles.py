@@ -1,45 +1,78 @@
-"""Cycles on `rtl` of square GEMMs and of every shared model, beside their limits and targets."""
+"""Cycles and external bytes on `rtl` of square GEMMs and of networks, beside their limits and targets."""
 
 import re
 import sys
 import tempfile
+from pathlib import Path
 
 import measure
+import networks
 
-GEMM_UTILISATION = {64: 0.60, 256: 0.97, 1024: 0.995}
-MODEL_CYCLES = {"ad01": 19_000, "resnet18": 7_550_000, "resnet50": 16_800_000, "mobilenet_v2": 1_800_000}
+# The most cycles, and the most megabytes over the memory port.
+TARGETS = {
+    "GEMM 64^3": (1_520, None),
+    "GEMM 256^3": (67_560, None),
+    "GEMM 1024^3": (4_215_380, None),
+    "resnet18": (7_250_000, 15),
+    "resnet50": (16_250_000, 48),
+    "mobilenet_v2": (1_320_000, 5),
+    "ad01": (19_000, None),
+    "resnet8": (51_230, None),
+    "kws": (13_000, None),
+    "MobileNetV1 0.25, 96 x 96": (48_750, None),  # 60% of the array
+}
+SEEDED = {
+    "MobileNetV1 0.25, 96 x 96": networks.mobilenet_v1(0.25, 96, 2),
+    "Face detector, 128 x 128": networks.face_detector(),
+}
 
 
-def row(name, result, limit, bound, target):
-    cycles, host = result["cycles"], result["host_elements"]
-    goal = [target, measure.verdict(cycles <= target)] if target else ["", ""]
-    return [name, cycles, f"{result['utilization']:.2%}", host, round(limit), bound, f"{cycles / limit:.3f}", *goal]
+def row(name, result, limit, bound):
+    cycles, megabytes = result["cycles"], measure.megabytes(result)
+    most_cycles, most_megabytes = TARGETS.get(name, (None, None))
+    met = most_cycles and cycles <= most_cycles and megabytes <= (most_megabytes or megabytes)
+    goal = [most_cycles, most_megabytes or "", measure.verdict(met)] if most_cycles else ["", "", ""]
+    share = f"{result['utilization']:.2%}"
+    return [name, cycles, share, result["host_elements"], round(limit), bound, f"{megabytes:.2f}", *goal]
 
 
 def gemm_row(side):
     result, _ = measure.report(*measure.gemm(side, side, side), "--backend", "rtl")
-    target = int(side**3 / measure.ARRAY**2 / GEMM_UTILISATION[side])
-    return row(f"GEMM {side}^3", result, *measure.gemm_limit(side, side, side), target)
+    return row(f"GEMM {side}^3", result, *measure.gemm_limit(side, side, side))
 
 
-def constant_bytes(name):
-    with tempfile.NamedTemporaryFile(suffix=".weft") as program:
-        measure.run(measure.WEFT, "compile", measure.model_file(name), "-o", program.name)
-        return int(
-            re.search(r"^region 0 bytes=(\d+)", measure.run(measure.WEFT, "disasm", program.name).output, re.M)[1]
-        )
+def constant_bytes(model):
+    return int(
+        re.search(r"^region 0 bytes=(\d+)", measure.run(measure.WEFT, "disasm", "--brief", model).output, re.M)[1]
+    )
 
 
-def model_row(name):
-    result, _ = measure.report(*measure.one_sample(name), "--backend", "rtl")
+def network_row(name, model, arguments):
+    result, _ = measure.report(*arguments, "--backend", "rtl")
     if result["host_macs"]:
         sys.exit(f"{name} left {result['host_macs']} MACs to the host")
-    limit = max((result["macs"] / measure.ARRAY**2, "array"), (constant_bytes(name) / measure.BUS, "reads"))
-    return row(name, result, *limit, MODEL_CYCLES.get(name))
+    limit = max((result["macs"] / measure.ARRAY**2, "array"), (constant_bytes(model) / measure.BUS, "reads"))
+    return row(name, result, *limit)
 
 
-others = sorted(path.name for path in measure.shared("models").iterdir() if path.is_dir())
-models = [*MODEL_CYCLES, *(name for name in others if name not in MODEL_CYCLES)]
-rows = measure.on_all_cores(gemm_row, GEMM_UTILISATION) + measure.on_all_cores(model_row, models)
-header = ["Work", "Cycles", "Utilisation", "Host elements", "Limit", "Bound by", "Over limit", "Target", ""]
-sys.exit(not measure.print_table("Cycles for one sample on rtl", header, rows))
+def shared_row(name):
+    measure.run(measure.WEFT, "verify", measure.model_file(name))
+    return network_row(name, measure.model_file(name), measure.one_sample(name))
+
+
+def seeded_row(name):
+    """With no oracle's output to expect, `weft check` compares the run with the interpreter, and verifies it."""
+    with tempfile.TemporaryDirectory() as folder:
+        model, image = Path(folder) / "model.graph", Path(folder) / "input.npy"
+        model.write_text(SEEDED[name].text())
+        image.write_bytes(SEEDED[name].input_file())
+        measure.run(measure.WEFT, "check", model, "--input", image, "--backend", "rtl")
+        return network_row(name, model, ("run", model, "--input", image))
+
+
+shared = [path.name for path in measure.shared("models").iterdir() if path.is_dir()]
+rows = measure.on_all_cores(gemm_row, (64, 256, 1024))
+rows += measure.on_all_cores(shared_row, sorted(shared, key=lambda name: (name not in TARGETS, name)))
+rows += measure.on_all_cores(seeded_row, SEEDED)
+header = ["Work", "Cycles", "Utilisation", "Host elements", "Limit", "Bound by", "MB", "Target", "Target MB", ""]
+sys.exit(not measure.print_table("One sample on rtl", header, rows))

@@ -48,6 +48,11 @@ def report(*arguments):
     return result, done
 
 
+def megabytes(result):
+    """What the loads and drains of a report moved over the memory port."""
+    return (result["bytes_loaded"] + result["bytes_stored"]) / 1e6
+
+
 def shared(relative):
     top, _, rest = relative.partition("/")
     path = MODELS / rest if top == "models" else MODELS.parent / relative

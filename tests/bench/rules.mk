@@ -1,5 +1,5 @@
 # Cycle counts and speeds beside their limits. Each target fails if a figure misses.
-BENCHES += bench-cycles bench-shapes bench-speed
+BENCHES += bench-cycles bench-vela bench-shapes bench-speed
 SIGNOFFS += random-layers
 BENCH_PYTHON = PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 
@@ -9,9 +9,18 @@ $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program: $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-.PHONY: bench-cycles bench-shapes bench-speed hold-cycles random-layers
+$(BUILD)/vela/ready: tests/bench/requirements.txt
+	$(call progress,installing the Python packages of $<)
+	/usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+.PHONY: bench-cycles bench-vela bench-shapes bench-speed hold-cycles random-layers
 bench-cycles: built
 	$(BENCH_PYTHON) tests/bench/cycles.py
+
+bench-vela: built $(BUILD)/vela/ready
+	$(BENCH_PYTHON) tests/bench/vela.py $(BUILD)/vela/bin/vela
 
 bench-shapes: built
 	$(BENCH_PYTHON) tests/bench/shapes.py
@@ -25,3 +34,4 @@ hold-cycles: built $(TOOLS)/ready
 
 random-layers: $(BUILD)/tests/unit
 	WEFT_SEED_FACTOR=20 TEST=random_layers. $<
+	WEFT_SEED_FACTOR=20 TEST=chains.seeded $<
