@@ -2,17 +2,17 @@
 LIB_SOURCES += $(wildcard driver/runtime/*.c)
 PUBLIC_HEADERS += driver/runtime/weft_runtime.h
 RUNTIME_SOURCES = $(wildcard $(addsuffix /*.c,driver/runtime driver/runtime/bare driver/core driver/base/kernels)) \
-  $(addprefix driver/base/,config.c encoding.c image.c tensor.c) $(GEN)/spec_tables.c
+  $(addprefix driver/base/,config.c encoding.c image.c tensor.c) driver/platforms/mmio.c $(GEN)/spec_tables.c
 # Sections let a linker drop each kernel that a model does not name.
 RUNTIME_CFLAGS = -std=c11 -D_DEFAULT_SOURCE -ffp-contract=off -fno-math-errno -ffunction-sections -fdata-sections -Wall -Wextra -Werror \
-  -I. -I$(BUILD)/include -I$(GEN)
+  -I. -I$(BUILD)/include -I$(GEN) -include driver/runtime/bare/fused.h
 
 # $(eval $(call runtime_library,FOLDER,COMPILER)) gives the rules for FOLDER/libweft_rt.a. COMPILER names a variable that
 # holds the command with its flags. Programs link the library with -Wl,--gc-sections -lm.
 define runtime_library
 $(1)/runtime/compiler.txt: always
 	@mkdir -p $$(@D)
-	echo '$$($(2))' $$(UPDATE)
+	echo '$$($(2)) $$(RUNTIME_CFLAGS)' $$(UPDATE)
 
 $(1)/runtime/%.c.o: %.c $(1)/runtime/compiler.txt | $$$$(HEADERS)
 	@mkdir -p $$(@D)
