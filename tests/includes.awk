@@ -7,6 +7,7 @@ BEGIN {
   allowed["rtl/"] = "rtl/"
   allowed["driver/base/"] = allowed["waves/"] = base
   allowed["sim/"] = "sim/ " base
+  allowed["sim/soc/firmware/"] = "sim/soc/ driver/runtime/ driver/core/ driver/platforms/ " base
   allowed["compiler/"] = "compiler/ " base
   allowed["compiler/verify/"] = "compiler/verify/ compiler/graph/ compiler/program/ " base
   allowed["driver/core/"] = "driver/core/ " base

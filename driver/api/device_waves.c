@@ -1,45 +1,22 @@
 // Starting and stopping waves, as the caller or the environment asks.
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "driver/api/device.h"
-
-static const uint64_t DEFAULT_BYTE_LIMIT = UINT64_C(1) << 30;
-
-static weft_status check_options(const weft_waves_options *options) {
-  const char *suffix = options->path ? strrchr(options->path, '.') : NULL;
-  if (!suffix || (strcmp(suffix, ".fst") != 0 && strcmp(suffix, ".vcd") != 0)) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: expected a file name that ends in .fst or .vcd, got \"%s\"",
-                     options->path ? options->path : "");
-  }
-  if ((unsigned)options->window > WEFT_WINDOW_CYCLES) return WEFT_FAIL(WEFT_BAD_INPUT, "waves: unknown kind of window");
-  if (options->first > options->last) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: the window ends at %" PRIu64 ", before its start at %" PRIu64,
-                     options->last, options->first);
-  }
-  if (options->on_error_cycles > WEFT_WAVES_ON_ERROR_LIMIT) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: at most %d cycles can be kept for an error", WEFT_WAVES_ON_ERROR_LIMIT);
-  }
-  if (options->on_error_cycles && options->window != WEFT_WINDOW_ALL) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "waves on error show the cycles before the error, and take no other window");
-  }
-  return WEFT_OK;
-}
+#include "sim/waves/options.h"
 
 static weft_status start_waves(weft_device *device, const weft_waves_options *given) {
   REQUIRE(given);
   weft_waves_options options;
   WEFT_TRY(arguments_take_struct(&options, sizeof options, given, "weft_waves_options"));
-  WEFT_TRY(check_options(&options));
+  WEFT_TRY(waves_complete_options(&options));
   WEFT_TRY(device_check_simulated(device, "writing waves"));
   WEFT_TRY(weft_core_check_idle(&device->core));
   const sim_backend *backend = device->sim.backend;
   if (!backend->start_waves) return WEFT_FAIL(WEFT_BAD_INPUT, "the %s back end has no waves: use rtl", backend->name);
   if (device->waves_started) return WEFT_FAIL(WEFT_BAD_INPUT, "waves are already being written: stop them first");
-  if (options.byte_limit == 0) options.byte_limit = DEFAULT_BYTE_LIMIT;
   WEFT_TRY(backend->start_waves(&device->sim, &options));
   device->waves_started = true;
   return WEFT_OK;

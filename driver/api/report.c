@@ -1,4 +1,6 @@
 // A model's report, as structs and as JSON.
+#include "driver/api/report.h"
+
 #include <inttypes.h>
 
 #include "driver/api/arguments.h"
@@ -45,7 +47,8 @@ static void print_optional(const char *key, bool present, int64_t value, text_bu
   text_printf(json, present ? "\"%s\": %" PRId64 ", " : "\"%s\": null, ", key, value);
 }
 
-static void print_layer(const weft_layer_report *layer, text_buffer *json) {
+static void print_layer(const ledger *l, int index, const report_processor *processor, text_buffer *json) {
+  const weft_layer_report *layer = &l->layers[index];
   text_printf(json, "{\"name\": ");
   text_quoted(json, layer->name);
   text_printf(json, ", \"op\": ");
@@ -55,29 +58,41 @@ static void print_layer(const weft_layer_report *layer, text_buffer *json) {
   print_optional("merged_into", layer->merged_into >= 0, layer->merged_into, json);
   print_optional("algorithm", layer->algorithm != 0, layer->algorithm, json);
   print_optional("overlap_cycles", layer->overlap_cycles >= 0, layer->overlap_cycles, json);
+  if (processor) print_optional("host_cycles", true, processor->layer_cycles[index], json);
   print_cost(&layer->cost, layer->utilization, " ", json);
   text_printf(json, "}");
 }
 
-void model_report_json(const weft_model *model, text_buffer *json) {
-  const weft_config *config = &model->program->config;
-  const weft_report *report = &model->ledger.report;
+static void print_processor(const report_processor *processor, text_buffer *json) {
+  text_printf(json, "\"processor\": \"%s\",\n  \"load_cycles\": %" PRId64 ",\n  \"host_cycles\": %" PRId64 ",\n  ",
+              processor->name, processor->load_cycles, processor->cycles);
+}
+
+void report_json(const ledger *l, const report_source *source, text_buffer *json) {
+  const weft_config *config = &l->program->config;
+  const weft_report *report = &l->report;
   text_printf(json, "{\n  \"version\": %d,\n  \"weft_version\": \"%s\",\n  \"backend\": \"%s\",\n", REPORT_VERSION,
-              WEFT_VERSION, weft_device_backend(model->device));
-  text_printf(json, "  \"rtl_hash\": \"%s\",\n  \"config\": ", weft_device_rtl_hash(model->device));
+              WEFT_VERSION, source->backend);
+  text_printf(json, "  \"rtl_hash\": \"%s\",\n  \"config\": ", source->rtl_hash);
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     text_printf(json, "%s\"%s\": %u", i ? ", " : "{", weft_parameters[i].name, weft_config_get(config, i));
   }
   text_printf(json, "},\n  \"samples\": %" PRId64 ",\n  \"sim_seconds\": ", report->samples);
   text_real(json, report->sim_seconds);
   text_printf(json, ",\n  \"counted_macs\": %" PRId64 ",\n  ", report->counted_macs);
+  if (source->processor) print_processor(source->processor, json);
   print_cost(&report->cost, report->utilization, "\n  ", json);
   text_printf(json, ",\n  \"layers\": [");
   for (int i = 0; i < report->layer_count; i++) {
     text_printf(json, "%s\n    ", i ? "," : "");
-    print_layer(&model->ledger.layers[i], json);
+    print_layer(l, i, source->processor, json);
   }
   text_printf(json, "\n  ]\n}\n");
+}
+
+void model_report_json(const weft_model *model, text_buffer *json) {
+  report_source source = {weft_device_backend(model->device), weft_device_rtl_hash(model->device), NULL};
+  report_json(&model->ledger, &source, json);
 }
 
 weft_status weft_model_report_json(const weft_model *model, char **json) {

@@ -45,10 +45,14 @@ typedef struct cli_command {
   const char *name, *operands, *summary;
   const char *details;  // further paragraphs for --help, or NULL
   int least, most;      // operands
+  bool is_program;      // it is all of the program weft-NAME, and no subcommand
   const cli_option *groups[CLI_MAX_GROUPS];
   weft_status (*run)(int count, char **operands);
   struct cli_command *next;
 } cli_command;
+
+// What stands between "weft" and its name, as a user types it.
+static inline char cli_joint(const cli_command *command) { return command->is_program ? '-' : ' '; }
 
 void cli_register(cli_command *command);
 

@@ -78,25 +78,27 @@ static weft_status run_command(const char *name, bool help, int count, char **ar
   weft_status status = options_parse(command, &count, arguments);
   if (status == WEFT_OK) WEFT_TRY(claim_inputs(count, arguments));
   WEFT_TRY(stale_remove_reports(command));
-  if (status != WEFT_OK) return WEFT_FAIL(status, "%s (see `weft %s --help`)", weft_last_error(), name);
+  if (status != WEFT_OK)
+    return WEFT_FAIL(status, "%s (see `weft%c%s --help`)", weft_last_error(), cli_joint(command), name);
   return command->run(count, arguments);
 }
 
 static weft_status dispatch(int count, char **arguments) {
+  if (count && strcmp(arguments[0], "--version") == 0) {
+    printf("weft %s\n", WEFT_VERSION);
+    return WEFT_OK;
+  }
+  if (commands->is_program) return run_command(commands->name, false, count, arguments);
   bool help = strcmp(arguments[0], "help") == 0 || asks_for_help(1, arguments);
   if (help && count == 1) {
     print_commands(stdout);
-    return WEFT_OK;
-  }
-  if (strcmp(arguments[0], "--version") == 0) {
-    printf("weft %s\n", WEFT_VERSION);
     return WEFT_OK;
   }
   return run_command(arguments[help], help, count - 1, arguments + 1);
 }
 
 int main(int argc, char **argv) {
-  if (argc < 2) {
+  if (argc < 2 && !commands->is_program) {
     print_commands(stderr);
     return EXIT_BAD_INPUT;
   }

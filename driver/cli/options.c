@@ -112,7 +112,7 @@ static void print_option(const cli_option *option) {
 
 void options_print_help(const cli_command *command) {
   option_set set = gather(command);
-  printf("usage: weft %s", command->name);
+  printf("usage: weft%c%s", cli_joint(command), command->name);
   if (command->operands) printf(" %s", command->operands);
   for (int i = 0; i < set.count; i++) {
     if (set.options[i]->required) printf(" --%s %s", set.options[i]->name, set.options[i]->value);

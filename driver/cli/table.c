@@ -42,13 +42,18 @@ static void print_summary(const weft_model *model) {
          table_number(report->cost.host_macs / report->samples, number), each, report->sim_seconds);
 }
 
-void table_print(const weft_model *model) {
-  const weft_report *report = weft_model_report(model);
+int table_op_width(const ledger *l) {
   int op_width = (int)strlen("total");
-  for (int i = 0; i < report->layer_count; i++) {
-    int width = (int)strlen(table_name(weft_model_layer_report(model, i)->op));
+  for (int i = 0; i < l->report.layer_count; i++) {
+    int width = (int)strlen(table_name(l->layers[i].op));
     if (width > op_width) op_width = width;
   }
+  return op_width;
+}
+
+void table_print(const weft_model *model) {
+  const weft_report *report = weft_model_report(model);
+  int op_width = table_op_width(&model->ledger);
   printf("%5s  %-*s  %-6s %13s %9s %15s %7s %13s %13s  %s\n", "layer", op_width, "op", "where", "cycles", "overlap",
          "MACs", "util", "bytes moved", "host elements", "name");
   for (int i = 0; i < report->layer_count; i++) {

@@ -11,9 +11,9 @@
 
 #include "Vcore.h"
 #include "core_config.h"
+#include "sim/rtl/pins.hpp"
 #include "verilated_save.h"
 #include "verilated_syms.h"
-#include "verilated_vcd_c.h"
 #if VM_COVERAGE
 #include "verilated_cov.h"
 #endif
@@ -21,19 +21,6 @@
 namespace {
 
 thread_local std::string printed;
-
-class SinkFile final : public VerilatedVcdFile {
- public:
-  core_sink *sink = nullptr;
-  void *context = nullptr;
-
-  bool open(const std::string &) override { return true; }
-  void close() override {}
-  ssize_t write(const char *bytes, ssize_t size) override {
-    sink(context, bytes, static_cast<size_t>(size));
-    return size;
-  }
-};
 
 }  // namespace
 
@@ -71,12 +58,7 @@ core *create(uint64_t power_on_seed, const char *plusargs) try {
   std::lock_guard<std::mutex> guard(lifetimes);
   auto self = std::make_unique<core>();
   VerilatedContext &context = self->context;
-  Verilated::threadContextp(&context);
-  context.threads(1);
-  context.fatalOnError(false);
-  context.traceEverOn(true);
-  context.randReset(power_on_seed ? 2 : 0);
-  context.randSeed(static_cast<int>(power_on_seed % INT32_MAX) + 1);
+  prepare_context(context, power_on_seed);
   const char *program = "weft";
   context.commandArgs(1, &program);
   std::istringstream words(plusargs);
@@ -110,46 +92,7 @@ inline void drive(Vcore &model, const core_inputs &in) {
   model.s_axil_arvalid = in.control.arvalid;
   model.s_axil_araddr = in.control.araddr;
   model.s_axil_rready = in.control.rready;
-
-  const axi_slave_pins &memory = in.memory;
-  model.m_axi_arready = memory.arready;
-  model.m_axi_rvalid = memory.rvalid;
-  model.m_axi_rlast = memory.rlast;
-  model.m_axi_rresp = memory.rresp;
-  model.m_axi_rid = memory.rid;
-  std::memcpy(static_cast<void *>(&model.m_axi_rdata), memory.rdata, sizeof model.m_axi_rdata);
-  model.m_axi_awready = memory.awready;
-  model.m_axi_wready = memory.wready;
-  model.m_axi_bvalid = memory.bvalid;
-  model.m_axi_bresp = memory.bresp;
-  model.m_axi_bid = memory.bid;
-}
-
-inline void observe_memory_port(const Vcore &model, axi_master_pins &out) {
-  out.arvalid = model.m_axi_arvalid;
-  out.awvalid = model.m_axi_awvalid;
-  out.wvalid = model.m_axi_wvalid;
-  out.rready = model.m_axi_rready;
-  out.bready = model.m_axi_bready;
-  if (out.arvalid)
-    out.ar = {model.m_axi_araddr, model.m_axi_arlen,   model.m_axi_arsize, model.m_axi_arburst,
-              model.m_axi_arid,   model.m_axi_arcache, model.m_axi_arprot};
-  if (out.awvalid)
-    out.aw = {model.m_axi_awaddr, model.m_axi_awlen,   model.m_axi_awsize, model.m_axi_awburst,
-              model.m_axi_awid,   model.m_axi_awcache, model.m_axi_awprot};
-  if (out.wvalid) {
-    out.wlast = model.m_axi_wlast;
-    out.wstrb = model.m_axi_wstrb;
-    std::memcpy(out.wdata, static_cast<const void *>(&model.m_axi_wdata), sizeof model.m_axi_wdata);
-  }
-}
-
-inline void unpack_indexes(const void *port, uint32_t *indexes) {
-  constexpr size_t bytes = WEFT_INDEX_BITS / 8;
-  for (size_t queue = 0; queue < WEFT_QUEUE_COUNT; queue++) {
-    indexes[queue] = 0;
-    std::memcpy(&indexes[queue], static_cast<const uint8_t *>(port) + queue * bytes, bytes);
-  }
+  drive_memory_port(model, in.memory);
 }
 
 inline void observe(const Vcore &model, core_outputs &out) {
@@ -163,14 +106,7 @@ inline void observe(const Vcore &model, core_outputs &out) {
   out.control.rresp = model.s_axil_rresp;
   out.control.rdata = model.s_axil_rdata;
   observe_memory_port(model, out.memory);
-
-  core_trace &trace = out.trace;
-  for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++)
-    trace.state[queue] = model.trace_state_o >> WEFT_STATE_BITS * queue & ((1 << WEFT_STATE_BITS) - 1);
-  trace.start = model.trace_start_o;
-  trace.retire = model.trace_retire_o;
-  if (trace.start) unpack_indexes(&model.trace_start_index_o, trace.start_index);
-  if (trace.retire) unpack_indexes(&model.trace_retire_index_o, trace.retire_index);
+  observe_trace(model, out.trace);
 }
 
 // Verilator prints "[0] %Error: file.sv:9: Assertion failed in TOP.weft_core.unit.name: 'assert' failed."
@@ -194,10 +130,7 @@ const char *take_failure(core *self) {
 const char *clock_once(core *self, const core_inputs *in, core_outputs *out) {
   Vcore &model = enter(self);
   drive(model, *in);
-  model.clk_i = 0;
-  model.eval_step();
-  model.clk_i = 1;
-  model.eval_step();
+  clock_edge(model);
   observe(model, *out);
   if (!self->context.gotError()) return nullptr;
   // Until a reset has taken hold, registers hold whatever they woke with.
@@ -219,23 +152,13 @@ bool find_memory(core *self, const char *instance, core_memory *found) {
 // ---- Tracing
 
 void start_trace(core *self, core_sink *sink, void *context) {
-  self->file.sink = sink;
-  self->file.context = context;
-  self->trace = std::make_unique<VerilatedVcdC>(&self->file);
-  enter(self).trace(self->trace.get(), 0);
-  self->trace->open("waves");
-  self->trace->flush();
+  self->trace = open_trace(enter(self), self->file, sink, context);
 }
 
 void sample(core *self, const core_inputs *in, uint64_t time, uint64_t half_cycle) {
   Vcore &model = enter(self);
   drive(model, *in);
-  model.eval_step();
-  self->trace->dump(time);
-  model.clk_i = 0;
-  model.eval_step();
-  self->trace->dump(time + half_cycle);
-  self->trace->flush();
+  dump_cycle(model, *self->trace, time, half_cycle);
 }
 
 void stop_trace(core *self) {

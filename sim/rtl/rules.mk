@@ -44,7 +44,8 @@ $(CORES)/%/fast.o: $(CORES)/%/verilated
 	cd $(@D) && $(CORE_CXX) $(CORE_DEFINES) $(CORE_OPTIMIZE) -w -c fast.cpp
 $(CORES)/%/slow.o: $(CORES)/%/verilated
 	cd $(@D) && $(CORE_CXX) $(CORE_DEFINES) -O0 -w -c slow.cpp
-$(CORES)/%/core.o: sim/rtl/core.cpp $(CORES)/%/verilated $(wildcard sim/*.h) sim/rtl/core.h sim/rtl/hooks.h | $$(HEADERS)
+$(CORES)/%/core.o: sim/rtl/core.cpp $(CORES)/%/verilated $(wildcard sim/*.h) sim/rtl/core.h sim/rtl/hooks.h \
+    sim/rtl/pins.hpp | $$(HEADERS)
 	$(CORE_CXX) $(CORE_DEFINES) $(CPPFLAGS) -isystem $(@D) -O2 -Wall -Wextra -Werror -include sim/rtl/hooks.h -c $< -o $@
 
 core_objects = $(addprefix $(CORES)/$(1)/,fast.o slow.o core.o) $(CORE_RUNTIME)

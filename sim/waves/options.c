@@ -1,12 +1,14 @@
-// Wave options from text.
+// Wave options from text, and their checks.
+#include "sim/waves/options.h"
+
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "weft_sim.h"
-
 enum { DEFAULT_ON_ERROR_CYCLES = 2000 };
+static const uint64_t DEFAULT_BYTE_LIMIT = UINT64_C(1) << 30;
 
 // Reads the digits at `*text`, if there are any, and moves past them. False if there are none, or too many.
 static bool read_number(const char **text, uint64_t *number) {
@@ -77,5 +79,26 @@ weft_status weft_waves_set(weft_waves_options *options, const char *key, const c
                      "unknown wave option \"%s\"; expected layer, instructions, cycles, scope, limit or on-error", key);
   }
   options->scope = text;
+  return WEFT_OK;
+}
+
+weft_status waves_complete_options(weft_waves_options *options) {
+  const char *suffix = options->path ? strrchr(options->path, '.') : NULL;
+  if (!suffix || (strcmp(suffix, ".fst") != 0 && strcmp(suffix, ".vcd") != 0)) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: expected a file name that ends in .fst or .vcd, got \"%s\"",
+                     options->path ? options->path : "");
+  }
+  if ((unsigned)options->window > WEFT_WINDOW_CYCLES) return WEFT_FAIL(WEFT_BAD_INPUT, "waves: unknown kind of window");
+  if (options->first > options->last) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: the window ends at %" PRIu64 ", before its start at %" PRIu64,
+                     options->last, options->first);
+  }
+  if (options->on_error_cycles > WEFT_WAVES_ON_ERROR_LIMIT) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves: at most %d cycles can be kept for an error", WEFT_WAVES_ON_ERROR_LIMIT);
+  }
+  if (options->on_error_cycles && options->window != WEFT_WINDOW_ALL) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves on error show the cycles before the error, and take no other window");
+  }
+  if (options->byte_limit == 0) options->byte_limit = DEFAULT_BYTE_LIMIT;
   return WEFT_OK;
 }

@@ -20,7 +20,7 @@ enum { MOST_DEPTH = 32, MOST_PATH = 1024, MOST_CODE = 1 << 24, CODE_BASE = '~' -
 typedef struct {
   int depth, declared;  // 0 outside the root
   const char *names[MOST_DEPTH];
-  char path[MOST_PATH];  // from under the root
+  char path[MOST_PATH];  // from under the core; empty outside it
 } scope_stack;
 
 struct waves_writer {
@@ -176,7 +176,7 @@ static void declare_scopes(waves_writer *w, scope_stack *stack) {
 
 static void update_path(scope_stack *stack) {
   stack->path[0] = '\0';
-  for (int i = 1; i < stack->depth; i++) {
+  for (int i = 1; i < stack->depth && strcmp(stack->names[0], WAVES_ROOT) == 0; i++) {
     size_t used = strlen(stack->path);
     snprintf(stack->path + used, sizeof stack->path - used, "%s%s", i > 1 ? "." : "", stack->names[i]);
   }
@@ -211,6 +211,11 @@ static void declare_signal(waves_writer *w, char *line) {
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
+// The simulated system's processor and UART stand beside the core, whose signals so keep their names.
+static bool is_root(const char *name) {
+  return strcmp(name, WAVES_ROOT) == 0 || strcmp(name, "cpu") == 0 || strcmp(name, "uart") == 0;
+}
+
 // Fills `paths` with the path of each scope under the root, each ended by a NUL.
 static void read_header(waves_writer *w, text_buffer *paths) {
   scope_stack stack = {0};
@@ -221,9 +226,9 @@ static void read_header(waves_writer *w, text_buffer *paths) {
     if (starts_with(line, "$scope ") && stack.depth < MOST_DEPTH) {
       char *name = strchr(line + strlen("$scope "), ' ') + 1;
       name[strcspn(name, " ")] = '\0';
-      if (stack.depth > 0 || strcmp(name, WAVES_ROOT) == 0) stack.names[stack.depth++] = name;
+      if (stack.depth > 0 || is_root(name)) stack.names[stack.depth++] = name;
       update_path(&stack);
-      if (stack.depth > 1) text_append(paths, stack.path, strlen(stack.path) + 1);
+      if (*stack.path) text_append(paths, stack.path, strlen(stack.path) + 1);
     } else if (starts_with(line, "$upscope") && stack.depth > 0) {
       leave_scope(w, &stack);
     } else if (starts_with(line, "$var ") && stack.depth > 0 && window_wants_scope(w->scopes, stack.path)) {

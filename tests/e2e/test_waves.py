@@ -227,7 +227,7 @@ def test_save_files_name_only_signals_and_filters_that_exist(weft, root, build, 
     names = Waves(tmp_path / "w.fst").full_names
     # A signal whose width depends on the configuration is named by a pattern.
     names |= {re.sub(r"[][]", r"\\\g<0>", name.rpartition("[")[0]) + r"\[.*" for name in names}
-    views = sorted((root / "waves").glob("*.gtkw"))
+    views = sorted(view for view in (root / "waves").glob("*.gtkw") if view.stem != "soc")
     assert [view.stem for view in views] == ["array", "axi", "output", "overview"]
     for view in views:
         weft("waves", "w.fst", "--view", view.stem, "--save", "s.gtkw")
