@@ -124,3 +124,65 @@ def test_a_constant_condition_picks_a_branch(weft, holds):
 
     assert "subgraphs recurse" in refusal(weft, write([x], choice(0), [y]))
     compare(weft, write([x], choice(1), [y], callees=branches), {"x": x.value}, "--backend", "func")
+
+
+def weights(make, shape, scale, dtype=np.int8):
+    return make.net.constant(make.values(shape, dtype), (scale * make.rng.uniform(0.5, 1.5), 0))
+
+
+def biases(make, count):
+    return make.net.constant(make.rng.integers(-3000, 3000, count).astype(np.int32), (1e-4, 0))
+
+
+def lstm(cell_bits=0, clip=0.0, time_major=False, coupled=False, peepholes=False, width=None):
+    make, cells = Generator(cell_bits, np.int8), 20
+    x = Tensor("x", make.values((5, 3, 7)), (0.02, -9))
+    batch, gates = x.shape[time_major], [not coupled, True, True, True]
+    output_quant = (0.011, 4) if width else (0.0075, -3)
+    inputs = [x, *(weights(make, (cells, 7), 0.01) if used else None for used in gates)]
+    inputs += [weights(make, (cells, width or cells), 0.01) if used else None for used in gates]
+    inputs += [weights(make, (cells,), 2e-5, np.int16) if used and peepholes else None for used in gates[:3]]
+    inputs += [biases(make, cells) if used else None for used in gates]
+    inputs += [weights(make, (width, cells), 0.004), biases(make, width)] if width else [None, None]
+    inputs.append(Tensor("h", np.zeros((batch, width or cells), np.int8), output_quant, variable=True))
+    inputs.append(Tensor("c", np.zeros((batch, cells), np.int16), (2.0 ** (cell_bits - 15), 0), variable=True))
+    between = [Tensor(f"between_{i}", np.zeros(0, np.int8), (0.0075, -3)) for i in range(5)]
+    settings = options(
+        "UnidirectionalSequenceLSTM", fusedActivationFunction=4, cellClip=clip, projClip=clip, timeMajor=time_major
+    )
+    y = Tensor("y", np.zeros((5, 3, width or cells), np.int8), output_quant)
+    operator = Operator("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs + [None] * 4, [y], settings, between)
+    return write([x], [operator], [y]), [make.values(x.shape) for _ in range(4)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"cell_bits": 1, "clip": 0.7, "time_major": True},
+        {"cell_bits": 4, "coupled": True},
+        {"cell_bits": 6, "peepholes": True},
+        {"cell_bits": 3, "width": 9, "clip": 1.2},
+    ],
+    ids=str,
+)
+def test_lstm(weft, form):
+    assert check_stream(weft, *lstm(**form), "--backend", "func")["host_macs"] == 0
+
+
+def test_lstm_on_the_core(weft):
+    check_stream(weft, *lstm())
+    weft("verify", "model.tflite")
+
+
+def test_the_scale_of_an_lstms_cell(weft):
+    assert "from 2^-15 to 2^-9" in refusal(weft, lstm(cell_bits=7)[0])
+
+
+@pytest.mark.parametrize(("rank", "memory"), [(1, 1), (2, 5)])
+def test_svdf(weft, rank, memory):
+    make, filters = Generator(rank, np.int8), 6 * rank
+    x, y = Tensor("x", make.values((2, 10)), (0.02, -9)), Tensor("y", np.zeros((2, 6), np.int8), (0.1, 5))
+    history = Tensor("history", np.zeros((2, filters * memory), np.int16), (2e-4, 0), variable=True)
+    inputs = [x, weights(make, (filters, 10), 0.01), weights(make, (filters, memory), 3e-5, np.int16), biases(make, 6)]
+    operator = Operator("SVDF", [*inputs, history], [y], options("SVDF", rank=rank, fusedActivationFunction=1))
+    check_stream(weft, write([x], [operator], [y]), [make.values(x.shape) for _ in range(8)], "--backend", "func")

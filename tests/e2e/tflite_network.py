@@ -78,7 +78,11 @@ def _write_tensor(tensor, buffers):
     if tensor.constant:
         written.buffer = len(buffers)
         buffers.append(schema.BufferT())
-        buffers[-1].data = np.frombuffer(tensor.value.tobytes(), np.uint8)
+        data = np.frombuffer(tensor.value.tobytes(), np.uint8)
+        if tensor.kind == "INT4":
+            data = np.append(data, np.zeros(data.size % 2, np.uint8))
+            data = data[::2] & 15 | data[1::2] << 4
+        buffers[-1].data = data
     if tensor.quant:
         written.quantization = quantization = schema.QuantizationParametersT()
         quantization.scale = np.atleast_1d(tensor.quant[0]).astype(np.float32)

@@ -55,6 +55,8 @@ typedef struct {
   int function;  // from its row of the table
   flat_table options;
   flat_vector custom_options;
+  graph_quant hidden_quant;  // of an LSTM's last intermediate tensor
+  bool is_int16;             // its first input or its output is quantised to that, and it has a converter for it
   int input_count, output_count;
   const tflite_value *inputs;    // at least TFLITE_INPUT_SLOTS; those that the converter requires are present
   const tflite_value *declared;  // the outputs, as the file describes them
@@ -76,6 +78,7 @@ typedef struct {
   int function;  // one of choices.h or a tflite_fused, for a converter that serves several operators
   tflite_rule rule;
   bool may_write_nothing;
+  tflite_converter *int16;  // serves instead where the first input or the output is quantised to int16
 } tflite_operator;
 extern const tflite_operator tflite_operators[TFLITE_CODE_COUNT];
 
@@ -107,7 +110,10 @@ WEFT_CHECKED weft_status tflite_integer_pairs(const tflite_op *op, int i, int co
 // A bit for each axis of input 0 that input 1 lists.
 WEFT_CHECKED weft_status tflite_axis_set(const tflite_op *op, unsigned *axes);
 
-// Refuses a value that is not 8-bit with one positive scale.
+// Whether the scale is as near to 2^exponent as the kernels ask.
+bool tflite_is_power_of_2(float scale, int *exponent);
+
+// Refuses a value that is not 8-bit, or int16 where the operator is, with one positive scale.
 WEFT_CHECKED weft_status tflite_need_quantized(const tflite_op *op, const tflite_value *value);
 
 typedef struct {
@@ -150,6 +156,17 @@ WEFT_CHECKED weft_status tflite_finish_state(const tflite_session *session, buil
 
 // ---- The converters, by file.
 
+// recurrent.c
+tflite_converter tflite_lstm, tflite_svdf;
+// int16.c. `multiply` adds a product's node, and may read more than the dtype from `result`.
+tflite_converter tflite_int16_binary, tflite_int16_mean;
+typedef int tflite_multiplier(builder *b, graph_node node, weft_type result);
+int tflite_int16_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result,
+                         weft_dtype sum_dtype);
+int tflite_int16_pool(const tflite_op *op, const graph_node *node);
+// int16_activations.c
+tflite_converter tflite_int16_quantize, tflite_int16_relu, tflite_int16_sigmoid, tflite_int16_curve,
+    tflite_int16_softmax;
 // state.c
 tflite_converter tflite_var_handle, tflite_read_variable, tflite_assign_variable, tflite_call_once;
 // control.c
@@ -163,6 +180,9 @@ tflite_converter tflite_activation, tflite_relu, tflite_prelu, tflite_quantize, 
 tflite_converter tflite_binary, tflite_add_n, tflite_unary, tflite_cast, tflite_reduce, tflite_cumsum, tflite_arg_max;
 // floats.c
 tflite_converter tflite_float_activation;
+// Of any dtype: the sum or the maximum in each window, and how many of its cells lie in x.
+int tflite_slide(builder *b, int x, array_binary function, const graph_window *window);
+int tflite_count_cells(builder *b, int x, const graph_window *window);
 int tflite_float_pool(const tflite_op *op, const graph_window *window);
 // logic.c
 tflite_converter tflite_compare, tflite_select, tflite_floor_div, tflite_floor_mod;

@@ -45,25 +45,29 @@ weft_status tflite_float_activation(const tflite_op *op) {
   }
 }
 
-static int slide(builder *b, int x, array_binary function, const graph_window *window) {
-  int start = builder_scalar(b, WEFT_FLOAT32, function == ARRAY_ADD ? 0 : -INFINITY);
+int tflite_slide(builder *b, int x, array_binary function, const graph_window *window) {
+  weft_dtype dtype = builder_dtype(b, x);
+  int start = builder_scalar(b, dtype, function == ARRAY_ADD ? 0 : dtype == WEFT_FLOAT32 ? -INFINITY : INT16_MIN);
   graph_node node = {.op = GRAPH_REDUCE_WINDOW,
                      GRAPH_INPUTS(x, start),
                      .reduce_window = {function, .size = {1, window->kernel[0], window->kernel[1], 1},
                                        .stride = {1, window->stride[0], window->stride[1], 1}, .dilation = {1, 1, 1, 1},
                                        .before = {0, window->pad_before[0], window->pad_before[1]},
                                        .after = {0, window->pad_after[0], window->pad_after[1]}}};
-  return builder_infer(b, node, WEFT_FLOAT32);
+  return builder_infer(b, node, dtype);
+}
+
+int tflite_count_cells(builder *b, int x, const graph_window *window) {
+  weft_type image = builder_without_axes(builder_type(b, x), 1 << 0 | 1 << 3, true);
+  return tflite_slide(b, builder_broadcast(b, builder_scalar(b, image.dtype, 1), image), ARRAY_ADD, window);
 }
 
 int tflite_float_pool(const tflite_op *op, const graph_window *window) {
   builder *b = op->b;
   int x = op->inputs[0].index;
-  if (op->code == TFLITE_MAX_POOL_2D) return slide(b, x, ARRAY_MAXIMUM, window);
+  if (op->code == TFLITE_MAX_POOL_2D) return tflite_slide(b, x, ARRAY_MAXIMUM, window);
   if (op->code == TFLITE_L2_POOL_2D) x = builder_binary(b, ARRAY_MULTIPLY, x, x);
-  int ones = builder_broadcast(b, builder_scalar(b, WEFT_FLOAT32, 1),
-                               builder_without_axes(op->inputs[0].type, 1 << 0 | 1 << 3, true));
-  int sums = slide(b, x, ARRAY_ADD, window),
-      mean = builder_binary(b, ARRAY_DIVIDE, sums, slide(b, ones, ARRAY_ADD, window));
+  int sums = tflite_slide(b, x, ARRAY_ADD, window);
+  int mean = builder_binary(b, ARRAY_DIVIDE, sums, tflite_count_cells(b, x, window));
   return op->code == TFLITE_L2_POOL_2D ? builder_unary(b, ARRAY_SQRT, mean) : mean;
 }

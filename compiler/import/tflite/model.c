@@ -92,6 +92,18 @@ static weft_status read_inputs(importer *im, flat_vector reads, const tflite_ope
   return WEFT_OK;
 }
 
+static bool is_int16(const tflite_value *x) { return x->type.dtype == WEFT_INT16 && x->quant.count; }
+
+static weft_status read_hidden_quant(importer *im, flat_table table, tflite_op *op) {
+  enum { HIDDEN = 4 };
+  flat_vector intermediates = flat_list(table, OPERATOR_INTERMEDIATES, sizeof(int32_t));
+  tflite_value hidden = {0};
+  if (intermediates.count == HIDDEN + 1)
+    WEFT_TRY(tflite_describe(&im->scope, flat_integer_at(intermediates, HIDDEN), &hidden));
+  op->hidden_quant = hidden.quant;
+  return WEFT_OK;
+}
+
 static weft_status convert_operator(importer *im, flat_table table, tflite_op op) {
   OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && tflite_operators[op.code].convert, "unsupported operator");
   const tflite_operator *row = &tflite_operators[op.code];
@@ -106,7 +118,9 @@ static weft_status convert_operator(importer *im, flat_table table, tflite_op op
   for (int i = 0; i < writes.count; i++)
     WEFT_TRY(tflite_describe(&im->scope, flat_integer_at(writes, i), &declared[i]));
   op.declared = declared, op.output_count = writes.count, op.function = row->function;
-  WEFT_TRY(row->convert(&op));
+  op.is_int16 = row->int16 && (is_int16(op.inputs) || is_int16(declared));
+  if (op.code == TFLITE_UNIDIRECTIONAL_SEQUENCE_LSTM) WEFT_TRY(read_hidden_quant(im, table, &op));
+  WEFT_TRY((op.is_int16 ? row->int16 : row->convert)(&op));
   WEFT_TRY(tflite_check_rule(&op, row->rule));
   for (int i = 0; i < writes.count; i++) WEFT_TRY(adopt(im, flat_integer_at(writes, i), declared[i], op.outputs[i]));
   if (writes.count && !im->depth)

@@ -47,12 +47,20 @@ weft_status tflite_axis_set(const tflite_op *op, unsigned *axes) {
   return WEFT_OK;
 }
 
+bool tflite_is_power_of_2(float scale, int *exponent) {
+  float exact = log2f(scale);
+  *exponent = isfinite(exact) ? (int)roundf(exact) : 0;
+  return fabsf(exact - (float)*exponent) < 1e-3F;
+}
+
 weft_status tflite_need_quantized(const tflite_op *op, const tflite_value *value) {
   weft_dtype dtype = value->type.dtype;
   if (dtype == WEFT_FLOAT32) op->session->is_float = true;
-  OP_SUPPORTS(op_is_8bit(dtype), "works on %s, not int8 or uint8", weft_dtype_name(dtype));
+  OP_SUPPORTS(op_is_8bit(dtype) || (op->is_int16 && dtype == WEFT_INT16), "works on %s, not int8 or uint8",
+              weft_dtype_name(dtype));
   OP_SUPPORTS(value->quant.count == 1, "needs one scale for each activation tensor");
   OP_REQUIRE(value->quant.scales[0] > 0, "the scale of '%s' is %g", value->name, value->quant.scales[0]);
+  if (dtype == WEFT_INT16) OP_REQUIRE(value->quant.zeros[0] == 0, "the zero point of int16 must be 0");
   return op_check_quant(&value->quant, dtype, 1, value->name);
 }
 
@@ -79,8 +87,10 @@ int tflite_clamp_float(builder *b, int x, tflite_range range) {
 
 int32_t tflite_stored_bound(const tflite_op *op, float bound) {
   const tflite_value *y = op->declared;
+  bool is_wide = y->type.dtype == WEFT_INT16;
   return numerics_quantize(GRAPH_RULE_TFLITE, bound, graph_scale(&y->quant, 0), graph_zero(&y->quant, 0),
-                           op_lowest(y->type.dtype), op_highest(y->type.dtype));
+                           is_wide ? INT16_MIN : op_lowest(y->type.dtype),
+                           is_wide ? INT16_MAX : op_highest(y->type.dtype));
 }
 
 weft_status tflite_quantize_node(const tflite_op *op, int fused_field, graph_node *node) {

@@ -66,7 +66,7 @@ weft_status tflite_need_no_zero_point(const tflite_value *x) {
 
 weft_status tflite_check_weights(const tflite_op *op, bool per_channel) {
   const tflite_value *x = &op->inputs[0], *weights = &op->inputs[1], *bias = &op->inputs[2];
-  OP_REQUIRE(weights->quant.count == 1 || x->type.dtype == WEFT_INT8, "only int8 weights may have several scales");
+  OP_REQUIRE(weights->quant.count == 1 || x->type.dtype != WEFT_UINT8, "only int8 weights may have several scales");
   if (per_channel) WEFT_TRY(tflite_need_no_zero_point(weights));
   if (bias->index == GRAPH_NONE) return WEFT_OK;
   double product = (double)sole_scale(x) * sole_scale(weights);

@@ -1,5 +1,6 @@
 #include "compiler/import/tflite/tensors.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver/base/kernels/numerics.h"
@@ -11,23 +12,25 @@ weft_status tflite_check_intact(const flat_file *file) {
   return WEFT_OK;
 }
 
-static weft_status read_dtype(flat_table tensor, weft_dtype *dtype) {
+static weft_status read_dtype(flat_table tensor, bool is_constant, weft_dtype *dtype) {
   static const char *const names[] = {"float32", "float16",   "int32",  "uint8",   "int64",      "string", "bool",
                                       "int16",   "complex64", "int8",   "float64", "complex128", "uint64", "resource",
                                       "variant", "uint32",    "uint16", "int4",    "bfloat16"};
   uint8_t code = (uint8_t)flat_integer(tensor, TENSOR_TYPE, 1, 0);
   OP_SUPPORTS(code < sizeof names / sizeof names[0], "has a tensor of the unknown type %d", code);
-  const char *name = code == TYPE_RESOURCE ? "int32" : names[code];  // the number of its variable
+  // A resource is the number of its variable, and a constant of int4 is widened.
+  bool widens = code == TYPE_INT4 && is_constant;
+  const char *name = code == TYPE_RESOURCE ? "int32" : widens ? "int8" : names[code];
   for (*dtype = 0; *dtype < WEFT_DTYPE_COUNT; ++*dtype) {
     if (strcmp(weft_dtype_name(*dtype), name) == 0) return WEFT_OK;
   }
   return WEFT_FAIL(WEFT_UNSUPPORTED, "has a tensor of %s", names[code]);
 }
 
-static weft_status read_type(flat_table tensor, weft_type *type) {
+static weft_status read_type(flat_table tensor, bool is_constant, weft_type *type) {
   flat_vector shape = flat_list(tensor, TENSOR_SHAPE, sizeof(int32_t));
   *type = (weft_type){.rank = shape.count};
-  WEFT_TRY(read_dtype(tensor, &type->dtype));
+  WEFT_TRY(read_dtype(tensor, is_constant, &type->dtype));
   for (int i = 0; i < shape.count && i < WEFT_MAX_RANK; i++) type->shape[i] = flat_integer_at(shape, i);
   return weft_type_check(type);
 }
@@ -61,12 +64,16 @@ weft_status tflite_read_name(const tflite_scope *scope, int64_t index, const cha
   return *name ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
-weft_status tflite_describe(const tflite_scope *scope, int64_t index, tflite_value *value) {
+static weft_status describe(const tflite_scope *scope, int64_t index, bool is_constant, tflite_value *value) {
   *value = (tflite_value){.index = GRAPH_NONE};
   WEFT_TRY(tflite_read_name(scope, index, &value->name));
   flat_table tensor = flat_table_at(scope->tensors, index);
-  WEFT_TRY(read_type(tensor, &value->type));
+  WEFT_TRY(read_type(tensor, is_constant, &value->type));
   return read_quant(scope, flat_child(tensor, TENSOR_QUANT), value);
+}
+
+weft_status tflite_describe(const tflite_scope *scope, int64_t index, tflite_value *value) {
+  return describe(scope, index, false, value);
 }
 
 weft_status tflite_define(const tflite_scope *scope, int64_t index, tflite_value value, int tensor) {
@@ -78,9 +85,20 @@ weft_status tflite_define(const tflite_scope *scope, int64_t index, tflite_value
   return WEFT_OK;
 }
 
+// Two int4 values share a byte, the first in the low half.
+static int unpack(builder *b, weft_type type, const void *data) {
+  int8_t *values = malloc(weft_type_bytes(&type) + 1);
+  if (!values) return builder_try(b, WEFT_OUT_OF_MEMORY()), BUILDER_FAILED;
+  for (size_t i = 0, end = weft_type_bytes(&type); i < end; i++)
+    values[i] = (int8_t)(((((const uint8_t *)data)[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);
+  int constant = builder_constant(b, type, values);
+  free(values);
+  return constant;
+}
+
 static weft_status load_constant(const tflite_scope *scope, int64_t index) {
   tflite_value value;
-  WEFT_TRY(tflite_describe(scope, index, &value));
+  WEFT_TRY(describe(scope, index, true, &value));
   flat_table tensor = flat_table_at(scope->tensors, index);
   OP_SUPPORTS(!flat_child(tensor, TENSOR_SPARSITY).at, "has a sparse tensor");
   value.lasts = true;
@@ -100,11 +118,13 @@ static weft_status load_constant(const tflite_scope *scope, int64_t index) {
   }
   if (at > file->size || size > file->size - at) file->broken = true;
   WEFT_TRY(tflite_check_intact(file));
-  size_t needed = weft_type_bytes(&value.type);
+  bool is_packed = flat_integer(tensor, TENSOR_TYPE, 1, 0) == TYPE_INT4;
+  size_t needed = (weft_type_bytes(&value.type) + is_packed) >> is_packed;
   OP_REQUIRE(size > 0 || needed == 0, "nothing writes '%s' before it is read", value.name);
   OP_REQUIRE(size >= needed, "'%s' needs %zu bytes and has %zu", value.name, needed, size);
   WEFT_TRY(tflite_spend(scope->session, (int64_t)needed));
-  return tflite_define(scope, index, value, builder_constant(scope->b, value.type, file->bytes + at));
+  return tflite_define(scope, index, value,
+                       (is_packed ? unpack : builder_constant)(scope->b, value.type, file->bytes + at));
 }
 
 bool tflite_is_defined(const tflite_scope *scope, int64_t index) {

@@ -4,6 +4,7 @@
 
 // Fields of the options.
 enum { CONV_FUSED = 3, DEPTHWISE_FUSED = 4, DILATION_W_AFTER_FUSED = 1, DILATION_H_AFTER_FUSED = 2 };
+enum { CONV_BIAS_TYPE = 6, TRANSPOSED_BIAS_TYPE = 4, DENSE_BIAS_TYPE = 4 };
 enum { POOL_WIDTH = 3, POOL_HEIGHT, POOL_FUSED };
 enum { DENSE_FUSED, DENSE_WEIGHTS_FORMAT, DENSE_KEEP_RANK };
 enum { MATMUL_TRANSPOSE_A, MATMUL_TRANSPOSE_B };
@@ -25,16 +26,41 @@ static weft_status place_window(const tflite_op *op, const weft_type *image, gra
   return WEFT_OK;
 }
 
+static weft_status check_int16_types(const tflite_op *op) {
+  weft_dtype weights = op->code == TFLITE_BATCH_MATMUL ? WEFT_INT16 : WEFT_INT8;
+  OP_SUPPORTS(op->inputs[0].type.dtype == op->declared->type.dtype && op->inputs[1].type.dtype == weights,
+              "with int16, it needs an int16 input and output, and %s weights", weft_dtype_name(weights));
+  return tflite_need_no_zero_point(&op->inputs[1]);
+}
+
+// That of the bias too. With int16 activations it decides how the sum is rounded.
+static weft_dtype sum_dtype(const tflite_op *op) {
+  if (!op->is_int16) return WEFT_INT32;
+  int field = op->code == TFLITE_CONV_2D          ? CONV_BIAS_TYPE
+              : op->code == TFLITE_TRANSPOSE_CONV ? TRANSPOSED_BIAS_TYPE
+                                                  : DENSE_BIAS_TYPE;
+  bool may_choose = op->code != TFLITE_DEPTHWISE_CONV_2D && op->code != TFLITE_BATCH_MATMUL;
+  return may_choose && tflite_byte_option(op, field) == TYPE_INT32 ? WEFT_INT32 : WEFT_INT64;
+}
+
+static int infer(builder *b, graph_node node, weft_type result) { return builder_infer(b, node, result.dtype); }
+
+static int finish_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result) {
+  return op->is_int16 ? tflite_int16_product(op, node, multiply, result, sum_dtype(op)) : multiply(op->b, node, result);
+}
+
 // TFLite has two families of kernels. The per-channel ones work out the scale in float64, and take the weights' zero
 // point to be 0. The per-tensor ones round the product of the operands' scales to float32 first, so that product stands
 // as the input's scale and the weights get scale 1.
 static weft_status weigh(const tflite_op *op, graph_node *node) {
   const tflite_value *weights = &op->inputs[1];
   int count = weights->quant.count, channel_axis = node->channels_last ? weights->type.rank - 1 : 0;
-  bool per_channel = count > 1 || (node->op == GRAPH_CONV && op->inputs[0].type.dtype == WEFT_INT8) ||
+  bool per_channel = count > 1 || (node->op == GRAPH_CONV && op->inputs[0].type.dtype != WEFT_UINT8) ||
                      op->declared->type.dtype == WEFT_INT32;
   if (weights->type.dtype == WEFT_FLOAT32) op->session->is_float = true;
-  OP_SUPPORTS(op_is_8bit(weights->type.dtype) && count > 0, "its weights are not quantised to int8 or uint8");
+  if (op->is_int16) WEFT_TRY(check_int16_types(op));
+  OP_SUPPORTS((op->is_int16 || op_is_8bit(weights->type.dtype)) && count > 0,
+              "its weights are not quantised to int8 or uint8");
   OP_SUPPORTS(count == 1 || weights->quant_axis == channel_axis, "its weights' scales are not by output channel");
   if (op->code != TFLITE_BATCH_MATMUL) WEFT_TRY(tflite_check_weights(op, per_channel));
   WEFT_TRY(tflite_spend(op->session, count * INT64_C(8)));
@@ -56,8 +82,8 @@ static weft_status start_product(const tflite_op *op, graph_node *node) {
   const tflite_value *bias = &op->inputs[2];
   int64_t biases = bias->index == GRAPH_NONE ? 0 : weft_type_elements(&bias->type);
   WEFT_TRY(weigh(op, node));
-  OP_SUPPORTS(!biases || bias->type.dtype == WEFT_INT32, "its bias is %s, not int32",
-              weft_dtype_name(bias->type.dtype));
+  OP_SUPPORTS(!biases || bias->type.dtype == sum_dtype(op), "its bias is %s, not %s", weft_dtype_name(bias->type.dtype),
+              weft_dtype_name(sum_dtype(op)));
   for (int i = 0; i < 2; i++) node->inputs[i] = op->inputs[i].index;
   if (biases) node->inputs[2] = builder_reshape(op->b, bias->index, BUILDER_SHAPE(biases));
   node->input_count = biases ? 3 : 2;
@@ -80,7 +106,7 @@ weft_status tflite_conv(const tflite_op *op) {
   WEFT_TRY(start_product(op, &node));
   if (depthwise)
     node.inputs[1] = builder_reshape(op->b, node.inputs[1], BUILDER_SHAPE(filter[1], filter[2], 1, filter[3]));
-  return tflite_result(op, builder_infer(op->b, node, op->declared->type.dtype));
+  return tflite_result(op, finish_product(op, node, infer, op->declared->type));
 }
 
 weft_status tflite_transposed_conv(const tflite_op *op) {
@@ -95,7 +121,7 @@ weft_status tflite_transposed_conv(const tflite_op *op) {
   WEFT_TRY(tflite_exact_integers(op, OUTPUT_SHAPE, 4, result.shape));
   WEFT_TRY(place_window(op, &result, &node.window));
   WEFT_TRY(start_product(&plain, &node));
-  return tflite_result(op, builder_transposed_conv(op->b, node, result));
+  return tflite_result(op, finish_product(op, node, builder_transposed_conv, result));
 }
 
 weft_status tflite_fully_connected(const tflite_op *op) {
@@ -108,7 +134,7 @@ weft_status tflite_fully_connected(const tflite_op *op) {
   WEFT_TRY(start_product(op, &node));
   weft_type rows = BUILDER_SHAPE(weft_type_elements(x) / weights->shape[1], weights->shape[1]);
   if (!keeps_rank || x->rank < 2) node.inputs[0] = builder_reshape(op->b, node.inputs[0], rows);
-  int y = builder_infer(op->b, node, op->declared->type.dtype);
+  int y = finish_product(op, node, infer, op->declared->type);
   return tflite_result(op,
                        keeps_rank && x->rank == 1 ? builder_reshape(op->b, y, BUILDER_SHAPE(weights->shape[0])) : y);
 }
@@ -127,7 +153,7 @@ weft_status tflite_batch_matmul(const tflite_op *op) {
   for (int i = 0; i < rank; i++) order[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
   if (rank >= 2 && tflite_byte_option(op, MATMUL_TRANSPOSE_A))
     node.inputs[0] = builder_transpose(op->b, a->index, order);
-  return tflite_result(op, builder_infer(op->b, node, op->declared->type.dtype));
+  return tflite_result(op, finish_product(op, node, infer, op->declared->type));
 }
 
 weft_status tflite_pool(const tflite_op *op) {
@@ -144,5 +170,5 @@ weft_status tflite_pool(const tflite_op *op) {
     return tflite_result(op, tflite_clamp_float(op->b, tflite_float_pool(op, &node.window), range));
   OP_SUPPORTS(op->code != TFLITE_L2_POOL_2D, "TFLite has no kernel for %s", weft_dtype_name(type.dtype));
   WEFT_TRY(tflite_quantize_node(op, POOL_FUSED, &node));
-  return tflite_result(op, builder_node(op->b, node, type));
+  return tflite_result(op, type.dtype == WEFT_INT16 ? tflite_int16_pool(op, &node) : builder_node(op->b, node, type));
 }

@@ -1,0 +1,131 @@
+// Arithmetic on int16 activations. The core multiplies bytes, so a product takes the high and the low ones in turn.
+#include <math.h>
+
+#include "compiler/import/tflite/integers.h"
+#include "compiler/ops/lazy/multiply.h"
+
+enum { BINARY_FUSED, BINARY_POWERS_OF_2, REDUCE_KEEP_AXES = 0, ADD_HEADROOM_BITS = 15 };
+
+static float scale_of(const tflite_value *x) { return x->quant.scales[0]; }
+
+typedef struct {
+  graph_node node;
+  tflite_multiplier *multiply;
+  weft_type result;
+} plane_product;
+
+static lazy multiply_planes(builder *b, const void *context, lazy x, lazy weights) {
+  plane_product p = *(const plane_product *)context;
+  p.node.inputs = (int[]){lazy_dense(b, lazy_stored(b, x)), lazy_dense(b, lazy_stored(b, weights))};
+  p.node.input_count = 2, p.node.low = p.node.high = 0;
+  p.node.input_quant[0] = p.node.input_quant[1] = p.node.output_quant = (graph_quant){0};
+  p.result.dtype = WEFT_INT32;
+  return lazy_of(b, p.multiply(b, p.node, p.result));
+}
+
+static lazy as_steps(builder *b, int x) {
+  static const float one = 1;
+  static const int32_t zero = 0;
+  return lazy_dequantize(b, lazy_of(b, x), (lazy_quant){{1, &one, &zero}, builder_dtype(b, x), 0});
+}
+
+int tflite_int16_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result,
+                         weft_dtype sum_dtype) {
+  builder *b = op->b;
+  int count = node.input_quant[1].count;
+  numerics_scale *scales = pool_alloc(op->memory, count, sizeof *scales);
+  if (!builder_try(b, scales ? WEFT_OK : WEFT_NO_MEMORY) || !scales) return BUILDER_FAILED;
+  for (int c = 0; c < count; c++) scales[c] = numerics_product_scale(&node, c);
+  int sums = lazy_dense(b, lazy_wide_sums(b, as_steps(b, node.inputs[0]), as_steps(b, node.inputs[1]), sum_dtype,
+                                          multiply_planes, &(plane_product){node, multiply, result}));
+  weft_type type = builder_type(b, sums);
+  if (node.input_count > 2 && type.rank && builder_elements(b, node.inputs[2]) != type.shape[type.rank - 1])
+    return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the bias must have one value for each channel");
+  if (node.input_count > 2) sums = builder_binary(b, ARRAY_ADD, sums, node.inputs[2]);
+  return tflite_rescale_channels(b, sums, scales, count, (tflite_target){WEFT_INT16, 0, node.low, node.high});
+}
+
+// The kernels have a form of their own for scales that are all powers of 2, in which one operand is only shifted.
+static bool find_shifts(const tflite_op *op, int bits[2]) {
+  int output;
+  if (!flat_integer(op->options, BINARY_POWERS_OF_2, 1, op->options.at != 0)) return false;
+  if (!tflite_is_power_of_2(scale_of(op->declared), &output)) return false;
+  for (int i = 0; i < 2; i++) {
+    if (!tflite_is_power_of_2(scale_of(&op->inputs[i]), &bits[i])) return false;
+    bits[i] = output - bits[i];
+  }
+  return true;
+}
+
+static weft_status add_shifted(const tflite_op *op, const int bits[2], tflite_target target) {
+  builder *b = op->b;
+  int terms[2];
+  OP_REQUIRE(bits[0] >= 0 && bits[1] >= 0 && bits[0] * bits[1] == 0 && bits[0] + bits[1] < 16,
+             "with scales that are powers of 2, one input must have the output's, and the other a finer one");
+  for (int i = 0; i < 2; i++)
+    terms[i] = tflite_shift_right(b, tflite_steps(b, &op->inputs[i]), bits[i], tflite_to_32_bits);
+  return tflite_result(op, tflite_shift_right(b, builder_binary(b, op->function, terms[0], terms[1]), 0, target));
+}
+
+static weft_status add_rescaled(const tflite_op *op, tflite_target target) {
+  builder *b = op->b;
+  const tflite_value *x = op->inputs;
+  double common = 2.0 * fmaxf(scale_of(&x[0]), scale_of(&x[1]));
+  double scale = common / ldexp(scale_of(op->declared), ADD_HEADROOM_BITS);
+  int terms[2];
+  OP_REQUIRE(scale < 1, "the output's scale is too small");
+  for (int i = 0; i < 2; i++) {
+    int raised = tflite_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, &x[i]), ADD_HEADROOM_BITS);
+    terms[i] = tflite_rescale(b, raised, scale_of(&x[i]) / common, tflite_to_32_bits);
+  }
+  return tflite_result(op, tflite_rescale(b, builder_binary(b, op->function, terms[0], terms[1]), scale, target));
+}
+
+weft_status tflite_int16_binary(const tflite_op *op) {
+  builder *b = op->b;
+  const tflite_value *x = op->inputs;
+  tflite_target target;
+  int bits[2];
+  WEFT_TRY(tflite_output_target(op, BINARY_FUSED, &target));
+  WEFT_TRY(tflite_need_quantized(op, &x[1]));
+  for (int i = 0; i < 2; i++) WEFT_TRY(op_check_dtype(&x[i].type, WEFT_INT16, "input"));
+  if (op->code == TFLITE_MUL) {
+    int product = builder_binary(b, ARRAY_MULTIPLY, tflite_steps(b, &x[0]), tflite_steps(b, &x[1]));
+    return tflite_result(
+        op, tflite_rescale(b, product, scale_of(&x[0]) * scale_of(&x[1]) / scale_of(op->declared), target));
+  }
+  WEFT_TRY(op_check_dtype(&op->declared->type, WEFT_INT16, "output"));
+  return find_shifts(op, bits) ? add_shifted(op, bits, target) : add_rescaled(op, target);
+}
+
+weft_status tflite_int16_mean(const tflite_op *op) {
+  builder *b = op->b;
+  const tflite_value *x = op->inputs;
+  graph_node node = {.op = GRAPH_MEAN};
+  unsigned axes;
+  WEFT_TRY(tflite_axis_set(op, &axes));
+  WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &node));
+  WEFT_TRY(op_check_dtype(&x->type, WEFT_INT16, "input"));
+  weft_type cells = builder_without_axes(x->type, ~axes, false);
+  OP_SUPPORTS(weft_type_elements(&cells) > 0, "has nothing to add up");
+  numerics_scale scale = numerics_mean_scale(&node, weft_type_elements(&cells));
+  int y = tflite_rescale_channels(b, tflite_reduce_axes(b, ARRAY_ADD, tflite_steps(b, x), axes), &scale, 1,
+                                  (tflite_target){WEFT_INT16, 0, node.low, node.high});
+  return tflite_result(
+      op, builder_reshape(b, y, builder_without_axes(x->type, axes, tflite_byte_option(op, REDUCE_KEEP_AXES))));
+}
+
+// An average rounds its ties away from zero.
+int tflite_int16_pool(const tflite_op *op, const graph_node *node) {
+  builder *b = op->b;
+  int x = tflite_steps(b, op->inputs), y;
+  if (node->op == GRAPH_MAX_POOL) {
+    y = tflite_slide(b, x, ARRAY_MAXIMUM, &node->window);
+  } else {
+    int sums = tflite_slide(b, x, ARRAY_ADD, &node->window), counts = tflite_count_cells(b, x, &node->window);
+    int half = tflite_with(b, ARRAY_DIVIDE, counts, 2);
+    int away = builder_binary(b, ARRAY_MULTIPLY, builder_unary(b, ARRAY_SIGN, sums), half);
+    y = builder_binary(b, ARRAY_DIVIDE, builder_binary(b, ARRAY_ADD, sums, away), counts);
+  }
+  return builder_convert(b, tflite_clamp(b, y, node->low, node->high), WEFT_INT16);
+}

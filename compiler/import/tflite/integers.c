@@ -1,0 +1,57 @@
+#include "compiler/import/tflite/integers.h"
+
+#include <stdlib.h>
+
+const tflite_target tflite_to_32_bits = {WEFT_INT32, 0, INT32_MIN, INT32_MAX};
+const tflite_target tflite_to_16_bits = {WEFT_INT32, 0, INT16_MIN, INT16_MAX};
+
+weft_status tflite_output_target(const tflite_op *op, int fused_field, tflite_target *target) {
+  graph_node node = {0};
+  WEFT_TRY(tflite_quantize_node(op, fused_field, &node));
+  *target = (tflite_target){op->declared->type.dtype, graph_zero(&node.output_quant, 0), node.low, node.high};
+  return WEFT_OK;
+}
+
+int tflite_rescale_channels(builder *b, int x, const numerics_scale *scales, int count, tflite_target target) {
+  int32_t *words = malloc(2 * sizeof *words * count);
+  if (!words) return builder_try(b, WEFT_OUT_OF_MEMORY()), BUILDER_FAILED;
+  for (int i = 0; i < count; i++) {
+    if (scales[i].shift > NUMERICS_MAX_SHIFT) (void)BUILDER_FAIL(b, WEFT_BAD_INPUT, "the output's scale is too small");
+    words[i] = scales[i].multiplier, words[count + i] = scales[i].shift;
+  }
+  weft_type type = {WEFT_INT32, count > 1, {count > 1 ? count : 0}};
+  int multipliers = builder_constant(b, type, words), shifts = builder_constant(b, type, words + count);
+  free(words);
+  graph_node node = {.op = GRAPH_RESCALE, GRAPH_INPUTS(x, multipliers, shifts), .low = target.low, .high = target.high};
+  node.output_quant = (graph_quant){target.zero != 0, (float[]){1}, &target.zero};
+  return builder_infer(b, node, target.dtype);
+}
+
+int tflite_rescale(builder *b, int x, double scale, tflite_target target) {
+  return tflite_rescale_channels(b, x, (numerics_scale[]){numerics_fixed_scale(scale)}, 1, target);
+}
+
+// The greatest multiplier changes no such number.
+int tflite_shift_right(builder *b, int x, int bits, tflite_target target) {
+  return tflite_rescale_channels(b, x, &(numerics_scale){GRAPH_RULE_TFLITE, INT32_MAX, -bits}, 1, target);
+}
+
+int tflite_steps(builder *b, const tflite_value *x) {
+  int stored = builder_convert(b, x->index, WEFT_INT32);
+  return graph_zero(&x->quant, 0) ? tflite_with(b, ARRAY_SUBTRACT, stored, graph_zero(&x->quant, 0)) : stored;
+}
+
+int tflite_with(builder *b, array_binary function, int x, int32_t number) {
+  return builder_binary(b, function, x, builder_scalar(b, builder_dtype(b, x), number));
+}
+
+int tflite_clamp(builder *b, int x, int32_t low, int32_t high) {
+  weft_dtype dtype = builder_dtype(b, x);
+  int least = builder_scalar(b, dtype, low), most = builder_scalar(b, dtype, high);
+  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x, least, most)}, dtype);
+}
+
+int tflite_reduce_axes(builder *b, array_binary function, int x, unsigned axes) {
+  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x), .reduce = {function, axes}};
+  return builder_node(b, node, builder_without_axes(builder_type(b, x), axes, true));
+}
