@@ -207,6 +207,47 @@ def test_firmware_that_goes_wrong_is_named(soc, link, body, uart, message):
     assert done.stdout.startswith(uart) and message in done.stderr
 
 
+TWO_RUNS = """
+#include <string.h>
+#include "model.h"
+#include "weft_soc.h"
+enum { CACHE_BYTES = 4096 };
+WEFT_SOC_EXTERNAL static uint8_t memory[CACHE_BYTES + MODEL_ARENA_BYTES];
+static weft_core core;
+static weft_rt_model model;
+
+static int run_twice(void *arena) {
+  weft_rt_port a, b, y;
+  WEFT_TRY(weft_rt_load(&model, &(weft_rt_options){&core, model_image, arena, MODEL_ARENA_BYTES}));
+  if (weft_rt_input(&model, 0, &a) || weft_rt_input(&model, 1, &b) || weft_rt_output(&model, 0, &y)) return 1;
+  for (int value = 1; value <= 2; value++) {
+    memset(a.tensor.data, value, 8 * 32);
+    memset(b.tensor.data, 3, 4 * 32);
+    WEFT_TRY(weft_rt_run(&model));
+    for (int i = 0; i < 32; i++) {
+      if (((int32_t *)y.tensor.data)[i] != 32 * 3 * value + 1000 * (i % 4 + 1)) return 42;
+    }
+  }
+  return 0;
+}
+
+// At some places other data would drive the results out of the cache.
+int main(void) {
+  weft_platform platform = weft_soc_platform();
+  if (!KEEPS_CACHE) platform.invalidate = NULL;
+  int status = weft_core_open(&core, &platform);
+  for (int at = 0; at < CACHE_BYTES && !status; at += 512) status = run_twice(memory + at);
+  return status;
+}
+"""
+
+
+def test_firmware_that_forgets_the_cache_reads_stale_results(weft, soc, matmul, link):
+    weft("asm", "good.s", "-o", "model.c")
+    soc(link(TWO_RUNS, "model.c", "-DKEEPS_CACHE=1"))
+    assert "status 42" in soc.refuses(link(TWO_RUNS, "model.c", "-DKEEPS_CACHE=0"), status=1)
+
+
 def test_an_arena_out_of_the_cores_reach_is_refused(weft, soc, matmul, link):
     weft("asm", "good.s", "-o", "model.c")
     source = (ROOT / "docs/examples/firmware.c").read_text().replace("WEFT_SOC_EXTERNAL", "_Alignas(256)")

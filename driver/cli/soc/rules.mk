@@ -4,6 +4,7 @@ $(SOC_CLI_OBJECTS): CFLAGS += -Wno-missing-field-initializers
 END_TO_END_NEEDS += $(BUILD)/bin/weft-soc
 
 $(BUILD)/soc/cli.a: $$(CLI_OBJECTS)
+	@mkdir -p $(@D)
 	rm -f $@
 	ar qcs $@ $^
 
