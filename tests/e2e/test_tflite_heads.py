@@ -189,3 +189,30 @@ def test_an_open_height_and_width_take_the_input_size(weft):
         np.testing.assert_array_equal(run(weft, model, **{x.name: given})[y.name], np.concatenate([y.value] * samples))
     np.save(weft.folder / "deep.npy", make.values((1, 9, 7, 4)))
     assert "expected int8 of shape (1, 9, 7, 3)" in weft.refuses("run", "model.tflite", "--input", "deep.npy")
+
+
+def test_products_that_were_left_in_float(weft):
+    """Small whole numbers, so that the order of the roundings does not matter."""
+    make = Generator(1, np.int8)
+    net, window = make.net, {"padding": SAME, "strideH": 2, "strideW": 1, "fusedActivationFunction": 1}
+
+    def whole(*shape):
+        return net.constant(make.rng.integers(-9, 10, shape).astype(np.float32))
+
+    x = net.input(whole(2, 5, 4, 3).value)
+    net.add("CONV_2D", [x, whole(7, 3, 2, 3), whole(7)], options("Conv2D", **window))
+    net.add(
+        "DEPTHWISE_CONV_2D", [x, whole(1, 3, 3, 6), whole(6)], options("DepthwiseConv2D", **window, depthMultiplier=2)
+    )
+    net.add(
+        "TRANSPOSE_CONV", [[2, 10, 4, 5], whole(5, 3, 3, 3), x, whole(5)], options("TransposeConv", **window), like=x
+    )
+    net.add("FULLY_CONNECTED", [x, whole(9, 12), whole(9)], options("FullyConnected", fusedActivationFunction=3))
+    net.add("BATCH_MATMUL", [x, whole(4, 6)], options("BatchMatMul", adjX=True))
+    assert "representative_dataset" in refusal(weft, net.model())
+    make.product("FULLY_CONNECTED", net.input(make.values((1, 8)), (0.1, 0)), (4, 8), 0, options("FullyConnected"))
+    np.savez(weft.folder / "x.npz", **{t.name: t.value for t in net.inputs})
+    np.savez(weft.folder / "y.npz", **{t.name: t.value for t in net.outputs})
+    (weft.folder / "model.tflite").write_bytes(net.model())
+    report = weft.report("run", "model.tflite", "--backend", "func", "--input", "x.npz", "--expect", "y.npz")
+    assert [layer["host_macs"] > 0 for layer in report["layers"]] == [True] * 5 + [False]

@@ -186,3 +186,19 @@ def test_svdf(weft, rank, memory):
     inputs = [x, weights(make, (filters, 10), 0.01), weights(make, (filters, memory), 3e-5, np.int16), biases(make, 6)]
     operator = Operator("SVDF", [*inputs, history], [y], options("SVDF", rank=rank, fusedActivationFunction=1))
     check_stream(weft, write([x], [operator], [y]), [make.values(x.shape) for _ in range(8)], "--backend", "func")
+
+
+def test_svdf_with_an_int8_state(weft):
+    """Only tflite-micro has it. With nothing clipped it must give what an int16 state gives."""
+    make = Generator(1, np.int8)
+    x, y = Tensor("x", make.values((2, 10)), (0.02, -9)), Tensor("y", np.zeros((2, 6), np.int8), (0.3, 5))
+    features, times = weights(make, (6, 10), 0.01), weights(make, (6, 4), 0.01)
+
+    def model(dtype, zero):
+        history = Tensor("history", np.zeros((2, 24), dtype), (0.3, zero), variable=True)
+        inputs = [x, features, make.net.constant(times.value.astype(dtype), times.quant), None, history]
+        return write([x], [Operator("SVDF", inputs, [y], options("SVDF", rank=1, fusedActivationFunction=1))], [y])
+
+    check_stream(weft, model(np.int16, 0), [make.values(x.shape) for _ in range(8)], "--backend", "func")
+    (weft.folder / "model.tflite").write_bytes(model(np.int8, 11))
+    weft("run", "model.tflite", "--input", "x.npy", "--expect", "stream.npy", "--stream", "--backend", "func")

@@ -124,6 +124,8 @@ extern const tflite_range tflite_ranges[];  // by tflite_fused
 // The fused activation in the given field of the options, or none if that is GRAPH_NONE.
 WEFT_CHECKED weft_status tflite_fused_range(const tflite_op *op, int field, tflite_range *range);
 int tflite_clamp_float(builder *b, int x, tflite_range range);
+// `bias` may be GRAPH_NONE.
+int tflite_add_bias(builder *b, int sums, int bias);
 // The stored value of the output that a real bound comes to.
 int32_t tflite_stored_bound(const tflite_op *op, float bound);
 // Sets the node's quantisation from the first input and the output, and its clamp from that field.

@@ -38,10 +38,7 @@ int tflite_int16_product(const tflite_op *op, graph_node node, tflite_multiplier
   for (int c = 0; c < count; c++) scales[c] = numerics_product_scale(&node, c);
   int sums = lazy_dense(b, lazy_wide_sums(b, as_steps(b, node.inputs[0]), as_steps(b, node.inputs[1]), sum_dtype,
                                           multiply_planes, &(plane_product){node, multiply, result}));
-  weft_type type = builder_type(b, sums);
-  if (node.input_count > 2 && type.rank && builder_elements(b, node.inputs[2]) != type.shape[type.rank - 1])
-    return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the bias must have one value for each channel");
-  if (node.input_count > 2) sums = builder_binary(b, ARRAY_ADD, sums, node.inputs[2]);
+  sums = tflite_add_bias(b, sums, node.input_count > 2 ? node.inputs[2] : GRAPH_NONE);
   return tflite_rescale_channels(b, sums, scales, count, (tflite_target){WEFT_INT16, 0, node.low, node.high});
 }
 

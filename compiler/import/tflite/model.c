@@ -282,6 +282,21 @@ static weft_status name_ports(importer *im) {
   return tflite_name_ports(im->signature, tensors, im->scope.tensors.count, im->b.g);
 }
 
+// The host does a product that was left in float. A model that has no other kind would leave the core idle.
+static weft_status refuse_if_wholly_float(importer *im) {
+  const graph *g = im->b.g;
+  for (int n = 0; n < g->node_count; n++)
+    if (g->nodes[n].op == GRAPH_CONV || g->nodes[n].op == GRAPH_MATMUL) return WEFT_OK;
+  for (int n = 0, last = GRAPH_NONE; n < g->node_count; n++) {
+    const graph_node *node = &g->nodes[n];
+    if ((node->op != GRAPH_FLOAT_CONV && node->op != GRAPH_FLOAT_MATMUL) || node->layer == last) continue;
+    last = node->layer, im->session.is_float = true;
+    weft_set_error("works on float32, not int8 or uint8");
+    WEFT_TRY(import_refuse(&im->refusals, g->layers[last].name, g->layers[last].op));
+  }
+  return WEFT_OK;
+}
+
 static weft_status import_root(importer *im) {
   flat_table model = flat_root(&im->file);
   int64_t version = flat_integer(model, MODEL_VERSION, sizeof(uint32_t), 0);
@@ -294,6 +309,7 @@ static weft_status import_root(importer *im) {
   if (!(im->notes = pool_alloc(&im->memory, im->subgraphs.count, sizeof *im->notes))) return WEFT_NO_MEMORY;
   WEFT_TRY(tflite_find_signature(model, im->options->signature, &im->signature));
   WEFT_TRY(import_subgraph(im, flat_integer(im->signature, SIGNATURE_SUBGRAPH, sizeof(uint32_t), 0)));
+  WEFT_TRY(refuse_if_wholly_float(im));
   if (im->refusals.count) return WEFT_OK;
   WEFT_TRY(weft_error_at(name_ports(im), "the signature"));
   return tflite_finish_state(&im->session, &im->b);

@@ -85,6 +85,14 @@ int tflite_clamp_float(builder *b, int x, tflite_range range) {
   return builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x, low, high)}, WEFT_FLOAT32);
 }
 
+int tflite_add_bias(builder *b, int sums, int bias) {
+  if (bias == GRAPH_NONE) return sums;
+  weft_type type = builder_type(b, sums);
+  if (type.rank && builder_elements(b, bias) == type.shape[type.rank - 1])
+    return builder_binary(b, ARRAY_ADD, sums, bias);
+  return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the bias must have one value for each channel");
+}
+
 int32_t tflite_stored_bound(const tflite_op *op, float bound) {
   const tflite_value *y = op->declared;
   bool is_wide = y->type.dtype == WEFT_INT16;

@@ -230,18 +230,24 @@ static weft_status check_svdf(const tflite_op *op, int64_t filters, int64_t memo
   OP_REQUIRE(x->rank == 2 && rank > 0 && filters % rank == 0 && memory > 0, "its rank does not fit its shapes");
   OP_REQUIRE(tflite_byte_option(op, SVDF_FUSED) == FUSED_RELU, "its activation must be RELU");
   WEFT_TRY(need(op, SVDF_FEATURES, WEFT_INT8, BUILDER_SHAPE(filters, x->shape[1])));
-  WEFT_TRY(need(op, SVDF_TIMES, WEFT_INT16, BUILDER_SHAPE(filters, memory)));
+  weft_dtype stored = op->inputs[SVDF_TIMES].type.dtype == WEFT_INT8 ? WEFT_INT8 : WEFT_INT16;
+  WEFT_TRY(need(op, SVDF_TIMES, stored, BUILDER_SHAPE(filters, memory)));
   if (has(op, SVDF_BIAS)) WEFT_TRY(need(op, SVDF_BIAS, WEFT_INT32, BUILDER_SHAPE(filters / rank)));
-  return need_state(op, SVDF_STATE, WEFT_INT16, BUILDER_SHAPE(x->shape[0], filters * memory));
+  return need_state(op, SVDF_STATE, stored, BUILDER_SHAPE(x->shape[0], filters * memory));
 }
 
-// Drops each filter's oldest feature, and appends the input's.
+// Drops each filter's oldest feature, and appends the input's. Only tflite-micro has an int8 state, to which it adds
+// the zero point after the clamp, so that may wrap.
 static int remember(const tflite_op *op, weft_type history) {
   builder *b = op->b;
   const tflite_value *x = op->inputs;
   int sums = multiply(b, x->index, x->quant.zeros[0], x[SVDF_FEATURES].index, GRAPH_NONE);
-  int newest = tflite_rescale(b, sums, scale_of(op, 0) * scale_of(op, SVDF_FEATURES) / scale_of(op, SVDF_STATE),
-                              (tflite_target){WEFT_INT16, 0, INT16_MIN, INT16_MAX});
+  weft_dtype stored = x[SVDF_STATE].type.dtype;
+  int newest =
+      tflite_rescale(b, sums, scale_of(op, 0) * scale_of(op, SVDF_FEATURES) / scale_of(op, SVDF_STATE),
+                     stored == WEFT_INT8 ? (tflite_target){WEFT_INT32, 0, INT8_MIN, INT8_MAX} : tflite_to_16_bits);
+  if (stored == WEFT_INT8) newest = tflite_with(b, ARRAY_ADD, newest, x[SVDF_STATE].quant.zeros[0]);
+  newest = builder_convert(b, newest, stored);
   int kept = builder_slice_axis(b, builder_reshape(b, x[SVDF_STATE].index, history), 2, 1, 1, history.shape[2] - 1);
   return builder_concat(b, (int[]){kept, builder_insert_axis(b, newest, 2)}, 2, 2);
 }
@@ -257,7 +263,10 @@ weft_status tflite_svdf(const tflite_op *op) {
   WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &target));
   int history = remember(op, BUILDER_SHAPE(batch, filters, memory));
   x[SVDF_STATE].variable->current = builder_reshape(b, history, x[SVDF_STATE].type);
-  int terms = times(b, builder_convert(b, history, WEFT_INT32), builder_convert(b, x[SVDF_TIMES].index, WEFT_INT32));
+  int terms = builder_convert(b, history, WEFT_INT32);
+  if (x[SVDF_STATE].type.dtype == WEFT_INT8)
+    terms = tflite_with(b, ARRAY_SUBTRACT, terms, x[SVDF_STATE].quant.zeros[0]);
+  terms = times(b, terms, builder_convert(b, x[SVDF_TIMES].index, WEFT_INT32));
   terms = builder_reshape(b, terms, BUILDER_SHAPE(batch, filters / rank, rank * memory));
   int sums = builder_reshape(b, tflite_reduce_axes(b, ARRAY_ADD, terms, 1 << 2), BUILDER_SHAPE(batch, filters / rank));
   if (has(op, SVDF_BIAS)) sums = plus(b, sums, x[SVDF_BIAS].index);

@@ -35,7 +35,7 @@ static weft_status check_int16_types(const tflite_op *op) {
 
 // That of the bias too. With int16 activations it decides how the sum is rounded.
 static weft_dtype sum_dtype(const tflite_op *op) {
-  if (!op->is_int16) return WEFT_INT32;
+  if (!op->is_int16) return op->inputs[0].type.dtype == WEFT_FLOAT32 ? WEFT_FLOAT32 : WEFT_INT32;
   int field = op->code == TFLITE_CONV_2D          ? CONV_BIAS_TYPE
               : op->code == TFLITE_TRANSPOSE_CONV ? TRANSPOSED_BIAS_TYPE
                                                   : DENSE_BIAS_TYPE;
@@ -43,10 +43,37 @@ static weft_dtype sum_dtype(const tflite_op *op) {
   return may_choose && tflite_byte_option(op, field) == TYPE_INT32 ? WEFT_INT32 : WEFT_INT64;
 }
 
+static int fused_field(const tflite_op *op) {
+  switch (op->code) {
+    case TFLITE_DEPTHWISE_CONV_2D: return DEPTHWISE_FUSED;
+    case TFLITE_FULLY_CONNECTED: return DENSE_FUSED;
+    case TFLITE_BATCH_MATMUL: return GRAPH_NONE;
+    default: return CONV_FUSED;
+  }
+}
+
 static int infer(builder *b, graph_node node, weft_type result) { return builder_infer(b, node, result.dtype); }
 
+static bool is_float(const tflite_op *op) {
+  return op->inputs[0].type.dtype == WEFT_FLOAT32 && op->inputs[1].type.dtype == WEFT_FLOAT32;
+}
+
+static int float_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result) {
+  builder *b = op->b;
+  tflite_range range = tflite_ranges[FUSED_NONE];
+  int bias = node.input_count > 2 ? node.inputs[2] : GRAPH_NONE;
+  node.op = node.op == GRAPH_CONV ? GRAPH_FLOAT_CONV : GRAPH_FLOAT_MATMUL, node.input_count = 2;
+  builder_try(b, tflite_fused_range(op, fused_field(op), &range));
+  return tflite_clamp_float(b, tflite_add_bias(b, multiply(b, node, result), bias), range);
+}
+
 static int finish_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result) {
+  if (is_float(op)) return float_product(op, node, multiply, result);
   return op->is_int16 ? tflite_int16_product(op, node, multiply, result, sum_dtype(op)) : multiply(op->b, node, result);
+}
+
+static bool sums_stored_values(const tflite_op *op) {
+  return op->code == TFLITE_BATCH_MATMUL && op->declared->type.dtype == WEFT_INT32;
 }
 
 // TFLite has two families of kernels. The per-channel ones work out the scale in float64, and take the weights' zero
@@ -55,8 +82,8 @@ static int finish_product(const tflite_op *op, graph_node node, tflite_multiplie
 static weft_status weigh(const tflite_op *op, graph_node *node) {
   const tflite_value *weights = &op->inputs[1];
   int count = weights->quant.count, channel_axis = node->channels_last ? weights->type.rank - 1 : 0;
-  bool per_channel = count > 1 || (node->op == GRAPH_CONV && op->inputs[0].type.dtype != WEFT_UINT8) ||
-                     op->declared->type.dtype == WEFT_INT32;
+  bool per_channel =
+      count > 1 || (node->op == GRAPH_CONV && op->inputs[0].type.dtype != WEFT_UINT8) || sums_stored_values(op);
   if (weights->type.dtype == WEFT_FLOAT32) op->session->is_float = true;
   if (op->is_int16) WEFT_TRY(check_int16_types(op));
   OP_SUPPORTS((op->is_int16 || op_is_8bit(weights->type.dtype)) && count > 0,
@@ -81,7 +108,8 @@ static weft_status weigh(const tflite_op *op, graph_node *node) {
 static weft_status start_product(const tflite_op *op, graph_node *node) {
   const tflite_value *bias = &op->inputs[2];
   int64_t biases = bias->index == GRAPH_NONE ? 0 : weft_type_elements(&bias->type);
-  WEFT_TRY(weigh(op, node));
+  if (!is_float(op) && !sums_stored_values(op)) WEFT_TRY(tflite_quantize_node(op, fused_field(op), node));
+  if (!is_float(op)) WEFT_TRY(weigh(op, node));
   OP_SUPPORTS(!biases || bias->type.dtype == sum_dtype(op), "its bias is %s, not %s", weft_dtype_name(bias->type.dtype),
               weft_dtype_name(sum_dtype(op)));
   for (int i = 0; i < 2; i++) node->inputs[i] = op->inputs[i].index;
@@ -92,11 +120,10 @@ static weft_status start_product(const tflite_op *op, graph_node *node) {
 
 weft_status tflite_conv(const tflite_op *op) {
   bool depthwise = op->code == TFLITE_DEPTHWISE_CONV_2D;
-  int fused = depthwise ? DEPTHWISE_FUSED : CONV_FUSED;
+  int fused = fused_field(op);
   const weft_type *x = &op->inputs[0].type;
   const int64_t *filter = op->inputs[1].type.shape;
   graph_node node = {.op = GRAPH_CONV, GRAPH_INPUTS(0, 0, 0), .channels_last = depthwise};
-  WEFT_TRY(tflite_quantize_node(op, fused, &node));
   OP_REQUIRE(op->inputs[1].type.rank == 4 && filter[3] > 0, "expected weights of rank 4 with at least one channel");
   node.groups = (int32_t)(depthwise ? x->shape[3] : x->shape[3] / filter[3]);
   node.window = (graph_window){.kernel = {(int32_t)filter[1], (int32_t)filter[2]},
@@ -117,18 +144,16 @@ weft_status tflite_transposed_conv(const tflite_op *op) {
   weft_type result = {op->declared->type.dtype, 4, {0}};
   tflite_op plain = *op;
   plain.inputs = (tflite_value[]){op->inputs[INPUT], op->inputs[WEIGHTS], op->inputs[BIAS]};
-  WEFT_TRY(tflite_quantize_node(&plain, CONV_FUSED, &node));
   WEFT_TRY(tflite_exact_integers(op, OUTPUT_SHAPE, 4, result.shape));
   WEFT_TRY(place_window(op, &result, &node.window));
   WEFT_TRY(start_product(&plain, &node));
-  return tflite_result(op, finish_product(op, node, builder_transposed_conv, result));
+  return tflite_result(op, finish_product(&plain, node, builder_transposed_conv, result));
 }
 
 weft_status tflite_fully_connected(const tflite_op *op) {
   const weft_type *x = &op->inputs[0].type, *weights = &op->inputs[1].type;
   bool keeps_rank = tflite_byte_option(op, DENSE_KEEP_RANK);
   graph_node node = {.op = GRAPH_MATMUL, GRAPH_INPUTS(0, 0, 0)};
-  WEFT_TRY(tflite_quantize_node(op, DENSE_FUSED, &node));
   OP_SUPPORTS(!tflite_byte_option(op, DENSE_WEIGHTS_FORMAT), "its weights are shuffled");
   OP_REQUIRE(weights->rank == 2 && weights->shape[1] > 0, "expected weights of rank 2 with at least one column");
   WEFT_TRY(start_product(op, &node));
@@ -144,10 +169,9 @@ weft_status tflite_batch_matmul(const tflite_op *op) {
   const tflite_value *a = &op->inputs[0];
   graph_node node = {.op = GRAPH_MATMUL, GRAPH_INPUTS(0, 0, 0)};
   node.channels_last = !tflite_byte_option(op, MATMUL_TRANSPOSE_B);
-  for (int i = 0; i < 2; i++) WEFT_TRY(tflite_need_quantized(op, &op->inputs[i]));
+  for (int i = 0; i < 2 && !is_float(op); i++) WEFT_TRY(tflite_need_quantized(op, &op->inputs[i]));
   // With an int32 output, the kernel multiplies the stored values.
-  node.input_quant[0] = (graph_quant){1, a->quant.scales, &no_zero};
-  if (op->declared->type.dtype != WEFT_INT32) WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &node));
+  if (sums_stored_values(op)) node.input_quant[0] = (graph_quant){1, a->quant.scales, &no_zero};
   WEFT_TRY(start_product(op, &node));
   int64_t rank = a->type.rank, order[WEFT_MAX_RANK] = {0};
   for (int i = 0; i < rank; i++) order[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
