@@ -1,12 +1,14 @@
 """What transformers bring: spelled-out operators, products in float or of 16 bits, and computed scales."""
 
 import math
+import os
+import random
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto
-from onnx_oracle import Graph, check_outputs, operators_of, run_oracle
+from onnx_oracle import Graph, check_outputs, flags, operators_of, run_oracle
 from test_onnx_operators import FIRST, F, data, real, stored
 
 WIDTH = 24
@@ -155,3 +157,39 @@ def test_bytes_reach_the_array_through_what_the_runtime_does_not_fuse(weft):
     g = Graph()
     flat = g.node("Flatten", g.node("Gather", real(g, g.input(data(4, 3, 8))), [2, 0]))
     assert check(weft, g, g.node("MatMul", flat, real(g, data(WIDTH, 5))))[0]["host_macs"] == 0
+
+
+def random_step(g, pick, values):
+    """One more node on the latest values, all of which have 24 elements."""
+    x, shape = pick(values[-3:])
+    kind = pick(
+        ["reshape", "reshape", "transpose", "unary", "scalar", "vector", "pair", "softmax", "product", "requantise"]
+    )
+    if kind == "reshape":
+        shape = pick([(24,), (4, 6), (6, 4), (2, 2, 6), (2, 3, 4), (1, 24), (24, 1), (4, 1, 6)])
+        return g.node("Reshape", x, shape), shape
+    if kind == "transpose":
+        return g.node("Transpose", x), shape[::-1]
+    last, wide = shape[-1], (F(2**-10), np.int16(5))
+    build = {
+        "unary": lambda: g.node(pick(["Neg", "Abs", "Tanh"]), x),
+        "scalar": lambda: g.node(pick(["Mul", "Div", "Add"]), x, F(pick([2, 0.5]))),
+        "vector": lambda: g.node(
+            "Sub", *pick([tuple, reversed])((x, data(*pick([(last,), (shape[0], *[1] * len(shape[1:]))]), dtype=F)))
+        ),
+        "pair": lambda: g.node("Sub", x, pick([name for name, other in values if other == shape])),
+        "softmax": lambda: g.node("Softmax", x, axis=pick([0, -1])),
+        "product": lambda: g.node("MatMul", x, data(last, last, dtype=F) / F(last)),
+        "requantise": lambda: real(g, stored(g, x, wide), wide),
+    }
+    return build[kind](), shape
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NETWORKS", "16"))))
+def test_moving_and_sharing_nodes_changes_no_result(weft, seed):
+    g, pick = Graph(21), random.Random(seed).choice
+    values = [(real(g, g.input(data(4, 6).astype(np.int16) - np.int16(99)), (F(0.03),)), (4, 6))]
+    for _ in range(25):
+        values.append(random_step(g, pick, values))
+    check(weft, g, *(g.node("Add", name, F(9)) for name, _ in values[-1::-4]), share=1e-3)
+    weft("run", "model.onnx", *flags(weft.folder, "input", g.feeds), "--dump-layers", "layers.npz", "--backend", "func")
