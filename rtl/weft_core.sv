@@ -2,7 +2,8 @@
 //
 //                                  .-> matrix ----.
 //   read port -> load -> SRAMs ----+              +-> accumulators -> drain -> write port
-//                                  '-> depthwise -'
+//                                  '-> depthwise -'        ^ |
+//                                                          vector
 //
 // One clock; the reset is synchronous. No output depends combinationally on an input. Between runs only the registers,
 // the control and the counters have a clock, and during a run each unit, each port and the queues stop theirs while
@@ -18,7 +19,8 @@ module weft_core #(
     parameter integer SIDE_KIB       = weft_pkg::DEFAULT_SIDE_KIB,
     parameter integer PARAM_CHANNELS = weft_pkg::DEFAULT_PARAM_CHANNELS,
     parameter integer RESCALE_LANES  = weft_pkg::DEFAULT_RESCALE_LANES,
-    parameter integer ADDRESS_BITS   = weft_pkg::DEFAULT_ADDRESS_BITS
+    parameter integer ADDRESS_BITS   = weft_pkg::DEFAULT_ADDRESS_BITS,
+    parameter integer VECTOR_LANES   = weft_pkg::DEFAULT_VECTOR_LANES
 ) (
     input  wire clk_i,
     input  wire rst_ni,
@@ -97,6 +99,11 @@ module weft_core #(
   // An unaligned read spans one word more than it fills.
   localparam integer WIDE_BANKS = DEPTHWISE_LANES > WORD_BYTES ? 2 * DEPTHWISE_LANES / WORD_BYTES : 2;
   localparam integer ACC_ROWS = ACC_KIB * 1024 / (4 * N);
+  localparam integer USEFUL_LANES = N < BUS_BYTES ? N : BUS_BYTES;
+  localparam integer DRAIN_LANES = RESCALE_LANES < USEFUL_LANES ? RESCALE_LANES : USEFUL_LANES;
+  localparam integer LANES = VECTOR_LANES < N ? VECTOR_LANES : N;
+  localparam integer HAS_VECTOR = LANES > 0 ? 1 : 0;
+  localparam integer TABLE_COPIES = DRAIN_LANES > LANES ? DRAIN_LANES : LANES;
   localparam integer ROW_BITS = $clog2(ACC_ROWS);
   localparam integer QUEUES = weft_pkg::QUEUE_COUNT;
   localparam integer INDEX_BITS = weft_pkg::INDEX_BITS;
@@ -107,6 +114,7 @@ module weft_core #(
   localparam integer COMPUTE = 32'(weft_pkg::QUEUE_COMPUTE);
   localparam integer DRAIN = 32'(weft_pkg::QUEUE_DRAIN);
   localparam integer DEPTHWISE = 32'(weft_pkg::QUEUE_DEPTHWISE);
+  localparam integer VECTOR = 32'(weft_pkg::QUEUE_VECTOR);
   localparam [32*QUEUES-1:0] BODY_BITS = weft_pkg::QUEUE_BODY_BITS;
 
   // There is no such module, so an illegal parameter stops every tool with this name.
@@ -203,7 +211,7 @@ module weft_core #(
       .valid_o(fetched_valid), .instr_o(fetched), .error_o(fetched_error), .pop_i(fetched_pop)
   );
 
-  weft_dispatch dispatch (
+  weft_dispatch #(.HAS_VECTOR(HAS_VECTOR)) dispatch (
       .clk_i(queues_clk), .clear_i(clear), .moving_o(dispatch_moving),
       .valid_i(fetched_valid), .instr_i(fetched), .error_i(fetched_error),
       .pop_o(fetched_pop), .full_i(queue_full), .push_o(queue_push), .header_o(header), .index_o(dispatch_index),
@@ -246,11 +254,11 @@ module weft_core #(
 
   // Load
 
-  wire load_request, load_grant, load_blocked, loads_in_flight, load_retire;
+  wire load_request, load_grant, load_blocked, loads_in_flight, load_retire, acc_beat_waits;
   wire [ADDRESS_BITS-1:0] load_address;
   wire [weft_pkg::SRAM_BITS-1:0] beat_sram;
   weft_burst_t load_burst;
-  weft_span_t beat, drain_act_write;
+  weft_span_t beat, acc_beat, drain_act_write;
 
   wire read_clk, load_moving, read_moving;
 
@@ -260,7 +268,7 @@ module weft_core #(
 
   weft_load #(
       .BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS), .ACT_BYTES(ACT_KIB * 1024), .WEIGHT_BYTES(WEIGHT_KIB * 1024),
-      .SIDE_BYTES(SIDE_KIB * 1024), .PARAM_CHANNELS(PARAM_CHANNELS)
+      .ACC_BYTES(ACC_KIB * 1024), .SIDE_BYTES(SIDE_KIB * 1024), .PARAM_CHANNELS(PARAM_CHANNELS)
   ) load (
       .clk_i(read_clk), .clear_i(clear), .moving_o(load_moving),
       .start_i(queues[LOAD].starts), .instr_i(queues[LOAD].instr), .index_i(queues[LOAD].index),
@@ -278,7 +286,8 @@ module weft_core #(
       .araddr_o(m_axi_araddr), .arlen_o(m_axi_arlen), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
       .rdata_i(m_axi_rdata), .rerror_i({m_axi_rid, m_axi_rresp} != 0), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid),
       .rready_o(m_axi_rready),
-      .act_taken_i(drain_act_write.valid), .blocked_o(load_blocked), .fetch_beat_o(fetch_beat), .load_beat_o(beat),
+      .act_taken_i(drain_act_write.valid), .acc_beat_o(acc_beat), .acc_waits_i(acc_beat_waits),
+      .blocked_o(load_blocked), .fetch_beat_o(fetch_beat), .load_beat_o(beat),
       .beat_data_o(beat_data), .beat_error_o(beat_error), .beat_sram_o(beat_sram), .bytes_loaded_o(bytes_loaded),
       .retire_o(load_retire), .error_o(read_error)
   );
@@ -342,15 +351,75 @@ module weft_core #(
       .acc_last_o(depthwise_last), .acc_sums_o(depthwise_sums), .acc_retire_i(depthwise_retire)
   );
 
-  weft_accumulators #(.N(N), .ROWS(ACC_ROWS)) accumulators (
+  wire [weft_pkg::ACC_BANKS-1:0] acc_adding, acc_added, acc_added_next, vector_claim;
+  wire vector_read, vector_write, fill_write;
+  wire [ROW_BITS-1:0] vector_read_row, vector_write_row, fill_row;
+  wire [N-1:0] vector_write_lanes, fill_lanes;
+  wire [32*N-1:0] vector_read_words, vector_write_words, fill_words;
+
+  weft_accumulators #(.N(N), .ROWS(ACC_ROWS), .HAS_VECTOR(HAS_VECTOR)) accumulators (
       .clk_i(clk), .clear_i(clear),
       .matrix_valid_i(matrix_valid), .matrix_row_i(matrix_row), .matrix_accumulate_i(matrix_accumulate),
       .matrix_last_i(matrix_last), .matrix_sums_i(matrix_sums), .matrix_retire_o(matrix_retire),
       .depthwise_valid_i(depthwise_valid), .depthwise_row_i(depthwise_row),
       .depthwise_accumulate_i(depthwise_accumulate), .depthwise_last_i(depthwise_last),
       .depthwise_sums_i(depthwise_sums), .depthwise_retire_o(depthwise_retire),
+      .adding_o(acc_adding), .added_o(acc_added), .added_next_o(acc_added_next),
+      .vector_claim_i(vector_claim), .vector_read_i(vector_read), .vector_read_row_i(vector_read_row),
+      .vector_words_o(vector_read_words), .vector_write_i(vector_write), .vector_write_row_i(vector_write_row),
+      .vector_lanes_i(vector_write_lanes), .vector_words_i(vector_write_words),
+      .load_write_i(fill_write), .load_row_i(fill_row), .load_lanes_i(fill_lanes), .load_words_i(fill_words),
       .drain_read_i(acc_read), .drain_row_i(acc_row), .drain_conflict_o(acc_conflict), .drain_sums_o(acc_sums)
   );
+
+  // The vector unit, and the tables that it shares with the drain
+
+  wire drain_looks_up, vector_looks_up;
+  wire [9*DRAIN_LANES-1:0] drain_indexes;
+  wire [9*TABLE_COPIES-1:0] vector_indexes;
+  wire [32*TABLE_COPIES-1:0] entries;
+
+  weft_tables #(.BUS_BYTES(BUS_BYTES), .DRAIN_LANES(DRAIN_LANES), .VECTOR_LANES(LANES), .COPIES(TABLE_COPIES)) tables (
+      .clk_i(clk), .clear_i(clear), .test_enable_i, .write_i(beat.valid && beat_sram == weft_pkg::SRAM_TABLE),
+      .write_word_i($clog2(weft_pkg::TABLE_BYTES / BUS_BYTES)'(beat.address / BUS_BYTES)), .write_data_i(beat_data),
+      .drain_read_i(drain_looks_up), .drain_indexes_i((9 * TABLE_COPIES)'(drain_indexes)),
+      .vector_read_i(vector_looks_up), .vector_indexes_i(vector_indexes), .entries_o(entries)
+  );
+
+  if (HAS_VECTOR != 0) begin : lanes
+    wire [weft_pkg::ACC_BANKS-1:0] write_claim;
+    wire [9*LANES-1:0] indexes;
+
+    weft_vector #(.N(N), .LANES(LANES), .BUS_BYTES(BUS_BYTES), .ACC_ROWS(ACC_ROWS)) vector (
+        .clk_i(clk), .clear_i(clear), .test_enable_i,
+        .start_i(queues[VECTOR].starts), .instr_i(queues[VECTOR].instr), .index_i(queues[VECTOR].index),
+        .status_o(queues[VECTOR].status),
+        .body_write_i(beat.valid && beat_sram == weft_pkg::SRAM_BODY), .body_address_i(beat.address),
+        .body_data_i(beat_data),
+        .adding_i(acc_adding), .added_i(acc_added), .read_claim_o(vector_claim), .write_claim_o(write_claim),
+        .read_o(vector_read), .read_row_o(vector_read_row), .read_words_i(vector_read_words), .write_o(vector_write),
+        .write_row_o(vector_write_row), .write_lanes_o(vector_write_lanes), .write_words_o(vector_write_words),
+        .tables_taken_i(drain_looks_up), .look_up_o(vector_looks_up), .indexes_o(indexes),
+        .entries_i(entries[32*LANES-1:0])
+    );
+
+    weft_acc_filler #(.N(N), .BUS_BYTES(BUS_BYTES), .ACC_ROWS(ACC_ROWS)) filler (
+        .clk_i(clk), .clear_i(clear), .test_enable_i, .beat_i(acc_beat), .data_i(beat_data),
+        .claims_i(acc_added_next | write_claim), .waits_o(acc_beat_waits),
+        .write_o(fill_write), .row_o(fill_row), .lanes_o(fill_lanes), .words_o(fill_words)
+    );
+
+    assign vector_indexes = (9 * TABLE_COPIES)'(indexes);
+  end else begin : no_lanes
+    /* verilator lint_off UNUSEDSIGNAL */  // dispatch lets nothing reach these
+    wire unused = ^{queues[VECTOR].instr, acc_adding, acc_added, acc_added_next, vector_read_words, acc_beat};
+    /* verilator lint_on UNUSEDSIGNAL */
+
+    assign queues[VECTOR].status = {1'b1, (`WEFT_STATUS_BITS - 1)'(0)};
+    assign {vector_claim, vector_read, vector_read_row, vector_looks_up, vector_indexes} = '0;
+    assign {vector_write, vector_write_row, vector_write_lanes, vector_write_words} = '0;
+    assign {acc_beat_waits, fill_write, fill_row, fill_lanes, fill_words} = '0;
+  end
 
   // Drain
 
@@ -359,7 +428,7 @@ module weft_core #(
   wire [7:0] chunk_bytes;
 
   weft_drain #(
-      .N(N), .BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS), .RESCALE_LANES(RESCALE_LANES), .ACC_ROWS(ACC_ROWS),
+      .N(N), .BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS), .LANES(DRAIN_LANES), .ACC_ROWS(ACC_ROWS),
       .ACT_BYTES(ACT_KIB * 1024), .SIDE_BYTES(SIDE_KIB * 1024), .PARAM_CHANNELS(PARAM_CHANNELS)
   ) drain (
       .clk_i(clk), .clear_i(clear), .test_enable_i,
@@ -368,6 +437,7 @@ module weft_core #(
       .region_bases_i(region_bases), .region_sizes_i(region_sizes), .region_writable_i(region_writable),
       .beat_i(beat), .beat_sram_i(beat_sram), .beat_data_i(beat_data),
       .acc_read_o(acc_read), .acc_row_o(acc_row), .acc_conflict_i(acc_conflict), .acc_sums_i(acc_sums),
+      .look_up_o(drain_looks_up), .indexes_o(drain_indexes), .entries_i(entries[32*DRAIN_LANES-1:0]),
       .act_write_o(drain_act_write), .to_memory_o(chunk_valid), .memory_ready_i(chunk_ready),
       .memory_pending_i(writes_pending), .memory_retire_i(write_retire),
       .address_o(chunk_address), .bytes_o(chunk_bytes), .data_o(chunk_data), .last_o(chunk_last)

@@ -1,5 +1,5 @@
 # GTKWave's save files, and its value filters, which come from the instruction table.
-VIEWER_FILES := $(addprefix share/weft/,$(wildcard waves/*.gtkw) $(patsubst %,waves/%.txt,opcode state fault sram output rule))
+VIEWER_FILES := $(addprefix share/weft/,$(wildcard waves/*.gtkw) $(patsubst %,waves/%.txt,opcode state fault sram output rule function))
 INSTALLED += $(VIEWER_FILES)
 ALL += $(addprefix $(BUILD)/,$(VIEWER_FILES))
 TEST_PACKAGES += gtkwave xvfb xauth

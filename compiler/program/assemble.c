@@ -217,6 +217,18 @@ static weft_status append_numbers(const char *dtype_name, words *w, text_buffer 
   return text_status(bytes);
 }
 
+static weft_status read_body(assembler *a, words *w) {
+  weft_step_fields step = {0};
+  for (words_setting *setting = w->settings; setting < w->settings + w->setting_count; setting++) {
+    WEFT_TRY(instr_set_step(&step, setting->key, setting->value));
+    setting->used = true;
+  }
+  uint8_t encoded[WEFT_STEP_BYTES];
+  WEFT_TRY(weft_step_encode(&step, encoded));
+  text_append(&a->constants, encoded, sizeof encoded);
+  return text_status(&a->constants);
+}
+
 static weft_status read_data(assembler *a, words *w) {
   int64_t end = (int64_t)a->constants.size, offset = end;
   WEFT_TRY(words_number(w, "offset", INT32_MAX, &offset));
@@ -273,7 +285,8 @@ static const struct {
   weft_status (*read)(assembler *, words *);
 } directives[] = {{"data", read_data},   {"weft", read_version},  {"config", read_config}, {"region", read_region},
                   {"input", read_input}, {"output", read_output}, {"layer", read_layer},   {"step", read_step},
-                  {"in", read_in},       {"out", read_out},       {"raw", read_raw},       {"choice", read_choice}};
+                  {"in", read_in},       {"out", read_out},       {"raw", read_raw},       {"choice", read_choice},
+                  {"body", read_body}};
 
 static weft_status read_statement(assembler *a, words *w) {
   const char *keyword = words_next(w);

@@ -24,7 +24,8 @@ typedef struct {
 // The program has passed program_check.
 WEFT_CHECKED weft_status assemble(const assembly_source *source, program **assembled);
 
-// Without `with_data`, the graph and the constants are left out. The caller checks the stream for errors.
+// Without `with_data`, the graph and all constants but vector bodies are left out. The caller checks the stream for
+// errors.
 WEFT_CHECKED weft_status disassemble(const program *p, bool with_data, FILE *out);
 
 // One instruction as a line of assembly, with no newline.

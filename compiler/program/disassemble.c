@@ -1,8 +1,10 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "compiler/graph/text.h"
 #include "compiler/program/assembly.h"
 #include "compiler/program/instr_text.h"
+#include "driver/base/arithmetic.h"
 #include "driver/base/hosted/config_file.h"
 
 enum { DATA_BYTES_A_LINE = 64 };
@@ -86,18 +88,58 @@ static void print_step(const program *p, const program_step *step, text_buffer *
   print_instructions(p, step, text, out);
 }
 
-static void print_data(const program *p, text_buffer *text, FILE *out) {
-  if (!assembly_is_bare(p)) {
+// Sets a flag for each STEP_BYTES of the constants that a load may copy to the body SRAM. Steps that start between
+// those, as they may on a narrow bus, stay plain data.
+static void find_bodies(const program *p, bool *is_step) {
+  for (uint32_t i = 0; i < p->instr_count; i++) {
+    weft_instr instr;
+    const weft_load_fields *f = &instr.load;
+    bool loads = weft_decode(p->code + (size_t)i * WEFT_INSTR_BYTES, &instr) == WEFT_OK &&
+                 instr.header.opcode == WEFT_OP_LOAD && f->sram == WEFT_SRAM_BODY &&
+                 f->region == PROGRAM_CONSTANT_REGION && (f->offset - f->address) % WEFT_STEP_BYTES == 0;
+    if (!loads) continue;
+    int64_t end = least(f->offset + least(f->bytes, (int64_t)WEFT_BODY_STEPS * WEFT_STEP_BYTES),
+                        p->region_bytes[PROGRAM_CONSTANT_REGION]);
+    for (int64_t at = divide_up(f->offset, WEFT_STEP_BYTES); at < end / WEFT_STEP_BYTES; at++) is_step[at] = true;
+  }
+}
+
+static bool step_at(const program *p, const bool *is_step, size_t at, weft_step_fields *step) {
+  return is_step[at / WEFT_STEP_BYTES] && weft_step_decode(p->constants + at, step) == WEFT_OK;
+}
+
+// Prints one line of the constants, or nothing of plain data that is not wanted, and returns where the next starts.
+static size_t print_constants(const program *p, const bool *is_step, size_t at, bool with_data, text_buffer *text) {
+  weft_step_fields step;
+  size_t size = p->region_bytes[PROGRAM_CONSTANT_REGION], end = at + WEFT_STEP_BYTES;
+  if (step_at(p, is_step, at, &step)) {
+    instr_print_step(&step, text);
+    text_printf(text, "  # at %zu\n", at);
+    return end;
+  }
+  while (end < size && end % DATA_BYTES_A_LINE && !step_at(p, is_step, end, &step)) end += WEFT_STEP_BYTES;
+  if (!with_data) return end;
+  text_printf(text, "data offset=%zu hex ", at);
+  print_hex(p->constants + at, least(end, size) - at, text);
+  text_printf(text, "\n");
+  return end;
+}
+
+static weft_status print_data(const program *p, bool with_data, text_buffer *text, FILE *out) {
+  if (with_data && !assembly_is_bare(p)) {
     fputs("\n", out);
     graph_print(p->graph, true, out);
   }
   size_t size = p->region_bytes[PROGRAM_CONSTANT_REGION];
-  for (size_t at = 0; at < size; at += DATA_BYTES_A_LINE) {
-    text_printf(text, "%sdata offset=%zu hex ", at ? "" : "\n", at);
-    print_hex(p->constants + at, size - at < DATA_BYTES_A_LINE ? size - at : DATA_BYTES_A_LINE, text);
-    text_printf(text, "\n");
-    flush(text, out);
+  bool *is_step = calloc(size / WEFT_STEP_BYTES + 1, sizeof *is_step), begun = false;
+  if (!is_step) return WEFT_OUT_OF_MEMORY();
+  find_bodies(p, is_step);
+  for (size_t at = 0; at < size; flush(text, out)) {
+    at = print_constants(p, is_step, at, with_data, text);
+    if (text->size && !begun) begun = fputs("\n", out) != EOF;
   }
+  free(is_step);
+  return text_status(text);
 }
 
 weft_status disassemble(const program *p, bool with_data, FILE *out) {
@@ -115,8 +157,7 @@ weft_status disassemble(const program *p, bool with_data, FILE *out) {
     text_printf(&text, "%schoice node=%d algorithm=%d\n", i ? "" : "\n", p->choices[i].node, p->choices[i].algorithm);
   }
   flush(&text, out);
-  if (with_data) print_data(p, &text, out);
-  weft_status status = text_status(&text);
+  weft_status status = print_data(p, with_data, &text, out);
   text_free(&text);
   return status;
 }

@@ -15,4 +15,8 @@ bool instr_start(const char *mnemonic, weft_instr *instr);
 // May change `value`. Ranges are left to weft_encode.
 WEFT_CHECKED weft_status instr_set(weft_instr *instr, const char *name, char *value);
 
+// The same for a step of a vector body, whose fields all start as 0.
+void instr_print_step(const weft_step_fields *step, text_buffer *line);
+WEFT_CHECKED weft_status instr_set_step(weft_step_fields *step, const char *name, char *value);
+
 #endif

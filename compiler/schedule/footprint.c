@@ -90,6 +90,7 @@ void footprint_of(const weft_config *config, const weft_instr *instr, footprint 
   switch ((weft_opcode)instr->header.opcode) {
     case WEFT_OP_LOAD: add_load(result, config, &instr->load); break;
     case WEFT_OP_DRAIN: add_drain(result, config, &instr->drain); break;
+    case WEFT_OP_VECTOR: break;
     case WEFT_OP_GEMM:
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:

@@ -10,7 +10,8 @@ enum { REFERENCE_ROOM = 1 << 20 };
 static size_t program_room(const weft_config *config) {
   int64_t times = 1;
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
-    times = most(times, divide_up(weft_parameters[i].reference, weft_config_get(config, i)));
+    uint32_t value = weft_config_get(config, i);
+    if (value) times = most(times, divide_up(weft_parameters[i].reference, value));
   }
   return least(times * REFERENCE_ROOM, (1 << WEFT_INDEX_BITS) - 1);
 }

@@ -82,6 +82,7 @@ int64_t timing_busy(const machine *m, const weft_instr *instr) {
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: return depthwise_busy(m, &instr->compute);
+    case WEFT_OP_VECTOR: break;
   }
   return 0;
 }
@@ -97,6 +98,7 @@ int64_t timing_tail(const machine *m, const weft_instr *instr) {
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: return TOKEN_DELAY + COMPUTE_DEPTH + WEFT_DEPTHWISE_CYCLES;
+    case WEFT_OP_VECTOR: break;
   }
   return 0;
 }

@@ -59,6 +59,7 @@ static weft_status run_instruction(symbolic_core *core, const weft_instr *instr)
     case WEFT_OP_SUM: symbolic_channel_sums(core, &instr->compute, false); return WEFT_OK;
     case WEFT_OP_MAX: return symbolic_max(core, &instr->compute);
     case WEFT_OP_DRAIN: return symbolic_drain(core, &instr->drain);
+    case WEFT_OP_VECTOR: return WEFT_FAIL(WEFT_UNSUPPORTED, "vector instructions are not verified");
   }
   return WEFT_FAIL(WEFT_INTERNAL, "an unknown opcode was decoded");
 }

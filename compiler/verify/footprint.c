@@ -106,6 +106,7 @@ void footprint_walk(const weft_config *config, const weft_instr *instr, footprin
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: walk_compute(&w, &instr->compute, false, false); break;
     case WEFT_OP_DRAIN: walk_drain(&w, &instr->drain); break;
+    case WEFT_OP_VECTOR: break;
   }
 }
 
@@ -129,6 +130,7 @@ double footprint_work(const weft_config *config, const weft_instr *instr) {
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: return tap_count(config, c) * (double)(20 + 10 * c->channels);
     case WEFT_OP_DRAIN: return 100 * result_count(config, &instr->drain);
+    case WEFT_OP_VECTOR: break;
   }
   return 0;
 }

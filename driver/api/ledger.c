@@ -149,11 +149,14 @@ void ledger_begin_step(ledger *l, const program_step *step) {
 static void advance(ledger *l, int64_t cycle) {
   int64_t passed = cycle - l->cycle;
   if (passed == 0) return;
-  const ledger_queue *array = &l->queues[WEFT_QUEUE_COMPUTE], *beside = &l->queues[WEFT_QUEUE_DEPTHWISE];
+  const ledger_queue *array = &l->queues[WEFT_QUEUE_COMPUTE];
   ledger_entry *owner = array->running ? array->latest : l->awaited;
   owner->sample.cycles += passed;
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) owner->sample.state_cycles[q][l->queues[q].state] += passed;
-  if (beside->running && beside->latest != owner) beside->latest->overlap_cycles += passed;
+  const ledger_queue *depthwise = &l->queues[WEFT_QUEUE_DEPTHWISE], *vector = &l->queues[WEFT_QUEUE_VECTOR];
+  ledger_entry *hidden = depthwise->running ? depthwise->latest : owner;
+  if (hidden != owner) hidden->overlap_cycles += passed;
+  if (vector->running && vector->latest != owner && vector->latest != hidden) vector->latest->overlap_cycles += passed;
   l->cycle = cycle;
 }
 

@@ -65,6 +65,8 @@ uint32_t weft_sram_bytes(const weft_config *config, int sram) {
     case WEFT_SRAM_MULTIPLIER: return config->param_channels * 4;
     case WEFT_SRAM_SHIFT: return config->param_channels;
     case WEFT_SRAM_TABLE: return WEFT_TABLE_BYTES;
+    case WEFT_SRAM_ACC: return config->acc_kib * 1024;
+    case WEFT_SRAM_BODY: return config->vector_lanes ? WEFT_BODY_STEPS * WEFT_STEP_BYTES : 0;
   }
   return 0;
 }
@@ -84,6 +86,38 @@ uint32_t weft_drain_chunk(const weft_config *config, const weft_drain_fields *dr
   uint32_t lanes = weft_drain_lanes(config);
   if (drain->output == WEFT_OUTPUT_INT32) return (uint32_t)least(lanes, config->bus_bytes / 4);
   return drain->param % (weft_word_bytes(config) / 4) ? lanes / 2 : lanes;
+}
+
+uint32_t weft_vector_lanes(const weft_config *config) {
+  return (uint32_t)least(config->vector_lanes, config->array_size);
+}
+
+uint32_t weft_table_copies(const weft_config *config) {
+  return (uint32_t)most(weft_drain_lanes(config), weft_vector_lanes(config));
+}
+
+uint32_t weft_vector_alignment(const weft_config *config) {
+  return (uint32_t)least(config->array_size, WEFT_VECTOR_WIDTH);
+}
+
+// No pass over a row may write a register before the last has read it, or a swap would see the new value.
+int weft_vector_write_stage(const weft_config *config) {
+  int64_t passes = WEFT_VECTOR_WIDTH / most(weft_vector_lanes(config), 1);
+  return WEFT_VECTOR_WRITE_STAGE + (int)most(passes - (WEFT_VECTOR_ROWS - 1), 0);
+}
+
+bool weft_config_runs(const weft_config *config, const weft_instr *instr) {
+  bool feeds_vector =
+      instr->header.opcode == WEFT_OP_LOAD && (instr->load.sram == WEFT_SRAM_ACC || instr->load.sram == WEFT_SRAM_BODY);
+  return config->vector_lanes || (instr->header.opcode != WEFT_OP_VECTOR && !feeds_vector);
+}
+
+uint32_t weft_load_source_alignment(const weft_config *config, int64_t sram) {
+  return sram == WEFT_SRAM_TABLE || sram == WEFT_SRAM_BODY ? config->bus_bytes : 1;
+}
+
+uint32_t weft_load_alignment(const weft_config *config, int64_t sram) {
+  return sram == WEFT_SRAM_ACC ? 4 : weft_load_source_alignment(config, sram);
 }
 
 int weft_drain_stages(int64_t output) {

@@ -25,6 +25,7 @@ static weft_status check_fields(const weft_instr *instr, const char *mnemonic, c
     int64_t span = INT64_C(1) << field->bits;
     int64_t least = field->kind == WEFT_FIELD_SIGNED ? -span / 2 : field->kind == WEFT_FIELD_COUNT;
     int64_t most = (field->kind == WEFT_FIELD_SIGNED ? span / 2 : field->choices ? field->choice_count : span) - 1;
+    if (field->most) most = field->most;
     int64_t value = weft_field_get(instr, field);
     if (value < least || value > most) {
       return WEFT_FAIL(WEFT_BAD_INPUT, "%s: %s is %" PRId64 ", outside %" PRId64 " to %" PRId64, mnemonic, field->name,
@@ -83,4 +84,47 @@ weft_status weft_decode(const uint8_t bytes[WEFT_INSTR_BYTES], weft_instr *instr
   if (memcmp(again, bytes, sizeof again) != 0)
     return WEFT_FAIL(WEFT_BAD_INPUT, "%s: a reserved bit is set", info->name);
   return WEFT_OK;
+}
+
+weft_status weft_step_encode(const weft_step_fields *step, uint8_t bytes[WEFT_STEP_BYTES]) {
+  const weft_instr record = {.step = *step};
+  WEFT_TRY(check_fields(&record, "step", weft_step_format));
+  if (step->function == WEFT_FUNCTION_SWAP && step->a >= WEFT_VECTOR_REGISTERS) {
+    return WEFT_FAIL(WEFT_BAD_INPUT, "step: the a of a swap is not a register");
+  }
+  memset(bytes, 0, WEFT_STEP_BYTES);
+  pack(&record, weft_step_format, bytes);
+  return WEFT_OK;
+}
+
+weft_status weft_step_decode(const uint8_t bytes[WEFT_STEP_BYTES], weft_step_fields *step) {
+  weft_instr record = {0};
+  unpack(bytes, weft_step_format, &record);
+  *step = record.step;
+  uint8_t again[WEFT_STEP_BYTES];
+  WEFT_TRY(weft_step_encode(step, again));
+  if (memcmp(again, bytes, sizeof again) != 0) return WEFT_FAIL(WEFT_BAD_INPUT, "step: a reserved bit is set");
+  return WEFT_OK;
+}
+
+int weft_function_uses(int64_t function) {
+  switch (function) {
+    case WEFT_FUNCTION_FMA:
+    case WEFT_FUNCTION_SELECT: return WEFT_USES_A | WEFT_USES_B | WEFT_USES_C;
+    case WEFT_FUNCTION_ADD: return WEFT_USES_A | WEFT_USES_C;
+    case WEFT_FUNCTION_TO_INT:
+    case WEFT_FUNCTION_TRUNCATE:
+    case WEFT_FUNCTION_TO_FLOAT:
+    case WEFT_FUNCTION_LEADING_ZEROS:
+    case WEFT_FUNCTION_COPY:
+    case WEFT_FUNCTION_SWAP:
+    case WEFT_FUNCTION_LOOKUP: return WEFT_USES_A;
+    default: return WEFT_USES_A | WEFT_USES_B;
+  }
+}
+
+bool weft_step_reads(const weft_step_fields *step) {
+  int uses = weft_function_uses(step->function);
+  return step->a == WEFT_OPERAND_MEMORY || (step->b == WEFT_OPERAND_MEMORY && (uses & WEFT_USES_B)) ||
+         (step->c == WEFT_OPERAND_MEMORY && (uses & WEFT_USES_C));
 }

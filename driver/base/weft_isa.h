@@ -33,6 +33,7 @@ typedef struct {
   weft_field_kind kind;
   const weft_value_info *choices;
   int choice_count;
+  int most;  // if not 0, a bound below what the bits hold
 } weft_field_info;
 
 typedef struct {
@@ -50,8 +51,9 @@ typedef struct {
 
 extern const weft_parameter_info weft_parameters[WEFT_PARAMETER_COUNT];
 extern const weft_opcode_info weft_opcodes[];
-extern const weft_field_info weft_header_format[];
+extern const weft_field_info weft_header_format[], weft_step_format[];
 extern const weft_value_info weft_queue_values[], weft_sram_values[], weft_fault_values[], weft_state_values[];
+extern const weft_value_info weft_function_values[], weft_operand_values[];
 
 // The width of each result that a drain writes, for a WEFT_OUTPUT_*.
 static inline int weft_output_bits(int64_t output) { return output == WEFT_OUTPUT_INT32 ? 32 : 8; }
@@ -68,6 +70,15 @@ void weft_field_set(weft_instr *instr, const weft_field_info *field, int64_t val
 // Both fail with WEFT_BAD_INPUT, naming the field, on exactly the instructions that the core calls illegal.
 WEFT_CHECKED weft_status weft_encode(const weft_instr *instr, uint8_t bytes[WEFT_INSTR_BYTES]);
 WEFT_CHECKED weft_status weft_decode(const uint8_t bytes[WEFT_INSTR_BYTES], weft_instr *instr);
+
+// The same for one step of a vector body. Whether its loops are well formed is not a step's matter.
+WEFT_CHECKED weft_status weft_step_encode(const weft_step_fields *step, uint8_t bytes[WEFT_STEP_BYTES]);
+WEFT_CHECKED weft_status weft_step_decode(const uint8_t bytes[WEFT_STEP_BYTES], weft_step_fields *step);
+
+// The operands that a WEFT_FUNCTION_* uses, and whether a step therefore reads the accumulators.
+enum { WEFT_USES_A = 1, WEFT_USES_B = 2, WEFT_USES_C = 4 };
+int weft_function_uses(int64_t function);
+bool weft_step_reads(const weft_step_fields *step);
 
 weft_config weft_config_reference(void);
 
@@ -89,6 +100,25 @@ uint32_t weft_word_bytes(const weft_config *config);
 // The lanes that the output pipeline has, and the channels of a pixel that a drain takes through them at once.
 uint32_t weft_drain_lanes(const weft_config *config);
 uint32_t weft_drain_chunk(const weft_config *config, const weft_drain_fields *drain);
+
+// The lanes that the vector unit has.
+uint32_t weft_vector_lanes(const weft_config *config);
+
+// Each lane of the output pipeline has its own tables, which the vector unit's lane of that number shares.
+uint32_t weft_table_copies(const weft_config *config);
+
+// What the address of a step must be a multiple of, in words, unless the step only reads by broadcast.
+uint32_t weft_vector_alignment(const weft_config *config);
+
+// Cycles from the issue of a step's row to its results.
+int weft_vector_write_stage(const weft_config *config);
+
+// Whether the core has what a legal instruction needs. If not, it faults as illegal.
+bool weft_config_runs(const weft_config *config, const weft_instr *instr);
+
+// What the SRAM address and length of each row of a load must be multiples of, and what its memory address must be.
+uint32_t weft_load_alignment(const weft_config *config, int64_t sram);
+uint32_t weft_load_source_alignment(const weft_config *config, int64_t sram);
 
 // Cycles from a chunk's issue to its results, for a WEFT_OUTPUT_*.
 int weft_drain_stages(int64_t output);

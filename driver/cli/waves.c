@@ -23,7 +23,7 @@ static const char *view = "overview", *save;
 static int64_t at = -1;
 
 static const cli_option options[] = {
-    {"view", 0, "NAME", "The signals to show: overview (default), axi, array, output or soc", .text = &view},
+    {"view", 0, "NAME", "The signals to show: overview (default), axi, array, vector, output or soc", .text = &view},
     {"at", 0, "CYCLE", "Zoom in on this cycle", .number = &at, .most = INT64_MAX / WAVES_CYCLE_TIME},
     {"save", 0, "S.gtkw", "Write GTKWave's save file here, and open nothing", .text = &save},
     {0}};
@@ -34,7 +34,7 @@ static weft_status compose(text_buffer *text) {
   WEFT_TRY(installed_path("share/weft/waves", folder));
   const char *path = pool_format(&cli_memory, "%s/%s.gtkw", folder, view);
   if (!path || strchr(view, '/') || access(path, F_OK) != 0) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "--view: expected overview, axi, array, output or soc, got \"%s\"", view);
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--view: expected overview, axi, array, vector, output or soc, got \"%s\"", view);
   }
   uint8_t *bytes;
   size_t size;

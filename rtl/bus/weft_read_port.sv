@@ -1,5 +1,6 @@
 // The AXI read channels, shared by fetch, which goes first, and load. Bursts return in order, so a FIFO says where each
-// belongs. A beat is registered and then offered for one cycle, unless a drain has the activation SRAM.
+// belongs. A beat is registered and then offered for one cycle, unless a drain has the activation SRAM or
+// the accumulators keep it waiting.
 `default_nettype none
 
 module weft_read_port #(
@@ -34,6 +35,8 @@ module weft_read_port #(
     output logic                   rready_o,
 
     input  wire                            act_taken_i,
+    output weft_span_t                     acc_beat_o,      // as load_beat_o, but also while it waits
+    input  wire                            acc_waits_i,
     output logic                           blocked_o,
     output logic                           fetch_beat_o,
     output weft_span_t                     load_beat_o,
@@ -94,7 +97,8 @@ module weft_read_port #(
   logic [7:0] first_q, stop_q;
   wire delivers = load_valid_q && !blocked_o;
 
-  assign blocked_o = load_valid_q && act_taken_i && beat_sram_o == weft_pkg::SRAM_ACT;
+  assign blocked_o = (load_valid_q && act_taken_i && beat_sram_o == weft_pkg::SRAM_ACT) || acc_waits_i;
+  assign acc_beat_o = {load_valid_q && beat_sram_o == weft_pkg::SRAM_ACC, stop_q, first_q, beat_address_q};
   assign load_beat_o = {delivers, stop_q, first_q, beat_address_q};
   assign bytes_loaded_o = delivers ? stop_q - first_q : 8'd0;
   assign moving_o = fetch_request_i || !idle_o || fetch_beat_o || load_valid_q || retire_o || error_o;

@@ -63,3 +63,24 @@ typedef struct packed {
   logic [                    8:0] low;
   logic [                    8:0] high;
 } weft_scale_t;
+
+// One pass of the vector unit over one row of a step.
+typedef struct packed {
+  logic [                        17:0] address;        // of lane 0's word
+  logic [                         6:0] turn;           // the row in its group, and the pass below it
+  logic [                         4:0] active;         // lanes, of all the passes
+  logic [ weft_pkg::FUNCTION_BITS-1:0] function_kind;
+  logic [  weft_pkg::OPERAND_BITS-1:0] a;
+  logic [  weft_pkg::OPERAND_BITS-1:0] b;
+  logic [  weft_pkg::OPERAND_BITS-1:0] c;
+  logic                                flips_a;
+  logic                                flips_c;
+  logic [                        31:0] constant;
+  logic [                         3:0] swap;           // 0 for other functions
+  logic [weft_pkg::VECTOR_REGISTERS-1:0] registers;      // a bit for each that it reads
+  logic                                reads;
+  logic                                broadcast;
+  logic                                stores;
+  logic                                writes;
+  logic [                         2:0] result;
+} weft_slot_t;

@@ -4,7 +4,9 @@
 // refusing it here makes the fault exact, whatever the timing.
 `default_nettype none
 
-module weft_dispatch (
+module weft_dispatch #(
+    parameter integer HAS_VECTOR = 1
+) (
     input  wire clk_i,
     input  wire clear_i,
     output wire moving_o,  // something changes at the next edge
@@ -32,7 +34,11 @@ module weft_dispatch (
   // One-hot, or 0 for an illegal instruction.
   /* verilator lint_off UNUSEDSIGNAL */  // most fields may hold any value
   function automatic [QUEUES-1:0] queue_of(input [8*weft_pkg::INSTR_BYTES-1:0] word);
+    logic feeds_vector;
+    feeds_vector = word[`WEFT_HEADER_OPCODE] == weft_pkg::OP_LOAD &&
+        (word[`WEFT_LOAD_SRAM] == weft_pkg::SRAM_ACC || word[`WEFT_LOAD_SRAM] == weft_pkg::SRAM_BODY);
     queue_of = `WEFT_QUEUE_OF(word);
+    if (HAS_VECTOR == 0 && (feeds_vector || word[`WEFT_HEADER_OPCODE] == weft_pkg::OP_VECTOR)) queue_of = '0;
   endfunction
   /* verilator lint_on UNUSEDSIGNAL */
 

@@ -84,9 +84,9 @@ static void print_format_table(const row *format) {
     printf("  {\"%s\", offsetof(weft_instr, %s.%s), %ld, %ld, ", field->name, format->name, field->name, field->value,
            field->size);
     if (field->choices) {
-      printf("WEFT_FIELD_CHOICE, weft_%s_values, %ld},\n", field->type, field->choices->most);
+      printf("WEFT_FIELD_CHOICE, weft_%s_values, %ld, 0},\n", field->type, field->choices->most);
     } else {
-      printf("WEFT_FIELD_%s, NULL, 0},\n", upper(field->type));
+      printf("WEFT_FIELD_%s, NULL, 0, %ld},\n", upper(field->type), field->most);
     }
   }
   puts("  {0}};");

@@ -36,8 +36,9 @@ static void print_formats(void) {
   EACH(format, IS_FORMAT) {
     printf("\n### %s\n\n%s.\n\n| Field | Bits | Type | Meaning |\n|---|---|---|---|\n", format->name, format->meaning);
     EACH_CHILD(field, format) {
-      printf("| `%s` | %ld:%ld | %s | %s |\n", field->name, field->value + field->size - 1, field->value, field->type,
-             field->meaning);
+      printf("| `%s` | %ld:%ld | %s", field->name, field->value + field->size - 1, field->value, field->type);
+      if (field->most) printf(" to %ld", field->most);
+      printf(" | %s |\n", field->meaning);
     }
   }
 }

@@ -15,6 +15,7 @@ static long body_bits(const row *format) { return format->size - table_find(IS_F
 static void print_field_checks(const row *format) {
   EACH_CHILD(field, format) {
     if (strcmp(field->type, "count") == 0) printf(" && word[%ld:%ld] != 0", top_bit(field), field->value);
+    if (field->most) printf(" && word[%ld:%ld] <= %ld", top_bit(field), field->value, field->most);
     if (field->spare) printf(" && word[%ld:%ld] == 0", top_bit(field) + field->spare, top_bit(field) + 1);
     if (field->choices && field->choices->most < 1L << field->size) {
       printf(" && word[%ld:%ld] < %ld'd%ld", top_bit(field), field->value, field->size, field->choices->most);
@@ -23,9 +24,9 @@ static void print_field_checks(const row *format) {
 }
 
 static void print_legality(const row *format) {
-  printf("`define WEFT_%s_LEGAL(word) (word[%ld:%ld] == 0", upper(format->name), 8 * table_constant("INSTR_BYTES") - 1,
-         format->size);
-  print_field_checks(table_find(IS_FORMAT, "header"));
+  long bits = 8 * table_constant(format->is_record ? "STEP_BYTES" : "INSTR_BYTES");
+  printf("`define WEFT_%s_LEGAL(word) (word[%ld:%ld] == 0", upper(format->name), bits - 1, format->size);
+  if (!format->is_record) print_field_checks(table_find(IS_FORMAT, "header"));
   print_field_checks(format);
   puts(")");
 }
@@ -124,15 +125,16 @@ static void print_package(void) {
 
 // ---- Structs
 
-// All members are unsigned, since Yosys 0.23 drops a member's sign. `output` is a keyword.
+// All members are unsigned, since Yosys 0.23 drops a member's sign. `output` and `function` are keywords.
 static void print_struct(const row *format) {
   const row *field = format;
   while (field[1].parent == format) field++;
   printf("\n// %s\ntypedef struct packed {\n", format->meaning);
   for (; field > format; field--) {
-    printf("  logic [%ld:0] %s%s;\n", field->size - 1, field->name, strcmp(field->name, "output") == 0 ? "_kind" : "");
+    bool is_keyword = strcmp(field->name, "output") == 0 || strcmp(field->name, "function") == 0;
+    printf("  logic [%ld:0] %s%s;\n", field->size - 1, field->name, is_keyword ? "_kind" : "");
   }
-  printf("} weft_%s_t;\n", format->name);
+  printf("} weft_%s%s_t;\n", format->name, format->is_record ? "_record" : "");
 }
 
 void print_verilog(void) {

@@ -18,9 +18,11 @@ enum { REGISTER_ADDRESS_BITS = 12 };
   ROW(IS_VALUE, "wait_" #queue, "Its next instruction waits for a token from the " #queue " queue", \
       .queue_name = #queue)
 #define FORMAT(n, text) ROW(IS_FORMAT, #n, text, .size = 0)
+#define RECORD(n, text) ROW(IS_FORMAT, #n, text, .is_record = true)
 #define UNSIGNED(n, bits, text) ROW(IS_FIELD, #n, text, "unsigned", .size = (bits))
 #define SIGNED(n, bits, text) ROW(IS_FIELD, #n, text, "signed", .size = (bits))
 #define COUNT(n, bits, text) ROW(IS_FIELD, #n, text, "count", .size = (bits))
+#define LANES(n, text) ROW(IS_FIELD, #n, text, "count", .size = 5, .most = VECTOR_WIDTH)
 #define CHOICE(n, of, text) ROW(IS_FIELD, #n, text, #of, .size = 0)
 #define TOKENS(n, text) ROW(IS_FIELD, #n, text, "tokens", .size = 0)
 #define OPCODE(n, v, unit, text) ROW(IS_OPCODE, #n, text, #unit, .value = (v))
@@ -136,7 +138,9 @@ void table_lay_out(void) {
     bool is_child = item->kind == IS_VALUE || item->kind == IS_FIELD || item->kind == IS_BITS;
     is_child ? (item->parent = parent) : (parent = item);
     if (item->kind == IS_VALUE) lay_out_value(item, parent);
-    if (item->kind == IS_FORMAT && !table_is_header(item)) item->size = table_find(IS_FORMAT, "header")->size;
+    if (item->kind == IS_FORMAT && !table_is_header(item) && !item->is_record) {
+      item->size = table_find(IS_FORMAT, "header")->size;
+    }
     if (item->kind == IS_FIELD) lay_out_field(item, parent);
     if (item->kind == IS_OPCODE) lay_out_opcode(item);
     if (item->kind == IS_BITS) lay_out_bits(item, parent);

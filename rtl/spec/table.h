@@ -26,7 +26,8 @@ typedef struct row {
   long value;                  // also a field's lowest bit and a register's offset
   long size;                   // bits of a field, enum or format; words of a register
   long spare;                  // reserved bits after a field
-  long least, most, multiple;  // of a parameter; an enum's `most` counts its values
+  long least, most, multiple;  // of a parameter; an enum's `most` counts its values, and a count's bounds it
+  bool is_record;              // a format with no header
   long reset;                  // of a register or its bits
   const struct row *parent;
   const struct row *choices;                // of a field

@@ -7,6 +7,7 @@ module weft_load #(
     parameter integer ADDRESS_BITS   = 32,
     parameter integer ACT_BYTES      = 2048,
     parameter integer WEIGHT_BYTES   = 2048,
+    parameter integer ACC_BYTES      = 1024,
     parameter integer SIDE_BYTES     = 1024,
     parameter integer PARAM_CHANNELS = 256
 ) (
@@ -48,6 +49,8 @@ module weft_load #(
       weft_pkg::SRAM_SIDE: capacity = SIDE_BYTES;
       weft_pkg::SRAM_BIAS, weft_pkg::SRAM_MULTIPLIER: capacity = 4 * PARAM_CHANNELS;
       weft_pkg::SRAM_SHIFT: capacity = PARAM_CHANNELS;
+      weft_pkg::SRAM_ACC: capacity = ACC_BYTES;
+      weft_pkg::SRAM_BODY: capacity = weft_pkg::BODY_STEPS * weft_pkg::STEP_BYTES;
       default: capacity = weft_pkg::TABLE_BYTES;
     endcase
   endfunction
@@ -66,6 +69,9 @@ module weft_load #(
   wire [10:0] to_boundary = 11'(BURST_BYTES) - 11'(address_o[BURST_BITS-1:0]);
   wire row_ends = left_q <= 23'(to_boundary);
   wire on_beats = (row_start[BEAT_BITS-1:0] | row_address_q[BEAT_BITS-1:0] | BEAT_BITS'(instr_i.bytes)) == 0;
+  wire on_words = (row_address_q[1:0] | instr_i.bytes[1:0]) == 0;
+  wire aligned = instr_i.sram == weft_pkg::SRAM_ACC ? on_words :
+      on_beats || (instr_i.sram != weft_pkg::SRAM_TABLE && instr_i.sram != weft_pkg::SRAM_BODY);
 
   assign burst_o.last = row_ends && last_row_q;
   assign burst_o.sram = instr_i.sram;
@@ -93,8 +99,7 @@ module weft_load #(
       checking_q <= 1'b0;
       if (33'(row_offset_q) + 33'(instr_i.bytes) > 33'(size_q)) begin
         fault_q <= weft_pkg::FAULT_REGION;
-      end else if (row_address_q + 32'(instr_i.bytes) > capacity(instr_i.sram) ||
-                   (instr_i.sram == weft_pkg::SRAM_TABLE && !on_beats)) begin
+      end else if (row_address_q + 32'(instr_i.bytes) > capacity(instr_i.sram) || !aligned) begin
         fault_q <= weft_pkg::FAULT_SRAM;
       end else begin
         request_o <= 1'b1;

@@ -22,11 +22,12 @@ struct CoreUnits {
   Fetch fetch{"fetch", shared};
   Dispatch dispatch{"dispatch", shared, fetch};
   Load load{"load", shared, *queues[WEFT_QUEUE_LOAD]};
-  ReadPort read_port{"read_port", shared, reads, fetch, load, *queues[WEFT_QUEUE_LOAD]};
   Matrix matrix{"matrix", shared, *queues[WEFT_QUEUE_COMPUTE]};
   Depthwise depthwise{"depthwise", shared, *queues[WEFT_QUEUE_DEPTHWISE], matrix};
+  Vector vector{"vector", shared, *queues[WEFT_QUEUE_VECTOR], matrix, depthwise};
+  ReadPort read_port{"read_port", shared, reads, fetch, load, *queues[WEFT_QUEUE_LOAD], vector};
   WritePort write_port{"write_port", shared, writes, *queues[WEFT_QUEUE_DRAIN]};
-  Drain drain{"drain", shared, *queues[WEFT_QUEUE_DRAIN], matrix, depthwise, read_port, write_port};
+  Drain drain{"drain", shared, *queues[WEFT_QUEUE_DRAIN], matrix, depthwise, vector, read_port, write_port};
   Registers registers;
   Initiator initiator;
   Nowhere nowhere;
@@ -67,6 +68,7 @@ struct CoreUnits {
       case WEFT_UNIT_MATRIX: return &matrix;
       case WEFT_UNIT_DEPTHWISE: return &depthwise;
       case WEFT_UNIT_DRAIN: return &drain;
+      case WEFT_UNIT_VECTOR: return &vector;
     }
     return nullptr;
   }

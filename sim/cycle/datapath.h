@@ -4,6 +4,7 @@
 #define SIM_CYCLE_DATAPATH_H
 
 #include "sim/cycle/clock.h"
+#include "sim/func/body.h"
 #include "sim/func/registers.h"
 
 namespace weft_cycle {
@@ -37,6 +38,8 @@ class Datapath {
     machine.regions = registers.regions;
     return func_check(&machine, &instr) == WEFT_FAULT_NONE;
   }
+
+  void read_body(const weft_vector_fields &vector, func_body &body) const { func_read_body(&machine, &vector, &body); }
 
   // These two are for an instruction that fits.
   void compute(const weft_instr &instr) {

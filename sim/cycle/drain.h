@@ -2,7 +2,6 @@
 #ifndef SIM_CYCLE_DRAIN_H
 #define SIM_CYCLE_DRAIN_H
 
-#include "sim/cycle/depthwise.h"
 #include "sim/cycle/read_port.h"
 #include "sim/cycle/write_port.h"
 
@@ -11,12 +10,13 @@ namespace weft_cycle {
 class Drain : public Unit, public Engine, Wiring {
  public:
   Drain(const sc_core::sc_module_name &name, const Shared &shared, Queue &queue, Matrix &matrix, Depthwise &depthwise,
-        ReadPort &read_port, WritePort &write_port)
+        Vector &vector, ReadPort &read_port, WritePort &write_port)
       : Unit(name, shared.clock),
         Wiring(shared),
         queue(queue),
         matrix(matrix),
         depthwise(depthwise),
+        vector(vector),
         read_port(read_port),
         write_port(write_port) {}
 
@@ -43,8 +43,8 @@ class Drain : public Unit, public Engine, Wiring {
   }
 
  private:
-  // From a chunk's issue to its fault.
-  static constexpr Cycle FAULT_STAGES = 3;
+  // From a chunk's issue to its fault, and to the look-up of its rescaled bytes.
+  static constexpr Cycle FAULT_STAGES = 3, TABLE_STAGE = WEFT_DRAIN_READ_CYCLES + 1 + WEFT_RESCALE_CYCLES;
 
   struct Issued : Chunk {
     bool to_act;
@@ -84,7 +84,7 @@ class Drain : public Unit, public Engine, Wiring {
 
   bool must_yield(Cycle now) {
     Ports bank = bank_of(data.config, acc_row);
-    return matrix.adds_to(bank, now) || depthwise.adds_to(bank, now);
+    return matrix.adds_to(bank, now) || depthwise.adds_to(bank, now) || vector.reads(now) == bank;
   }
 
   void leave(Cycle now) {
@@ -117,6 +117,8 @@ class Drain : public Unit, public Engine, Wiring {
     empty_from = now + stages + 1;
     chunk.shows = faulted ? NEVER : empty_from + FIFO_CYCLES;
     if (f.output == WEFT_OUTPUT_ADD) second_pass = now + 1;
+    if (f.output >= WEFT_OUTPUT_TABLE) vector.take_tables(now + TABLE_STAGE);
+    if (f.output == WEFT_OUTPUT_ADD) vector.take_tables(now + TABLE_STAGE - 1);
 
     acc_row += end == f.channels || (end & (data.config.array_size - 1)) == 0;
     channel = end == f.channels ? 0 : end;
@@ -146,6 +148,7 @@ class Drain : public Unit, public Engine, Wiring {
   Queue &queue;
   Matrix &matrix;
   Depthwise &depthwise;
+  Vector &vector;
   ReadPort &read_port;
   WritePort &write_port;
 

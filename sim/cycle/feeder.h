@@ -14,7 +14,7 @@ class Feeder : public Unit, public Engine, protected Wiring {
     walks.clear();
     held = false;
     since = moves_before = ready = 0;
-    retired_macs = 0;
+    retired_macs = held_before = 0;
   }
 
   void start(const Instruction &instr, Cycle busy) override {
@@ -38,6 +38,16 @@ class Feeder : public Unit, public Engine, protected Wiring {
     Ports ports = 0;
     for (Walk &walk : walks) ports |= walk.reach;
     return ports;
+  }
+
+  // The bank, if it is among `wanted`, for which sums reach the adder in a cycle at most two before the present.
+  Ports sums_for(Ports wanted, Cycle cycle) {
+    for (unsigned number = walks.popped - std::min(walks.popped, 2u); number != walks.pushed; number++) {
+      Walk &walk = walks[number];
+      if (!(walk.reach & wanted) || walk.first == NEVER || walk.last_add <= cycle) continue;
+      if (Ports bank = walk_sums(walk, cycle)) return bank & wanted;
+    }
+    return 0;
   }
 
  protected:
@@ -69,6 +79,8 @@ class Feeder : public Unit, public Engine, protected Wiring {
 
   // One cycle. Returns the next in which anything changes, if `holds` stays as it is.
   Cycle advance(Cycle now, bool holds) {
+    Cycle passed = std::min<Cycle>(now - since, 63);
+    held_before = held_before << passed | (held ? (uint64_t{1} << passed) - 1 : 0);
     moves_before = moves(now);
     since = now;
     held = holds;
@@ -87,9 +99,28 @@ class Feeder : public Unit, public Engine, protected Wiring {
   }
 
   const Cycle latency;
-  Ring<Walk, WEFT_STARTED_DEPTH> walks;
+  Ring<Walk, 2 * WEFT_STARTED_DEPTH> walks;  // with room for those whose last sums are still being written
 
  private:
+  // The move that was made in a recent cycle, or LONG_AGO if the unit was held.
+  Cycle move_in(Cycle cycle) const {
+    if (cycle >= since) return held ? LONG_AGO : moves(cycle);
+    uint64_t later = held_before & ((uint64_t{1} << std::min<Cycle>(since - cycle, 63)) - 1);
+    bool was_held = since - cycle < 64 && later >> (since - cycle - 1) & 1;
+    return was_held ? LONG_AGO : moves_before - (since - cycle) + __builtin_popcountll(later);
+  }
+
+  // A step's rows leave one a cycle, and nothing holds them.
+  Ports walk_sums(const Walk &walk, Cycle cycle) const {
+    for (int row = 0; row < (walk.instr.header.opcode == WEFT_OP_GEMM ? 1 : WEFT_DEPTHWISE_BLOCKS); row++) {
+      int64_t step = move_in(cycle - row - latency + READ_STAGE) - READ_STAGE - walk.first;
+      if (step < 0 || step >= walk.steps) continue;
+      auto [first, end] = walk.rows_closed(step);
+      if (first + row < end) return bank_of(data.config, first + row);
+    }
+    return 0;
+  }
+
   void begin(Walk &walk) {
     walk.first = std::max(moves_before, ready);
     ready = walk.first + walk.steps + pause;
@@ -126,6 +157,7 @@ class Feeder : public Unit, public Engine, protected Wiring {
 
   bool held = false;
   Cycle since = 0, moves_before = 0;  // the latest step, and the moves before it
+  uint64_t held_before = 0;           // bit i is for the cycle i + 1 before the latest step
   Cycle ready = 0;
   uint64_t retired_macs = 0;
 };

@@ -81,7 +81,7 @@ class Dispatch : public Unit {
   Queue *queues[WEFT_QUEUE_COUNT] = {};  // set once, before the first run
 
   Dispatch(const sc_core::sc_module_name &name, const Shared &shared, Fetch &fetch)
-      : Unit(name, shared.clock), control(shared.control), fetch(fetch) {}
+      : Unit(name, shared.clock), config(shared.data.config), control(shared.control), fetch(fetch) {}
 
   void clear() override {
     Unit::clear();
@@ -107,7 +107,7 @@ class Dispatch : public Unit {
 
   void check(Fetch::Fetched &fetched, Cycle now) {
     sim_memory line = {fetched.bytes, WEFT_INSTR_BYTES, 0, 0, 0, 0, 0};
-    int cause = fetched.error ? WEFT_FAULT_FETCH_ERROR : func_dispatch(&line, 0, &tokens, &instr);
+    int cause = fetched.error ? WEFT_FAULT_FETCH_ERROR : func_dispatch(&config, &line, 0, &tokens, &instr);
     instr.index = fetch.fifo.popped;
     faulted = cause != WEFT_FAULT_NONE;
     if (faulted) {
@@ -117,6 +117,7 @@ class Dispatch : public Unit {
     }
   }
 
+  const weft_config &config;
   Control &control;
   Fetch &fetch;
   func_tokens tokens = {};

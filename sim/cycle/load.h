@@ -12,7 +12,8 @@ class Load : public Part, public Engine {
     uint64_t address;
     uint32_t bytes, index;
     uint8_t *destination;
-    bool to_act, last;
+    int64_t sram;
+    bool last;
   };
 
   Unit *read_port = nullptr;  // set once, before the first run
@@ -35,7 +36,7 @@ class Load : public Part, public Engine {
   Request grant(Cycle now) {
     uint32_t burst_bytes = WEFT_BURST_BEATS * data.config.bus_bytes;
     uint32_t bytes = std::min(left, burst_bytes - uint32_t(address & (burst_bytes - 1)));
-    Request request = {address, bytes, index, data.sram(f.sram) + target, f.sram == WEFT_SRAM_ACT, false};
+    Request request = {address, bytes, index, data.sram(f.sram) + target, f.sram, false};
     address = func_on_bus(&data.config, address + bytes);
     target += bytes;
     left -= bytes;
@@ -55,7 +56,7 @@ class Load : public Part, public Engine {
     address = data.address(f.region, offset);
     target = func_load_target(&f, plane, row);
     left = f.bytes;
-    bool misaligned = f.sram == WEFT_SRAM_TABLE && (address | target | left) % data.config.bus_bytes != 0;
+    bool misaligned = func_load_misaligned(&data.config, &f, address, target);
     if (offset + f.bytes > regions.size[f.region]) {
       control.fault(cycle + 1, source_of(queue.number), WEFT_FAULT_REGION, index);
     } else if (target + f.bytes > capacity || misaligned) {

@@ -8,19 +8,21 @@
 #include "sim/cycle/channel.h"
 #include "sim/cycle/fetch.h"
 #include "sim/cycle/load.h"
+#include "sim/cycle/vector.h"
 
 namespace weft_cycle {
 
 class ReadPort : public Unit, Wiring {
  public:
   ReadPort(const sc_core::sc_module_name &name, const Shared &shared, Channel &channel, Fetch &fetch, Load &load,
-           Queue &queue)
+           Queue &queue, Vector &vector)
       : Unit(name, shared.clock),
         Wiring(shared),
         channel(channel),
         fetch(fetch),
         load(load),
         queue(queue),
+        vector(vector),
         bus_bytes(data.config.bus_bytes) {}
 
   void clear() override {
@@ -42,7 +44,8 @@ class ReadPort : public Unit, Wiring {
 
  private:
   struct Burst : Transfer {
-    bool is_load, to_act, last;
+    bool is_load, last;
+    int64_t sram;
     uint32_t index;
     uint8_t instructions[WEFT_FETCH_BURST * WEFT_INSTR_BYTES];
   };
@@ -51,6 +54,7 @@ class ReadPort : public Unit, Wiring {
   struct Beat {
     bool valid, to_act, last, error;
     uint32_t bytes, index;
+    uint32_t word, end_word;  // of the accumulators: those that the beat completes and has yet to write
   };
 
   void run() override {
@@ -59,7 +63,8 @@ class ReadPort : public Unit, Wiring {
 
   Cycle step(Cycle now) final {
     if (now > streams_from) catch_up(now);
-    bool blocked = held.valid && held.to_act && act_taken[now % 2] == now, writes = held.valid && !blocked;
+    bool blocked = held.valid && (held.to_act ? act_taken[now % 2] == now : fills_acc(now));
+    bool writes = held.valid && !blocked;
     bool idle = queue.engine_idle(now), can_ask = now >= address_free && !bursts.full() && !control.halted(now);
     int without_beat = loads || load.requests <= now ? WEFT_STATE_MEMORY : idle ? WEFT_STATE_IDLE : WEFT_STATE_PIPELINE;
     counters.unit_is(queue.number, writes ? WEFT_STATE_RUN : blocked ? WEFT_STATE_CONFLICT : without_beat, idle);
@@ -84,9 +89,19 @@ class ReadPort : public Unit, Wiring {
 
   Cycle next_request() const { return std::min(fetch.requests, load.requests); }
 
+  // A beat writes one row of the accumulators a cycle, as their other writers allow. Returns whether more is to come.
+  bool fills_acc(Cycle now) {
+    if (held.word >= held.end_word) return false;
+    uint32_t row = held.word / data.config.array_size;
+    Ports bank = bank_of(data.config, row);
+    if (!(vector.stores(now) & bank) && !vector.added(now + 1, bank)) held.word = (row + 1) * data.config.array_size;
+    return held.word < held.end_word;
+  }
+
   // Whether the held beat's burst goes on, with nothing but a drain to hold it up.
   bool streams() {
-    return held.valid && taken_bytes && !channel.stall_seed && bursts.front().good_bytes == bursts.front().bytes;
+    return held.valid && taken_bytes && !channel.stall_seed && bursts.front().good_bytes == bursts.front().bytes &&
+           bursts.front().sram != WEFT_SRAM_ACC;
   }
 
   Cycle beats_left() { return (bursts.front().bytes - taken_bytes + bus_bytes - 1) >> __builtin_ctz(bus_bytes); }
@@ -117,7 +132,11 @@ class ReadPort : public Unit, Wiring {
     offered = false;
     bool ends = taken_bytes == burst.bytes, error = taken_bytes > burst.good_bytes;
     if (burst.is_load) {
-      held = {true, burst.to_act, ends && burst.last, error, bytes, burst.index};
+      held = {true, burst.sram == WEFT_SRAM_ACT, ends && burst.last, error, bytes, burst.index, 0, 0};
+      if (burst.sram == WEFT_SRAM_ACC) {
+        uint32_t end = uint32_t(burst.data - data.sram(WEFT_SRAM_ACC)) + taken_bytes;
+        std::tie(held.word, held.end_word) = std::pair{(end - bytes) / 4, end / 4};
+      }
     } else if (taken_bytes % WEFT_INSTR_BYTES == 0) {
       fetch.deliver(burst.instructions + taken_bytes - WEFT_INSTR_BYTES, error, now);
     }
@@ -131,12 +150,14 @@ class ReadPort : public Unit, Wiring {
   void ask(Cycle now) {
     Burst &burst = bursts.push();
     burst.is_load = fetch.requests > now;
-    burst.command = burst.is_load && data.timing_only ? tlm::TLM_IGNORE_COMMAND : tlm::TLM_READ_COMMAND;
+    burst.command = tlm::TLM_READ_COMMAND;
     burst.enables = nullptr;
     if (burst.is_load) {
       Load::Request request = load.grant(now);
       std::tie(burst.address, burst.bytes, burst.data) = std::tie(request.address, request.bytes, request.destination);
-      std::tie(burst.index, burst.to_act, burst.last) = std::tie(request.index, request.to_act, request.last);
+      std::tie(burst.index, burst.sram, burst.last) = std::tie(request.index, request.sram, request.last);
+      // Bodies are the only data on which timing depends.
+      if (data.timing_only && burst.sram != WEFT_SRAM_BODY) burst.command = tlm::TLM_IGNORE_COMMAND;
       loads++;
     } else {
       burst.address = fetch.address();
@@ -155,6 +176,7 @@ class ReadPort : public Unit, Wiring {
   Fetch &fetch;
   Load &load;
   Queue &queue;
+  Vector &vector;
   const uint32_t bus_bytes;
 
   Ring<Burst, WEFT_BURSTS_IN_FLIGHT> bursts;

@@ -57,7 +57,7 @@ static bool dispatch(func_device *self) {
   int fault = WEFT_FAULT_NONE;
   if (self->next < self->registers.program_count) {
     uint64_t address = func_on_bus(&self->machine.config, self->registers.program_base + self->next * WEFT_INSTR_BYTES);
-    fault = func_dispatch(self->machine.memory, address, &self->tokens, &self->instr);
+    fault = func_dispatch(&self->machine.config, self->machine.memory, address, &self->tokens, &self->instr);
     if (fault == WEFT_FAULT_NONE) fault = func_check(&self->machine, &self->instr);
     self->dispatched = fault == WEFT_FAULT_NONE;
   }
@@ -83,7 +83,7 @@ static weft_status func_wait(sim_device *device, uint64_t *cycles, bool *interru
   self->passed += *cycles;
   while (self->registers.busy && dispatch(self)) {
     int queue = weft_opcode_find(self->instr.header.opcode)->queue;
-    func_work work = func_work_of(&self->machine.config, &self->instr);
+    func_work work = func_work_of(&self->machine, &self->instr);
     if (self->busy[queue] + work.least_cycles > self->passed) break;
     execute(device, queue, &work);
   }

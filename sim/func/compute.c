@@ -44,6 +44,7 @@ static int64_t last_weight(weft_opcode opcode, const weft_compute_fields *f) {
     case WEFT_OP_SUM:
     case WEFT_OP_MAX:
     case WEFT_OP_LOAD:
+    case WEFT_OP_VECTOR:
     case WEFT_OP_DRAIN: break;
   }
   return -1;
@@ -214,6 +215,7 @@ static void reduce_window(func_machine *machine, weft_opcode opcode, const weft_
           break;
         case WEFT_OP_LOAD:
         case WEFT_OP_GEMM:
+        case WEFT_OP_VECTOR:
         case WEFT_OP_DRAIN: break;
       }
     }

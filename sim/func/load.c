@@ -4,7 +4,7 @@
 
 static int check_row(const func_machine *machine, const weft_load_fields *load, uint64_t source, uint64_t target) {
   uint64_t address = func_address(machine, load->region, (uint32_t)source), bytes = load->bytes;
-  bool misaligned = load->sram == WEFT_SRAM_TABLE && (address | target | bytes) % machine->config.bus_bytes != 0;
+  bool misaligned = func_load_misaligned(&machine->config, load, address, target);
   if (source + bytes > machine->regions.size[load->region]) return WEFT_FAULT_REGION;
   if (target + bytes > weft_sram_bytes(&machine->config, (int)load->sram) || misaligned) return WEFT_FAULT_SRAM;
   return sim_memory_fails(machine->memory, address, bytes) ? WEFT_FAULT_READ_ERROR : WEFT_FAULT_NONE;

@@ -10,33 +10,32 @@ enum { CACHE_LINE_BYTES = 64 };
 weft_status func_create(func_machine *machine, const weft_config *config, const sim_memory *memory,
                         uint64_t power_on_seed) {
   *machine = (func_machine){.config = *config, .memory = memory, .output = memory->bytes};
-  size_t acc_bytes = (size_t)config->acc_kib * 1024;
-  machine->acc = calloc(1, acc_bytes);
   // A gemm is slower by a tenth if its vector loads straddle cache lines.
   size_t scratch_bytes = FUNC_SCRATCH_VALUES * sizeof *machine->scratch;
   machine->scratch = aligned_alloc(CACHE_LINE_BYTES, scratch_bytes);
-  if (!machine->acc || !machine->scratch) return WEFT_OUT_OF_MEMORY();
+  if (!machine->scratch) return WEFT_OUT_OF_MEMORY();
   memset(machine->scratch, 0, scratch_bytes);
   uint64_t random = power_on_seed;
-  if (power_on_seed) random_fill(&random, machine->acc, acc_bytes);
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) {
-    machine->sram[sram] = calloc(1, weft_sram_bytes(config, sram));
+    machine->sram[sram] = calloc(1, most(weft_sram_bytes(config, sram), 1));
     if (!machine->sram[sram]) return WEFT_OUT_OF_MEMORY();
     if (power_on_seed) random_fill(&random, machine->sram[sram], weft_sram_bytes(config, sram));
   }
+  machine->acc = (uint32_t *)machine->sram[WEFT_SRAM_ACC];
   return WEFT_OK;
 }
 
 void func_destroy(func_machine *machine) {
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) free(machine->sram[sram]);
-  free(machine->acc);
   free(machine->scratch);
   *machine = (func_machine){0};
 }
 
-int func_dispatch(const sim_memory *memory, uint64_t address, func_tokens *tokens, weft_instr *instr) {
+int func_dispatch(const weft_config *config, const sim_memory *memory, uint64_t address, func_tokens *tokens,
+                  weft_instr *instr) {
   if (sim_memory_fails(memory, address, WEFT_INSTR_BYTES)) return WEFT_FAULT_FETCH_ERROR;
-  if (weft_decode(sim_memory_at(memory, address), instr) != WEFT_OK) return WEFT_FAULT_ILLEGAL;
+  if (weft_decode(sim_memory_at(memory, address), instr) != WEFT_OK || !weft_config_runs(config, instr))
+    return WEFT_FAULT_ILLEGAL;
   int queue = weft_opcode_find(instr->header.opcode)->queue;
   for (int other = 0; other < WEFT_QUEUE_COUNT; other++) {
     if ((instr->header.take >> other & 1) && tokens->held[other][queue]-- == 0) return WEFT_FAULT_DEADLOCK;
@@ -55,6 +54,7 @@ int func_check(const func_machine *machine, const weft_instr *instr) {
     case WEFT_UNIT_MATRIX:
     case WEFT_UNIT_DEPTHWISE: return func_check_window(machine, (weft_opcode)instr->header.opcode, &instr->compute);
     case WEFT_UNIT_DRAIN: return func_check_drain(machine, &instr->drain);
+    case WEFT_UNIT_VECTOR: return func_check_vector(machine, &instr->vector);
   }
   return WEFT_FAULT_ILLEGAL;
 }
@@ -65,6 +65,7 @@ void func_execute(func_machine *machine, const weft_instr *instr) {
     case WEFT_UNIT_MATRIX: func_gemm(machine, &instr->compute); break;
     case WEFT_UNIT_DEPTHWISE: func_depthwise(machine, (weft_opcode)instr->header.opcode, &instr->compute); break;
     case WEFT_UNIT_DRAIN: func_drain(machine, &instr->drain); break;
+    case WEFT_UNIT_VECTOR: func_vector(machine, &instr->vector); break;
   }
 }
 
@@ -94,12 +95,19 @@ static func_work drain_work(const weft_config *config, const weft_drain_fields *
                      .least_cycles = pixels * divide_up(drain->channels, weft_drain_chunk(config, drain))};
 }
 
-func_work func_work_of(const weft_config *config, const weft_instr *instr) {
+static func_work vector_work(const weft_config *config, const weft_vector_fields *f, uint64_t steps) {
+  uint64_t passes = WEFT_VECTOR_WIDTH / weft_vector_lanes(config);
+  return (func_work){.least_cycles = divide_up(f->rows, WEFT_VECTOR_ROWS) * WEFT_VECTOR_ROWS * passes * steps};
+}
+
+func_work func_work_of(const func_machine *machine, const weft_instr *instr) {
+  const weft_config *config = &machine->config;
   switch (func_unit(instr)) {
     case WEFT_UNIT_LOAD: return load_work(config, &instr->load);
     case WEFT_UNIT_MATRIX: return gemm_work(config, &instr->compute);
     case WEFT_UNIT_DEPTHWISE: return depthwise_work(config, instr->header.opcode, &instr->compute);
     case WEFT_UNIT_DRAIN: return drain_work(config, &instr->drain);
+    case WEFT_UNIT_VECTOR: return vector_work(config, &instr->vector, func_steps_run(machine, &instr->vector));
   }
   return (func_work){0};
 }

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
   weft_config config;
   uint8_t *sram[WEFT_SRAM_COUNT];
-  uint32_t *acc;  // rows of N sums
+  uint32_t *acc;  // rows of N sums: the `acc` SRAM as words
   int16_t *scratch;
   const sim_memory *memory;  // what loads read
   uint8_t *output;           // what drains write: its bytes, unless the caller wants them kept apart
@@ -39,9 +39,10 @@ typedef struct {
 static inline weft_unit_code func_unit(const weft_instr *instr) { return weft_opcode_find(instr->header.opcode)->unit; }
 
 // Fetches and decodes the next instruction, and counts its tokens. Returns a WEFT_FAULT_*.
-int func_dispatch(const sim_memory *memory, uint64_t address, func_tokens *tokens, weft_instr *instr);
+int func_dispatch(const weft_config *config, const sim_memory *memory, uint64_t address, func_tokens *tokens,
+                  weft_instr *instr);
 
-// The WEFT_FAULT_* that a legal instruction would meet. No fault depends on data, so this moves none.
+// The WEFT_FAULT_* that a legal instruction would meet. It moves no data, and reads none but a vector's body.
 int func_check(const func_machine *machine, const weft_instr *instr);
 
 // Only for an instruction that passed func_check.
@@ -52,7 +53,7 @@ typedef struct {
   uint64_t macs, bytes_loaded, bytes_stored, least_cycles;
 } func_work;
 
-func_work func_work_of(const weft_config *config, const weft_instr *instr);
+func_work func_work_of(const func_machine *machine, const weft_instr *instr);
 
 // What the bus carries of an address.
 static inline uint64_t func_on_bus(const weft_config *config, uint64_t address) {
@@ -73,6 +74,11 @@ static inline uint32_t func_load_source(const weft_load_fields *load, int64_t p,
 }
 static inline uint32_t func_load_target(const weft_load_fields *load, int64_t p, int64_t r) {
   return (uint32_t)(load->address + p * load->plane_pitch + r * load->row_pitch);
+}
+static inline bool func_load_misaligned(const weft_config *config, const weft_load_fields *load, uint64_t address,
+                                        uint64_t target) {
+  return (address & (weft_load_source_alignment(config, load->sram) - 1)) ||
+         ((target | (uint64_t)load->bytes) & (weft_load_alignment(config, load->sram) - 1));
 }
 static inline uint32_t func_drain_target(const weft_drain_fields *drain, int64_t y, int64_t x) {
   return (uint32_t)(drain->offset + y * drain->y_stride + x * drain->x_stride);

@@ -18,4 +18,9 @@ void func_depthwise(func_machine *machine, weft_opcode opcode, const weft_comput
 int func_check_drain(const func_machine *machine, const weft_drain_fields *drain);
 void func_drain(func_machine *machine, const weft_drain_fields *drain);
 
+int func_check_vector(const func_machine *machine, const weft_vector_fields *vector);
+void func_vector(func_machine *machine, const weft_vector_fields *vector);
+// For each row, counting every iteration.
+uint64_t func_steps_run(const func_machine *machine, const weft_vector_fields *vector);
+
 #endif

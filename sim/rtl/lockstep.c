@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sim/func/body.h"
 #include "sim/func/registers.h"
 #include "sim/rtl/locate.h"
 
@@ -24,7 +25,7 @@ struct lockstep {
   func_machine machine;
   func_registers registers;
   sim_memory expected;  // where func's drains write
-  banks sram[WEFT_SRAM_COUNT], acc;
+  banks sram[WEFT_SRAM_COUNT];
   uint32_t last_drain_started;
 };
 
@@ -54,12 +55,15 @@ static weft_status find_memories(lockstep *self, const core_interface *interface
       {WEFT_SRAM_BIAS, "drain.bias_sram.set.banks", "sram"},
       {WEFT_SRAM_MULTIPLIER, "drain.multiplier_sram.set.banks", "sram"},
       {WEFT_SRAM_SHIFT, "drain.shift_sram.set.banks", "sram"},
-      {WEFT_SRAM_TABLE, "drain.pipeline.lanes", "lookup.sram"},
+      {WEFT_SRAM_TABLE, "tables.lanes", "lookup.sram"},
   };
   for (size_t i = 0; i < sizeof sets / sizeof *sets; i++) {
     WEFT_TRY(find_banks(interface, instance, sets[i].owner, sets[i].name, &self->sram[sets[i].sram]));
   }
-  return find_banks(interface, instance, "accumulators.banks", "sram", &self->acc);
+  banks *body = &self->sram[WEFT_SRAM_BODY];
+  body->count = interface->find_memory(instance, "lanes.vector.sequencer.body", body->parts);
+  if (interface->config.vector_lanes && !body->count) return WEFT_FAIL(WEFT_INTERNAL, "lockstep: the core has no body");
+  return find_banks(interface, instance, "accumulators.banks", "sram", &self->sram[WEFT_SRAM_ACC]);
 }
 
 weft_status lockstep_create(sim_device *device, const core_interface *interface, core *instance, lockstep **created) {
@@ -86,33 +90,36 @@ static const uint8_t *scratchpad_at(const banks *sram, size_t address) {
   return bank->bytes + word % set_words / width * word_bytes + address % word_bytes;
 }
 
+// Valid to the end of the SRAM's word. Of the tables, this is the first copy.
+static const uint8_t *bytes_at(const lockstep *self, int sram, size_t address) {
+  const banks *memory = &self->sram[sram];
+  if (sram < WEFT_SRAM_TABLE) return scratchpad_at(memory, address);
+  size_t bank_bytes = memory->parts[0].words * memory->parts[0].word_bytes;
+  return memory->parts[address / bank_bytes].bytes + address % bank_bytes;
+}
+
 // Each lane has its own copy of the tables. If any copy is not as expected, this is its byte.
 static uint8_t sram_byte(const lockstep *self, int sram, uint32_t address) {
   const banks *memory = &self->sram[sram];
-  if (sram != WEFT_SRAM_TABLE) return *scratchpad_at(memory, address);
+  if (sram != WEFT_SRAM_TABLE) return *bytes_at(self, sram, address);
   uint8_t expected = self->machine.sram[sram][address], byte = expected;
   for (size_t lane = 0; lane < memory->count && byte == expected; lane++) byte = memory->parts[lane].bytes[address];
   return byte;
 }
 
 static const uint32_t *acc_row(const lockstep *self, size_t row) {
-  size_t rows = self->acc.parts[0].words;
-  return (const uint32_t *)(self->acc.parts[row / rows].bytes + row % rows * self->acc.parts[0].word_bytes);
+  return (const uint32_t *)bytes_at(self, WEFT_SRAM_ACC, row * 4 * self->machine.config.array_size);
 }
 
 // What the SRAMs hold at a start is undefined, and must not count as a difference.
 static void adopt_srams(lockstep *self) {
   func_machine *machine = &self->machine;
-  for (int i = 0; i < WEFT_SRAM_TABLE; i++) {
+  for (int i = 0; i < WEFT_SRAM_COUNT; i++) {
+    if (!self->sram[i].count) continue;
     size_t word_bytes = self->sram[i].parts[0].word_bytes;
     for (size_t at = 0; at < weft_sram_bytes(&machine->config, i); at += word_bytes) {
-      memcpy(machine->sram[i] + at, scratchpad_at(&self->sram[i], at), word_bytes);
+      memcpy(machine->sram[i] + at, bytes_at(self, i, at), word_bytes);
     }
-  }
-  memcpy(machine->sram[WEFT_SRAM_TABLE], self->sram[WEFT_SRAM_TABLE].parts[0].bytes, WEFT_TABLE_BYTES);
-  for (size_t i = 0; i < self->acc.count; i++) {
-    const core_memory *bank = &self->acc.parts[i];
-    memcpy((uint8_t *)machine->acc + i * bank->words * bank->word_bytes, bank->bytes, bank->words * bank->word_bytes);
   }
 }
 
@@ -211,6 +218,30 @@ static weft_status compare_drain(const lockstep *self, uint32_t index, const wef
   return WEFT_OK;
 }
 
+static weft_status compare_words(const lockstep *self, const func_body *body, func_cursor at, int64_t row) {
+  int64_t n = self->machine.config.array_size, address = func_step_address(&self->machine.config, body, at, row);
+  for (int lane = 0; lane < func_active_lanes(body, at); lane++, address++) {
+    uint32_t got = acc_row(self, address / n)[address % n], expected = self->machine.acc[address];
+    if (got == expected) continue;
+    return WEFT_FAIL(WEFT_MISMATCH,
+                     "row=%" PRId64 " step=%d iteration=%" PRId64 " lane=%d, accumulator word %" PRId64
+                     ": rtl has 0x%08x, func has 0x%08x",
+                     row, at.step, at.iteration, lane, address, got, expected);
+  }
+  return WEFT_OK;
+}
+
+static weft_status compare_stores(const lockstep *self, const weft_vector_fields *f) {
+  func_body body;
+  func_read_body(&self->machine, f, &body);
+  for (int64_t row = 0; row < f->rows; row++) {
+    for (func_cursor at = {0}; at.step < body.count; func_advance(&body, &at)) {
+      if (body.steps[at.step].fields.stores) WEFT_TRY(compare_words(self, &body, at, row));
+    }
+  }
+  return WEFT_OK;
+}
+
 static weft_status follow(lockstep *self, uint32_t index, const weft_instr *instr) {
   int fault = func_check(&self->machine, instr);
   if (fault != WEFT_FAULT_NONE) {
@@ -222,6 +253,7 @@ static weft_status follow(lockstep *self, uint32_t index, const weft_instr *inst
     case WEFT_UNIT_MATRIX:
     case WEFT_UNIT_DEPTHWISE: return compare_sums(self, index, &instr->compute);
     case WEFT_UNIT_DRAIN: return compare_drain(self, index, &instr->drain);
+    case WEFT_UNIT_VECTOR: return compare_stores(self, &instr->vector);
   }
   return WEFT_OK;
 }

@@ -250,10 +250,17 @@ def test_a_sweep_agrees_with_single_runs(weft, root, kws):
 
 
 def test_fewer_rescale_lanes_trade_cycles_for_area(weft, kws):
-    rows = table(weft("sweep", kws[1], "--vary", "rescale_lanes=2,4,16").stdout)
+    rows = table(weft("sweep", kws[1], "--vary", "rescale_lanes=2,4,16", "--vary", "vector_lanes=0").stdout)
     cycles, areas, bits = ([float(row[key]) for row in rows] for key in ("cycles", "area_mm2", "sram_bits"))
     assert cycles[0] > cycles[1] > cycles[2] and areas[0] < areas[1] < areas[2]
     assert bits[1] - bits[0] == 2 * 2048 * 8, "each lane has a copy of the tables"
+
+
+def test_vector_lanes_cost_area_and_sram(weft, kws):
+    rows = table(weft("sweep", kws[1], "--vary", "vector_lanes=0,4,16", "--timing-only").stdout)
+    areas, kib = ([float(row[key]) for row in rows] for key in ("area_mm2", "sram_kib"))
+    assert areas[0] < areas[1] < areas[2]
+    assert kib[0] + 8 == kib[1] == kib[2], "bodies and registers do not follow the lanes"
 
 
 def test_a_sweep_counts_the_sram_bits_of_the_export(weft, build, kws):

@@ -228,7 +228,7 @@ def test_save_files_name_only_signals_and_filters_that_exist(weft, root, build, 
     # A signal whose width depends on the configuration is named by a pattern.
     names |= {re.sub(r"[][]", r"\\\g<0>", name.rpartition("[")[0]) + r"\[.*" for name in names}
     views = sorted(view for view in (root / "waves").glob("*.gtkw") if view.stem != "soc")
-    assert [view.stem for view in views] == ["array", "axi", "output", "overview"]
+    assert [view.stem for view in views] == ["array", "axi", "output", "overview", "vector"]
     for view in views:
         weft("waves", "w.fst", "--view", view.stem, "--save", "s.gtkw")
         signals = signals_in(tmp_path / "s.gtkw")
@@ -257,7 +257,7 @@ def test_the_viewer_shows_mnemonics_and_stall_reasons(weft, tmp_path):
 def test_the_viewer_refuses_clearly(weft, tmp_path):
     assert "cannot read none.fst" in weft.refuses("waves", "none.fst")
     (tmp_path / "w.fst").touch()
-    assert "expected overview, axi, array or output" in weft.refuses("waves", "w.fst", "--view", "cells")
+    assert "expected overview, axi, array, vector, output or soc" in weft.refuses("waves", "w.fst", "--view", "cells")
     assert "install the package gtkwave" in weft.refuses(
         "waves", "w.fst", env={"PATH": str(tmp_path), "DISPLAY": "none"}
     )

@@ -21,12 +21,13 @@ module prove_counters (
   );
 
   wire [48*4-1:0] totals;  // probe dut.cycles_q dut.macs_q dut.bytes_loaded_q dut.bytes_stored_q
-  wire [48*STATES-1:0] load;  // probe dut.queues[0].state_cycles[9]
-  wire [48*STATES-1:0] compute;  // probe dut.queues[1].state_cycles[9]
-  wire [48*STATES-1:0] drain;  // probe dut.queues[2].state_cycles[9]
-  wire [48*STATES-1:0] depthwise;  // probe dut.queues[3].state_cycles[9]
-  wire [QUEUES*STATES-1:0] entered;  // probe dut.queues[0].entered_q dut.queues[1].entered_q dut.queues[2].entered_q dut.queues[3].entered_q
-  wire [48*COUNTERS-1:0] counters = {depthwise, drain, compute, load, totals};
+  wire [48*STATES-1:0] load;  // probe dut.queues[0].state_cycles[10]
+  wire [48*STATES-1:0] compute;  // probe dut.queues[1].state_cycles[10]
+  wire [48*STATES-1:0] drain;  // probe dut.queues[2].state_cycles[10]
+  wire [48*STATES-1:0] depthwise;  // probe dut.queues[3].state_cycles[10]
+  wire [48*STATES-1:0] vector;  // probe dut.queues[4].state_cycles[10]
+  wire [QUEUES*STATES-1:0] entered;  // probe dut.queues[0].entered_q dut.queues[1].entered_q dut.queues[2].entered_q dut.queues[3].entered_q dut.queues[4].entered_q
+  wire [48*COUNTERS-1:0] counters = {vector, depthwise, drain, compute, load, totals};
   wire [COUNTERS-1:0] counts = {entered, 4'hf};
   wire [12*4-1:0] amounts = {12'(bytes_stored_i), 12'(bytes_loaded_i), 12'(matrix_macs_i) + depthwise_macs_i, 12'd1};
 

@@ -23,7 +23,7 @@ module prove_queue (
   wire started_full;  // probe dut.started_full
   wire [QUEUES-1:0] flags;  // probe dut.held_q
   weft_header_t head;  // probe dut.head
-  wire [9*QUEUES-1:0] counts;  // probe dut.tokens[0].count_q dut.tokens[1].count_q dut.tokens[2].count_q dut.tokens[3].count_q
+  wire [9*QUEUES-1:0] counts;  // probe dut.tokens[0].count_q dut.tokens[1].count_q dut.tokens[2].count_q dut.tokens[3].count_q dut.tokens[4].count_q
 
   logic begun_q = 1'b0;
   logic [QUEUES-1:0] held;
@@ -56,8 +56,8 @@ module prove_queue (
       assert (flags == held);
       assert (start == (head_valid && (take & ~held) == 0 && unit_i.idle && !started && !started_full && !halt_i));
       assert (give == 0 || retired);
-      cover (start && take == 4'b1011);
-      cover (give == 4'b1010 && head_valid && (take & ~held) != 0);
+      cover (start && take == 5'b11011);
+      cover (give == 5'b11010 && head_valid && (take & ~held) != 0);
     end
   end
 endmodule

@@ -84,8 +84,12 @@ static bool may_run_away(const differential *d) {
   if (d->expected.status != WEFT_FAULT) return d->expected.status == WEFT_TIMEOUT;
   uint8_t bytes[WEFT_INSTR_BYTES];
   weft_instr instr;
-  return trial_encode(&d->t, d->expected.fault.index, bytes) == WEFT_OK && weft_decode(bytes, &instr) == WEFT_OK &&
-         func_work_of(&d->t.config, &instr).least_cycles > DAMAGED_CYCLES;
+  if (trial_encode(&d->t, d->expected.fault.index, bytes) != WEFT_OK || weft_decode(bytes, &instr) != WEFT_OK)
+    return false;
+  if (instr.header.opcode == WEFT_OP_VECTOR) {
+    return instr.vector.rows * instr.vector.steps * instr.vector.iterations > DAMAGED_CYCLES;
+  }
+  return func_work_of(&(func_machine){.config = d->t.config}, &instr).least_cycles > DAMAGED_CYCLES;
 }
 
 weft_status differential_damaged(differential *d, uint64_t seed) {

@@ -6,8 +6,9 @@
 #include "driver/base/arithmetic.h"
 #include "driver/base/random.h"
 #include "sim/memory.h"
+#include "tests/hardware/random_body.h"
 
-enum { SPACE_ACC = WEFT_SRAM_COUNT, SPACE_OUTPUT, SPACE_COUNT, MOST_TOUCHES = 8 };
+enum { SPACE_ACC = WEFT_SRAM_ACC, SPACE_OUTPUT = WEFT_SRAM_COUNT, SPACE_COUNT, MOST_TOUCHES = 8 };
 enum { DATA_BYTES = 6000, OUTPUT_BYTES = 48 * 1024, PARAM_CHANNELS = 192, MOST_ACC_ROWS = 160 };
 
 // The constant region holds data that suits each SRAM, one kind after the other.
@@ -16,7 +17,8 @@ enum {
   MULTIPLIER_AT = BIAS_AT + 4 * PARAM_CHANNELS,
   SHIFT_AT = MULTIPLIER_AT + 4 * PARAM_CHANNELS,
   TABLE_AT = SHIFT_AT + PARAM_CHANNELS,
-  CONSTANT_BYTES = TABLE_AT + WEFT_TABLE_BYTES + 64,
+  BODIES_AT = TABLE_AT + WEFT_TABLE_BYTES + 64,
+  CONSTANT_BYTES = BODIES_AT + 16 * 1024,
 };
 
 typedef struct {
@@ -41,7 +43,9 @@ typedef struct {
   int64_t n, bus_bytes;
   int constant_region, output_region, dump_region;
   span arena[SPACE_COUNT];
-  int64_t output_used;
+  int64_t output_used, bodies_used;
+  const weft_vector_fields *vector;     // the latest, or NULL
+  int64_t vector_rows;                  // of its window
   const weft_compute_fields *previous;  // the latest window, or NULL
   bool acc_written[MOST_ACC_ROWS];
   history past[TRIAL_INSTRUCTIONS];
@@ -93,7 +97,7 @@ static void pick_clamp(generator *g, int64_t *zero, int64_t *low, int64_t *high)
 // ---- Tokens
 
 static void touches(generator *g, int space, bool writes, int64_t start, int64_t size) {
-  int64_t unit = space < WEFT_SRAM_COUNT ? weft_word_bytes(&g->t->config) : 1;
+  int64_t unit = space != SPACE_ACC && space != SPACE_OUTPUT ? weft_word_bytes(&g->t->config) : 1;
   history *next = &g->past[g->t->count];
   next->touches[next->touch_count++] = (touch){space, writes, start / unit, (start + size - 1) / unit};
 }
@@ -141,6 +145,7 @@ static void scramble_unused_steps(generator *g, weft_instr *instr) {
     case WEFT_UNIT_MATRIX: scramble_window(g, true, &instr->compute); break;
     case WEFT_UNIT_DEPTHWISE: scramble_window(g, false, &instr->compute); break;
     case WEFT_UNIT_DRAIN: scramble_drain(g, &instr->drain); break;
+    case WEFT_UNIT_VECTOR: break;
   }
 }
 
@@ -206,13 +211,27 @@ static walk pick_walk(generator *g, span within, int64_t outer, int64_t inner, i
   return w;
 }
 
+static bool has_vector(const generator *g) { return g->t->config.vector_lanes != 0; }
+
+// Whole rows count, whichever of their words are written.
+static void touches_acc_bytes(generator *g, int64_t start, int64_t size) {
+  int64_t first = start / (4 * g->n);
+  touches(g, SPACE_ACC, true, first, (start + size - 1) / (4 * g->n) - first + 1);
+}
+
+static span arena_bytes(const generator *g, int sram) {
+  int64_t unit = sram == WEFT_SRAM_ACC ? 4 * g->n : 1;
+  return (span){g->arena[sram].start * unit, g->arena[sram].size * unit};
+}
+
 static void add_load(generator *g) {
-  int sram = (int)between(g, 0, one_in(g, 3) ? WEFT_SRAM_COUNT - 1 : WEFT_SRAM_WEIGHT);
+  int sram = (int)between(g, 0, one_in(g, 3) ? WEFT_SRAM_TABLE : WEFT_SRAM_WEIGHT);
+  if (has_vector(g) && one_in(g, 4)) sram = WEFT_SRAM_ACC;
   bool reads_output = sram <= WEFT_SRAM_SIDE && one_in(g, 4);
   span source = reads_output ? (span){g->output_used > 1000 ? g->output_used - 1000 : 0, 1000} : source_of(g, sram);
   // The walks are drawn in units of the alignment that the SRAM needs, or in which its data makes sense.
-  int64_t unit = sram == WEFT_SRAM_TABLE ? g->bus_bytes : sram >= WEFT_SRAM_BIAS && one_in(g, 2) ? 4 : 1;
-  span from = {0, source.size / unit}, to = {0, g->arena[sram].size / unit};
+  int64_t unit = most(weft_load_alignment(&g->t->config, sram), sram >= WEFT_SRAM_BIAS && one_in(g, 2) ? 4 : 1);
+  span arena = arena_bytes(g, sram), from = {0, source.size / unit}, to = {0, arena.size / unit};
 
   weft_load_fields f = {.sram = sram, .region = reads_output ? g->output_region : g->constant_region};
   int64_t size = pick_count(g, least(least(from.size, to.size), one_in(g, 4) ? 700 : 70), g->bus_bytes);
@@ -223,10 +242,14 @@ static void add_load(generator *g) {
   f.offset = source.start + read.first * unit;
   f.row_stride = (uint32_t)(read.inner_step * unit);
   f.plane_stride = (uint32_t)(read.outer_step * unit);
-  f.address = g->arena[sram].start + write.first * unit;
+  f.address = arena.start + write.first * unit;
   f.row_pitch = write.inner_step * unit;
   f.plane_pitch = write.outer_step * unit;
-  touches(g, sram, true, f.address, write.extent.size * unit);
+  if (sram == WEFT_SRAM_ACC) {
+    touches_acc_bytes(g, f.address, write.extent.size * unit);
+  } else {
+    touches(g, sram, true, f.address, write.extent.size * unit);
+  }
   if (reads_output) touches(g, SPACE_OUTPUT, false, source.start + read.extent.start, read.extent.size);
   emit(g, WEFT_OP_LOAD, (weft_instr){.load = f});
 }
@@ -385,6 +408,56 @@ static void add_drain(generator *g, const weft_compute_fields *previous) {
   emit(g, WEFT_OP_DRAIN, (weft_instr){.drain = f});
 }
 
+// ---- Vectors
+
+static void fill_rows(generator *g, span rows) {
+  weft_load_fields f = {.sram = WEFT_SRAM_ACC, .region = g->constant_region, .bytes = 4 * g->n, .rows = rows.size};
+  f.address = rows.start * f.bytes;
+  f.row_pitch = f.bytes;
+  f.row_stride = between(g, 0, least(f.bytes, (DATA_BYTES - f.bytes) / rows.size));
+  f.offset = place(g, (span){0, DATA_BYTES}, (rows.size - 1) * f.row_stride + f.bytes);
+  memset(g->acc_written + (rows.start - g->arena[SPACE_ACC].start), true, rows.size);
+  touches(g, SPACE_ACC, true, rows.start, rows.size);
+  emit(g, WEFT_OP_LOAD, (weft_instr){.load = f});
+}
+
+// Returns the body's first step, or -1 if the constants have no more room.
+static int64_t load_body(generator *g, const random_body *body) {
+  const weft_region *region = &g->t->regions[g->constant_region];
+  int64_t first = place(g, (span){0, WEFT_BODY_STEPS}, body->vector.steps), at = first * WEFT_STEP_BYTES;
+  weft_load_fields f = {.sram = WEFT_SRAM_BODY, .region = g->constant_region, .address = at & -g->bus_bytes};
+  f.bytes = divide_up(at + body->vector.steps * WEFT_STEP_BYTES - f.address, g->bus_bytes) * g->bus_bytes;
+  f.offset = BODIES_AT + (-(region->base + BODIES_AT) & 63) + g->bodies_used;
+  if (f.offset + f.bytes > CONSTANT_BYTES) return -1;
+  g->bodies_used += f.bytes;
+  memcpy(g->t->image + region->base + f.offset + at - f.address, body->bytes, body->vector.steps * WEFT_STEP_BYTES);
+  touches(g, WEFT_SRAM_BODY, true, f.address, f.bytes);
+  emit(g, WEFT_OP_LOAD, (weft_instr){.load = f});
+  return first;
+}
+
+// With a new body or, often, the one before in another window. Every word of a window is written first.
+static void add_vector(generator *g) {
+  span arena = g->arena[SPACE_ACC];
+  random_body body = {.vector.body = -1};
+  if (!g->vector || one_in(g, 2)) {
+    random_body_make(&body, &g->t->config, random_next(&g->random),
+                     between(g, 2 * WEFT_VECTOR_WIDTH, arena.size / 2 * g->n));
+    body.vector.body = load_body(g, &body);
+  }
+  bool is_new = body.vector.body >= 0;
+  weft_vector_fields f = is_new ? body.vector : *g->vector;
+  if (is_new) g->vector_rows = divide_up(body.words, g->n);
+  f.acc = place(g, arena, g->vector_rows);
+  if (memchr(g->acc_written + (f.acc - arena.start), false, g->vector_rows))
+    fill_rows(g, (span){f.acc, g->vector_rows});
+  touches(g, SPACE_ACC, true, f.acc, g->vector_rows);
+  touches(g, WEFT_SRAM_BODY, false, f.body * WEFT_STEP_BYTES, f.steps * WEFT_STEP_BYTES);
+  touches(g, WEFT_SRAM_TABLE, false, 0, WEFT_TABLE_BYTES);
+  emit(g, WEFT_OP_VECTOR, (weft_instr){.vector = f});
+  g->vector = &g->t->instrs[g->t->count - 1].vector;
+}
+
 // ---- The whole program
 
 static void add_instruction(generator *g, weft_unit_code unit) {
@@ -393,6 +466,7 @@ static void add_instruction(generator *g, weft_unit_code unit) {
     case WEFT_UNIT_MATRIX: add_compute(g, WEFT_OP_GEMM); break;
     case WEFT_UNIT_DEPTHWISE: add_compute(g, (int)between(g, WEFT_OP_DEPTHWISE, WEFT_OP_MAX)); break;
     case WEFT_UNIT_DRAIN: add_drain(g, g->previous); break;
+    case WEFT_UNIT_VECTOR: has_vector(g) ? add_vector(g) : add_load(g); break;
   }
 }
 
@@ -491,11 +565,11 @@ void random_program(trial *t, const weft_config *config, uint64_t seed, int leng
   trial_begin(t, config);
   pick_arenas(&g);
   make_regions(&g);
-  for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) fill_arena(&g, sram);
+  for (int sram = 0; sram <= WEFT_SRAM_TABLE; sram++) fill_arena(&g, sram);
 
   // Some programs have long runs for one queue, which fill it.
   int64_t persistence = one_in(&g, 4) ? 20 : 2, unit = between(&g, WEFT_UNIT_MATRIX, WEFT_UNIT_DEPTHWISE);
-  for (int i = 0; i < least(length, RANDOM_PROGRAM_LENGTH_LIMIT); i++) {
+  for (int64_t end = t->count + least(length, RANDOM_PROGRAM_LENGTH_LIMIT); t->count < end;) {
     add_instruction(&g, (weft_unit_code)unit);
     if (one_in(&g, persistence)) unit = between(&g, 0, WEFT_UNIT_COUNT - 1);
   }
@@ -514,36 +588,68 @@ void random_placement(trial *t, uint64_t seed, bool far_offsets) {
   }
 }
 
-bool random_damage(trial *t, uint64_t seed) {
+static bool damage_body(generator *g, const weft_load_fields *load) {
+  int64_t bit = between(g, 0, 8 * load->bytes - 1);
+  g->t->image[g->t->regions[load->region].base + load->offset + bit / 8] ^= 1 << bit % 8;
+  return true;
+}
+
+static bool loads_body(const weft_instr *instr) {
+  return instr->header.opcode == WEFT_OP_LOAD && instr->load.sram == WEFT_SRAM_BODY;
+}
+
+// Faults and timing depend on bodies, so no damage may let one be read while it is undefined.
+static bool unsettles_bodies(const weft_instr *old, const weft_instr *damaged) {
+  int64_t tokens = (old->header.take ^ damaged->header.take) | (old->header.give ^ damaged->header.give);
+  int queue = weft_opcode_find(old->header.opcode)->queue;
+  if (tokens) return (old->header.take > damaged->header.take || old->header.give < damaged->header.give);
+  if (queue == WEFT_QUEUE_VECTOR)
+    return old->vector.body != damaged->vector.body || old->vector.steps < damaged->vector.steps;
+  return loads_body(damaged);
+}
+
+static bool damage(trial *t, uint64_t seed, bool *settled) {
   generator g = {.t = t, .random = ~seed};
   int64_t index = between(&g, 0, t->count - 1);
-  weft_instr *instr = &t->instrs[index];
+  weft_instr *instr = &t->instrs[index], damaged;
+  uint8_t bytes[WEFT_INSTR_BYTES];
+  *settled = true;
   if (one_in(&g, 8)) {
     t->error_in_code = one_in(&g, 3);
     t->error_offset = t->error_in_code ? index * WEFT_INSTR_BYTES : between(&g, 0, t->image_bytes / 4);
     t->error_bytes = t->error_in_code ? 1 : between(&g, 1, 2000);
     return t->error_in_code;
   }
+  if (loads_body(instr)) return damage_body(&g, &instr->load);
   if (one_in(&g, 4)) {
     // A changed header can break the tokens of a later instruction, as well as the addresses of this one.
     enum { LAYER_AT = WEFT_HEADER_BITS - WEFT_HEADER_LAYER_BITS };
     bool in_header = one_in(&g, 2);
     int64_t bit = in_header ? between(&g, 0, LAYER_AT - 1) : between(&g, LAYER_AT, 8 * WEFT_INSTR_BYTES - 1);
     t->flipped_bit = 1 + 8 * WEFT_INSTR_BYTES * index + bit;
+    bool is_legal = trial_encode(t, index, bytes) == WEFT_OK && weft_decode(bytes, &damaged) == WEFT_OK;
+    *settled = !is_legal || !t->config.vector_lanes || !unsettles_bodies(instr, &damaged);
+    if (!*settled) t->flipped_bit = 0;
     return bit >= WEFT_HEADER_OPCODE_BITS;
   }
   const weft_field_info *format = weft_opcode_find(instr->header.opcode)->format;
   int64_t fields = 1;
   while (format[fields].name) fields++;
-  const weft_field_info *field = &format[between(&g, 0, one_in(&g, 2) ? fields - 1 : 8)];
-  weft_instr damaged;
-  uint8_t bytes[WEFT_INSTR_BYTES];
+  const weft_field_info *field = &format[between(&g, 0, one_in(&g, 2) ? fields - 1 : least(8, fields - 1))];
   do {
     damaged = *instr;
     int64_t value = weft_field_get(instr, field);
     int64_t step = INT64_C(1) << (one_in(&g, 3) ? 0 : between(&g, 0, field->bits - 1));
     weft_field_set(&damaged, field, one_in(&g, 4) ? value - step : value + step);
   } while (weft_encode(&damaged, bytes) != WEFT_OK);
-  *instr = damaged;
+  *settled = !t->config.vector_lanes || !unsettles_bodies(instr, &damaged);
+  if (*settled) *instr = damaged;
   return true;
+}
+
+bool random_damage(trial *t, uint64_t seed) {
+  for (bool settled;; seed++) {
+    bool same_fault = damage(t, seed, &settled);
+    if (settled) return same_fault;
+  }
 }

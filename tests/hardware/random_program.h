@@ -14,8 +14,8 @@ void random_program(trial *t, const weft_config *config, uint64_t seed, int leng
 // Puts the image anywhere in a memory of 4 GiB. With `far_offsets` the regions may start long before it.
 void random_placement(trial *t, uint64_t seed, bool far_offsets);
 
-// Changes one field or bit of one instruction, or injects a bus error. The result may fault, race, or still be legal.
-// Returns whether a fault, if there is one, must be the one that `func` reports.
+// Changes one field or bit of one instruction, or one bit of a body, or injects a bus error. The result may fault,
+// race, or still be legal. Returns whether a fault, if there is one, must be the one that `func` reports.
 bool random_damage(trial *t, uint64_t seed);
 
 #endif

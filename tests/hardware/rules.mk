@@ -1,5 +1,6 @@
 # Programs that are built by hand or at random, for the unit tests and for build/tests/fuzz.
-HARDWARE_TEST_OBJECTS := $(call objects,$(addprefix tests/hardware/,trial.c write_watch.c random_program.c differential.c))
+HARDWARE_TEST_OBJECTS := $(call objects,$(addprefix tests/hardware/,trial.c write_watch.c random_program.c \
+  random_body.c differential.c))
 
 $(BUILD)/tests/unit: $(HARDWARE_TEST_OBJECTS) $(call objects,tests/hardware/rig.c)
 
@@ -14,3 +15,26 @@ unit: export WEFT_CORE ?= $(subst $() ,,$(addsuffix :,$(abspath $(TEST_CORES))))
 $(BUILD)/tests/fuzz: $(call objects,tests/hardware/fuzz.c) $(HARDWARE_TEST_OBJECTS) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+# One lane of the vector unit against the processor: build/tests/lane SEED OPERANDS.
+LANE := $(BUILD)/tests/lane
+LANE_FOLDER = $(BUILD)/cores/lane
+$(LANE): tests/hardware/lane.cpp rtl/units/vector/weft_vector_lane.sv $(GEN)/weft_pkg.sv \
+    $(call objects,sim/func/functions.c) $$(CORE_RUNTIME)
+	@mkdir -p $(@D) $(LANE_FOLDER)
+	rm -f $(LANE_FOLDER)/Vlane*
+	verilator --cc -O3 --prefix Vlane --top-module weft_vector_lane --Mdir $(LANE_FOLDER) $(GEN)/weft_pkg.sv $(word 2,$^)
+	cd $(LANE_FOLDER) && cat Vlane*.cpp > all.cpp && $(CORE_CXX) -O2 -w -c all.cpp
+	$(CORE_CXX) $(CPPFLAGS) -isystem $(LANE_FOLDER) -O2 -Wall -Wextra -Werror -include sim/rtl/hooks.h $< $(LANE_FOLDER)/all.o \
+	  $(filter %.o,$^) -o $@
+
+TESTS += lane-quick
+SIGNOFFS += lane-full
+.PHONY: lane-quick lane-full
+lane-quick: $(LANE)
+	$< $${SEED:-1} 300000
+lane-full: $(LANE)
+	$< $${SEED:-1} 100000000
+
+$(BUILD)/tidy/tests/hardware/lane.cpp.ok: $(LANE)
+$(BUILD)/tidy/tests/hardware/lane.cpp.ok: TIDY_FLAGS = $(CORE_INCLUDES) -isystem $(LANE_FOLDER) -include sim/rtl/hooks.h

@@ -129,7 +129,7 @@ def score_toggles(nets: dict[str, str], waivers: list[Waiver]) -> Score:
     score = Score()
     for aliases, edges in nets.items():
         names = [re.sub(r"^/TOP/(weft_core/)?", "", name) for name in aliases.split(",")]
-        names = [name for name in names if not name.startswith("points/")]
+        names = [name for name in names if "points" not in name.split("/")]
         if not names:
             continue
         matching = [(w, int(low)) for w, pattern, low in rules if any(fnmatchcase(name, pattern) for name in names)]

@@ -71,7 +71,27 @@ TEST(one_tile_fills_the_accumulators) {
   }
 }
 
+// One step that does nothing, so that later vectors need no token for their body.
+static void add_body(void) {
+  memset(trial_region(&t, PARAMS, 0, 64, false), 0, 64);
+  weft_instr *load = rig_load(&t, WEFT_SRAM_BODY, 0, PARAMS, 0, 64);
+  rig_order(load, trial_add(&t, WEFT_OP_VECTOR, (weft_instr){0}));
+}
+
+TEST(most_vector_rows_and_many_iterations) {
+  FOR_SIZES(config) {
+    for (int i = 0; config.vector_lanes && i < 2; i++) {
+      trial_begin(&t, &config);
+      add_body();
+      CHECK_OK(weft_step_encode(&(weft_step_fields){.opens = 1, .closes = 1}, (uint8_t *)rig_bytes(&t, PARAMS)));
+      *(i ? &t.instrs[1].vector.rows : &t.instrs[1].vector.iterations) = i ? UINT16_MAX : MOST_TAPS;
+      expect_success();
+    }
+  }
+}
+
 static weft_instr *add_small(int queue) {
+  if (queue == WEFT_QUEUE_VECTOR) return trial_add(&t, WEFT_OP_VECTOR, (weft_instr){0});
   weft_instr *instr = &t.instrs[t.count++];
   *instr = t.instrs[queue == WEFT_QUEUE_LOAD ? LOAD_WEIGHTS : MULTIPLY + (queue == WEFT_QUEUE_DRAIN)];
   if (queue == WEFT_QUEUE_DEPTHWISE) instr->header.opcode = WEFT_OP_SUM;
@@ -87,8 +107,10 @@ TEST(every_pair_of_queues_holds_the_most_tokens) {
   FOR_SIZES(config) {
     for (int pair = 0; pair < WEFT_QUEUE_COUNT * WEFT_QUEUE_COUNT; pair++) {
       int giver = pair / WEFT_QUEUE_COUNT, taker = pair % WEFT_QUEUE_COUNT;
-      if (giver == taker) continue;
+      bool needs_lanes = giver == WEFT_QUEUE_VECTOR || taker == WEFT_QUEUE_VECTOR;
+      if (giver == taker || (needs_lanes && !config.vector_lanes)) continue;
       rig_dense(&t, &config, M, N, K, 5);
+      if (needs_lanes) add_body();
       for (int i = 0; i < WEFT_TOKEN_LIMIT; i++) add_small(giver)->header.give = 1 << taker;
       for (int i = 0; i < WEFT_TOKEN_LIMIT; i++) add_small(taker)->header.take = 1 << giver;
       expect_success();

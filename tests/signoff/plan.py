@@ -10,7 +10,7 @@ from .job import HERE
 
 FUZZ, DIRECTED, WEFT, VENV = "tests/fuzz", "signoff/directed", "bin/weft", "signoff/venv/ready"
 VPI = "lib/weft/weft.vpi"
-PROGRAMS = {"exported": 2000, "smallest": 1000, "wide": 1000, "size32": 1000}  # of each kind, on each core
+PROGRAMS = {"exported": 2000, "smallest": 1000, "wide": 1000, "size32": 1000, "no-vector": 500}  # of each kind
 PROGRAMS_A_SHARD, MUTANTS_A_SHARD = 500, 20
 ANY_CONFIGURATION = ["conformance_faults.", "control_port.", "extremes.", "restarts."]  # the rest need larger SRAMs
 

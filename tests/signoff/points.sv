@@ -30,6 +30,7 @@ module weft_points #(
   `POINT(queues__compute_full, dispatch.queue_q[1] && dispatch.full_i[1])
   `POINT(queues__drain_full, dispatch.queue_q[2] && dispatch.full_i[2])
   `POINT(queues__depthwise_full, dispatch.queue_q[3] && dispatch.full_i[3])
+  `POINT(queues__vector_full, dispatch.queue_q[4] && dispatch.full_i[4])
   `POINT(queues__most_loads_started, weft_core.queues[0].queue.started_full)
   `POINT(queues__most_drains_started, weft_core.queues[2].queue.started_full)
   `POINT(queues__all_run, weft_core.trace_state_o == {weft_pkg::QUEUE_COUNT{weft_pkg::STATE_RUN}})
@@ -45,6 +46,8 @@ module weft_points #(
   `STATE(tokens__compute_waits_for_drain, QUEUE_COMPUTE, STATE_WAIT_DRAIN)
   `STATE(tokens__compute_waits_for_depthwise, QUEUE_COMPUTE, STATE_WAIT_DEPTHWISE)
   `STATE(tokens__depthwise_waits_for_compute, QUEUE_DEPTHWISE, STATE_WAIT_COMPUTE)
+  `STATE(tokens__vector_waits_for_compute, QUEUE_VECTOR, STATE_WAIT_COMPUTE)
+  `STATE(tokens__drain_waits_for_vector, QUEUE_DRAIN, STATE_WAIT_VECTOR)
   `STATE(tokens__drain_waits_for_load, QUEUE_DRAIN, STATE_WAIT_LOAD)
   `STATE(tokens__drain_waits_for_compute, QUEUE_DRAIN, STATE_WAIT_COMPUTE)
 
@@ -55,6 +58,8 @@ module weft_points #(
   `LOAD(load__multiplier, SRAM_MULTIPLIER)
   `LOAD(load__shift, SRAM_SHIFT)
   `LOAD(load__table, SRAM_TABLE)
+  `LOAD(load__acc, SRAM_ACC)
+  `LOAD(load__body, SRAM_BODY)
   `POINT(load__inside_one_beat, weft_core.beat.valid && weft_core.beat.first != 0 && weft_core.beat.stop < 8'(BUS_BYTES))
   `POINT(load__rows_and_planes, load.checking_q && load.rows_q > 1 && load.planes_q > 1)
   `POINT(load__backwards, load.checking_q && load.rows_q > 1 && $signed(load.instr_i.row_stride) < 0)
@@ -197,3 +202,39 @@ module weft_points #(
 endmodule
 
 bind weft_core weft_points #(.N(N), .BUS_BYTES(BUS_BYTES)) points (.clk_i);
+
+// A core with no vector unit reaches none of these.
+module weft_vector_points (
+    input logic clk_i
+);
+  `define ISSUE(name, condition) `POINT(name, weft_vector.move && sequencer.ends_step && (condition))
+  `define VECTOR_LANE weft_vector.lanes[0].lane
+  `define FLOAT(name, stage, condition) \
+    `POINT(name, `VECTOR_LANE.enables_i[stage] && `VECTOR_LANE.functions_i[6*stage+:6] <= weft_pkg::FUNCTION_MULTIPLY && (condition))
+
+  `ISSUE(vector__loop_of_one_step, sequencer.repeats && sequencer.step_q.opens)
+  `ISSUE(vector__loop_of_several_steps, sequencer.repeats && sequencer.was_open_q)
+  `ISSUE(vector__fewer_lanes_at_last, sequencer.slot_0.active < weft_vector.instr_i.lanes)
+  `ISSUE(vector__short_group_after_a_full_one, sequencer.first_row_q != 0 && !sequencer.has_row_o)
+  `ISSUE(vector__last_step_of_the_sram, sequencer.place_q == 10'(weft_pkg::BODY_STEPS - 1))
+  `ISSUE(vector__broadcast_and_store, sequencer.slot_0.reads && sequencer.step_q.broadcast && sequencer.step_q.stores)
+  `POINT(vector__read_waits_for_an_adder, (weft_vector.read_claim_o & weft_vector.adding_i) != 0)
+  `POINT(vector__store_waits_for_an_adder, (weft_vector.store_bank & weft_vector.added_i) != 0)
+  `POINT(vector__lookup_waits_for_a_drain, weft_vector.looks_up && weft_vector.tables_taken_i)
+  `POINT(vector__read_waits_for_its_store, weft_vector.write_o && weft_vector.reads &&
+         weft_vector.read_row_o == weft_vector.write_row_o)
+  `POINT(vector__held_with_words_in_hand, weft_vector.held && weft_vector.memory.fresh_q)
+  `POINT(vector__held_with_entries_in_hand, weft_vector.held && weft_vector.tables.fresh_q)
+  `POINT(vector__drain_yields, drain.running_q && weft_vector.read_claim_o[accumulators.drain_bank])
+  `POINT(vector__load_yields, filler.wants && !filler.writes)
+  `POINT(vector__beat_reaches_two_rows, filler.writes && filler.resumes_q)
+  `POINT(vector__beat_ends_no_word, filler.beat_i.valid && !filler.wants)
+  `FLOAT(vector__nan, 5, `VECTOR_LANE.nan_5)
+  `FLOAT(vector__infinity, 5, `VECTOR_LANE.huge_5 && !`VECTOR_LANE.nan_5)
+  `FLOAT(vector__subnormal, 5, `VECTOR_LANE.bits_5[30:23] == 0 && `VECTOR_LANE.bits_5[22:0] != 0)
+  `FLOAT(vector__cancels, 3, `VECTOR_LANE.subtracts_3 && `VECTOR_LANE.sum_3 == 0)
+  `FAULT(fault__vector_illegal, weft_vector.fault, FAULT_ILLEGAL)
+  `FAULT(fault__vector_sram, weft_vector.fault, FAULT_SRAM)
+endmodule
+
+bind weft_vector weft_vector_points points (.clk_i);

@@ -15,8 +15,9 @@ $(eval $(call verilated_core,exported,$(CONFIG),,$(ASSERTIONS) --coverage-line -
   $(EXPORTED_SOURCES) tests/signoff/points.sv))
 $(eval $(call verilated_core,smallest,tests/signoff/smallest.cfg,,$(ASSERTIONS),$(RTL_SOURCES)))
 $(eval $(call verilated_core,wide,tests/signoff/wide.cfg,,$(ASSERTIONS) -DWEFT_NO_CLOCK_GATES,$(RTL_SOURCES)))
+$(eval $(call verilated_core,no-vector,,array_size=4 vector_lanes=0,$(ASSERTIONS),$(RTL_SOURCES)))
 $(eval $(call verilated_core,mutants,,array_size=4,$(ASSERTIONS) -Wno-fatal -Wno-lint,$(SIGNOFF)/mutants.sv))
-$(patsubst %,$(CORES)/%/fast.o,exported smallest wide mutants): CORE_OPTIMIZE = -O1
+$(patsubst %,$(CORES)/%/fast.o,exported smallest wide no-vector mutants): CORE_OPTIMIZE = -O1
 
 $(SIGNOFF)/mutants.sv: tests/signoff/mutants.py $(RTL_CONTENT)
 	@mkdir -p $(@D)
@@ -34,7 +35,7 @@ $(SIGNOFF)/toggles.so: tests/signoff/toggles.c $(wildcard sim/*.h) sim/rtl/core.
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(filter-out $(SANITIZE),$(CFLAGS)) -shared $< -ldl -o $@
 
-DIRECTED_SOURCES := $(addprefix tests/unit/,main.c conformance.c conformance_faults.c conformance_overlap.c conformance_registers.c) tests/hardware/rig.c \
+DIRECTED_SOURCES := tests/unit/main.c $(wildcard tests/unit/conformance*.c) tests/hardware/rig.c \
   $(addprefix tests/signoff/,control_port.c extremes.c restarts.c)
 $(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $(HARDWARE_TEST_OBJECTS) $$(LIB)
 	@mkdir -p $(@D)

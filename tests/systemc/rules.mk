@@ -20,7 +20,7 @@ platform: all
 ACCURACY_SIZES := 8 16 32
 $(foreach size,$(ACCURACY_SIZES),$(eval $(call verilated_core,plain$(size),,array_size=$(size),,$(RTL_SOURCES))))
 $(eval $(call verilated_core,narrow-bus,,array_size=32 bus_bytes=8 rescale_lanes=2 address_bits=40 act_kib=24 weight_kib=24 acc_kib=16,,$(RTL_SOURCES)))
-$(eval $(call verilated_core,wide-bus,,array_size=4 bus_bytes=64 address_bits=64 act_kib=8 weight_kib=8 acc_kib=2,,$(RTL_SOURCES)))
+$(eval $(call verilated_core,wide-bus,,array_size=4 bus_bytes=64 address_bits=64 act_kib=8 weight_kib=8 acc_kib=2 vector_lanes=1,,$(RTL_SOURCES)))
 $(CORES)/%-bus/fast.o: CORE_OPTIMIZE = -O1
 core_list = $(subst $() ,:,$(abspath $(1:%=$(CORES)/%.so)))
 
@@ -28,7 +28,7 @@ core_list = $(subst $() ,:,$(abspath $(1:%=$(CORES)/%.so)))
 AREAS := $(BUILD)/export $(addprefix $(BUILD)/area/,size4 size8 few-lanes)
 $(eval $(call exported_core,$(BUILD)/area/size4,,array_size=4))
 $(eval $(call exported_core,$(BUILD)/area/size8,,array_size=8))
-$(eval $(call exported_core,$(BUILD)/area/few-lanes,,array_size=8 rescale_lanes=2 bus_bytes=8 address_bits=64))
+$(eval $(call exported_core,$(BUILD)/area/few-lanes,,array_size=8 rescale_lanes=2 vector_lanes=0 bus_bytes=8 address_bits=64))
 .PHONY: area-accuracy
 area-accuracy: built $(AREAS:%=%/synth/report.txt)
 	$(BENCH_PYTHON) tests/bench/area_accuracy.py $(AREAS)

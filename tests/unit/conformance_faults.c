@@ -55,7 +55,7 @@ TEST(illegal_instructions) {
       expect(WEFT_FAULT_ILLEGAL, flips[i].index, i == 1 ? ICARUS_TOO : FAST_ONES);
     }
     begin(&config);
-    t.instrs[LOAD_ACTS].load.sram = WEFT_SRAM_TABLE;
+    t.instrs[LOAD_ACTS].load.sram = WEFT_SRAM_BODY;
     flip(LOAD_ACTS, lowest_bit(load, "sram"));
     expect(WEFT_FAULT_ILLEGAL, LOAD_ACTS, FAST_ONES);
   }

@@ -54,7 +54,7 @@ TEST(every_opcode_round_trips) {
       memset(&instr, 0, sizeof instr);
       instr.header.opcode = info->opcode;
       for (const weft_field_info *field = info->format; field->name; field++) {
-        int64_t span = field->choices ? field->choice_count : INT64_C(1) << field->bits;
+        int64_t span = field->choices ? field->choice_count : field->most ? field->most + 1 : INT64_C(1) << field->bits;
         int64_t value = test_between(field->kind == WEFT_FIELD_COUNT, span - 1);
         weft_field_set(&instr, field, field->kind == WEFT_FIELD_SIGNED ? value - span / 2 : value);
       }

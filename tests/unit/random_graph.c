@@ -360,6 +360,7 @@ weft_config random_config(void) {
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     const weft_parameter_info *p = &weft_parameters[i];
     int64_t value = p->multiple ? p->least + p->multiple * test_between(0, 3) : p->least << test_between(0, 3);
+    if (!p->least) value = p->most >> test_between(0, 5);
     if (one_in(6)) value = one_in(4) ? p->most : p->reference;
     CHECK_OK(weft_config_set(&config, i, value));
   }

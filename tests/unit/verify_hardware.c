@@ -63,6 +63,7 @@ static unsigned findings(void) {
 TEST(finds_a_fault_exactly_where_func_meets_one) {
   const unsigned faults = 1 << VERIFY_ENCODING | 1 << VERIFY_TOKENS | 1 << VERIFY_RANGE;
   weft_config config = weft_config_reference();
+  config.vector_lanes = 0;
   weft_device *device;
   CHECK_OK(weft_device_open(
       &(weft_device_options){.size = sizeof(weft_device_options), .backend = "func", .config = &config}, &device));

@@ -76,7 +76,7 @@ static void check_run(product *p) {
 }
 
 // The smallest core compiles and runs fastest.
-static const weft_config SMALL = {4, 8, 2, 2, 1, 1, 256, 16, 32};
+static const weft_config SMALL = {4, 8, 2, 2, 1, 1, 256, 16, 32, 4};
 
 static product open_small(void) { return open_product((weft_device_options){.config = &SMALL, .memory_latency = 2}); }
 
@@ -171,7 +171,7 @@ TEST(bytes_counters_and_events_equal_those_of_rtl) {
 }
 
 TEST(takes_any_configuration) {
-  const weft_config configs[] = {{8, 64, 3, 5, 2, 1, 512, 2, 48}, {32, 8, 2, 2, 1, 1, 256, 32, 32}};
+  const weft_config configs[] = {{8, 64, 3, 5, 2, 1, 512, 2, 48, 1}, {32, 8, 2, 2, 1, 1, 256, 32, 32, 0}};
   for (int i = 0; i < 2; i++) {
     product p = open_product((weft_device_options){.config = &configs[i], .memory_latency = 2});
     CHECK_OK(weft_config_match(&configs[i], weft_device_config(p.device)));

@@ -81,7 +81,8 @@ weft_status config_file_read(const char *path, config_file *config) {
 }
 
 uint32_t config_sram_bytes(const weft_config *config) {
-  uint32_t bytes = config->acc_kib * 1024 + (weft_drain_lanes(config) - 1) * WEFT_TABLE_BYTES;
+  uint32_t bytes = (weft_table_copies(config) - 1) * WEFT_TABLE_BYTES;
+  if (config->vector_lanes) bytes += WEFT_VECTOR_ROWS * WEFT_VECTOR_REGISTERS * WEFT_VECTOR_WIDTH * 4;
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) bytes += weft_sram_bytes(config, sram);
   return bytes;
 }

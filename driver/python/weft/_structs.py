@@ -31,8 +31,9 @@ PARAMETERS = (
     "param_channels",
     "rescale_lanes",
     "address_bits",
+    "vector_lanes",
 )
-QUEUE_COUNT, STATE_COUNT = 4, 9
+QUEUE_COUNT, STATE_COUNT = 5, 10
 
 Axes = c_int * MAX_RANK
 Pair = c_int32 * 2

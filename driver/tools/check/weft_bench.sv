@@ -46,7 +46,7 @@ module weft_bench;
       .ARRAY_SIZE(weft_case::ARRAY_SIZE), .BUS_BYTES(BUS_BYTES), .ACT_KIB(weft_case::ACT_KIB),
       .WEIGHT_KIB(weft_case::WEIGHT_KIB), .ACC_KIB(weft_case::ACC_KIB), .SIDE_KIB(weft_case::SIDE_KIB),
       .PARAM_CHANNELS(weft_case::PARAM_CHANNELS), .RESCALE_LANES(weft_case::RESCALE_LANES),
-      .ADDRESS_BITS(weft_case::ADDRESS_BITS)
+      .ADDRESS_BITS(weft_case::ADDRESS_BITS), .VECTOR_LANES(weft_case::VECTOR_LANES)
   )
 `endif
   core (

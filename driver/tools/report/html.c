@@ -13,7 +13,8 @@ enum { TIMELINE_BUCKETS = 16000 };
 static const char *const state_colors[WEFT_STATE_COUNT] = {
     [WEFT_STATE_IDLE] = "#ececec",       [WEFT_STATE_WAIT_LOAD] = "#56b4e9", [WEFT_STATE_WAIT_COMPUTE] = "#b9c4d6",
     [WEFT_STATE_WAIT_DRAIN] = "#cc79a7", [WEFT_STATE_RUN] = "#009e73",       [WEFT_STATE_MEMORY] = "#d55e00",
-    [WEFT_STATE_PIPELINE] = "#f0c442",   [WEFT_STATE_CONFLICT] = "#333333",  [WEFT_STATE_WAIT_DEPTHWISE] = "#0072b2"};
+    [WEFT_STATE_PIPELINE] = "#f0c442",   [WEFT_STATE_CONFLICT] = "#333333",  [WEFT_STATE_WAIT_DEPTHWISE] = "#0072b2",
+    [WEFT_STATE_WAIT_VECTOR] = "#8064c8"};
 
 static const char style[] =
     "body{font:14px/1.4 system-ui,sans-serif;color:#222;background:#fff;max-width:1200px;margin:24px auto;"

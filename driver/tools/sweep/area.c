@@ -12,13 +12,17 @@ static const double CELL = 0.0245;         // with its share of the skew registe
 static const double CELL_BIT = 0.0005;     // a cell's sum has one more bit for each doubling of N
 static const double COLUMN = 0.275;        // four depthwise lanes, two accumulator adders, and the operands' aligners
 static const double RESCALE_LANE = 0.344;  // with its table look-up and the aligners of its parameters
+static const double VECTOR_FIXED = 0.15;   // its sequencer, and a load's way into the accumulators
+static const double VECTOR_COLUMN = 0.02;  // the accumulators' ports for both
+static const double VECTOR_LANE = 0.39;    // with its operands' multiplexers
 static const double WORD_BYTE = 0.021;     // the SRAMs' write paths
 static const double BUS_BYTE = 0.023;      // the ports
 static const double ADDRESS_BIT = 0.006;   // past 32
 
 double area_logic_mm2(const weft_config *config) {
   double n = config->array_size;
-  return FIXED + n * n * (CELL + CELL_BIT * log2(n)) + n * COLUMN + weft_drain_lanes(config) * RESCALE_LANE +
+  double vector = config->vector_lanes ? VECTOR_FIXED + n * VECTOR_COLUMN + weft_vector_lanes(config) * VECTOR_LANE : 0;
+  return FIXED + vector + n * n * (CELL + CELL_BIT * log2(n)) + n * COLUMN + weft_drain_lanes(config) * RESCALE_LANE +
          weft_word_bytes(config) * WORD_BYTE + config->bus_bytes * BUS_BYTE + (config->address_bits - 32) * ADDRESS_BIT;
 }
 

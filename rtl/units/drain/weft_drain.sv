@@ -9,7 +9,7 @@ module weft_drain #(
     parameter integer N              = 16,
     parameter integer BUS_BYTES      = 16,
     parameter integer ADDRESS_BITS   = 32,
-    parameter integer RESCALE_LANES  = 16,
+    parameter integer LANES          = 16,
     parameter integer ACC_ROWS       = 1024,
     parameter integer ACT_BYTES      = 2048,
     parameter integer SIDE_BYTES     = 1024,
@@ -39,6 +39,10 @@ module weft_drain #(
     input  wire                        acc_conflict_i,
     input  wire [            32*N-1:0] acc_sums_i,
 
+    output wire                look_up_o,
+    output wire [ 9*LANES-1:0] indexes_o,
+    input  wire [32*LANES-1:0] entries_i,
+
     // Finished chunks. The activation SRAM is always ready.
     output weft_span_t              act_write_o,
     output logic                    to_memory_o,
@@ -51,8 +55,6 @@ module weft_drain #(
     output logic                    last_o
 );
   localparam integer WORD_BYTES = N > BUS_BYTES ? N : BUS_BYTES;
-  localparam integer USEFUL_LANES = N < BUS_BYTES ? N : BUS_BYTES;
-  localparam integer LANES = RESCALE_LANES < USEFUL_LANES ? RESCALE_LANES : USEFUL_LANES;
   localparam integer INT32_LANES = LANES < BUS_BYTES / 4 ? LANES : BUS_BYTES / 4;
   localparam integer LEAST_CHUNK = INT32_LANES < LANES / 2 ? INT32_LANES : LANES / 2;
   localparam integer PARAM_BANKS = 4 * LANES > 2 * WORD_BYTES ? 4 * LANES / WORD_BYTES : 2;
@@ -64,7 +66,7 @@ module weft_drain #(
   logic [FLIGHT_BITS-1:0] in_flight_q;  // chunks issued that have not left the FIFO
 
   wire clk;
-  wire loads = beat_i.valid && beat_sram_i != weft_pkg::SRAM_ACT && beat_sram_i != weft_pkg::SRAM_WEIGHT;
+  wire loads = beat_i.valid && beat_sram_i >= weft_pkg::SRAM_SIDE && beat_sram_i <= weft_pkg::SRAM_SHIFT;
   wire awake = clear_i || start_i || running_q || in_flight_q != 0 || to_memory_o || to_act_q || act_retire_q ||
       loads || loaded_q;
 
@@ -231,8 +233,7 @@ module weft_drain #(
       .add_scale_i({
         instr_i.add_rule, instr_i.add_multiplier, instr_i.add_shift, instr_i.add_zero, instr_i.add_low, instr_i.add_high
       }),
-      .table_write_i(beat_i.valid && beat_sram_i == weft_pkg::SRAM_TABLE),
-      .table_word_i($clog2(weft_pkg::TABLE_BYTES / BUS_BYTES)'(beat_i.address / BUS_BYTES)), .table_data_i(beat_data_i),
+      .look_up_o, .indexes_o, .entries_i,
       .valid_i(valid_q[READ_CYCLES]), .int32_i(int32_q[READ_CYCLES]), .biased_i(biased_q[READ_CYCLES]), .used_i(used_4),
       .sums_i(sums_4), .biases_i(biases), .multipliers_i(multipliers), .shifts_i(shifts), .sides_i(sides),
       .holds_int32_o(holds_int32), .holds_bytes_o(holds_bytes), .valid_o(result_valid), .data_o(result)

@@ -20,10 +20,9 @@ module weft_output #(
     input weft_scale_t                     scale_i,
     input weft_scale_t                     add_scale_i,
 
-    // A write lands at the end of the next cycle, as a scratchpad's does.
-    input wire                                               table_write_i,
-    input wire [$clog2(weft_pkg::TABLE_BYTES/BUS_BYTES)-1:0] table_word_i,
-    input wire [                            8*BUS_BYTES-1:0] table_data_i,
+    output wire                look_up_o,
+    output wire [ 9*LANES-1:0] indexes_o,
+    input  wire [32*LANES-1:0] entries_i,  // in the next cycle
 
     input wire                valid_i,
     input wire                int32_i,
@@ -75,22 +74,20 @@ module weft_output #(
   logic [32*LANES-1:0] values_q;
   logic [8*LANES-1:0] sides_q;
   wire [8*LANES-1:0] sides, results, entries;
-  logic read_q, table_write_q;
-  logic [$clog2(weft_pkg::TABLE_BYTES/BUS_BYTES)-1:0] table_word_q;
-  logic [8*BUS_BYTES-1:0] table_data_q;
+  logic read_q;
+
+  assign look_up_o = reads_side || reads_result;
 
   always_ff @(posedge clk_i) begin
     rule_q <= comes_round ? add_scale_i.rule : scale_i.rule;
-    read_q <= reads_side || reads_result;
-    table_write_q <= table_write_i;
-    if (table_write_i) {table_word_q, table_data_q} <= {table_word_i, table_data_i};
+    read_q <= look_up_o;
   end
 
   for (genvar l = 0; l < LANES; l = l + 1) begin : lanes
     logic [30:0] multiplier_q;
     logic [5:0] shift_q;
     logic [31:0] entry_q;
-    wire [31:0] entry;
+    wire [31:0] entry = entries_i[32*l+:32];
 
     // Unused lanes are forced to zero, so that nothing unwritten reaches a table's address or the bus.
     wire used = 8'(l) < used_i;
@@ -112,12 +109,7 @@ module weft_output #(
         .shift_i(shift_q), .zero_i(zero), .low_i(low), .high_i(high), .result_o(results[8*l+:8])
     );
 
-    weft_lookup #(.BUS_BYTES(BUS_BYTES)) lookup (
-        .clk_i, .write_i(table_write_q), .write_word_i(table_word_q), .write_data_i(table_data_q),
-        .read_i(reads_side || reads_result), .index_i(reads_side ? {1'b1, sides[8*l+:8]} : {1'b0, results[8*l+:8]}),
-        .entry_o(entry)
-    );
-
+    assign indexes_o[9*l+:9] = reads_side ? {1'b1, sides[8*l+:8]} : {1'b0, results[8*l+:8]};
     assign entries[8*l+:8] = entry_q[7:0];
   end
 
