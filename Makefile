@@ -1,7 +1,7 @@
 # The only build entry. Every output goes under build/. Each part's rules.mk adds its sources and targets.
 
 VERSION := 0.1.0
-SONAME := libweft.so.0
+SONAME := libweft.so.1
 BUILD ?= build
 GEN := $(BUILD)/gen
 # Python environments: the linters and oracles, and the package with TVM and JAX.

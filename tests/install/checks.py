@@ -35,7 +35,7 @@ def check_command(command, prefix, model, folder):
 
 def check_library(prefix, examples, folder):
     library = prefix / "lib" / "libweft.so"
-    assert "Library soname: [libweft.so.0]" in run("readelf", "-d", library, cwd=folder)
+    assert "Library soname: [libweft.so.1]" in run("readelf", "-d", library, cwd=folder)
     symbols = run("nm", "-D", "--defined-only", "--just-symbols", library, cwd=folder).split()
     assert "weft_device_open" in symbols and [name for name in symbols if not name.startswith("weft_")] == []
 

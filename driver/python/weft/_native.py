@@ -22,7 +22,7 @@ class Error(RuntimeError):
 
 
 def _load() -> ctypes.CDLL:
-    path = PREFIX / "lib" / "libweft.so.0"
+    path = PREFIX / "lib" / "libweft.so.1"
     if not path.exists():
         raise ImportError(f"{path} is missing: run `make` in the checkout, or set WEFT_BUILD to its build folder")
     return ctypes.CDLL(str(path))
