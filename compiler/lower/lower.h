@@ -3,7 +3,7 @@
 #define COMPILER_LOWER_LOWER_H
 
 #include "compiler/graph/graph.h"
-#include "compiler/lower/job.h"
+#include "compiler/lower/vector_job.h"
 #include "driver/base/hosted/text.h"
 
 // A node, and the add or table that its drains apply. A lone add or table is its own tail, behind a plain copy.
@@ -16,14 +16,27 @@ typedef struct {
   int algorithm;          // what the node reports; if lowering leaves it 0, that of the first job
   int series_count;
   job_series *series;
+  // The nodes that share a body, of which the last makes `output`. If `node` is a product, they start from its sums.
+  int member_count;
+  const graph_node **members;
+  vector_job *vector;
+  float_product *floats;
 } task;
+
+typedef struct {
+  int64_t offset, size;
+} location_span;
+
+static inline bool task_uses_vector_unit(const task *t) { return t->vector || t->floats; }
 
 // What lasts from task to task.
 typedef struct {
   const graph *graph;
   const weft_config *config;
-  pool *memory;            // for the jobs
-  text_buffer constants;   // the constant region
+  pool *memory;           // for the jobs
+  text_buffer constants;  // the constant region
+  int shared_count;
+  location_span *shared;   // what lower_shared_constant has put there
   int64_t *constant_ends;  // for each tensor, where it ends in that region; 0 until a job reads it
 } lower_context;
 
@@ -53,6 +66,9 @@ typedef struct {
 // A row of zeros for an operator that only the host has.
 const lower_row *lower_row_of(const graph_node *node);
 
+// Whether the node has no row of its own, and runs by its recipe.
+bool lower_is_vector(const graph_node *node);
+
 // Why the device cannot take a checked node, to follow "because"; NULL if it can.
 const char *lower_obstacle(const graph *g, const graph_node *node, const weft_config *config);
 
@@ -66,6 +82,9 @@ algorithm_set lower_algorithms(const graph *g, const graph_node *node, const wef
 
 // Fills in the task's jobs.
 WEFT_CHECKED weft_status lower_task(lower_context *context, task *t);
+
+// Puts the bytes in the constant region, unless an earlier call has put the same ones there.
+location lower_shared_constant(lower_context *context, const void *bytes, size_t size);
 
 // Where an array may start in memory, at or after `offset`.
 int64_t lower_aligned(const weft_config *config, int64_t offset, int64_t size);

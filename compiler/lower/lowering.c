@@ -1,5 +1,7 @@
 #include "compiler/lower/lowering.h"
 
+#include <string.h>
+
 #include "compiler/program/program.h"
 
 // Large arrays start on a burst, and small ones on a beat.
@@ -14,6 +16,20 @@ location lower_constant(lowering *l, const void *bytes, size_t size) {
   for (int64_t gap = offset - (int64_t)constants->size; gap > 0; gap--) text_append(constants, "", 1);
   text_append(constants, bytes, size);
   return (location){PROGRAM_CONSTANT_REGION, offset};
+}
+
+location lower_shared_constant(lower_context *context, const void *bytes, size_t size) {
+  for (const location_span *old = context->shared;
+       old && old < context->shared + context->shared_count && !context->constants.failed; old++) {
+    if (old->size == (int64_t)size && memcmp(context->constants.bytes + old->offset, bytes, size) == 0)
+      return (location){PROGRAM_CONSTANT_REGION, old->offset};
+  }
+  location at = lower_constant(&(lowering){.config = context->config, .context = context}, bytes, size);
+  location_span *grown = pool_grow(context->memory, context->shared, context->shared_count, sizeof *grown);
+  context->constants.failed |= !grown;
+  if (!context->constants.failed)
+    (context->shared = grown)[context->shared_count++] = (location_span){at.offset, (int64_t)size};
+  return at;
 }
 
 location lower_tensor(lowering *l, int tensor) {

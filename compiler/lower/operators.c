@@ -1,9 +1,10 @@
-// The operators that the device has. One with no row runs on the host.
+// The operators that the device has. One with neither a row nor a recipe runs on the host.
 #include "compiler/lower/lowering.h"
 
 static const lower_row rows[GRAPH_OP_COUNT] = {
     [GRAPH_CONV] = {lower_conv, .algorithms = product_algorithms},
     [GRAPH_MATMUL] = {lower_matmul, .algorithms = product_algorithms},
+    [GRAPH_FLOAT_MATMUL] = {lower_float_product, float_product_obstacle, .walks = WALKS_NONE},
     [GRAPH_MAX_POOL] = {lower_max_pool, .obstacle = max_pool_obstacle},
     [GRAPH_AVERAGE_POOL] = {lower_average_pool, .obstacle = average_pool_obstacle},
     [GRAPH_MEAN] = {.jobs = lower_mean},
@@ -17,7 +18,12 @@ static const lower_row rows[GRAPH_OP_COUNT] = {
     [GRAPH_RESHAPE] = {lower_bytes, .aliases = true, .follows = true},
 };
 
-const lower_row *lower_row_of(const graph_node *node) { return &rows[node->op]; }
+bool lower_is_vector(const graph_node *node) { return !rows[node->op].jobs && op_find_recipe(node->op); }
+
+const lower_row *lower_row_of(const graph_node *node) {
+  static const lower_row by_recipe = {lower_vector, vector_obstacle, .walks = WALKS_NONE};
+  return lower_is_vector(node) ? &by_recipe : &rows[node->op];
+}
 
 const char *lower_obstacle(const graph *g, const graph_node *node, const weft_config *config) {
   const lower_row *row = lower_row_of(node);
@@ -64,6 +70,7 @@ weft_status lower_task(lower_context *context, task *t) {
   lowering l = {context->graph, &context->graph->nodes[t->node], context->config, context, .task = t};
   l.base = base_job(&l);
   weft_status status = lower_row_of(l.node)->jobs(&l);
+  if (status == WEFT_OK && t->member_count && !t->vector) status = lower_vector(&l);
   pool_free(&l.temporary);
   return status == WEFT_OK ? text_status(&context->constants) : status;
 }

@@ -1,8 +1,9 @@
 // Puts whole operators in place of their spellings, so that later passes see one node whichever way a file wrote it.
-// A normalisation keeps its spelling's roundings, except under ONNX's rule, whose runtime fuses it too.
+
 #include <math.h>
 
 #include "compiler/ops/array.h"
+#include "compiler/ops/dynamic.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/rewrites.h"
 
@@ -41,10 +42,9 @@ static int find_deviation(const builder *b, int t, bool inverse, double *epsilon
   return match_product(b, square, v, GRAPH_NONE, (match_monomial){1, 2, 0}) ? v : GRAPH_NONE;
 }
 
-static bool take_norm(const builder *b, int x, graph_op op, norm_form form, double epsilon, whole *w) {
-  w->x = x, w->node = (graph_node){.op = op, .rms_norm = {epsilon, form}};
-  if (op == GRAPH_LAYER_NORM)
-    w->node = (graph_node){.op = op, .layer_norm = {epsilon, b->rule == GRAPH_RULE_ONNX ? NORM_ONNX : form}};
+static bool take_norm(int x, graph_op op, double epsilon, whole *w) {
+  w->x = x, w->node = (graph_node){.op = op};
+  *(op == GRAPH_LAYER_NORM ? &w->node.layer_norm.epsilon : &w->node.rms_norm.epsilon) = epsilon;
   return true;
 }
 
@@ -56,11 +56,10 @@ static bool find_normalized(const builder *b, int t, whole *w) {
     double epsilon;
     int v = match_by_row(b, factor, value) ? find_deviation(b, factor, way, &epsilon) : GRAPH_NONE;
     int x = find_centred(b, value, ARRAY_ADD);
-    norm_form form = way ? NORM_MULTIPLIED : NORM_DIVIDED;
+
     if (v == GRAPH_NONE) continue;
-    if (x != GRAPH_NONE && x == find_centred(b, v, ARRAY_ADD))
-      return take_norm(b, x, GRAPH_LAYER_NORM, form, epsilon, w);
-    if (v == value) return take_norm(b, v, GRAPH_RMS_NORM, form, epsilon, w);
+    if (x != GRAPH_NONE && x == find_centred(b, v, ARRAY_ADD)) return take_norm(x, GRAPH_LAYER_NORM, epsilon, w);
+    if (v == value) return take_norm(v, GRAPH_RMS_NORM, epsilon, w);
   }
   return false;
 }
@@ -91,7 +90,7 @@ static bool find_factor(const builder *b, int f, int x, whole *w) {
     double epsilon;
     if (match_by_row(b, inverse, x) && (way == 2 || match_by_column(b, w->gain, x)) &&
         find_centred(b, find_deviation(b, inverse, true, &epsilon), ARRAY_ADD) == x)
-      return take_norm(b, x, GRAPH_LAYER_NORM, NORM_FOLDED, epsilon, w);
+      return take_norm(x, GRAPH_LAYER_NORM, epsilon, w);
   }
   return false;
 }
@@ -161,6 +160,7 @@ static int find_extreme(const builder *b, int t, array_binary function) {
 // Looks through the rounding and the clamp to 0 and 255, in either order, that make a zero point.
 static int before_rounding(const builder *b, int zero) {
   const graph_node *convert = builder_made_by(b, match_source(b, zero), GRAPH_CONVERT);
+  if (convert && builder_dtype(b, convert->inputs[0]) == WEFT_INT32) return before_rounding(b, convert->inputs[0]);
   int t = convert ? convert->inputs[0] : GRAPH_NONE, inner;
   bool rounds = false;
   for (double c; t != GRAPH_NONE; t = inner) {
@@ -184,7 +184,7 @@ static bool find_dynamic_quantize(const builder *b, int t, whole *w) {
   int steps = match_number(b, match_operand(b, zero, ARRAY_SUBTRACT, 0), 0) ? match_operand(b, zero, ARRAY_SUBTRACT, 1)
                                                                             : match_unary(b, zero, ARRAY_NEGATE);
   w->x = node->inputs[0], w->gain = node->inputs[1], w->offset = node->inputs[2];
-  w->node = (graph_node){.op = GRAPH_DYNAMIC_QUANTIZE, .dynamic_quantize = {DYNAMIC_VALUES}};
+  w->node = (graph_node){.op = GRAPH_DYNAMIC_QUANTIZE};
   return match_number(b, match_operand(b, scale, ARRAY_DIVIDE, 1), UINT8_MAX) &&
          find_extreme(b, match_operand(b, range, ARRAY_SUBTRACT, 0), ARRAY_MAXIMUM) == match_source(b, w->x) &&
          find_extreme(b, least, ARRAY_MINIMUM) == match_source(b, w->x) &&
@@ -210,8 +210,8 @@ static int as_row(builder *b, int t, int64_t length) {
                                           : builder_node(b, (graph_node){.op = GRAPH_BROADCAST, GRAPH_INPUTS(t)}, row);
 }
 
-static void replace(builder *b, int t, graph_node node) {
-  builder_replace(b, t, builder_reshape(b, builder_infer(b, node, WEFT_FLOAT32), builder_type(b, t)));
+static void replace(builder *b, int t, int better) {
+  builder_replace(b, t, builder_reshape(b, better, builder_type(b, t)));
 }
 
 static void add_whole(builder *b, int t, const whole *w) {
@@ -224,12 +224,14 @@ static void add_whole(builder *b, int t, const whole *w) {
     inputs[node.input_count++] = as_row(b, gain, x.shape[x.rank - 1]);
     if (w->offset != GRAPH_NONE) inputs[node.input_count++] = as_row(b, w->offset, x.shape[x.rank - 1]);
   }
-  replace(b, t, node);
-  if (node.op != GRAPH_DYNAMIC_QUANTIZE) return;
-  node.dynamic_quantize.result = DYNAMIC_SCALE;
-  replace(b, match_source(b, w->gain), node);
-  node.dynamic_quantize.result = DYNAMIC_ZERO;
-  replace(b, match_source(b, w->offset), node);
+  if (node.op != GRAPH_DYNAMIC_QUANTIZE) {
+    replace(b, t, builder_infer(b, node, WEFT_FLOAT32));
+    return;
+  }
+  dynamic_tensors made = builder_dynamic_quantize(b, w->x);
+  replace(b, t, made.bytes);
+  replace(b, match_source(b, w->gain), made.scale);
+  replace(b, match_source(b, w->offset), made.zero);
 }
 
 // From the last node back, so that the longest spelling is met first.

@@ -13,13 +13,14 @@ void emitter_start_chain(emitter *e, int64_t act_begin, int64_t act_end) {
   ring_reset(&e->side, 0, weft_sram_bytes(config, WEFT_SRAM_SIDE), word);
   ring_reset(&e->params, 0, config->param_channels, word);
   ring_reset(&e->table, 0, WEFT_TABLE_BYTES, WEFT_TABLE_BYTES);
+  ring_reset(&e->body, 0, WEFT_BODY_STEPS * WEFT_STEP_BYTES, word);
 }
 
 // Tiles in flight get banks of their own, so that a drain never waits for the compute queue's reads.
-static int64_t take_accumulators(emitter *e, const job *j, const tiling *t, const tile *part) {
+int64_t emitter_take_accumulators(emitter *e, int64_t rows) {
   const weft_config *config = &e->stream.machine.config;
   int64_t bank_rows = weft_acc_rows(config) / WEFT_ACC_BANKS;
-  int banks = (int)divide_up(tile_acc_rows(config, j, t, part), bank_rows);
+  int banks = (int)divide_up(rows, bank_rows);
   int first = e->next_bank + banks <= WEFT_ACC_BANKS ? e->next_bank : 0;
   e->next_bank = first + banks;
   return first * bank_rows;
@@ -145,7 +146,7 @@ static void emit_batch(emitter *e, const job *j, const tiling *t, batch *b) {
 static void add_tile(emitter *e, const job *j, const tiling *t, batch *b, const tile *staged, const tile *part) {
   b->tiles[b->count].staged = *staged;
   b->tiles[b->count].part = *part;
-  b->tiles[b->count++].acc = take_accumulators(e, j, t, part);
+  b->tiles[b->count++].acc = emitter_take_accumulators(e, tile_acc_rows(&e->stream.machine.config, j, t, part));
   if (!t->interleaved || b->count == WEFT_ACC_BANKS) emit_batch(e, j, t, b);
 }
 

@@ -7,13 +7,16 @@
 // The state of scheduling one device step. Plain data, like the stream in it.
 typedef struct {
   stream stream;
-  ring act, weight, side, params, table;
+  ring act, weight, side, params, table, body;
   int next_bank;
   bool last_task;  // of the step
 } emitter;
 
 // Before the jobs of each chain. They may stage inputs in this part of the activation SRAM.
 void emitter_start_chain(emitter *e, int64_t act_begin, int64_t act_end);
+
+// The first of this many accumulator rows, in the banks whose turn it is.
+int64_t emitter_take_accumulators(emitter *e, int64_t rows);
 
 // Failures are left in the stream.
 void job_emit(emitter *e, const job *j, const tiling *t);

@@ -61,6 +61,12 @@ void explain_task(scheduler *s, const plan *p, int index) {
   explain_node(s, "  ", t->node, "", "");
   if (t->side_pad != GRAPH_NONE) explain_node(s, "    fused:  ", t->side_pad, ", in the loads", "");
   if (t->tail != GRAPH_NONE && t->tail != t->node) explain_node(s, "    fused:  ", t->tail, ", in the drains", "");
+  for (int n = 0; n < t->member_count; n++) {
+    int member = (int)(t->members[n] - s->graph->nodes);
+    if (member != t->node) explain_node(s, "    fused:  ", member, ", in the body", "");
+  }
+  if (t->vector)
+    FINISH(s, "    vector: %d steps, on rows of %" PRId64, t->vector->body.step_count, t->vector->shape[0]);
   if (t->input != GRAPH_NONE)
     explain_home(s, "input:", t->input, first ? "" : chained, first && p->input_on_chip, first && !p->input_on_chip);
   explain_home(s, "output:", t->output, last ? "" : chained, result->on_chip, result->in_memory);

@@ -30,11 +30,18 @@ static void add(footprint *f, const weft_config *config, int space, bool written
   if (written) f->written_spaces |= 1U << space;
 }
 
+void footprint_add(footprint *f, const weft_config *config, int space, bool written, int64_t first, int64_t count) {
+  add(f, config, space, written, run(first, count));
+}
+
 static void add_load(footprint *f, const weft_config *config, const weft_load_fields *load) {
   pattern from = repeat(run(load->offset, load->bytes), load->rows, load->row_stride);
   pattern to = repeat(run(load->address, load->bytes), load->rows, load->row_pitch);
   add(f, config, (int)load->region, false, repeat(from, load->planes, load->plane_stride));
-  add(f, config, SPACE_SRAM + (int)load->sram, true, repeat(to, load->planes, load->plane_pitch));
+  to = repeat(to, load->planes, load->plane_pitch);
+  int64_t row = config->array_size * (int64_t)sizeof(int32_t);
+  if (load->sram == WEFT_SRAM_ACC) to = run(to.begin / row, divide_up(to.end, row) - to.begin / row);
+  add(f, config, SPACE_SRAM + (int)load->sram, true, to);
 }
 
 static pattern window_pattern(const weft_compute_fields *c, int64_t width) {

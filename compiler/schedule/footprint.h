@@ -5,7 +5,7 @@
 #include "weft_isa.h"
 
 // Spaces below SPACE_SRAM are the memory regions. SPACE_SRAM + WEFT_SRAM_* is an SRAM.
-enum { SPACE_SRAM = WEFT_REGIONS, SPACE_ACT = SPACE_SRAM + WEFT_SRAM_ACT, SPACE_ACC = SPACE_SRAM + WEFT_SRAM_COUNT };
+enum { SPACE_SRAM = WEFT_REGIONS, SPACE_ACT = SPACE_SRAM + WEFT_SRAM_ACT, SPACE_ACC = SPACE_SRAM + WEFT_SRAM_ACC };
 
 enum { FOOTPRINT_MAX_RANGES = 7 };
 
@@ -25,6 +25,9 @@ typedef struct {
 } footprint;
 
 void footprint_of(const weft_config *config, const weft_instr *instr, footprint *result);
+
+// Adds `count` places from `first`: bytes, or rows of the accumulators.
+void footprint_add(footprint *f, const weft_config *config, int space, bool written, int64_t first, int64_t count);
 
 // True if they may touch one place and one of them writes it.
 bool footprints_conflict(const footprint *a, const footprint *b);

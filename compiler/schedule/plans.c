@@ -29,12 +29,14 @@ typedef struct {
 } planner;
 
 static const job *first_job(const task *t) { return &t->series->first; }
-static bool has_one_job(const task *t) { return t->series_count == 1 && series_length(t->series) == 1; }
+static bool has_one_job(const task *t) {
+  return !task_uses_vector_unit(t) && t->series_count == 1 && series_length(t->series) == 1;
+}
 
 // Whether the task's walk can read the result of the one before from the activation SRAM.
 static bool follows(const scheduler *s, const task *t) {
   if (!s->options->keep_on_chip || t == s->tasks || t == s->tasks + s->task_count) return false;
-  if (t->input == GRAPH_NONE || s->tensors[t->input].root != t[-1].output) return false;
+  if (t->input == GRAPH_NONE || task_uses_vector_unit(t - 1) || s->tensors[t->input].root != t[-1].output) return false;
   const job *j = first_job(t);
   // A maximum cannot be cut, so its walk must be able to reach over the padding.
   if (j->opcode == WEFT_OP_MAX) return job_window_bytes(&j->shape) * j->input.stride[0] < 1 << 22;
@@ -81,6 +83,7 @@ static double trial_score(const planner *r, const plan *p) {
 // The first job stands for all. With nothing on chip, a task that cannot be tiled is left to fail with its message.
 static double try_lone_task(planner *r, const plan *p) {
   const task *t = &r->s->tasks[p->first];
+  if (task_uses_vector_unit(t)) return 0;  // it has only one way
   emitter *e = idle_core(r, p);
   start_lone_task(r->s, p, e);
   if (p->output_on_chip && e->act.end - e->act.begin < staging_bytes(r->s, p)) return INFINITY;
@@ -221,7 +224,7 @@ static void find_best(planner *r) {
 
 weft_status choose_plans(scheduler *s) {
   s->plans[0] = (plan){.count = 1};
-  if (s->task_count == 0 ||
+  if (s->task_count == 0 || (s->task_count == 1 && task_uses_vector_unit(s->tasks)) ||
       (s->task_count == 1 && !job_can_unfold(first_job(s->tasks), s->tasks->allowed, &s->machine.config)))
     return WEFT_OK;
   planner r = {s, .best = pool_alloc(&s->memory, s->task_count + 1, sizeof *r.best)};

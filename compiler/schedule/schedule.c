@@ -4,7 +4,7 @@
 
 #include "compiler/schedule/scheduler.h"
 #include "compiler/schedule/search.h"
-#include "compiler/schedule/tile.h"
+#include "compiler/schedule/vector_tile.h"
 
 // One average pool can have a thousand shapes of job, and trials for them all would take many seconds.
 enum { THOROUGH_SEARCHES = 64 };
@@ -12,7 +12,8 @@ enum { THOROUGH_SEARCHES = 64 };
 static void index_graph(scheduler *s) {
   const graph *g = s->graph;
   for (int t = 0; t < g->tensor_count; t++) {
-    s->tensors[t] = (tensor_state){.producer = GRAPH_NONE, .last_reader = GRAPH_NONE, .step = GRAPH_NONE};
+    s->tensors[t] =
+        (tensor_state){.producer = GRAPH_NONE, .last_reader = GRAPH_NONE, .group = GRAPH_NONE, .step = GRAPH_NONE};
   }
   for (int n = 0; n < g->node_count; n++) {
     const graph_node *node = &g->nodes[n];
@@ -87,6 +88,29 @@ static weft_status emit_lone_task(scheduler *s, const plan *p) {
   return WEFT_OK;
 }
 
+static weft_status emit_epilogues(scheduler *s, const plan *p, task *t) {
+  for (int64_t number = 0; number < series_length(t->series); number++) {
+    job j = series_job(t->series, number);
+    int64_t first_row = j.outputs[0].offset / j.output_stride[0];
+    j = located_job(s, p, p->first, j);
+    WEFT_TRY(vector_epilogue_emit(&s->emitter, &s->lowering, t->vector, &j, first_row, t->allowed, &t->algorithm));
+  }
+  return WEFT_OK;
+}
+
+static weft_status emit_vector_task(scheduler *s, const plan *p) {
+  task *t = &s->tasks[p->first];
+  vector_job *j = t->vector;
+  start_lone_task(s, p, &s->emitter);
+  explain_task(s, p, p->first);
+  for (int k = 0; t->floats && k < FLOAT_OPERANDS; k++) t->floats->at[k] = located_in_memory(s, t->floats->at[k]);
+  for (int i = 0; j && i < j->input_count; i++) j->inputs[i].at = located_in_memory(s, j->inputs[i].at);
+  if (j) j->output.at = located_in_memory(s, j->output.at);
+  if (t->series) return emit_epilogues(s, p, t);
+  j ? vector_job_emit(&s->emitter, &s->lowering, j) : float_product_emit(&s->emitter, &s->lowering, t->floats);
+  return s->emitter.stream.status;
+}
+
 static weft_status emit_chain(scheduler *s, const plan *p) {
   chain c;
   if (!start_chain(s, p, &s->emitter, &c)) return WEFT_FAIL(WEFT_INTERNAL, "a chain that was tried out does not fit");
@@ -102,7 +126,10 @@ static weft_status emit_plan(scheduler *s, const plan *p) {
   const stream *instructions = &s->emitter.stream;
   int64_t total = instructions->total, cycles = instructions->cycles;
   s->emitter.last_task = !p->how.stripes && p->first + 1 == s->task_count;
-  WEFT_TRY(p->how.stripes ? emit_chain(s, p) : emit_lone_task(s, p));
+  WEFT_TRY(p->how.stripes                               ? emit_chain(s, p)
+           : task_uses_vector_unit(&s->tasks[p->first]) ? emit_vector_task(s, p)
+                                                        : emit_lone_task(s, p));
+
   explain_cost(s, p, instructions->total - total, instructions->cycles - cycles);
   for (const task *t = &s->tasks[p->first]; t < &s->tasks[p->first + p->count]; t++) {
     bool had_choice = lower_row_of(&s->graph->nodes[t->node])->algorithms;
@@ -138,6 +165,7 @@ static weft_status schedule_device_step(scheduler *s) {
 
 static weft_status finish_program(scheduler *s) {
   program *p = s->program;
+  WEFT_TRY(text_status(&s->lowering.constants));
   if (s->lowering.constants.size > UINT32_MAX)
     return WEFT_FAIL(WEFT_UNSUPPORTED, "the constants are past the limit of 4 GiB");
   p->instr_count = s->code.size / WEFT_INSTR_BYTES;

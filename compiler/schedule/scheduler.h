@@ -13,6 +13,8 @@ typedef struct {
   bool graph_input, graph_output, layer_output;
   bool fused;        // its producer works in the drains of an earlier node
   bool is_side_pad;  // its producer works in the loads of a later add
+  int group;         // the output of the vector task that takes in its producer, or GRAPH_NONE
+  task *group_task;  // if it is such an output
   int region;        // its own, for every step; else 0
   // The rest holds for the step that starts at node `step`. Reshapes share the bytes, and this state, of their root.
   int step, root;
@@ -47,6 +49,7 @@ typedef struct {
   emitter emitter;
 } scheduler;
 
+WEFT_CHECKED weft_status group_vector_nodes(scheduler *s);
 WEFT_CHECKED weft_status form_tasks(scheduler *s);
 WEFT_CHECKED weft_status choose_plans(scheduler *s);
 WEFT_CHECKED weft_status plan_storage(scheduler *s);
@@ -59,6 +62,9 @@ static inline int64_t tensor_bytes(const scheduler *s, int tensor) {
 
 // Says which of the plan's results are on chip and which in memory, and returns what they leave of the activation SRAM.
 act_room settle_homes(scheduler *s, const plan *p);
+
+// Where a place that lowering gave lies in memory.
+location located_in_memory(const scheduler *s, location at);
 
 // A job of one of the plan's tasks, pointed at the homes of its tensors.
 job located_job(const scheduler *s, const plan *p, int task_index, job j);

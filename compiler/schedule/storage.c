@@ -99,6 +99,8 @@ static location located(const scheduler *s, location at, bool on_chip) {
   return location_plus(on_chip ? (location){SPACE_ACT, root->chip_address} : root->memory, at.offset);
 }
 
+location located_in_memory(const scheduler *s, location at) { return located(s, at, false); }
+
 job located_job(const scheduler *s, const plan *p, int task_index, job j) {
   const tensor_state *result = &s->tensors[s->tasks[task_index].output];
   location output = j.outputs[0];

@@ -84,8 +84,8 @@ static void delay_depthwise(stream *s) {
   s->cycles = most(s->cycles, depthwise->retires);
 }
 
-static void estimate(stream *s, int queue, const weft_instr *instr, stream_entry *entry) {
-  int64_t fetch = timing_fetch_beats(&s->machine), busy = timing_busy(&s->machine, instr);
+static void estimate(stream *s, int queue, const weft_instr *instr, int64_t extra, stream_entry *entry) {
+  int64_t fetch = timing_fetch_beats(&s->machine), busy = timing_busy(&s->machine, instr) + extra;
   s->dispatched += most(fetch, (s->machine.latency + WEFT_FETCH_DEPTH * fetch) / WEFT_FETCH_DEPTH);
   if (s->count[queue] >= WEFT_QUEUE_DEPTH) {
     s->dispatched = most(s->dispatched, numbered(s, queue, s->count[queue] - WEFT_QUEUE_DEPTH + 1)->starts);
@@ -120,7 +120,9 @@ static weft_status append(stream *s, const weft_instr *instr, uint32_t *index) {
   return text_status(s->code);
 }
 
-void stream_add(stream *s, weft_instr *instr) {
+void stream_add(stream *s, weft_instr *instr) { stream_add_vector(s, instr, NULL, 0); }
+
+void stream_add_vector(stream *s, weft_instr *instr, const footprint *touches, int64_t cycles) {
   if (s->status != WEFT_OK) return;
   int queue = weft_opcode_find(instr->header.opcode)->queue;
   stream_entry entry = {0};
@@ -129,10 +131,11 @@ void stream_add(stream *s, weft_instr *instr) {
     entry.starts = entry.frees;
   }
   footprint_of(&s->machine.config, instr, &entry.touches);
+  if (touches) entry.touches = *touches;
   instr->header.take = take_tokens(s, queue, &entry);
   instr->header.give = 0;
   instr->header.layer = s->layer;
-  estimate(s, queue, instr, &entry);
+  estimate(s, queue, instr, cycles, &entry);
   if (s->code) s->status = append(s, instr, &entry.index);
   entry.after[queue] = ++s->count[queue];
   *numbered(s, queue, s->count[queue]) = entry;

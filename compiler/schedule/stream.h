@@ -51,4 +51,7 @@ static inline const stream_entry *stream_last(const stream *s, int queue) {
 // Fills in the header, but for the opcode.
 void stream_add(stream *s, weft_instr *instr);
 
+// The same for a `vector`, whose footprint and cycles are in its body.
+void stream_add_vector(stream *s, weft_instr *instr, const footprint *touches, int64_t cycles);
+
 #endif

@@ -20,22 +20,31 @@ static void note_inputs(scheduler *s, const graph_node *node) {
   }
 }
 
+static bool is_needed_later(const scheduler *s, int tensor) {
+  const tensor_state *t = &s->tensors[tensor];
+  return t->graph_output || t->last_reader >= s->step->first_node + s->step->node_count;
+}
+
+static bool leaves_step(const scheduler *s, int tensor) {
+  return is_needed_later(s, tensor) || (s->tensors[tensor].layer_output && s->options->compile->keep_layers);
+}
+
 static void note_output(scheduler *s, int tensor, int root) {
   enter_step(s, tensor, root);
   const tensor_state *t = &s->tensors[tensor];
   tensor_state *owner = &s->tensors[root];
-  bool needed = t->graph_output || t->last_reader >= s->step->first_node + s->step->node_count;
-  if (!needed && !(t->layer_output && s->options->compile->keep_layers)) return;
+  bool needed = is_needed_later(s, tensor);
+  if (!leaves_step(s, tensor)) return;
   owner->only_kept = !needed && (owner->only_kept || !owner->leaves_step);
   owner->leaves_step = true;
   owner->holds_output |= t->graph_output;
   s->step->outputs[s->step->output_count++].tensor = tensor;
 }
 
-// Each output of the graph needs bytes of its own, and the constant region holds no step's output.
+// Each output of the graph needs bytes of its own, and no step's output lies in a region that is only read.
 static bool can_alias(const scheduler *s, const graph_node *node) {
   int root = s->tensors[node->inputs[0]].root;
-  if (s->graph->tensors[root].data) return false;
+  if (s->graph->tensors[root].data || (s->tensors[root].graph_input && leaves_step(s, node->output))) return false;
   if (!s->tensors[node->output].graph_output) return true;
   return s->tensors[root].producer >= s->step->first_node && !s->tensors[root].holds_output;
 }
@@ -114,6 +123,19 @@ static void add_task(scheduler *s, int n) {
   s->tasks[s->task_count++] = t;
 }
 
+static void note_reads(scheduler *s, const graph_node *node) {
+  note_inputs(s, node);
+  for (int i = 0; i < node->input_count; i++) note_read(s, node->inputs[i]);
+}
+
+static void add_group_task(scheduler *s, const task *t) {
+  if (!lower_is_vector(&s->graph->nodes[t->node])) note_reads(s, &s->graph->nodes[t->node]);
+  for (int n = 0; n < t->member_count; n++) note_reads(s, t->members[n]);
+  note_output(s, t->output, t->output);
+  s->tensors[t->output].last_task = s->task_count;
+  s->tasks[s->task_count++] = *t;
+}
+
 weft_status form_tasks(scheduler *s) {
   const graph_node *nodes = &s->graph->nodes[s->step->first_node];
   size_t reads = 0;
@@ -122,9 +144,13 @@ weft_status form_tasks(scheduler *s) {
   s->step->outputs = pool_alloc(&s->program->memory, s->step->node_count, sizeof *s->step->outputs);
   if (!s->step->inputs || !s->step->outputs) return WEFT_NO_MEMORY;
   s->task_count = 0;
+  WEFT_TRY(group_vector_nodes(s));
   for (int n = s->step->first_node; n < s->step->first_node + s->step->node_count; n++) {
     const graph_node *node = &s->graph->nodes[n];
-    if (s->tensors[node->output].fused) continue;
+    const tensor_state *result = &s->tensors[node->output];
+    if (result->group != GRAPH_NONE) enter_step(s, node->output, node->output);
+    if (result->group_task) add_group_task(s, result->group_task);
+    if (result->fused || result->group != GRAPH_NONE || result->group_task) continue;
     note_inputs(s, node);
     if (lower_row_of(node)->aliases && can_alias(s, node)) {
       note_output(s, node->output, s->tensors[node->inputs[0]].root);

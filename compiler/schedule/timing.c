@@ -12,6 +12,7 @@ enum {
   WRITE_SLOT_OVERHEAD = 3,
   PORT_DEPTH = 4,
   TOKEN_DELAY = 2,
+  VECTOR_GAP = 14,
   COMPUTE_DEPTH = WEFT_OPERAND_STAGE + WEFT_ACC_CYCLES - START_GAP - COMPUTE_GAP,
 };
 
@@ -82,7 +83,8 @@ int64_t timing_busy(const machine *m, const weft_instr *instr) {
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: return depthwise_busy(m, &instr->compute);
-    case WEFT_OP_VECTOR: break;
+
+    case WEFT_OP_VECTOR: return VECTOR_GAP;
   }
   return 0;
 }
@@ -98,7 +100,7 @@ int64_t timing_tail(const machine *m, const weft_instr *instr) {
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: return TOKEN_DELAY + COMPUTE_DEPTH + WEFT_DEPTHWISE_CYCLES;
-    case WEFT_OP_VECTOR: break;
+    case WEFT_OP_VECTOR: return VECTOR_GAP;
   }
   return 0;
 }

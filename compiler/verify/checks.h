@@ -49,7 +49,7 @@ static inline bool has_graph(const program *p) { return p->graph->node_count > 0
 // A bit for each region in which the step leaves an output.
 unsigned output_regions(const program_step *step);
 
-// In bytes, or for the accumulators in rows.
+// In bytes.
 uint32_t space_size(const program *p, int space);
 
 #endif

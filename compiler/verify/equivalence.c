@@ -18,11 +18,14 @@ typedef struct {
 static weft_status allocate_core(comparison *c) {
   const program *p = c->v->program;
   for (int space = 0; space < VERIFY_SPACES; space++) {
-    if (space == VERIFY_ACC || space == VERIFY_REGION + PROGRAM_CONSTANT_REGION) continue;
+    if (space == WEFT_SRAM_ACC || space == VERIFY_REGION + PROGRAM_CONSTANT_REGION) continue;
     if (!(c->core.spaces[space] = pool_alloc(&c->memory, space_size(p, space), sizeof(term)))) return WEFT_NO_MEMORY;
   }
-  c->core.accumulators = pool_alloc(&c->memory, (size_t)weft_acc_rows(&p->config) * p->config.array_size, sizeof(sum));
-  return c->core.accumulators ? WEFT_OK : WEFT_NO_MEMORY;
+  size_t lanes = space_size(p, WEFT_SRAM_ACC) / sizeof(uint32_t);
+  c->core.accumulators = pool_alloc(&c->memory, lanes, sizeof(sum));
+  c->core.origins = pool_alloc(&c->memory, lanes, sizeof *c->core.origins);
+  c->core.words = pool_alloc(&c->memory, lanes, sizeof *c->core.words);
+  return c->core.accumulators && c->core.origins && c->core.words ? WEFT_OK : WEFT_NO_MEMORY;
 }
 
 static weft_status place_inputs(comparison *c) {
@@ -39,15 +42,24 @@ static weft_status place_inputs(comparison *c) {
   return WEFT_OK;
 }
 
+static void fetch(const symbolic_core *core, int64_t region, size_t source, size_t count, term *bytes) {
+  if (region != PROGRAM_CONSTANT_REGION) {
+    memcpy(bytes, core->spaces[VERIFY_REGION + region] + source, count * sizeof *bytes);
+    return;
+  }
+  for (size_t i = 0; i < count; i++) bytes[i] = core->v->program->constants[source + i];
+}
+
 static void run_load(symbolic_core *core, const weft_load_fields *load) {
+  body_sram_load(&core->body, core->v->program, load);
   for (int64_t row = 0; row < load->planes * load->rows; row++) {
-    term *target = core->spaces[load->sram] + load_target(load, row);
-    uint32_t source = load_source(load, row);
-    if (load->region != PROGRAM_CONSTANT_REGION) {
-      memcpy(target, core->spaces[VERIFY_REGION + load->region] + source, load->bytes * sizeof *target);
-      continue;
+    size_t source = load_source(load, row), target = load_target(load, row);
+    if (load->sram != WEFT_SRAM_ACC) fetch(core, load->region, source, load->bytes, core->spaces[load->sram] + target);
+    for (int64_t at = 0; load->sram == WEFT_SRAM_ACC && at < load->bytes; at += sizeof(uint32_t)) {
+      term bytes[sizeof(uint32_t)];
+      fetch(core, load->region, source + at, sizeof(uint32_t), bytes);
+      symbolic_load_word(core, (target + at) / sizeof(uint32_t), bytes);
     }
-    for (int64_t i = 0; i < load->bytes; i++) target[i] = core->v->program->constants[source + i];
   }
 }
 
@@ -59,7 +71,7 @@ static weft_status run_instruction(symbolic_core *core, const weft_instr *instr)
     case WEFT_OP_SUM: symbolic_channel_sums(core, &instr->compute, false); return WEFT_OK;
     case WEFT_OP_MAX: return symbolic_max(core, &instr->compute);
     case WEFT_OP_DRAIN: return symbolic_drain(core, &instr->drain);
-    case WEFT_OP_VECTOR: return WEFT_FAIL(WEFT_UNSUPPORTED, "vector instructions are not verified");
+    case WEFT_OP_VECTOR: return symbolic_vector(core, &instr->vector);
   }
   return WEFT_FAIL(WEFT_INTERNAL, "an unknown opcode was decoded");
 }
@@ -107,7 +119,8 @@ static void report_stray(comparison *c) {
                    term_phrase(c, twin, which), how);
   } else {
     report_finding(c->v, VERIFY_RESULT, stray->instr, stray->range,
-                   "%s is the first result that the graph does not have: its operands or weights are wrong", where);
+                   "%s is the first result that the graph does not have: its operands, weights or steps are wrong",
+                   where);
   }
 }
 
@@ -116,7 +129,7 @@ typedef struct {
   bool written;
 } write_search;
 
-static void note_write(void *context, int space, bool writes, uint32_t first, uint64_t count) {
+static void note_write(void *context, int space, bool writes, uint64_t first, uint64_t count) {
   write_search *search = context;
   search->written |= writes && space == search->byte.space && search->byte.first - first < count;
 }

@@ -45,7 +45,7 @@ const char *element_phrase(const graph *g, int tensor, int64_t element, char tex
 
 static const char *range_phrase(verify_range range, char text[PHRASE_BYTES]) {
   int used;
-  if (range.space == VERIFY_ACC) {
+  if (range.space == WEFT_SRAM_ACC) {
     used = snprintf(text, PHRASE_BYTES, "accumulator rows");
   } else if (range.space >= VERIFY_REGION) {
     used = snprintf(text, PHRASE_BYTES, "region %d bytes", range.space - VERIFY_REGION);

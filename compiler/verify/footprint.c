@@ -65,10 +65,16 @@ static bool rows_exist(const weft_config *config, int64_t acc, int64_t pixels, i
 }
 
 static bool walk_accumulators(const walk *w, int64_t acc, int64_t pixels, int64_t channels, bool read, bool write) {
-  int64_t rows = pixels * acc_blocks(w->config, channels);
-  if (read) reads(w, VERIFY_ACC, acc, rows);
-  if (write) writes(w, VERIFY_ACC, acc, rows);
-  return rows_exist(w->config, acc, pixels, channels);
+  int64_t first = acc * acc_row_bytes(w->config);
+  int64_t pitch = (int64_t)acc_blocks(w->config, channels) * acc_row_bytes(w->config);
+  bool exist = rows_exist(w->config, acc, pixels, channels);
+  if (!read || !exist) w->visit(w->context, WEFT_SRAM_ACC, write, first, pixels * pitch);
+  // Spare lanes are only ever cleared, so what reads does not need them written, and does not make them so.
+  for (int64_t pixel = 0; read && exist && pixel < pixels; pixel++) {
+    reads(w, WEFT_SRAM_ACC, first + pixel * pitch, channels * sizeof(uint32_t));
+    if (write) writes(w, WEFT_SRAM_ACC, first + pixel * pitch, channels * sizeof(uint32_t));
+  }
+  return exist;
 }
 
 static void walk_compute(const walk *w, const weft_compute_fields *c, bool gemm, bool weighted) {
@@ -106,7 +112,9 @@ void footprint_walk(const weft_config *config, const weft_instr *instr, footprin
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: walk_compute(&w, &instr->compute, false, false); break;
     case WEFT_OP_DRAIN: walk_drain(&w, &instr->drain); break;
-    case WEFT_OP_VECTOR: break;
+    case WEFT_OP_VECTOR:
+      reads(&w, WEFT_SRAM_BODY, instr->vector.body * WEFT_STEP_BYTES, instr->vector.steps * WEFT_STEP_BYTES);
+      break;
   }
 }
 
@@ -130,7 +138,7 @@ double footprint_work(const weft_config *config, const weft_instr *instr) {
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: return tap_count(config, c) * (double)(20 + 10 * c->channels);
     case WEFT_OP_DRAIN: return 100 * result_count(config, &instr->drain);
-    case WEFT_OP_VECTOR: break;
+    case WEFT_OP_VECTOR: return 100 * (double)(instr->vector.rows * instr->vector.iterations * instr->vector.steps);
   }
   return 0;
 }

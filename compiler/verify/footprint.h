@@ -28,8 +28,11 @@ static inline uint32_t acc_blocks(const weft_config *config, int64_t channels) {
   return (uint32_t)((channels + config->array_size - 1) / config->array_size);
 }
 
-// Visits runs of addresses, which may overlap and may lie out of range. A place is read before it is written.
-typedef void footprint_visitor(void *context, int space, bool writes, uint32_t first, uint64_t count);
+static inline uint32_t acc_row_bytes(const weft_config *config) { return config->array_size * sizeof(uint32_t); }
+
+// Visits runs of bytes, which may overlap and may lie out of range. A place is read before it is written. Of a vector
+// instruction it visits only the body, since the rest depends on what that holds.
+typedef void footprint_visitor(void *context, int space, bool writes, uint64_t first, uint64_t count);
 void footprint_walk(const weft_config *config, const weft_instr *instr, footprint_visitor *visit, void *context);
 
 // About the nanoseconds that verifying the instruction takes.

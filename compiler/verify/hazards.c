@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/verify/checks.h"
-#include "compiler/verify/footprint.h"
+#include "compiler/verify/body_hazards.h"
 
 // An instruction's index plus one; 0 is none.
 typedef uint32_t stamp;
@@ -49,6 +48,7 @@ typedef struct {
   vector_clock clocks[WEFT_QUEUE_COUNT];
   token_channel channels[WEFT_QUEUE_COUNT][WEFT_QUEUE_COUNT];  // from, to
   uint8_t *queues;                                             // of the step's instructions so far
+  body_checker bodies;
   int queue;
   stamp now;
   bool flawed;
@@ -100,7 +100,7 @@ static bool find_unwritten(const uint8_t *written, uint64_t first, uint64_t coun
   return true;
 }
 
-static void touch(void *context, int space, bool writes, uint32_t first, uint64_t count) {
+static void touch(void *context, int space, bool writes, uint64_t first, uint64_t count) {
   hazards *h = context;
   const space_state *s = &h->spaces[space];
   uint64_t last = first + count - 1;
@@ -117,11 +117,25 @@ static void touch(void *context, int space, bool writes, uint32_t first, uint64_
   }
 }
 
-static void check_table_alignment(hazards *h, const weft_load_fields *load) {
-  for (int64_t row = 0; row < load->planes * load->rows; row++) {
+static void check_load_alignment(hazards *h, const weft_load_fields *load) {
+  uint32_t in_sram = weft_load_alignment(&h->v->program->config, load->sram);
+  uint32_t in_memory = weft_load_source_alignment(&h->v->program->config, load->sram);
+  for (int64_t row = 0; in_sram > 1 && row < load->planes * load->rows; row++) {
     uint32_t target = load_target(load, row);
-    if ((load_source(load, row) | target | load->bytes) % h->v->program->config.bus_bytes == 0) continue;
-    note(h, WEFT_SRAM_TABLE, MISALIGNED, target, target + load->bytes - 1);
+    if (load_source(load, row) % in_memory == 0 && (target | load->bytes) % in_sram == 0) continue;
+    note(h, (int)load->sram, MISALIGNED, target, target + load->bytes - 1);
+  }
+}
+
+static void check_places(hazards *h, const weft_instr *instr) {
+  footprint_walk(&h->v->program->config, instr, touch, h);
+  if (instr->header.opcode == WEFT_OP_LOAD) {
+    check_load_alignment(h, &instr->load);
+    body_sram_load(&h->bodies.sram, h->v->program, &instr->load);
+  }
+  const flaw *of_body = h->flaws[WEFT_SRAM_BODY];
+  if (instr->header.opcode == WEFT_OP_VECTOR && !of_body[PAST_END].seen && !of_body[NEVER_WRITTEN].seen) {
+    check_body(&h->bodies, h->now - 1, &instr->vector);
   }
 }
 
@@ -136,12 +150,17 @@ static void report_race(hazards *h, verify_range range, const flaw *f) {
 
 static void report_flaw(hazards *h, int space, flaw_kind kind) {
   const flaw *f = &h->flaws[space][kind];
-  verify_range range = {space, f->first, f->last};
+  const weft_config *config = &h->v->program->config;
+  uint32_t unit = space == WEFT_SRAM_ACC ? acc_row_bytes(config) : 1, size = h->spaces[space].size / unit;
+  verify_range range = {space, f->first / unit, f->last / unit};
   int64_t instr = h->now - 1;
   switch (kind) {
-    case PAST_END: report_finding(h->v, VERIFY_RANGE, instr, range, "there are only %u", h->spaces[space].size); break;
+    case PAST_END: report_finding(h->v, VERIFY_RANGE, instr, range, "there are only %u", size); break;
     case READ_ONLY: report_finding(h->v, VERIFY_RANGE, instr, range, "this step may not write that region"); break;
-    case MISALIGNED: report_finding(h->v, VERIFY_RANGE, instr, range, "a table load is not aligned to the bus"); break;
+    case MISALIGNED:
+      report_finding(h->v, VERIFY_RANGE, instr, range, "the load is not aligned to %u bytes",
+                     weft_load_alignment(config, space));
+      break;
     case NEVER_WRITTEN: report_finding(h->v, VERIFY_UNWRITTEN, instr, range, "it reads what nothing wrote"); break;
     case RACES: report_race(h, range, f); break;
   }
@@ -195,15 +214,22 @@ static bool may_write_region(const verifier *v, int region) {
   return region == PROGRAM_SCRATCH_REGION || !(others >> region & 1);
 }
 
+// Accesses race if they share one of these.
+static uint32_t place_bytes(const weft_config *config, int space) {
+  return space >= VERIFY_REGION ? 1 : space == WEFT_SRAM_ACC ? acc_row_bytes(config) : weft_word_bytes(config);
+}
+
 static weft_status prepare(hazards *h) {
   const program *p = h->v->program;
   const program_step *step = h->v->step;
-  if (!(h->queues = malloc(step->instr_count + 1))) return WEFT_OUT_OF_MEMORY();
+  h->bodies = (body_checker){.v = h->v, .visit = touch, .context = h};
+  h->bodies.uses = calloc(space_size(p, WEFT_SRAM_ACC) / sizeof(uint32_t), sizeof *h->bodies.uses);
+  if (!h->bodies.uses || !(h->queues = malloc(step->instr_count + 1))) return WEFT_OUT_OF_MEMORY();
   for (int space = 0; space < VERIFY_SPACES; space++) {
     space_state *s = &h->spaces[space];
     s->size = space_size(p, space);
     if (space == VERIFY_REGION + PROGRAM_CONSTANT_REGION) continue;
-    s->place_shift = space < WEFT_SRAM_COUNT ? __builtin_ctz(weft_word_bytes(&p->config)) : 0;
+    s->place_shift = __builtin_ctz(place_bytes(&p->config, space));
     s->writable = space < VERIFY_REGION || may_write_region(h->v, space - VERIFY_REGION);
     s->written = calloc((size_t)s->size + 1, 1);
     if (s->writable) s->places = calloc((size_t)(s->size >> s->place_shift) + 1, sizeof(place));
@@ -238,8 +264,7 @@ static weft_status run(hazards *h) {
     h->now = step->first_instr + i + 1;
     h->queues[i] = h->queue = weft_opcode_find(instr.header.opcode)->queue;
     if (report_is_full(h->v) || !pass_tokens(h, &instr.header)) return WEFT_OK;
-    footprint_walk(&p->config, &instr, touch, h);
-    if (h->queue == WEFT_QUEUE_LOAD && instr.load.sram == WEFT_SRAM_TABLE) check_table_alignment(h, &instr.load);
+    check_places(h, &instr);
     if (h->flawed) report_flaws(h);
   }
   check_outputs(h);
@@ -256,6 +281,7 @@ weft_status check_hazards(verifier *v) {
     free(h->spaces[space].places);
   }
   free(h->queues);
+  free(h->bodies.uses);
   free(h);
   return status;
 }

@@ -4,8 +4,7 @@
 #include "compiler/verify/checks.h"
 
 uint32_t space_size(const program *p, int space) {
-  if (space >= VERIFY_REGION) return p->region_bytes[space - VERIFY_REGION];
-  return space == VERIFY_ACC ? weft_acc_rows(&p->config) : weft_sram_bytes(&p->config, space);
+  return space >= VERIFY_REGION ? p->region_bytes[space - VERIFY_REGION] : weft_sram_bytes(&p->config, space);
 }
 
 unsigned output_regions(const program_step *step) {

@@ -12,7 +12,7 @@ typedef struct paced_node {
 } paced_node;
 
 typedef struct {
-  bool *pages, *tensors;
+  bool *pages, *tensors;  // a tensor is kept for a reader that is under way, or as an output
 } kept;
 
 static const graph_node *node_at(const pace *p, int n) { return &p->graph->graph->nodes[p->step->first_node + n]; }
@@ -21,29 +21,39 @@ static size_t output_elements(const pace *p, int n) {
   return (size_t)weft_type_elements(&p->graph->graph->tensors[node_at(p, n)->output].type);
 }
 
-// A reader sees through these two kinds, and must do so alike on both sides.
-static void keep_input(const pace *p, int tensor, kept *keep) {
+// A reader sees through these kinds, and must do so alike on both sides.
+static void keep_tensor(const pace *p, int tensor, kept *keep) {
   if (tensor == GRAPH_NONE || keep->tensors[tensor] || !p->graph->bytes[tensor]) return;
   keep->tensors[tensor] = true;
   const term *bytes = p->graph->bytes[tensor];
   for (size_t at = weft_type_bytes(&p->graph->graph->tensors[tensor].type); at--;) {
     term_kind kind = store_kind(&p->graph->terms->store, bytes[at]);
-    if (kind == TERM_LOOK_UP || kind == TERM_INT32) keep->pages[bytes[at] >> STORE_PAGE_BITS] = true;
+    if (kind == TERM_LOOK_UP || kind == TERM_INT32 || kind == TERM_WORD)
+      keep->pages[bytes[at] >> STORE_PAGE_BITS] = true;
   }
 }
 
-static void keep_if_under_way(pace *p, int n, kept *keep) {
+// The program never arrives at a result that it fuses away, so a node is also done once all its readers are. One that
+// added no terms, such as a reshape, has only that sign.
+static bool is_under_way(pace *p, int n, const kept *keep) {
   paced_node *state = &p->nodes[n];
   state->unmatched = store_first_unmatched(&p->graph->terms->store, state->unmatched, state->end);
-  if (n < p->nodes_run && state->unmatched == state->end) return;
+  bool all_matched = state->first < state->end && state->unmatched == state->end;
+  return n >= p->nodes_run || (!all_matched && keep->tensors[node_at(p, n)->output]);
+}
+
+static void keep_node(pace *p, int n, kept *keep) {
+  const paced_node *state = &p->nodes[n];
   for (term page = state->first >> STORE_PAGE_BITS; page <= state->end >> STORE_PAGE_BITS; page++)
     keep->pages[page] = true;
-  for (int i = 0; i < node_at(p, n)->input_count; i++) keep_input(p, node_at(p, n)->inputs[i], keep);
+  for (int i = 0; i < node_at(p, n)->input_count; i++) keep_tensor(p, node_at(p, n)->inputs[i], keep);
 }
 
 static weft_status forget_all_but(pace *p, kept *keep, size_t more) {
-  for (int n = 0; n < p->step->node_count; n++) keep_if_under_way(p, n, keep);
-  for (int i = 0; i < p->step->output_count; i++) keep->tensors[p->step->outputs[i].tensor] = true;
+  for (int i = 0; i < p->step->output_count; i++) keep_tensor(p, p->step->outputs[i].tensor, keep);
+  for (int n = p->step->node_count; n--;) {
+    if (is_under_way(p, n, keep)) keep_node(p, n, keep);
+  }
   for (int n = 0; n < p->nodes_run; n++) {
     if (keep->tensors[node_at(p, n)->output]) continue;
     pool_free(&p->nodes[n].output);

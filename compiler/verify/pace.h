@@ -1,6 +1,6 @@
 // Keeps a step's graph just ahead of its program. A node runs when the program arrives at a term that does not exist
-// yet, and is forgotten once the program has arrived at all of its terms. So memory follows the layers that are under
-// way, and not the depth of the network.
+// yet, and is forgotten once the program has arrived at all of its terms, or at those of its readers. So memory follows
+// the layers that are under way, and not the depth of the network.
 #ifndef COMPILER_VERIFY_PACE_H
 #define COMPILER_VERIFY_PACE_H
 

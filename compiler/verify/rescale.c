@@ -77,6 +77,11 @@ int32_t rescale_apply(const rescale *f, int32_t value) {
   return RESCALE_UNDECIDED;
 }
 
+// Float32 holds every value that the clamp lets through, and the fixed rule's left shift would wrap.
+bool rescale_only_narrows(const rescale *f) {
+  return f->formula == RESCALE_DEVICE && f->rule != WEFT_RULE_FIXED && f->multiplier == 1 << 30 && f->shift == 1;
+}
+
 // Where f(x + offset) never falls. The fixed rule's left shift wraps outside of this, and so does the runtime's
 // conversion to int32. A product of two bytes goes no further than 255 x 255.
 static interval rising_range(const rescale *f, int64_t offset) {
@@ -155,8 +160,7 @@ static bool record(rescale_evidence *evidence, bool agreed, interval range, int6
 bool rescale_agree(const rescale *f, const rescale *g, int64_t offset, interval range, rescale_evidence *evidence) {
   if (evidence->has_agreement && contains(evidence->agreement, range)) return true;
   comparison c = {f, g, offset};
-  const interval all = {INT32_MIN, INT32_MAX};
-  if (offset == 0 && !contains(all, range)) range = all;
+  if (offset == 0 && !contains(ANY_INT32, range)) range = ANY_INT32;
   interval rising = rising_range(f, 0), other = rising_range(g, offset);
   if (other.least > rising.least) rising.least = other.least;
   if (other.most < rising.most) rising.most = other.most;

@@ -29,6 +29,11 @@ typedef struct {
   int64_t least, most;
 } interval;
 
+#define ANY_INT32 ((interval){INT32_MIN, INT32_MAX})
+
+// Whether it is the device's, and only adds its zero point and clamps.
+bool rescale_only_narrows(const rescale *f);
+
 // What has been learnt of whether f(x) and g(x + offset) give one byte, for one f, g and offset. It starts zeroed.
 typedef struct {
   bool started, has_agreement, has_difference;

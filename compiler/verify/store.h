@@ -14,6 +14,7 @@ typedef enum {
   TERM_LOOK_UP,  // key: the byte, which is no look-up itself
   TERM_PAIR,     // key: two such bytes, the earlier in the high half
   TERM_MAXIMUM,  // key: a hash of the set and of its signedness
+  TERM_WORD,     // key: a word's variable, for its low byte; a TERM_UNKNOWN follows for each other byte that is kept
 } term_kind;
 
 // Millions of terms share a few of these. It has no padding, so it can be a key.

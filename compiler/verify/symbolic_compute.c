@@ -1,5 +1,6 @@
 // gemm, depthwise, sum and max on terms.
 #include <stdlib.h>
+#include <string.h>
 
 #include "compiler/verify/footprint.h"
 #include "compiler/verify/symbolic.h"
@@ -123,6 +124,10 @@ static window_run begin(symbolic_core *core, const weft_compute_fields *c) {
                   .weight = {c->weight_unsigned, (int)c->weight_zero}};
   sum *sums = pixel_sums(&r, 0);
   for (size_t lane = 0; !c->accumulate && lane < (size_t)r.pixels * r.lanes; lane++) sums[lane] = sum_constant(0);
+  for (uint32_t pixel = 0; pixel < r.pixels; pixel++) {
+    memset(&core->origins[pixel_sums(&r, pixel) - core->accumulators], FROM_SUMS,
+           c->accumulate ? c->channels : r.lanes);
+  }
   return r;
 }
 

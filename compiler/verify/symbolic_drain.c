@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "compiler/verify/footprint.h"
 #include "compiler/verify/symbolic.h"
@@ -104,37 +105,68 @@ static weft_status set_up(drain_run *r) {
   return d->output == WEFT_OUTPUT_TABLE || d->output == WEFT_OUTPUT_ADD ? set_up_table(r) : WEFT_OK;
 }
 
-// Wraps on the way cancel, so only the sum that a drain reads matters.
-static void check_overflow(drain_run *r, sum accumulator, size_t lane, int64_t channel) {
-  verify_report *report = r->core->v->report;
-  sum bias = r->channels[channel].bias;
-  bool any_bias = bias.radius >= INT32_MAX;
-  report->runtime_bias |= any_bias;
-  sum total = any_bias ? accumulator : sum_add(accumulator, bias);
+// Wraps on the way cancel, so only the sum that a drain or a step reads matters.
+void symbolic_bound_sum(symbolic_core *core, sum total, size_t lane, const char *noun, int64_t number, bool *reported) {
+  verify_report *report = core->v->report;
   if (sum_fits_int32(total)) {
     uint64_t reach = (int64_t)(fabs(total.centre) + total.radius);
     if (reach > report->greatest_sum) report->greatest_sum = reach;
-  } else if (!r->overflowed) {
-    r->overflowed = true;
-    uint64_t row = lane / r->core->v->program->config.array_size;
-    report_finding(r->core->v, VERIFY_OVERFLOW, r->core->instr, (verify_range){VERIFY_ACC, row, row},
-                   "the sum of channel %" PRId64 " is only bounded by %.0f and %.0f, so it can leave int32", channel,
+  } else if (!*reported) {
+    *reported = true;
+    uint64_t row = lane / core->v->program->config.array_size;
+    report_finding(core->v, VERIFY_OVERFLOW, core->instr, (verify_range){WEFT_SRAM_ACC, row, row},
+                   "the sum of %s %" PRId64 " is only bounded by %.0f and %.0f, so it can leave int32", noun, number,
                    total.centre - total.radius, total.centre + total.radius);
   }
 }
 
+// A word that the drain adds nothing to is not a sum: it may be a float, or wrap on purpose.
+static bool is_word(const drain_run *r, size_t lane) { return r->core->origins[lane] != FROM_SUMS && !r->d->biased; }
+
+static sum biased_sum(const drain_run *r, size_t lane, int64_t channel) {
+  return sum_add(r->core->accumulators[lane], r->channels[channel].bias);
+}
+
+static void check_overflow(drain_run *r, size_t lane, int64_t channel) {
+  bool any_bias = r->channels[channel].bias.radius >= INT32_MAX;
+  r->core->v->report->runtime_bias |= any_bias;
+  sum total = any_bias ? r->core->accumulators[lane] : biased_sum(r, lane, channel);
+  symbolic_bound_sum(r->core, total, lane, "channel", channel, &r->overflowed);
+}
+
+static void write_int32(const drain_run *r, size_t lane, int64_t channel, term *result) {
+  const symbolic_core *core = r->core;
+  if (!is_word(r, lane)) {
+    term_bytes_of(core->terms, biased_sum(r, lane, channel), result);
+  } else if (core->origins[lane] == FROM_LOAD) {
+    memcpy(result, core->words[lane].bytes, sizeof core->words->bytes);
+  } else {
+    term_bytes_of_word(core->terms, core->words[lane].value, ANY_INT32, sizeof(uint32_t), result);
+  }
+}
+
+static term rescaled(const drain_run *r, size_t lane, int64_t channel) {
+  terms *t = r->core->terms;
+  uint32_t function = r->channels[channel].rescale;
+  const rescale *f = is_word(r, lane) && t->status == WEFT_OK ? memo_key(&t->rescales, function) : NULL;
+  if (!f || !rescale_only_narrows(f)) return term_rescale(t, biased_sum(r, lane, channel), function);
+  word narrowed = word_narrow(t->seed, r->core->words[lane].value, f->zero, f->low, f->high);
+  term byte;
+  term_bytes_of_word(t, narrowed, (interval){f->low, f->high}, 1, &byte);
+  return byte;
+}
+
 // Writes one result. Returns 0 if it is one of the graph's terms, and otherwise the first that is not.
-static term drain_element(const drain_run *r, sum value, uint32_t pixel, int64_t channel, term *result) {
+static term drain_element(const drain_run *r, size_t lane, uint32_t pixel, int64_t channel, term *result) {
   terms *t = r->core->terms;
   const weft_drain_fields *d = r->d;
-  int64_t function = r->channels[channel].rescale;
   term q = 0;
   if (d->output == WEFT_OUTPUT_INT32) {
-    term_bytes_of(t, value, result);
-  } else if (function == NOT_CONSTANT || r->table == NOT_CONSTANT) {
+    write_int32(r, lane, channel, result);
+  } else if (r->channels[channel].rescale == NOT_CONSTANT || r->table == NOT_CONSTANT) {
     *result = term_unknown(t);
   } else {
-    *result = q = term_rescale(t, value, function);
+    *result = q = rescaled(r, lane, channel);
     if (d->output == WEFT_OUTPUT_TABLE) *result = term_look_up(t, q, r->table);
     if (d->output == WEFT_OUTPUT_ADD) {
       term side = r->core->spaces[WEFT_SRAM_SIDE][(uint32_t)(d->side + pixel * d->side_pitch + channel)];
@@ -151,13 +183,10 @@ static void drain_pixel(drain_run *r, uint32_t pixel) {
   size_t lane = (d->acc + (size_t)pixel * acc_blocks(config, d->channels)) * config->array_size;
   uint32_t address = drain_address(d, pixel), size = drain_result_bytes(d);
   int space = drain_space(d);
-  for (int64_t c = 0; c < d->channels; c++) {
-    terms_prefetch(core->terms, sum_add(core->accumulators[lane + c], r->channels[c].bias));
-  }
+  for (int64_t c = 0; c < d->channels; c++) terms_prefetch(core->terms, biased_sum(r, lane + c, c));
   for (int64_t c = 0; c < d->channels; c++, lane++, address += size) {
-    sum accumulator = core->accumulators[lane];
-    check_overflow(r, accumulator, lane, c);
-    term stray = drain_element(r, sum_add(accumulator, r->channels[c].bias), pixel, c, &core->spaces[space][address]);
+    if (!is_word(r, lane)) check_overflow(r, lane, c);
+    term stray = drain_element(r, lane, pixel, c, &core->spaces[space][address]);
     if (!stray || core->stray.value) continue;
     core->stray =
         (stray_result){stray, core->instr, pixel / d->width, pixel % d->width, c, {space, address, address + size - 1}};

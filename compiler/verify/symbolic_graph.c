@@ -308,21 +308,33 @@ static weft_status run_move(node_run *r) {
   return WEFT_OK;
 }
 
-// An operator with no row here has no proof, so a program that runs it on the device is never passed.
+static weft_status run_float_matmul(node_run *r) { return symbolic_float_matmul(r->s, r->node, &r->memory); }
+
+// An operator with no row here and no recipe has no proof, so a program that runs it on the device is never passed.
 static weft_status (*const forms[GRAPH_OP_COUNT])(node_run *r) = {
-    [GRAPH_CONV] = run_product,      [GRAPH_MATMUL] = run_product, [GRAPH_MAX_POOL] = run_pool,
-    [GRAPH_AVERAGE_POOL] = run_pool, [GRAPH_MEAN] = run_mean,      [GRAPH_TABLE] = run_table,
-    [GRAPH_MULTIPLY] = run_multiply, [GRAPH_ADD] = run_pairwise,   [GRAPH_SUBTRACT] = run_pairwise,
-    [GRAPH_RESHAPE] = run_move,      [GRAPH_PAD] = run_move,       [GRAPH_CONCAT] = run_move,
-    [GRAPH_TRANSPOSE] = run_move,    [GRAPH_SLICE] = run_move,     [GRAPH_BROADCAST] = run_move,
+    [GRAPH_CONV] = run_product,
+    [GRAPH_MATMUL] = run_product,
+    [GRAPH_MAX_POOL] = run_pool,
+    [GRAPH_AVERAGE_POOL] = run_pool,
+    [GRAPH_MEAN] = run_mean,
+    [GRAPH_TABLE] = run_table,
+    [GRAPH_MULTIPLY] = run_multiply,
+    [GRAPH_ADD] = run_pairwise,
+    [GRAPH_SUBTRACT] = run_pairwise,
+    [GRAPH_RESHAPE] = run_move,
+    [GRAPH_PAD] = run_move,
+    [GRAPH_CONCAT] = run_move,
+    [GRAPH_TRANSPOSE] = run_move,
+    [GRAPH_SLICE] = run_move,
+    [GRAPH_BROADCAST] = run_move,
     [GRAPH_SPREAD] = run_move,
+    [GRAPH_FLOAT_MATMUL] = run_float_matmul,
 };
 
 bool symbolic_follows(const graph_node *node) { return forms[node->op] != NULL; }
 
 static weft_status run(node_run *r) {
-  if (!symbolic_follows(r->node)) return WEFT_FAIL(WEFT_UNSUPPORTED, "the verifier cannot follow this operator");
-  return forms[r->node->op](r);
+  return symbolic_follows(r->node) ? forms[r->node->op](r) : symbolic_recipe(r->s, r->node, &r->memory);
 }
 
 static weft_status allocate_tensor(symbolic_graph *s, int tensor, pool *memory) {

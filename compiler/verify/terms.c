@@ -163,18 +163,78 @@ static term_record record_of_sum(term_kind kind, sum value, uint32_t function) {
 // Rounding would make different centres equal.
 static bool is_exact(sum value) { return fabs(value.centre) + value.radius < SUM_EXACT_LIMIT; }
 
+// The bytes of one value have consecutive numbers, and the low one has the record.
+static void find_or_add_bytes(terms *t, term_record record, int count, term *bytes) {
+  term low = record.kind == TERM_UNKNOWN ? 0 : find(t, record);
+  if (!low) {
+    low = add_term(t, record);
+    for (int i = 1; i < count; i++) term_unknown(t);
+  }
+  for (int i = 0; i < count; i++) bytes[i] = t->status == WEFT_OK ? low + i : 0;
+}
+
 void term_bytes_of(terms *t, sum value, term bytes[4]) {
   if (value.field == 0 && is_exact(value)) {
     for (int i = 0; i < 4; i++) bytes[i] = (uint8_t)((int64_t)value.centre >> 8 * i);
     return;
   }
   term_record record = is_exact(value) ? record_of_sum(TERM_INT32, value, 0) : (term_record){.kind = TERM_UNKNOWN};
-  term low = record.kind == TERM_INT32 ? find(t, record) : 0;
-  if (!low) {
-    low = add_term(t, record);
-    for (int i = 1; i < 4; i++) term_unknown(t);
+  find_or_add_bytes(t, record, 4, bytes);
+}
+
+// ---- Words
+
+// A TERM_WORD's centre is the word's offset. Its function is its count of bytes, and how they extend to the word again.
+enum { WORD_BYTES_MASK = 7, EXTENDS_SIGNED = 8, EXTENDS_UNSIGNED = 16 };
+
+static bool lies_within(interval range, int64_t least, int64_t count) {
+  return range.least >= least && range.least <= range.most && range.most < least + count;
+}
+
+void term_bytes_of_word(terms *t, word value, interval range, int count, term *bytes) {
+  for (int i = 0; !value.variable && i < count; i++) bytes[i] = (uint8_t)(value.offset >> 8 * i);
+  if (!value.variable) return;
+  int64_t values = INT64_C(1) << 8 * count;
+  uint32_t function = count;
+  if (count == 4 || lies_within(range, -values / 2, values)) function |= EXTENDS_SIGNED;
+  if (count == 4 || lies_within(range, 0, values)) function |= EXTENDS_UNSIGNED;
+  find_or_add_bytes(t, (term_record){TERM_WORD, value.variable, {value.offset, 0, function}}, count, bytes);
+}
+
+// Finds the word that these bytes were cut from, if they give all of it back.
+static bool recall_word(const terms *t, const term *bytes, int count, bool is_unsigned, word *value) {
+  if (store_kind(&t->store, bytes[0]) != TERM_WORD) return false;
+  term_record low = store_record(&t->store, bytes[0]);
+  bool whole = (int)(low.form.function & WORD_BYTES_MASK) == count;
+  for (int i = 1; i < count; i++) whole &= bytes[i] == bytes[0] + i;
+  *value = (word){low.key, (uint32_t)low.form.centre};
+  return whole && low.form.function & (is_unsigned ? EXTENDS_UNSIGNED : EXTENDS_SIGNED);
+}
+
+// Whether the sum is one byte plus a constant. `*variable` is then twice its term, plus 1 if it is read as unsigned.
+static bool is_one_byte(const terms *t, sum value, uint64_t *variable) {
+  *variable = unscramble(t->seed, value.field);
+  return value.field <= MASK_60 && *variable >> 1 >= BYTE_VALUES && *variable >> 1 < t->store.count;
+}
+
+word term_word_of_sum(const terms *t, sum value) {
+  uint64_t variable;
+  word known;
+  if (is_one_byte(t, value, &variable) && recall_word(t, &(term){variable >> 1}, 1, variable & 1, &known)) {
+    return (word){known.variable, known.offset + (uint32_t)(int64_t)(value.centre - middle(variable & 1))};
   }
-  for (int i = 0; i < 4; i++) bytes[i] = t->status == WEFT_OK ? low + i : 0;
+  return (word){value.field, (uint32_t)(int64_t)floor(value.centre)};
+}
+
+word term_word(const terms *t, const term *bytes, int count, bool is_unsigned) {
+  word known;
+  if (recall_word(t, bytes, count, is_unsigned, &known)) return known;
+  if (count == 4) return term_word_of_sum(t, term_int32(t, bytes));
+  sum value = term_operand(t, bytes[count - 1], (reading){is_unsigned, 0});
+  if (count == 2) {
+    value = sum_add(sum_multiply(value, sum_constant(BYTE_VALUES)), term_operand(t, bytes[0], (reading){true, 0}));
+  }
+  return term_word_of_sum(t, value);
 }
 
 // ---- Functions of one or two bytes
@@ -294,9 +354,8 @@ term term_rescale(terms *t, sum value, uint32_t function) {
     bool known_sum = false;
     term found = find_rescale(t, value, function, &known_sum);
     if (found) return found;
-    uint64_t variable = unscramble(t->seed, value.field), byte = variable >> 1;
-    bool is_byte = !known_sum && value.field <= MASK_60 && byte >= BYTE_VALUES && byte < t->store.count;
-    if (is_byte) return rescale_byte(t, value, function, variable);
+    uint64_t variable;
+    if (!known_sum && is_one_byte(t, value, &variable)) return rescale_byte(t, value, function, variable);
   } while (terms_supply(t));
   return add_term(t, record_of_sum(TERM_RESCALE, value, function));
 }
@@ -367,6 +426,7 @@ term term_find_twin(terms *t, term stray, term limit, char *text, size_t size) {
     case TERM_LOOK_UP: explain_table(&t->tables, &record, known.form, text, size); return twin;
     case TERM_PAIR: explain_table(&t->pair_tables, &record, known.form, text, size); return twin;
     case TERM_UNKNOWN:
+    case TERM_WORD:
     case TERM_MAXIMUM: break;  // they have no function that could differ
   }
   return 0;

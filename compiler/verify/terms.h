@@ -6,7 +6,7 @@
 #include "compiler/verify/memo.h"
 #include "compiler/verify/rescale.h"
 #include "compiler/verify/store.h"
-#include "compiler/verify/sums.h"
+#include "compiler/verify/words.h"
 
 // Terms under BYTE_VALUES are those constants.
 enum { BYTE_VALUES = 256, BYTE_PAIRS = BYTE_VALUES * BYTE_VALUES };
@@ -56,6 +56,13 @@ sum term_operand(const terms *t, term byte, reading how);
 
 // Four bytes, low first, as an int32. The result is right modulo 2^32.
 sum term_int32(const terms *t, const term bytes[4]);
+
+// The word that 1, 2 or 4 bytes extend to, and the word that a sum wraps to.
+word term_word(const terms *t, const term *bytes, int count, bool is_unsigned);
+word term_word_of_sum(const terms *t, sum value);
+
+// The low 1, 2 or 4 bytes of a word, which has been clamped to `range`.
+void term_bytes_of_word(terms *t, word value, interval range, int count, term *bytes);
 
 // The index is far larger than the caches, so announce a run of sums before rescaling them.
 void terms_prefetch(const terms *t, sum value);

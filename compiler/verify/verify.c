@@ -9,8 +9,11 @@ static const double WORK_LIMIT = 1e12;
 static void check_encodings(verifier *v) {
   for (uint32_t i = 0; i < v->step->instr_count; i++) {
     weft_instr instr;
-    if (decode_at(v->program, v->step->first_instr + i, &instr) == WEFT_OK) continue;
-    report_finding(v, VERIFY_ENCODING, v->step->first_instr + i, NO_RANGE, "%s", weft_last_error());
+    if (decode_at(v->program, v->step->first_instr + i, &instr) != WEFT_OK) {
+      report_finding(v, VERIFY_ENCODING, v->step->first_instr + i, NO_RANGE, "%s", weft_last_error());
+    } else if (!weft_config_runs(&v->program->config, &instr)) {
+      report_finding(v, VERIFY_ENCODING, v->step->first_instr + i, NO_RANGE, "the core has no vector unit");
+    }
   }
 }
 

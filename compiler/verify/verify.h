@@ -21,12 +21,12 @@ typedef enum {
   VERIFY_KIND_COUNT,
 } verify_kind;
 
-// What an address counts in: a WEFT_SRAM_*, accumulator rows, or VERIFY_REGION plus a region's number.
-enum { VERIFY_NOWHERE = -1, VERIFY_ACC = WEFT_SRAM_COUNT, VERIFY_REGION, VERIFY_SPACES = VERIFY_REGION + WEFT_REGIONS };
+// Where an address lies: a WEFT_SRAM_*, or VERIFY_REGION plus a region's number.
+enum { VERIFY_NOWHERE = -1, VERIFY_REGION = WEFT_SRAM_COUNT, VERIFY_SPACES = VERIFY_REGION + WEFT_REGIONS };
 
 typedef struct {
   int space;
-  uint64_t first, last;  // both included
+  uint64_t first, last;  // both included; bytes, or rows of the accumulators
 } verify_range;
 
 typedef struct {
@@ -46,7 +46,7 @@ typedef struct {
   int device_steps, host_steps;
   int proven_steps;       // device steps shown to compute their nodes; one without nodes has nothing to compare with
   uint64_t proven_bytes;  // of their outputs
-  uint64_t greatest_sum;  // no sum that a drain reads is larger in magnitude, leaving out run-time biases
+  uint64_t greatest_sum;  // no sum that is read is larger in magnitude, leaving out run-time biases
   bool runtime_bias;      // some bias is not a constant, so adding it can wrap
   uint64_t most_terms;    // that were held at once, which is what takes the memory
 } verify_report;

@@ -55,7 +55,7 @@ static void json_finding(text_buffer *json, const verify_finding *finding) {
   if (range.space >= VERIFY_REGION) {
     text_printf(json, "\"space\": \"region %d\", ", range.space - VERIFY_REGION);
   } else if (range.space != VERIFY_NOWHERE) {
-    text_printf(json, "\"space\": \"%s\", ", range.space == VERIFY_ACC ? "acc" : weft_sram_values[range.space].name);
+    text_printf(json, "\"space\": \"%s\", ", weft_sram_values[range.space].name);
   }
   if (range.space != VERIFY_NOWHERE) {
     text_printf(json, "\"first\": %" PRIu64 ", \"last\": %" PRIu64 ", ", range.first, range.last);

@@ -1,6 +1,7 @@
 // Element-wise operators.
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/runtime_layout.h"
+#include "compiler/ops/dynamic.h"
 
 lazy onnx_import_unary(builder *b, const onnx_node *node, lazy x) { return lazy_unary(b, node->op->variant, x); }
 
@@ -64,14 +65,10 @@ lazy onnx_import_dequantize(builder *b, const onnx_node *node, lazy x) {
   return x;
 }
 
-static int dynamic_result_of(builder *b, int tensor, dynamic_result result) {
-  graph_node node = {.op = GRAPH_DYNAMIC_QUANTIZE, GRAPH_INPUTS(tensor), .dynamic_quantize = {result}};
-  return builder_infer(b, node, WEFT_UINT8);
-}
-
 lazy onnx_import_dynamic_quantize(builder *b, const onnx_node *node, lazy x) {
   x = lazy_evaluate(b, x);
-  onnx_define(node, 1, lazy_of(b, dynamic_result_of(b, x.tensor, DYNAMIC_SCALE)));
-  onnx_define(node, 2, lazy_of(b, dynamic_result_of(b, x.tensor, DYNAMIC_ZERO)));
-  return lazy_with(b, x, dynamic_result_of(b, x.tensor, DYNAMIC_VALUES));
+  dynamic_tensors made = builder_dynamic_quantize(b, x.tensor);
+  onnx_define(node, 1, lazy_of(b, made.scale));
+  onnx_define(node, 2, lazy_of(b, made.zero));
+  return lazy_with(b, x, made.bytes);
 }

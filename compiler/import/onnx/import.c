@@ -136,5 +136,6 @@ weft_status import_onnx(const void *bytes, size_t size, const import_options *op
   b.status = import_file(&b, bytes, size, options);
   recognize_operators(&b);
   shorten_chains(&b);
+  widen_halves(&b);
   return builder_finish(&b, imported);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "compiler/ops/dynamic.h"
+
 static weft_status read_parameter(builder *b, const onnx_node *node, size_t at, weft_tensor *constant) {
   WEFT_TRY(onnx_constant_input(b, node, at, constant));
   const weft_type *type = &constant->type;
@@ -141,11 +143,7 @@ lazy onnx_dequantize_by(builder *b, const onnx_node *node, lazy x, size_t scale_
 
 lazy onnx_through_bytes(builder *b, lazy x) {
   x = lazy_evaluate(b, x);
-  int made[3];
-  for (dynamic_result i = DYNAMIC_VALUES; i <= DYNAMIC_ZERO; i++)
-    made[i] = builder_infer(
-        b, (graph_node){.op = GRAPH_DYNAMIC_QUANTIZE, GRAPH_INPUTS(x.tensor), .dynamic_quantize = {i}}, WEFT_UINT8);
-  lazy zero = lazy_of(b, made[DYNAMIC_ZERO]);
-  return convert_late(b, lazy_with(b, x, made[DYNAMIC_VALUES]), lazy_of(b, made[DYNAMIC_SCALE]), &zero, 0,
-                      WEFT_FLOAT32);
+  dynamic_tensors made = builder_dynamic_quantize(b, x.tensor);
+  lazy zero = lazy_of(b, made.zero);
+  return convert_late(b, lazy_with(b, x, made.bytes), lazy_of(b, made.scale), &zero, 0, WEFT_FLOAT32);
 }

@@ -1,6 +1,7 @@
 // Quantised element-wise arithmetic on two 8-bit tensors, which broadcast as in NumPy.
 #include "driver/base/kernels/numerics.h"
 #include "driver/base/kernels/numerics_onnx.h"
+#include "driver/base/kernels/recipe_math.h"
 #include "driver/base/kernels/shapes.h"
 
 static weft_status infer_pair(const graph_node *node, const weft_tensor *x, weft_type *y) {
@@ -61,6 +62,21 @@ OPERATOR(add, OP_BY_ELEMENT(2, 2), infer_add, run_add, RULE, CLAMP, QUANT_A, QUA
 OPERATOR(subtract, OP_BY_ELEMENT(2, 2), infer_add, run_add, RULE, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);
 // As `subtract`, squared.
 OPERATOR(squared_difference, OP_BY_ELEMENT(2, 2), infer_add, run_add, RULE, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);
+
+static int write_squared_difference(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  (void)y;
+  int terms[2];
+  for (int i = 0; i < 2; i++) {
+    int steps = WITH_INT(INT_SUBTRACT, recipe_input(r, x, i), graph_zero(&node->input_quant[i], 0));
+    terms[i] = recipe_rescale(r, WITH_INT(SHIFT_LEFT, steps, numerics_tflite_headroom(node)),
+                              numerics_tflite_term_scale(node, i));
+  }
+  int difference = OF(INT_SUBTRACT, terms[0], terms[1]);
+  int square = recipe_rescale(r, OF(INT_MULTIPLY, difference, difference), numerics_tflite_add_scale(node));
+  return recipe_narrow(r, square, graph_zero(&node->output_quant, 0), node->low, node->high);
+}
+
+RECIPE(squared_difference, write_squared_difference);
 
 static weft_status infer_multiply(const graph_node *node, const weft_tensor *x, weft_type *y) {
   WEFT_TRY(infer_pair(node, x, y));

@@ -18,6 +18,7 @@ static inline bool array_is_signed(weft_dtype dtype) {
 static inline bool array_is_integer(weft_dtype dtype) { return !array_is_float(dtype) && dtype != WEFT_BOOL; }
 
 array_cell array_load(weft_dtype dtype, const void *data, int64_t at);
+// Every float32 NaN is stored as the one that the vector unit makes.
 void array_store(weft_dtype dtype, void *data, int64_t at, array_cell value);
 
 // Each result is wrapped or rounded to its dtype.

@@ -43,16 +43,9 @@ CHOICES(array_comparison);
   X(ARRAY_DIVISOR, divisor) X(ARRAY_INDEX, index) X(ARRAY_EXPONENT, exponent) X(ARRAY_RADICAND, radicand)
 CHOICES(array_role);
 
-// The order of a normalisation's roundings, where d = sqrt(variance + epsilon):
-//   divided      (x - mean) / d x gain + offset
-//   multiplied   (x - mean) x (1 / d) x gain + offset
-//   folded       x x f + (offset - mean x f), with f = 1 / d x gain
-//   onnx         as ONNX Runtime's LayerNormalization; the others sum in float32, in order
-#define norm_form_CHOICES(X)                                                                                       \
-  X(NORM_DIVIDED, divided) X(NORM_MULTIPLIED, multiplied) X(NORM_FOLDED, folded) X(NORM_ONNX, onnx)
-CHOICES(norm_form);
 
-#define dynamic_result_CHOICES(X) X(DYNAMIC_VALUES, values) X(DYNAMIC_SCALE, scale) X(DYNAMIC_ZERO, zero)
+
+#define dynamic_result_CHOICES(X)  X(DYNAMIC_SCALE, scale) X(DYNAMIC_ZERO, zero)
 CHOICES(dynamic_result);
 
 // clang-format on

@@ -55,6 +55,9 @@ static weft_status run_float_matmul(const graph_node *node, const weft_tensor *x
       accumulate((float *)y->data + (i * rows + row) * channels, a + row * depth, depth,
                  weights_of(node, b, channels, depth));
   }
+  // The one NaN that the vector unit makes.
+  for (float *sum = y->data, *end = sum + weft_type_elements(&y->type); sum < end; sum++)
+    *sum = isnan(*sum) ? NAN : *sum;
   return WEFT_OK;
 }
 

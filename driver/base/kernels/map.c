@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "driver/base/kernels/cell.h"
+#include "driver/base/kernels/recipe_cell.h"
+#include "driver/base/kernels/recipe_math.h"
 #include "driver/base/kernels/shapes.h"
 #include "driver/base/kernels/walk.h"
 
@@ -33,8 +35,16 @@ static weft_status run_map(cell_function *function, const graph_node *node, cons
   return WEFT_OK;
 }
 
-// Defines run_NAME, which stores `value` for each element. That may use the arguments of a cell_function.
-#define MAP(name, value)                                                                                            \
+// Defines run_NAME, which stores `value` for each element, and the recipe that computes `word` in its place. `value`
+// may use the arguments of a cell_function, and `word` the same with x[i] as a value of the recipe r.
+#define MAP(name, value, word)                                                                                      \
+  static int write_##name(recipe *r, const graph_node *node, const weft_tensor *inputs, const weft_type *y) {       \
+    weft_dtype dtype = inputs[node->input_count - 1].type.dtype, result = y->dtype;                                 \
+    int x[ARRAY_WALK_VIEWS] = {0};                                                                                  \
+    for (int i = 0; i < node->input_count; i++) x[i] = cell_input(r, inputs, i);                                    \
+    (void)dtype;                                                                                                    \
+    return cell_result(r, result, word);                                                                            \
+  }                                                                                                                 \
   static array_cell name##_cell(const graph_node *node, weft_dtype dtype, weft_dtype result, const array_cell *x) { \
     (void)node, (void)dtype, (void)result;                                                                          \
     return value;                                                                                                   \
@@ -49,9 +59,10 @@ static weft_status infer_convert(const graph_node *node, const weft_tensor *x, w
   return WEFT_OK;
 }
 
-MAP(convert, array_convert(dtype, result, x[0]))
+MAP(convert, array_convert(dtype, result, x[0]), cell_convert(r, dtype, result, x[0]))
 // inputs: x. Float to integer truncates and saturates, and NaN gives 0. Anything but 0 is true.
 OPERATOR(convert, OP_BY_ELEMENT(1, 1), infer_convert, run_convert);
+RECIPE(convert, write_convert);
 
 static weft_status infer_unary(const graph_node *node, const weft_tensor *x, weft_type *y) {
   *y = x->type;
@@ -60,9 +71,10 @@ static weft_status infer_unary(const graph_node *node, const weft_tensor *x, wef
   return WEFT_OK;
 }
 
-MAP(unary, array_apply(node->unary.function, dtype, x[0]))
+MAP(unary, array_apply(node->unary.function, dtype, x[0]), cell_apply(r, node->unary.function, dtype, x[0]))
 // inputs: x, of any dtype that the function takes.
 OPERATOR(unary, OP_BY_ELEMENT(1, 1), infer_unary, run_unary, CHOICE(function, array_unary));
+RECIPE(unary, write_unary);
 
 static weft_status infer_binary(const graph_node *node, const weft_tensor *x, weft_type *y) {
   WEFT_TRY(broadcast_inputs(node, x, 0, y));
@@ -71,9 +83,11 @@ static weft_status infer_binary(const graph_node *node, const weft_tensor *x, we
   return WEFT_OK;
 }
 
-MAP(binary, array_combine(node->binary.function, dtype, x[0], x[1]))
+MAP(binary, array_combine(node->binary.function, dtype, x[0], x[1]),
+    cell_combine(r, node->binary.function, dtype, x[0], x[1]))
 // inputs: two tensors of one dtype, which broadcast.
 OPERATOR(binary, OP_BY_ELEMENT(2, 2), infer_binary, run_binary, CHOICE(function, array_binary));
+RECIPE(binary, write_binary);
 
 static weft_status infer_compare(const graph_node *node, const weft_tensor *x, weft_type *y) {
   WEFT_TRY(broadcast_inputs(node, x, 0, y));
@@ -81,36 +95,44 @@ static weft_status infer_compare(const graph_node *node, const weft_tensor *x, w
   return WEFT_OK;
 }
 
-MAP(compare, (array_cell){array_compare(node->compare.function, dtype, x[0], x[1])})
+MAP(compare, (array_cell){array_compare(node->compare.function, dtype, x[0], x[1])},
+    cell_compare(r, node->compare.function, dtype, x[0], x[1]))
 // inputs: two tensors of one dtype, which broadcast. The output is bool.
 OPERATOR(compare, OP_BY_ELEMENT(2, 2), infer_compare, run_compare, CHOICE(function, array_comparison));
+RECIPE(compare, write_compare);
 
 static weft_status infer_select(const graph_node *node, const weft_tensor *x, weft_type *y) {
   OP_REQUIRE(x->type.dtype == WEFT_BOOL, "the condition is not bool");
   return broadcast_inputs(node, x, 1, y);
 }
 
-MAP(select, x[0].whole ? x[1] : x[2])
+MAP(select, x[0].whole ? x[1] : x[2], cell_convert(r, dtype, dtype, recipe_select(r, x[0], x[1], x[2])))
 // inputs: a bool condition; the values where it holds; the values elsewhere.
 OPERATOR(select, OP_BY_ELEMENT(3, 3), infer_select, run_select);
+RECIPE(select, write_select);
 
 static weft_status infer_clamp(const graph_node *node, const weft_tensor *x, weft_type *y) {
   return broadcast_inputs(node, x, 0, y);
 }
 
-MAP(clamp, array_combine(ARRAY_MINIMUM, dtype, array_combine(ARRAY_MAXIMUM, dtype, x[0], x[1]), x[2]))
+MAP(clamp, array_combine(ARRAY_MINIMUM, dtype, array_combine(ARRAY_MAXIMUM, dtype, x[0], x[1]), x[2]),
+    cell_combine(r, ARRAY_MINIMUM, dtype, cell_combine(r, ARRAY_MAXIMUM, dtype, x[0], x[1]), x[2]))
 // inputs: x; least; greatest.
 OPERATOR(clamp, OP_BY_ELEMENT(3, 3), infer_clamp, run_clamp);
+RECIPE(clamp, write_clamp);
 
 static weft_status infer_fma(const graph_node *node, const weft_tensor *x, weft_type *y) {
   OP_REQUIRE(array_is_float(x->type.dtype), "the inputs are not floats");
   return broadcast_inputs(node, x, 0, y);
 }
 
-MAP(fma, (array_cell){.real = dtype == WEFT_FLOAT64 ? fma(x[0].real, x[1].real, x[2].real)
-                                                    : fmaf((float)x[0].real, (float)x[1].real, (float)x[2].real)})
+MAP(fma,
+    (array_cell){.real = dtype == WEFT_FLOAT64 ? fma(x[0].real, x[1].real, x[2].real)
+                                               : fmaf((float)x[0].real, (float)x[1].real, (float)x[2].real)},
+    recipe_fma(r, x[0], x[1], x[2], 0))
 // inputs: three floats. a x b + c, rounded once.
 OPERATOR(fma, OP_BY_ELEMENT(3, 3), infer_fma, run_fma);
+RECIPE(fma, write_fma);
 
 static weft_status infer_gelu(const graph_node *node, const weft_tensor *x, weft_type *y) {
   (void)node;
@@ -118,15 +140,28 @@ static weft_status infer_gelu(const graph_node *node, const weft_tensor *x, weft
   return op_check_dtype(y, WEFT_FLOAT32, "input");
 }
 
-static float gelu(const graph_node *node, float x) {
-  if (node->gelu.by_tanh) return 0.5F * x * (1 + tanhf((float)(M_2_SQRTPI * M_SQRT1_2) * (x + 0.044715F * x * x * x)));
-  if (node->rule == GRAPH_RULE_TFLITE) return 0.5F * x * erfcf(x * (float)-M_SQRT1_2);
-  return 0.5F * x * ((float)erf((double)(x * (float)M_SQRT1_2)) + 1);
+// max(x, 0) - |x| x share, where the share below -|x| is 2 to a polynomial: a minimax fit, weighted so that the share
+// is within 1e-8, or 4e-8 for the form by tanh. At the bound on |x| that power is 0.
+static int write_gelu(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  (void)y;
+  int v = recipe_input(r, x, 0), size = WITH_FLOAT(MINIMUM, recipe_abs(r, v), node->gelu.by_tanh ? 7.461F : 9.956F);
+  int exponent = node->gelu.by_tanh
+                     ? POLYNOMIAL_OF(size, -7.95894084e-06F, 8.16644024e-05F, -0.000165783378F, -0.000619839586F,
+                                     0.000610602903F, 0.00700128777F, -0.0511530712F, -0.459291995F, -1.15109944F, -1)
+                     : POLYNOMIAL_OF(size, -2.83490976e-06F, 3.93776572e-05F, -0.000186180085F, -0.000136936724F,
+                                     0.00706342049F, -0.0524961799F, -0.45920819F, -1.15110517F, -1);
+  recipe_power share = recipe_exp2(r, exponent);
+  return recipe_fma(r, share.fraction, OF(MULTIPLY, size, share.whole), WITH_FLOAT(MAXIMUM, v, 0),
+                    RECIPE_NEGATE_PRODUCT);
 }
 
-MAP(gelu, (array_cell){.real = gelu(node, (float)x[0].real)})
+static weft_status run_gelu(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  return recipe_run(write_gelu, node, x, y);
+}
+
 // inputs: x float32. x times the normal distribution's share below x, or the approximation of that by tanh.
-OPERATOR(gelu, OP_BY_ELEMENT(1, 1), infer_gelu, run_gelu, RULE, FLAG(by_tanh));
+OPERATOR(gelu, OP_BY_ELEMENT(1, 1), infer_gelu, run_gelu, FLAG(by_tanh));
+RECIPE(gelu, write_gelu);
 
 static weft_status infer_iota(const graph_node *node, const weft_tensor *x, weft_type *y) {
   (void)x;

@@ -1,8 +1,8 @@
 // Operators that bring rows to a standard size.
-#include <math.h>
 
 #include "driver/base/kernels/numerics.h"
-#include "driver/base/kernels/numerics_onnx.h"
+
+#include "driver/base/kernels/recipe_math.h"
 #include "driver/base/kernels/shapes.h"
 
 enum { UNIT = 128, MAX_LENGTH = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
@@ -43,45 +43,38 @@ OPERATOR(l2_normalize, OP_INPUTS(1, 1), infer_l2_normalize, run_l2_normalize, QU
 static weft_status infer_norm(const graph_node *node, const weft_tensor *x, weft_type *y) {
   *y = x->type;
   OP_REQUIRE(y->dtype == WEFT_FLOAT32 && y->rank > 0, "the input is not float32 of rank 1 or more");
-  OP_SUPPORTS(node->op == GRAPH_LAYER_NORM || node->rms_norm.form != NORM_ONNX, "that form is only for layer_norm");
+
   weft_type row = {WEFT_FLOAT32, 1, {y->shape[y->rank - 1]}};
   for (int i = 1; op_has_input(node, i); i++)
     OP_REQUIRE(weft_type_equal(&x[i].type, &row), "input %d is not float32 of a row's length", i);
   return WEFT_OK;
 }
 
-static float normalized(norm_form form, float x, float mean, float deviation, float gain, float offset) {
-  if (form == NORM_FOLDED) return x * (1 / deviation * gain) + (offset - mean * (1 / deviation * gain));
-  return (form == NORM_MULTIPLIED ? (x - mean) * (1 / deviation) : (x - mean) / deviation) * gain + offset;
-}
-
-static void normalize_row(const graph_node *node, const float *x, int64_t length, const float *gain,
-                          const float *offset, float *y) {
+// What the mean lost to rounding is the mean of the centred values, which is taken off too.
+static int write_norm(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
   bool centres = node->op == GRAPH_LAYER_NORM;
-  norm_form form = centres ? node->layer_norm.form : node->rms_norm.form;
-  float epsilon = (float)(centres ? node->layer_norm.epsilon : node->rms_norm.epsilon), sum = 0, squares = 0;
-  if (form == NORM_ONNX) {
-    onnx_layer_norm(x, length, gain, offset, epsilon, y);
-    return;
+  int share = recipe_float(r, 1 / (float)y->shape[y->rank - 1]), v = recipe_input(r, x, 0), rest = RECIPE_NONE;
+  if (centres) {
+    v = recipe_subtract(r, v, OF(MULTIPLY, recipe_reduce(r, WEFT_FUNCTION_ADD, v), share));
+    rest = OF(MULTIPLY, recipe_reduce(r, WEFT_FUNCTION_ADD, v), share);
   }
-  for (int64_t i = 0; i < length && centres; i++) sum += x[i];
-  float mean = sum / (float)length;
-  for (int64_t i = 0; i < length; i++) squares += (x[i] - mean) * (x[i] - mean);
-  float deviation = sqrtf(squares / (float)length + epsilon);
-  // Adding -0 changes nothing, not even the sign of a zero.
-  for (int64_t i = 0; i < length; i++)
-    y[i] = normalized(form, x[i], mean, deviation, gain[i], offset ? offset[i] : -0.0F);
+  int variance = OF(MULTIPLY, recipe_reduce(r, WEFT_FUNCTION_ADD, OF(MULTIPLY, v, v)), share);
+  if (centres) variance = WITH_FLOAT(MAXIMUM, recipe_fma(r, rest, rest, variance, RECIPE_NEGATE_PRODUCT), 0);
+  float epsilon = (float)(centres ? node->layer_norm.epsilon : node->rms_norm.epsilon);
+  int factor = recipe_reciprocal_root(r, WITH_FLOAT(ADD, variance, epsilon));
+  int unit =
+      centres ? recipe_fma(r, v, factor, OF(MULTIPLY, rest, factor), RECIPE_NEGATE_ADDEND) : OF(MULTIPLY, v, factor);
+  int gain = recipe_input(r, x, 1);
+  return op_has_input(node, 2) ? recipe_fma(r, unit, gain, recipe_input(r, x, 2), 0) : OF(MULTIPLY, unit, gain);
 }
 
 static weft_status run_norm(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
-  const float *offset = op_has_input(node, 2) ? x[2].data : NULL;
-  int64_t length = y->type.shape[y->type.rank - 1];
-  for (int64_t row = 0, end = weft_type_elements(&y->type); row < end; row += length)
-    normalize_row(node, (const float *)x->data + row, length, x[1].data, offset, (float *)y->data + row);
-  return WEFT_OK;
+  return recipe_run(write_norm, node, x, y);
 }
 
 // inputs: x float32 [..., length]; gain [length]; optional offset [length]. Along the last axis.
-OPERATOR(layer_norm, OP_INPUTS(2, 3), infer_norm, run_norm, REAL(epsilon, 0), CHOICE(form, norm_form));
+OPERATOR(layer_norm, OP_INPUTS(2, 3), infer_norm, run_norm, REAL(epsilon, 0));
 // As layer_norm, with the mean taken as 0.
-OPERATOR(rms_norm, OP_INPUTS(2, 3), infer_norm, run_norm, REAL(epsilon, 0), CHOICE(form, norm_form));
+OPERATOR(rms_norm, OP_INPUTS(2, 3), infer_norm, run_norm, REAL(epsilon, 0));
+RECIPE(layer_norm, write_norm);
+RECIPE(rms_norm, write_norm);

@@ -95,11 +95,18 @@ static double add_common_scale(const graph_node *node) {
   return 2.0 * fmaxf(graph_scale(&node->input_quant[0], 0), graph_scale(&node->input_quant[1], 0));
 }
 
+numerics_scale numerics_tflite_term_scale(const graph_node *node, int operand) {
+  return numerics_fixed_scale(graph_scale(&node->input_quant[operand], 0) / add_common_scale(node));
+}
+
+int numerics_tflite_headroom(const graph_node *node) {
+  return node->op == GRAPH_SQUARED_DIFFERENCE ? SQUARE_HEADROOM_BITS : ADD_HEADROOM_BITS;
+}
+
 int32_t numerics_tflite_add_term(const graph_node *node, int operand, int32_t value) {
-  const graph_quant *quant = &node->input_quant[operand];
-  numerics_scale scale = numerics_fixed_scale(graph_scale(quant, 0) / add_common_scale(node));
-  int headroom = node->op == GRAPH_SQUARED_DIFFERENCE ? SQUARE_HEADROOM_BITS : ADD_HEADROOM_BITS;
-  int32_t term = numerics_rescale((value - graph_zero(quant, 0)) * (1 << headroom), scale);
+  int32_t steps = value - graph_zero(&node->input_quant[operand], 0);
+  int32_t term =
+      numerics_rescale(steps * (1 << numerics_tflite_headroom(node)), numerics_tflite_term_scale(node, operand));
   return operand == 1 && node->op != GRAPH_ADD ? -term : term;
 }
 

@@ -54,6 +54,9 @@ int32_t numerics_quantize(graph_rule rule, float real, float scale, int32_t zero
 // The second term of a SUBTRACT is already negated. A SQUARED_DIFFERENCE is a SUBTRACT that squares the terms' sum.
 int32_t numerics_tflite_add_term(const graph_node *node, int operand, int32_t value);
 numerics_scale numerics_tflite_add_scale(const graph_node *node);
+// A term is the operand less its zero point, shifted up by the headroom and rescaled by this.
+numerics_scale numerics_tflite_term_scale(const graph_node *node, int operand);
+int numerics_tflite_headroom(const graph_node *node);
 
 // TFLite's AVERAGE_POOL before the clamp, from the sum of `count` stored values. It ignores the quants.
 int32_t numerics_tflite_average(int64_t sum, int64_t count);

@@ -47,25 +47,32 @@ static float polynomial(const float *coefficients, size_t count, float x) {
   return value;
 }
 
+const onnx_ratio onnx_sigmoid_ratio = {
+    18,
+    {4.37031012579801e-11f, 1.15627324459942e-07f, 6.08574864600143e-05f, 8.51377133304701e-03f, 2.48287947061529e-01f},
+    {6.10247389755681e-13f, 5.76102136993427e-09f, 6.29106785017040e-06f, 1.70198817374094e-03f, 1.16817656904453e-01f,
+     9.93151921023180e-01f},
+    5,
+    6};
+const onnx_ratio onnx_tanh_ratio = {
+    9,
+    {-2.76076847742355e-16f, 2.00018790482477e-13f, -8.60467152213735e-11f, 5.12229709037114e-08f,
+     1.48572235717979e-05f, 6.37261928875436e-04f, 4.89352455891786e-03f},
+    {1.19825839466702e-06f, 1.18534705686654e-04f, 2.26843463243900e-03f, 4.89352518554385e-03f},
+    7,
+    4};
+
+static float ratio_at(const onnx_ratio *ratio, float x) {
+  x = x < -ratio->bound ? -ratio->bound : x > ratio->bound ? ratio->bound : x;
+  return polynomial(ratio->odd, ratio->odd_count, x * x) * x / polynomial(ratio->even, ratio->even_count, x * x);
+}
+
 float onnx_sigmoid(float x) {
-  static const float odd[] = {4.37031012579801e-11f, 1.15627324459942e-07f, 6.08574864600143e-05f,
-                              8.51377133304701e-03f, 2.48287947061529e-01f};
-  static const float even[] = {6.10247389755681e-13f, 5.76102136993427e-09f, 6.29106785017040e-06f,
-                               1.70198817374094e-03f, 1.16817656904453e-01f, 9.93151921023180e-01f};
-  x = x < -18 ? -18 : x > 18 ? 18 : x;
-  float y = polynomial(odd, 5, x * x) * x / polynomial(even, 6, x * x) + 0.5f;
+  float y = ratio_at(&onnx_sigmoid_ratio, x) + 0.5f;
   return y < 0 ? 0 : y;
 }
 
-float onnx_tanh(float x) {
-  static const float odd[] = {-2.76076847742355e-16f, 2.00018790482477e-13f, -8.60467152213735e-11f,
-                              5.12229709037114e-08f,  1.48572235717979e-05f, 6.37261928875436e-04f,
-                              4.89352455891786e-03f};
-  static const float even[] = {1.19825839466702e-06f, 1.18534705686654e-04f, 2.26843463243900e-03f,
-                               4.89352518554385e-03f};
-  x = x < -9 ? -9 : x > 9 ? 9 : x;
-  return polynomial(odd, 7, x * x) * x / polynomial(even, 4, x * x);
-}
+float onnx_tanh(float x) { return ratio_at(&onnx_tanh_ratio, x); }
 
 // For x <= 0: a power of two times a polynomial in what is left.
 static float exponential(float x) {
@@ -78,12 +85,12 @@ static float exponential(float x) {
   return power < -126 ? 0 : polynomial(terms, 7, rest) * ldexpf(1, (int)power);
 }
 
-void onnx_softmax(const float *x, int64_t length, bool logarithm, float *y) {
+void onnx_log_softmax(const float *x, int64_t length, float *y) {
   float greatest = -INFINITY, lanes[8] = {0};
   for (int64_t i = 0; i < length; i++) greatest = fmaxf(greatest, x[i]);
-  for (int64_t i = 0; i < length; i++) lanes[i % 8] += y[i] = exponential(x[i] - greatest);
+  for (int64_t i = 0; i < length; i++) lanes[i % 8] += exponential(x[i] - greatest);
   float sum = ((lanes[0] + lanes[1]) + (lanes[2] + lanes[3])) + ((lanes[4] + lanes[5]) + (lanes[6] + lanes[7]));
-  for (int64_t i = 0; i < length; i++) y[i] = logarithm ? x[i] - greatest - logf(sum) : y[i] * (1 / sum);
+  for (int64_t i = 0; i < length; i++) y[i] = x[i] - greatest - (float)log((double)sum);
 }
 
 // Aligned groups of four go to two vectors in turn. The cells before and after those come last.
@@ -109,39 +116,4 @@ float onnx_column_sum(const float *x, int64_t length, int64_t stride) {
     sum += part;
   }
   return sum;
-}
-
-// A row shorter than a vector has its mean and variance updated cell by cell, by Welford's method.
-static void normalize_short_row(const float *x, int64_t length, const float *gain, const float *offset, float epsilon,
-                                float *y) {
-  float mean = 0, squares = 0;
-  for (int64_t i = 0; i < length; i++) {
-    float away = x[i] - mean;
-    mean += away / (float)(i + 1);
-    squares += away * (x[i] - mean);
-  }
-  float deviation = sqrtf(squares / (float)length + epsilon);
-  for (int64_t i = 0; i < length; i++) y[i] = (x[i] - mean) / deviation * gain[i] + (offset ? offset[i] : -0.0f);
-}
-
-// Eight lanes, and then the rest in order. Of the rest, a whole group of four is multiplied before it is added.
-static float sum_of_squares(const float *x, int64_t length) {
-  float lanes[8] = {0};
-  int64_t i = 0;
-  for (; i < length / 8 * 8; i++) lanes[i % 8] = fmaf(x[i], x[i], lanes[i % 8]);
-  float sum = ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
-  for (; i < length; i++) sum = i < length / 4 * 4 ? sum + x[i] * x[i] : fmaf(x[i], x[i], sum);
-  return sum;
-}
-
-void onnx_layer_norm(const float *x, int64_t length, const float *gain, const float *offset, float epsilon, float *y) {
-  if (length < 8) {
-    normalize_short_row(x, length, gain, offset, epsilon, y);
-    return;
-  }
-  double sum = 0;
-  for (int64_t i = 0; i < length; i++) sum += x[i];
-  for (int64_t i = 0; i < length; i++) y[i] = x[i] - (float)(sum / (double)length);
-  float factor = 1 / sqrtf(sum_of_squares(y, length) / (float)length + epsilon);
-  for (int64_t i = 0; i < length; i++) y[i] = fmaf(y[i] * factor, gain[i], offset ? offset[i] : -0.0f);
 }

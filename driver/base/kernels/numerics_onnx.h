@@ -35,19 +35,21 @@ int32_t onnx_average(float sum, int64_t count, float y_scale, int32_t y_zero);
 double onnx_sum_drift(float x_scale, int32_t reach, int64_t cells);
 
 // The rational approximations behind Sigmoid, QLinearSigmoid and Tanh.
+typedef struct {
+  float bound, odd[7], even[6];  // x is clamped; the terms are in its square, from the highest power
+  int odd_count, even_count;
+} onnx_ratio;
+extern const onnx_ratio onnx_sigmoid_ratio, onnx_tanh_ratio;
 float onnx_sigmoid(float x);
 float onnx_tanh(float x);
 
-// The float Softmax or LogSoftmax of one row, summed in eight lanes as the AVX2 kernel does.
-void onnx_softmax(const float *x, int64_t length, bool logarithm, float *y);
+// The float LogSoftmax of one row, summed in eight lanes as the AVX2 kernel does.
+void onnx_log_softmax(const float *x, int64_t length, float *y);
 
 // ReduceSum over a run of a tensor. The order depends on how far into the tensor the run starts.
 float onnx_row_sum(const float *tensor, int64_t first, int64_t length);
 
 // ReduceSum over an axis that has others on both sides, which the runtime takes as a matrix product with ones.
 float onnx_column_sum(const float *x, int64_t length, int64_t stride);
-
-// LayerNormalization of one row. `offset` may be NULL.
-void onnx_layer_norm(const float *x, int64_t length, const float *gain, const float *offset, float epsilon, float *y);
 
 #endif

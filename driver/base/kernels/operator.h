@@ -35,6 +35,10 @@ typedef weft_status op_rule(const graph_node *node, const weft_tensor *x, weft_t
 // Fills y for a node that passed. Data is aligned for its dtype. y overlaps no input, and unlike an input is not empty.
 typedef weft_status op_run(const graph_node *node, const weft_tensor *x, const weft_tensor *y);
 
+// States the node in the functions of the vector unit, as recipe.h explains.
+typedef struct recipe recipe;
+typedef int op_recipe(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y);
+
 typedef struct {
   const char *name;
   graph_op op;
@@ -63,6 +67,9 @@ enum { OP_ANY_NUMBER = INT32_MAX };
 
 // A kernel of its own for some nodes of an operator, whose general kernel must refuse them.
 #define KERNEL(name, op, takes, run) const weft_kernel weft_kernel_##name = {#name, &op_of_##op, takes, run}
+
+// This line puts an operator on the vector unit, for the nodes that `write` does not refuse.
+#define RECIPE(op, write) op_recipe *const op_recipe_of_##op = write
 
 #define OP_DECLARE(ID, name)          \
   enum { OP_ID_##name = GRAPH_##ID }; \

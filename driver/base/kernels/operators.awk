@@ -1,4 +1,4 @@
-# Reads the OPERATOR and KERNEL lines of this folder, which operator.h explains, and writes operators.h: the lists of
+# Reads the OPERATOR, KERNEL and RECIPE lines of this folder, which operator.h explains, and writes operators.h: the lists of
 # operators and kernels, the members that hold typed attributes, and each operator's table of attributes.
 # With `-v manual=1` it writes the manual's table instead.
 
@@ -34,7 +34,7 @@ function manual_row(    i, part, shown) {
   rows = rows sprintf("| `%s` |%s | %s |\n", $2, contract, shown)
 }
 
-/^(OPERATOR|KERNEL)\(/ {
+/^(OPERATOR|KERNEL|RECIPE)\(/ {
   while ($0 !~ /;$/ && (getline rest) > 0) $0 = $0 rest
   gsub(/ |\);$/, "")
   sub(/\(/, " ")
@@ -42,6 +42,7 @@ function manual_row(    i, part, shown) {
   while (match($0, /\([^(),]*,/)) $0 = substr($0, 1, RSTART + RLENGTH - 2) ":" substr($0, RSTART + RLENGTH)
   gsub(/,/, " ")
   if ($1 == "KERNEL") special = special " X(" $2 ")"
+  else if ($1 == "RECIPE") recipes = recipes " X(" $2 ")"
   else {
     general = general " X(" $2 ")"
     add_operator()
@@ -61,6 +62,7 @@ END {
   print "// Generated from the operators in driver/base/kernels."
   print "#define OPERATORS(X)" operators
   print "#define KERNELS(X)" special general
+  print "#define RECIPES(X)" recipes
   print "#define OP_OWN_MEMBERS" members
   printf "%s", tables
 }

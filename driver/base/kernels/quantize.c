@@ -1,9 +1,11 @@
 // Conversion between real and quantised values.
-#include <math.h>
-
 #include "driver/base/kernels/cell.h"
 #include "driver/base/kernels/numerics.h"
+#include "driver/base/kernels/recipe_math.h"
 #include "driver/base/kernels/shapes.h"
+
+// Steps that saturate any 16-bit type, whatever its zero point.
+enum { FAR_OUTSIDE = 1 << 20 };
 
 typedef struct {
   const graph_quant *quant;
@@ -49,16 +51,56 @@ static weft_status convert_runs(converter *convert, const graph_node *node, cons
 
 static weft_status infer_quantize(const graph_node *node, const weft_tensor *x, weft_type *y) {
   WEFT_TRY(op_check_dtype(&x->type, WEFT_FLOAT32, "input"));
-  OP_REQUIRE(op_is_8bit(y->dtype) || op_is_16bit(y->dtype), "cannot quantise to %s", weft_dtype_name(y->dtype));
+  OP_REQUIRE(y->dtype != WEFT_INT32 || node->low < node->high, "an int32 output needs a clamp");
+  OP_REQUIRE(op_is_8bit(y->dtype) || op_is_16bit(y->dtype) || y->dtype == WEFT_INT32, "cannot quantise to %s",
+             weft_dtype_name(y->dtype));
   op_take_shape(y, &x->type);
   return check_scaling(scaling_of(node, x), y);
+}
+
+static void stored_range(const graph_node *node, weft_dtype dtype, int32_t *low, int32_t *high) {
+  *low = dtype == WEFT_INT32 ? node->low : dtype == WEFT_INT16 ? INT16_MIN : op_lowest(dtype);
+  *high = dtype == WEFT_INT32 ? node->high : *low + (op_is_16bit(dtype) ? UINT16_MAX : UINT8_MAX);
+}
+
+// A recipe's scales lie along the last axis, if there are several.
+static bool take_scaling(recipe *r, scaling s, const weft_tensor *x, int *scale, int *zero) {
+  if (s.count > 1 &&
+      (s.axis != x->type.rank - 1 || (s.scales && s.scales->type.rank != 1) || (s.zeros && s.zeros->type.rank != 1)))
+    return false;
+  if (s.scales && s.scales->type.rank > x->type.rank) return false;
+  bool one_zero = true;
+  for (int c = 1; c < s.quant->count; c++) one_zero &= s.quant->zeros[c] == s.quant->zeros[0];
+  *scale = s.scales      ? recipe_input(r, x, 1)
+           : s.count > 1 ? recipe_columns(r, s.quant->scales)
+                         : recipe_float(r, graph_scale(s.quant, 0));
+  *zero = s.zeros    ? recipe_input(r, x, 2)
+          : one_zero ? recipe_int(r, graph_zero(s.quant, 0))
+                     : recipe_columns(r, s.quant->zeros);
+  return true;
+}
+
+static int write_quantize(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  int scale, zero;
+  int32_t low, high;
+  uint32_t known;
+  if (!take_scaling(r, scaling_of(node, x), x, &scale, &zero)) return RECIPE_NONE;
+  stored_range(node, y->dtype, &low, &high);
+  bool zero_is_known = recipe_is_constant(r, zero, &known);
+  int steps = recipe_steps(r, recipe_input(r, x, 0), scale, zero_is_known ? INT64_C(1) << 32 : FAR_OUTSIDE);
+  steps = node->rule == GRAPH_RULE_TFLITE ? recipe_round_away(r, steps) : recipe_unary(r, WEFT_FUNCTION_TO_INT, steps);
+  if (zero_is_known) return recipe_narrow(r, steps, (int32_t)known, low, high);
+  if (y->dtype == WEFT_INT32) return RECIPE_NONE;
+  // Only a negative zero point could make the sum wrap.
+  if (low < 0) steps = WITH_INT(INT_MAXIMUM, steps, -FAR_OUTSIDE);
+  return recipe_narrow(r, OF(INT_ADD, steps, zero), 0, low, high);
 }
 
 static void quantize(const graph_node *node, const weft_tensor *x, const weft_tensor *y, int64_t first, int64_t end,
                      float scale, int32_t zero) {
   weft_dtype dtype = y->type.dtype;
-  int32_t low = dtype == WEFT_INT16 ? INT16_MIN : op_lowest(dtype);
-  int32_t high = low + (op_is_16bit(dtype) ? UINT16_MAX : UINT8_MAX);
+  int32_t low, high;
+  stored_range(node, dtype, &low, &high);
   for (int64_t at = first; at < end; at++) {
     array_cell stored = {numerics_quantize(node->rule, ((const float *)x->data)[at], scale, zero, low, high)};
     array_store(dtype, y->data, at, stored);
@@ -70,8 +112,9 @@ static weft_status run_quantize(const graph_node *node, const weft_tensor *x, co
 }
 
 // inputs: x float32; in place of quant_out, float32 scales and optional zero points of the output's dtype. There is one
-// scale, or one for each index of the axis. The output is 8- or 16-bit, saturated.
-OPERATOR(quantize, OP_BY_ELEMENT(1, 3), infer_quantize, run_quantize, RULE, INT(axis), QUANT_OUT);
+// scale, or one for each index of the axis. The output is 8- or 16-bit, saturated; or int32, within the clamp.
+OPERATOR(quantize, OP_BY_ELEMENT(1, 3), infer_quantize, run_quantize, RULE, CLAMP, INT(axis), QUANT_OUT);
+RECIPE(quantize, write_quantize);
 
 static weft_status infer_dequantize(const graph_node *node, const weft_tensor *x, weft_type *y) {
   weft_dtype dtype = x->type.dtype;
@@ -85,8 +128,20 @@ static weft_status infer_dequantize(const graph_node *node, const weft_tensor *x
 static void dequantize(const graph_node *node, const weft_tensor *x, const weft_tensor *y, int64_t first, int64_t end,
                        float scale, int32_t zero) {
   (void)node;
-  for (int64_t at = first; at < end; at++)
-    ((float *)y->data)[at] = (float)(array_load(x->type.dtype, x->data, at).whole - zero) * scale;
+  for (int64_t at = first; at < end; at++) {
+    float real = (float)(int32_t)(uint32_t)(array_load(x->type.dtype, x->data, at).whole - zero) * scale;
+    array_store(WEFT_FLOAT32, y->data, at, (array_cell){.real = real});
+  }
+}
+
+static int write_dequantize(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  (void)y;
+  int scale, zero, steps = recipe_input(r, x, 0);
+  uint32_t known = 1;
+  if (!take_scaling(r, scaling_of(node, x), x, &scale, &zero)) return RECIPE_NONE;
+  bool centred = recipe_is_constant(r, zero, &known) && known == 0;
+
+  return OF(MULTIPLY, recipe_unary(r, WEFT_FUNCTION_TO_FLOAT, centred ? steps : OF(INT_SUBTRACT, steps, zero)), scale);
 }
 
 static weft_status run_dequantize(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
@@ -94,31 +149,34 @@ static weft_status run_dequantize(const graph_node *node, const weft_tensor *x, 
 }
 
 // inputs: x 8-bit, 16-bit or int32; scales and zero points as for `quantize`, in place of quant_a. The output is
-// float32.
+// float32. x less its zero point wraps at 32 bits.
 OPERATOR(dequantize, OP_BY_ELEMENT(1, 3), infer_dequantize, run_dequantize, INT(axis), QUANT_A);
+RECIPE(dequantize, write_dequantize);
 
 static weft_status infer_dynamic_quantize(const graph_node *node, const weft_tensor *x, weft_type *y) {
-  WEFT_TRY(op_check_dtype(&x->type, WEFT_FLOAT32, "input"));
-  *y = node->dynamic_quantize.result == DYNAMIC_VALUES ? x->type : (weft_type){0};
-  y->dtype = node->dynamic_quantize.result == DYNAMIC_SCALE ? WEFT_FLOAT32 : WEFT_UINT8;
-  return WEFT_OK;
+  for (int i = 0; i < 2; i++) WEFT_TRY(op_check_dtype(&x[i].type, WEFT_FLOAT32, "input"));
+  *y = (weft_type){.dtype = node->dynamic_quantize.result == DYNAMIC_SCALE ? WEFT_FLOAT32 : WEFT_UINT8};
+  WEFT_TRY(op_broadcast(y, &x[0].type, y));
+  return op_broadcast(y, &x[1].type, y);
+}
+
+static int write_dynamic_quantize(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  (void)y;
+  int least = WITH_FLOAT(MINIMUM, recipe_input(r, x, 0), 0);
+  int range = recipe_subtract(r, WITH_FLOAT(MAXIMUM, recipe_input(r, x, 1), 0), least);
+  int scale = recipe_select(r, WITH_FLOAT(EQUAL, range, 0), recipe_float(r, 1),
+                            recipe_divide(r, range, recipe_float(r, UINT8_MAX)));
+  if (node->dynamic_quantize.result == DYNAMIC_SCALE) return scale;
+  int steps = recipe_steps(r, recipe_abs(r, least), scale, FAR_OUTSIDE);
+  return recipe_narrow(r, recipe_unary(r, WEFT_FUNCTION_TO_INT, steps), 0, 0, UINT8_MAX);
 }
 
 static weft_status run_dynamic_quantize(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
-  const float *reals = x->data;
-  int64_t count = weft_type_elements(&x->type);
-  float least = 0, greatest = 0;
-  for (int64_t at = 0; at < count; at++) least = fminf(least, reals[at]), greatest = fmaxf(greatest, reals[at]);
-  float scale = greatest == least ? 1 : (greatest - least) / UINT8_MAX;
-  int32_t zero = numerics_quantize(GRAPH_RULE_ONNX, -least, scale, 0, 0, UINT8_MAX);
-  switch (node->dynamic_quantize.result) {
-    case DYNAMIC_SCALE: *(float *)y->data = scale; break;
-    case DYNAMIC_ZERO: *(uint8_t *)y->data = (uint8_t)zero; break;
-    case DYNAMIC_VALUES: quantize(&(graph_node){.rule = GRAPH_RULE_ONNX}, x, y, 0, count, scale, zero);
-  }
-  return WEFT_OK;
+  return recipe_run(write_dynamic_quantize, node, x, y);
 }
 
-// inputs: x float32. One result of ONNX's DynamicQuantizeLinear, which spreads uint8 over the range of x and 0.
-OPERATOR(dynamic_quantize, OP_INPUTS(1, 1), infer_dynamic_quantize, run_dynamic_quantize,
+// inputs: the least and the greatest of some float32 values. The scale or the zero point by which ONNX's
+// DynamicQuantizeLinear spreads uint8 over them and 0.
+OPERATOR(dynamic_quantize, OP_BY_ELEMENT(2, 2), infer_dynamic_quantize, run_dynamic_quantize,
          CHOICE(result, dynamic_result));
+RECIPE(dynamic_quantize, write_dynamic_quantize);

@@ -3,6 +3,7 @@
 
 #include "driver/base/kernels/cell.h"
 #include "driver/base/kernels/numerics_onnx.h"
+#include "driver/base/kernels/recipe_cell.h"
 #include "driver/base/kernels/shapes.h"
 #include "driver/base/kernels/walk.h"
 
@@ -70,9 +71,20 @@ static weft_status run_reduce(const graph_node *node, const weft_tensor *x, cons
   return WEFT_OK;
 }
 
+// Along rows, and only where the order cannot show: the kernel's is not the unit's.
+static int write_reduce(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  array_binary function = node->reduce.function;
+  bool rounds = y->dtype == WEFT_FLOAT32 && (function == ARRAY_ADD || function == ARRAY_MULTIPLY);
+  if (rounds || node->reduce.axes << 1 != 1U << x->type.rank) return RECIPE_NONE;
+  int total = recipe_reduce(r, cell_simple_function(function, y->dtype), cell_input(r, x, 0));
+  return cell_result(r, y->dtype,
+                     op_has_input(node, 1) ? cell_combine(r, function, y->dtype, total, cell_input(r, x, 1)) : total);
+}
+
 // inputs: x; an optional scalar to start from. The function is add, multiply, maximum, minimum, and, or or xor, applied
 // in row-major order. The output may keep or drop the reduced axes.
 OPERATOR(reduce, OP_INPUTS(1, 2), infer_reduce, run_reduce, CHOICE(function, array_binary), SET(axes));
+RECIPE(reduce, write_reduce);
 
 static weft_status infer_cumulative_sum(const graph_node *node, const weft_tensor *x, weft_type *y) {
   *y = x->type;

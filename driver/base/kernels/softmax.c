@@ -5,6 +5,7 @@
 
 #include "driver/base/kernels/numerics.h"
 #include "driver/base/kernels/numerics_onnx.h"
+#include "driver/base/kernels/recipe_math.h"
 #include "driver/base/kernels/shapes.h"
 
 enum { DIFFERENCE_BITS = 5, SUM_BITS = 12, LOG_FRACTION_BITS = 4, UNKNOWN_POWER = -1 };
@@ -127,10 +128,15 @@ static void logarithms_of_row(powers *p, const weft_tensor *x, const weft_tensor
   }
 }
 
-static weft_status run_rows(fixed_row *run_row, double scale, const weft_tensor *x, const weft_tensor *y) {
+static void start_powers(powers *p, double scale) {
   double step = scale * (1 << (31 - DIFFERENCE_BITS));
-  powers p = {.scale = numerics_fixed_scale(step < INT32_MAX ? step : INT32_MAX)};
-  for (int d = 0; d < 256; d++) p.known[d] = UNKNOWN_POWER;
+  p->scale = numerics_fixed_scale(step < INT32_MAX ? step : INT32_MAX);
+  for (int d = 0; d < 256; d++) p->known[d] = UNKNOWN_POWER;
+}
+
+static weft_status run_rows(fixed_row *run_row, double scale, const weft_tensor *x, const weft_tensor *y) {
+  powers p;
+  start_powers(&p, scale);
   for (int64_t row = 0, end = weft_type_elements(&x->type); row < end; row += row_length(x)) run_row(&p, x, y, row);
   return WEFT_OK;
 }
@@ -145,7 +151,7 @@ static weft_status run_log_fixed(const graph_node *node, const weft_tensor *x, c
 
 // The runtime keeps its exponentials near the top of float32's range, and that shift takes part in their rounding.
 static void fill_exponentials(float scale, int64_t length, float below_greatest[256]) {
-  double shift = fmax(0, (double)logf(FLT_MAX / (float)length) - 5) / scale;
+  double shift = fmax(0, (double)(float)log((double)(FLT_MAX / (float)length)) - 5) / scale;
   for (int i = 0; i < 256; i++) below_greatest[i] = (float)exp((shift - i) * scale);
 }
 
@@ -166,24 +172,65 @@ static weft_status run_onnx_bytes(const graph_node *node, const weft_tensor *x, 
   return WEFT_OK;
 }
 
-static void tflite_row(const graph_node *node, const float *row, int64_t length, float *output) {
-  bool is_log = node->op == GRAPH_LOG_SOFTMAX;
-  float beta = is_log ? 1 : (float)node->softmax.beta, greatest = -INFINITY, sum = 0;
-  for (int64_t i = 0; i < length; i++) greatest = fmaxf(greatest, row[i]);
-  for (int64_t i = 0; i < length; i++) sum += output[i] = expf((row[i] - greatest) * beta);
-  float total = is_log ? logf(sum) : sum;
-  for (int64_t i = 0; i < length; i++) output[i] = is_log ? row[i] - greatest - total : output[i] / total;
+// The sum is at least 1, and at most the row's length.
+static int write_floats(recipe *r, const graph_node *node, int x) {
+  int below = recipe_subtract(r, x, recipe_reduce(r, WEFT_FUNCTION_MAXIMUM, x));
+  if (node->softmax.beta != 1) below = WITH_FLOAT(MINIMUM, WITH_FLOAT(MULTIPLY, below, (float)node->softmax.beta), 88);
+  int exponential = recipe_exp(r, below);
+  return OF(MULTIPLY, exponential, recipe_reciprocal(r, recipe_reduce(r, WEFT_FUNCTION_ADD, exponential)));
+}
+
+// As reciprocal_of_one_plus, from 1 + a with its leading bit at the top.
+static int write_reciprocal(recipe *r, int normal) {
+  int half = WITH_INT(SHIFT_LOGICAL, normal, 1);
+  int x = WITH_INT(INT_ADD, WITH_INT(FIXED_PRODUCT, half, -FIXED(32.0 / 17, 2)), FIXED(48.0 / 17, 2));
+  for (int step = 0; step < 3; step++) {
+    int error = OF(INT_SUBTRACT, recipe_int(r, FIXED(1, 2)), OF(FIXED_PRODUCT, half, x));
+    x = OF(INT_ADD, x, WITH_INT(SHIFT_LEFT, OF(FIXED_PRODUCT, x, error), 2));
+  }
+  // Twice x, saturated.
+  return OF(INT_ADD, WITH_INT(INT_MINIMUM, x, FIXED(2, 2)), WITH_INT(INT_MINIMUM, x, FIXED(2, 2) - 1));
+}
+
+static int write_fixed(recipe *r, const graph_node *node, int x, weft_dtype dtype) {
+  powers p;
+  start_powers(&p, node->softmax.beta * graph_scale(&node->input_quant[0], 0));
+  r->has_table = true;
+  for (int below = 0; below < RECIPE_TABLE_ENTRIES; below++) r->table[below] = power(&p, below);
+  int exponential =
+      recipe_unary(r, WEFT_FUNCTION_LOOKUP, OF(INT_SUBTRACT, recipe_reduce(r, WEFT_FUNCTION_INT_MAXIMUM, x), x));
+  int sum = recipe_reduce(r, WEFT_FUNCTION_INT_ADD, WITH_INT(SHIFT_ROUND, exponential, SUM_BITS));
+  int zeros = recipe_unary(r, WEFT_FUNCTION_LEADING_ZEROS, sum);
+  int share = OF(FIXED_PRODUCT, write_reciprocal(r, OF(SHIFT_LEFT, sum, zeros)), exponential);
+  int steps = OF(SHIFT_ROUND, share, OF(INT_SUBTRACT, recipe_int(r, SUM_BITS + 31 - 8), zeros));
+  return recipe_narrow(r, steps, op_lowest(dtype), op_lowest(dtype), op_highest(dtype));
+}
+
+// ONNX Runtime's bytes have none: they need a sum in order, and float64.
+static int write_softmax(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  if (x->type.dtype == WEFT_FLOAT32) return write_floats(r, node, recipe_input(r, x, 0));
+  bool sum_fits = row_length(x) < 1 << SUM_BITS;
+  return node->rule == GRAPH_RULE_TFLITE && sum_fits ? write_fixed(r, node, recipe_input(r, x, 0), y->dtype)
+                                                     : RECIPE_NONE;
 }
 
 static weft_status run_floats(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
   WEFT_TRY(op_check_dtype(&x->type, WEFT_FLOAT32, "input"));
-  for (int64_t row = 0, length = row_length(x), end = weft_type_elements(&x->type); row < end; row += length) {
-    if (node->rule == GRAPH_RULE_ONNX) {
-      onnx_softmax((const float *)x->data + row, length, node->op == GRAPH_LOG_SOFTMAX, (float *)y->data + row);
-    } else {
-      tflite_row(node, (const float *)x->data + row, length, (float *)y->data + row);
-    }
-  }
+  return recipe_run(write_softmax, node, x, y);
+}
+
+static void tflite_log_row(const float *row, int64_t length, float *output) {
+  float greatest = -INFINITY, sum = 0;
+  for (int64_t i = 0; i < length; i++) greatest = fmaxf(greatest, row[i]);
+  for (int64_t i = 0; i < length; i++) sum += (float)exp((double)(row[i] - greatest));
+  for (int64_t i = 0; i < length; i++) output[i] = row[i] - greatest - (float)log((double)sum);
+}
+
+static weft_status run_log_floats(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  WEFT_TRY(op_check_dtype(&x->type, WEFT_FLOAT32, "input"));
+  for (int64_t row = 0, length = row_length(x), end = weft_type_elements(&x->type); row < end; row += length)
+    (node->rule == GRAPH_RULE_ONNX ? onnx_log_softmax : tflite_log_row)((const float *)x->data + row, length,
+                                                                        (float *)y->data + row);
   return WEFT_OK;
 }
 
@@ -211,6 +258,7 @@ static bool is_onnx_bytes(const graph_node *node, const weft_tensor *x) {
 // inputs: x, float32 or 8-bit. The softmax of x times beta. Under TFLite's rule an 8-bit output is in steps of 1/256 up
 // from its type's lowest value; under ONNX's it has x's dtype, and quant_out.
 OPERATOR(softmax, OP_INPUTS(1, 1), infer_softmax, run_floats, RULE, REAL(beta, 1), QUANT_A, QUANT_OUT);
+RECIPE(softmax, write_softmax);
 KERNEL(softmax_fixed, softmax, is_fixed, run_fixed);
 KERNEL(softmax_onnx_bytes, softmax, is_onnx_bytes, run_onnx_bytes);
 
@@ -222,5 +270,5 @@ static weft_status infer_log_softmax(const graph_node *node, const weft_tensor *
 
 // inputs: x, float32 or, under TFLite's rule, 8-bit. The logarithm of its softmax. An 8-bit output is in steps of 1/16
 // down from its type's highest value.
-OPERATOR(log_softmax, OP_INPUTS(1, 1), infer_log_softmax, run_floats, RULE, QUANT_A);
+OPERATOR(log_softmax, OP_INPUTS(1, 1), infer_log_softmax, run_log_floats, RULE, QUANT_A);
 KERNEL(log_softmax_fixed, log_softmax, is_fixed, run_log_fixed);

@@ -1,0 +1,41 @@
+// What the vector unit's tasks share: windows of the accumulators, and bodies for them.
+#ifndef COMPILER_SCHEDULE_VECTOR_TILE_H
+#define COMPILER_SCHEDULE_VECTOR_TILE_H
+
+#include "compiler/lower/lower.h"
+#include "compiler/schedule/emit.h"
+
+// Some rows and columns of a matrix in memory. Strides are in elements.
+typedef struct {
+  location at;
+  weft_dtype dtype;
+  int64_t rows, columns, row_stride, column_stride;
+} matrix;
+
+// Brings it to the accumulators as words, from row `acc`, with each of its rows starting one of theirs.
+void vector_load(emitter *e, const matrix *m, int64_t acc);
+
+// Takes such words out again. `fields` has the output pipeline's part.
+void vector_drain(emitter *e, const matrix *m, int64_t acc, weft_drain_fields fields);
+
+// One `vector` instruction, whose body reaches so many accumulator rows from `fields.acc`.
+typedef struct {
+  weft_vector_fields fields;  // all but `body`
+  weft_step_fields steps[WEFT_BODY_STEPS];
+  footprint touches;
+} vector_call;
+
+// Adds the body to the constants unless it is there, loads it unless it is loaded, and runs it.
+void vector_run(emitter *e, lower_context *constants, vector_call *call);
+
+// The rounds of VECTOR_ROWS rows that so many take, in cycles for each step.
+int64_t vector_step_cycles(const weft_config *config, int64_t rows);
+
+// The places of these jobs are in memory. An epilogue follows one job of its product, whose sums start at that row.
+void vector_job_emit(emitter *e, lower_context *constants, const vector_job *j);
+WEFT_CHECKED weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j,
+                                              const job *product, int64_t first_row, algorithm_set allowed,
+                                              int *algorithm);
+void float_product_emit(emitter *e, lower_context *constants, const float_product *p);
+
+#endif
