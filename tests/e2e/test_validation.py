@@ -11,9 +11,10 @@ import pytest
 
 TESTS = Path(__file__).resolve().parents[1]
 EVERY_PASS = TESTS / "validation" / "planted" / "model.graph"
+EVERY_VECTOR_JOB = TESTS / "validation" / "vector.graph"
 MODELS = [
     "hello_world", "ad01", "kws", "resnet8", "micro_speech", "mobilenet_v2", "resnet18", "resnet50",
-    "mnist_onnx", "resnet8_onnx_qdq", "conv_onnx_u8u8",
+    "mnist_onnx", "resnet8_onnx_qdq", "conv_onnx_u8u8", "encoder_block",
 ]  # fmt: skip
 COPY = """weft 1
 input x int8 4
@@ -68,8 +69,8 @@ def test_assembly_without_a_graph_is_only_called_safe(weft, tmp_path):
 
 
 def test_mutants_that_change_an_output_are_rejected(build, model):
-    models = [EVERY_PASS, model("hello_world"), model("mnist_onnx")]
-    done = subprocess.run([build / "tests" / "mutate", "90", "7", *models], capture_output=True, text=True)
+    models = [EVERY_PASS, model("hello_world"), model("mnist_onnx"), EVERY_VECTOR_JOB]
+    done = subprocess.run([build / "tests" / "mutate", "120", "7", *models], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -81,6 +82,12 @@ def test_check_passes(weft, model, name):
     printed = weft("check", model(name)).stdout
     assert "pass fold-pads agrees on 3 samples, and for every input" in printed
     assert "the program on rtl agrees" in printed and "verified" in printed
+
+
+def test_check_passes_on_the_vector_unit(weft):
+    printed = weft("check", EVERY_VECTOR_JOB).stdout
+    assert "the program on rtl agrees on 3 samples; the host writes 0 elements" in printed
+    assert "equal to the graph" in printed
 
 
 def test_check_tells_a_wrong_core_from_a_wrong_program(weft, model, build):

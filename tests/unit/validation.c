@@ -1,8 +1,10 @@
 // The verifier, the checker and the shrinker on random compiled networks.
+#include <stdlib.h>
 #include <string.h>
 
-#include "compiler/graph/graph.h"
+#include "compiler/graph/text.h"
 #include "compiler/verify/verify.h"
+#include "driver/base/hosted/file.h"
 #include "driver/tools/check/case.h"
 #include "driver/tools/check/check.h"
 #include "tests/unit/random_graph.h"
@@ -24,28 +26,47 @@ static const void **seeded_inputs(graph *g, int samples) {
   return inputs;
 }
 
-// The campaign on `rtl` has only the shared models. This one has every operator and configuration.
+// Takes the groups of mutations in turn from `first`, and counts the mutants by whether they verify.
+static void try_mutants(graph *g, int count, mutation_group first, uint64_t state, int verdicts[2]) {
+  program *p;
+  CHECK_OK(compile(g, &(compile_options){.config = random_config()}, &p));
+  CHECK_OK(verify_verdict(p));
+  const void **inputs = seeded_inputs(g, SAMPLES);
+  for (int i = 0; i < count; i++) {
+    mutation_group group = first + i % (MUTATION_GROUPS - first);
+    if (!mutation_applies(p, group)) continue;
+    mutation m = mutation_make(p, group, &state);
+    bool verifies = verify_verdict(p) == WEFT_OK;
+    CHECK_THAT(!verifies || check_program(p, inputs, SAMPLES, &(check_setup){.open_device = open_func}) == WEFT_OK,
+               "accepted a change of %s at %d: %s", m.name, (int)m.place, weft_last_error());
+    verdicts[verifies]++;
+    mutation_undo(&m);
+  }
+  program_destroy(p);
+}
+
+// The campaign on `rtl` has only a few models. This one has every operator and configuration.
 TEST(accepted_mutants_compute_the_graph) {
-  int accepted = 0, rejected = 0;
+  int verdicts[2] = {0};
   FOR_SEEDS(60) {
     graph *g = random_graph(3, 6);
-    program *p;
-    CHECK_OK(compile(g, &(compile_options){.config = random_config()}, &p));
-    CHECK_OK(verify_verdict(p));
-    const void **inputs = seeded_inputs(g, SAMPLES);
-    uint64_t state = seed;
-    for (int i = 0; i < 18 && p->instr_count && p->region_bytes[PROGRAM_CONSTANT_REGION]; i++) {
-      mutation m = mutation_make(p, i % MUTATION_GROUPS, &state);
-      bool verifies = verify_verdict(p) == WEFT_OK;
-      CHECK_THAT(!verifies || check_program(p, inputs, SAMPLES, &(check_setup){.open_device = open_func}) == WEFT_OK,
-                 "accepted a change of %s at %d: %s", m.name, (int)m.place, weft_last_error());
-      *(verifies ? &accepted : &rejected) += 1;
-      mutation_undo(&m);
-    }
-    program_destroy(p);
+    try_mutants(g, 3 * MUTATION_GROUPS, 0, seed, verdicts);
     graph_destroy(g);
   }
-  CHECK_THAT(accepted > 0 && rejected > accepted, "%d accepted and %d rejected", accepted, rejected);
+  CHECK_THAT(verdicts[1] > 0 && verdicts[0] > verdicts[1], "%d accepted and %d rejected", verdicts[1], verdicts[0]);
+}
+
+TEST(accepted_mutants_of_vector_work_compute_the_graph) {
+  int verdicts[2] = {0};
+  uint8_t *text;
+  size_t size;
+  graph *g;
+  CHECK_OK(file_read("tests/validation/vector.graph", FILE_TEXT_LIMIT, &text, &size));
+  CHECK_OK(graph_parse(&(const char *){(char *)text}, (char *)text + size, &(int){1}, &g));
+  FOR_SEEDS(random_seeds(60)) try_mutants(g, 2 * MUTATION_GROUPS, seed % 2 ? MUTATE_STEPS : 0, seed, verdicts);
+  graph_destroy(g);
+  free(text);
+  CHECK_THAT(verdicts[1] > 0 && verdicts[0] > verdicts[1], "%d accepted and %d rejected", verdicts[1], verdicts[0]);
 }
 
 TEST(the_passes_keep_the_meaning_of_random_networks) {
@@ -103,6 +124,34 @@ TEST(a_deep_network_is_proven_a_few_layers_at_a_time) {
   verify_report_free(&report);
   ((uint8_t *)p->graph->tensors[p->graph->nodes[0].inputs[1]].data)[0]++;
   CHECK_FAILS(verify_verdict(p), WEFT_MISMATCH, "layer 0");
+  program_destroy(p);
+  graph_destroy(g);
+}
+
+static int add_float_node(graph *g, graph_node node) {
+  weft_type type = g->tensors[node.inputs[0]].type;
+  CHECK_OK(graph_add_tensor(g, "float", &type, NULL, &node.output));
+  CHECK_OK(graph_add_layer(g, "float", "FLOAT", &node.layer));
+  CHECK_OK(graph_add_node(g, &node));
+  return node.output;
+}
+
+// Each product is fused away, so the program never arrives at it.
+TEST(fused_results_are_forgotten_too) {
+  graph *g = net_create();
+  int x = net_input(g, NET_TYPE(WEFT_FLOAT32, CHAIN_ELEMENTS / CHAIN_SIDE, CHAIN_SIDE));
+  for (int i = 0; i < CHAIN_LENGTH; i++) {
+    int square = add_float_node(g, (graph_node){.op = GRAPH_BINARY, GRAPH_INPUTS(x, x), .binary = {ARRAY_MULTIPLY}});
+    x = add_float_node(g, (graph_node){.op = GRAPH_BINARY, GRAPH_INPUTS(square, x), .binary = {ARRAY_ADD}});
+    CHECK_OK(graph_add_output(g, x));
+  }
+  program *p;
+  verify_report report;
+  CHECK_OK(compile(g, &(compile_options){.config = weft_config_reference()}, &p));
+  CHECK_OK(verify_program(p, NULL, 0, &report));
+  CHECK_EQUAL(report.proven_bytes, sizeof(float) * CHAIN_LENGTH * CHAIN_ELEMENTS);
+  CHECK_THAT(report.most_terms < 7 * CHAIN_LENGTH * CHAIN_ELEMENTS / 4, "held %d terms", (int)report.most_terms);
+  verify_report_free(&report);
   program_destroy(p);
   graph_destroy(g);
 }

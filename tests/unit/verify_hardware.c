@@ -20,7 +20,23 @@ static void align_regions(void) {
   }
 }
 
-// A program with no graph, whose inputs are the trial's regions. Region 0 must be read-only.
+static void exchange(int64_t *region, int64_t other) {
+  *region = *region == other ? 0 : *region == 0 ? other : *region;
+}
+
+// The first load is from the trial's constants, and bodies must be in the program's.
+static void move_constants_to_region_0(void) {
+  int64_t constants = t.instrs[0].load.region;
+  weft_region first = t.regions[0];
+  t.regions[0] = t.regions[constants];
+  t.regions[constants] = first;
+  for (weft_instr *instr = t.instrs; instr < t.instrs + t.count; instr++) {
+    if (instr->header.opcode == WEFT_OP_LOAD) exchange(&instr->load.region, constants);
+    if (instr->header.opcode == WEFT_OP_DRAIN) exchange(&instr->drain.region, constants);
+  }
+}
+
+// A program with no graph, whose inputs are the trial's regions.
 static program *as_program(void) {
   program *p;
   CHECK_OK(program_create(&t.config, &p));
@@ -63,7 +79,6 @@ static unsigned findings(void) {
 TEST(finds_a_fault_exactly_where_func_meets_one) {
   const unsigned faults = 1 << VERIFY_ENCODING | 1 << VERIFY_TOKENS | 1 << VERIFY_RANGE;
   weft_config config = weft_config_reference();
-  config.vector_lanes = 0;
   weft_device *device;
   CHECK_OK(weft_device_open(
       &(weft_device_options){.size = sizeof(weft_device_options), .backend = "func", .config = &config}, &device));
@@ -71,9 +86,10 @@ TEST(finds_a_fault_exactly_where_func_meets_one) {
   FOR_SEEDS(150) {
     random_program(&t, &config, seed, 12);
     align_regions();
-    CHECK_THAT(t.regions[PROGRAM_CONSTANT_REGION].writable || findings() == 0, "%s", weft_last_error());
+    move_constants_to_region_0();
+    CHECK_THAT(findings() == 0, "%s", weft_last_error());
     random_damage(&t, seed);
-    if (t.error_bytes || t.regions[PROGRAM_CONSTANT_REGION].writable) continue;
+    if (t.error_bytes) continue;
     CHECK_OK(trial_run(&t, device, &outcome));
     if (outcome.status == WEFT_TIMEOUT) continue;
     CHECK_EQUAL((findings() & faults) != 0, outcome.status == WEFT_FAULT);

@@ -16,7 +16,7 @@ enum { TRIALS = 4, SLOWDOWN_LIMIT = 8, MAX_NAMES = 256 };
 static const uint32_t LATENCIES[TRIALS] = {64, 1, 200, 17};
 
 static const char *const GROUP_NAMES[MUTATION_GROUPS] = {
-    "Tokens", "Addresses", "Strides", "Counts and limits", "Other fields", "Constant bytes"};
+    "Tokens", "Addresses", "Strides", "Counts and limits", "Other fields", "Constant bytes", "Fields of steps"};
 
 typedef struct {
   const char *path;
@@ -86,9 +86,7 @@ static weft_status make_arguments(subject *s, int trial) {
 static weft_status prepare(subject *s) {
   WEFT_TRY(weft_compile(s->path, NULL, &s->p));
   WEFT_TRY(verify_verdict(s->p));
-  if (!s->p->instr_count || !s->p->region_bytes[PROGRAM_CONSTANT_REGION]) {
-    return WEFT_FAIL(WEFT_BAD_INPUT, "the program has no instructions or no constants");
-  }
+  if (!s->p->instr_count) return WEFT_FAIL(WEFT_BAD_INPUT, "the program has no instructions");
   for (int trial = 0; trial < TRIALS; trial++) {
     WEFT_TRY(make_arguments(s, trial));
     WEFT_TRY(run_trial(s, trial, 0, &s->digests[trial], &s->cycles[trial]));
@@ -159,9 +157,10 @@ static weft_status campaign(long count, subject *subjects, int subject_count) {
   WEFT_TRY(weft_device_open(
       &(weft_device_options){.size = sizeof(weft_device_options), .backend = "rtl", .power_on_seed = 1}, &device));
   for (int i = 0; i < subject_count; i++) WEFT_TRY(weft_error_at(prepare(&subjects[i]), "%s", subjects[i].path));
-  for (long i = 0; i < count; i++) {
-    WEFT_TRY(weft_error_at(mutate_once(&subjects[i / MUTATION_GROUPS % subject_count], i % MUTATION_GROUPS),
-                           "mutant %ld", i));
+  for (long turn = 0, made = 0; made < count; turn++) {
+    const subject *s = &subjects[turn / MUTATION_GROUPS % subject_count];
+    if (!mutation_applies(s->p, turn % MUTATION_GROUPS)) continue;
+    WEFT_TRY(weft_error_at(mutate_once(s, turn % MUTATION_GROUPS), "mutant %ld", made++));
   }
   return print_results();
 }
