@@ -58,9 +58,9 @@ typedef struct {
   lower_tail *tail;       // makes a job's drains do the node's work, so that it can fuse into its producer
   algorithm_set (*algorithms)(const lowering *l);  // those that a user may choose among
   lower_walk walks;
-  bool takes_empty_inputs;
-  bool aliases;  // the output may share its input's bytes
-  bool follows;  // it is worth no device step of its own, but joins one that is beside it
+  bool assembles;  // it moves parts, which may be empty, into its output; unless they are 8-bit it also `follows`
+  bool aliases;    // the output may share its input's bytes
+  bool follows;    // it is worth no device step of its own, but joins one that is beside it
 } lower_row;
 
 // A row of zeros for an operator that only the host has.

@@ -19,10 +19,11 @@ struct lowering {
 };
 
 lower_jobs lower_conv, lower_matmul, lower_max_pool, lower_average_pool, lower_mean;
-lower_jobs lower_bytes, lower_add, lower_multiply, lower_concat, lower_slice, lower_pad;
-lower_check max_pool_obstacle, average_pool_obstacle, add_obstacle, multiply_obstacle, slice_obstacle, copy_obstacle;
 lower_jobs lower_vector, lower_float_product;
 lower_check vector_obstacle, float_product_obstacle;
+lower_jobs lower_bytes, lower_add, lower_multiply, lower_concat, lower_slice, lower_pad, lower_transpose;
+lower_check max_pool_obstacle, average_pool_obstacle, add_obstacle, multiply_obstacle, slice_obstacle, pad_obstacle;
+lower_check transpose_obstacle;
 lower_tail table_tail, add_tail;
 algorithm_set product_algorithms(const lowering *l);
 
@@ -35,6 +36,10 @@ int64_t lower_stride(const weft_type *type, int back);
 
 // Of two broadcast operands, the one that varies on the outermost axis where they differ.
 int lower_outer_input(const graph *g, const graph_node *node, int tie);
+
+// Gives the job weights of 1 along an axis of at most LOWER_MAX_ONES.
+enum { LOWER_MAX_ONES = 1 << 16 };
+WEFT_CHECKED weft_status lower_set_ones(lowering *l, job *j, int axis);
 
 // Sets the walk over image 0 of the node's input and output, both NHWC.
 void lower_set_window(const lowering *l, job *j);

@@ -12,9 +12,10 @@ static const lower_row rows[GRAPH_OP_COUNT] = {
     [GRAPH_SUBTRACT] = {lower_add, add_obstacle, .tail = add_tail, .walks = WALKS_OUTER},
     [GRAPH_MULTIPLY] = {lower_multiply, multiply_obstacle, .walks = WALKS_OUTER},
     [GRAPH_TABLE] = {lower_bytes, .tail = table_tail},
-    [GRAPH_PAD] = {lower_pad, copy_obstacle, .takes_empty_inputs = true},
-    [GRAPH_CONCAT] = {lower_concat, copy_obstacle, .walks = WALKS_NONE, .takes_empty_inputs = true},
+    [GRAPH_PAD] = {lower_pad, pad_obstacle, .assembles = true},
+    [GRAPH_CONCAT] = {lower_concat, .walks = WALKS_NONE, .assembles = true},
     [GRAPH_SLICE] = {lower_slice, slice_obstacle, .walks = WALKS_NONE, .follows = true},
+    [GRAPH_TRANSPOSE] = {lower_transpose, transpose_obstacle, .walks = WALKS_NONE, .follows = true},
     [GRAPH_RESHAPE] = {lower_bytes, .aliases = true, .follows = true},
 };
 
@@ -28,7 +29,7 @@ const lower_row *lower_row_of(const graph_node *node) {
 const char *lower_obstacle(const graph *g, const graph_node *node, const weft_config *config) {
   const lower_row *row = lower_row_of(node);
   if (!row->jobs) return "the device has no such operator";
-  bool empty_input = !row->takes_empty_inputs && weft_type_elements(op_input(g, node, 0)) == 0;
+  bool empty_input = !row->assembles && weft_type_elements(op_input(g, node, 0)) == 0;
   if (empty_input || weft_type_elements(op_output(g, node)) == 0) return "it has an empty tensor";
   return row->obstacle ? row->obstacle(&(lowering){g, node, .config = config}) : NULL;
 }
@@ -46,6 +47,9 @@ task lower_lone_task(const graph *g, int n, int later) {
   if (row->walks == WALKS_NONE) t.input = GRAPH_NONE;
   if (row->walks != WALKS_OUTER) return t;
   int walked = lower_outer_input(g, node, later);
+  // The loads of a side operand are slow to broadcast along the last axis, which the array does well.
+  if (row->tail && lower_stride(op_input(g, node, walked), 1) > lower_stride(op_input(g, node, 1 - walked), 1))
+    walked = 1 - walked;
   t.input = node->inputs[walked];
   if (row->tail) t.side = node->inputs[1 - walked];
   return t;

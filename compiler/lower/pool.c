@@ -99,6 +99,15 @@ weft_status lower_mean(lowering *l) {
   j.input.stride[0] = cells * channels;
   j.compute.act_zero = graph_zero(&node->input_quant[0], 0);
   lower_set_rescale(&j, numerics_mean_scale(node, cells), graph_zero(&node->output_quant, 0), node->low, node->high);
+  if (channels == 1 && images > 1 && cells <= LOWER_MAX_ONES) {
+    // One channel would use one lane, so the array sums the rows.
+    j.opcode = WEFT_OP_GEMM;
+    j.shape.extent[AXIS_KX] = j.shape.window[1].size = 1;
+    j.shape.extent[AXIS_DEPTH] = j.pixel_bytes = j.input.stride[1] = cells;
+    j.output_stride[1] = 1;
+    l->task->allowed = ALGORITHMS_ARRAY;
+    WEFT_TRY(lower_set_ones(l, &j, AXIS_DEPTH));
+  }
   return lower_append(l, &(job_series){.first = j});
 }
 

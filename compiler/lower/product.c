@@ -205,3 +205,11 @@ weft_status lower_conv(lowering *l) {
   if (l->task->allowed >> ALGORITHM_MERGED_GROUPS & 1) return lower_merged_groups(l, &j);
   return lower_groups(l, &j);
 }
+
+weft_status lower_set_ones(lowering *l, job *j, int axis) {
+  uint8_t *ones = pool_alloc(&l->temporary, j->shape.extent[axis], 1);
+  if (!ones) return WEFT_NO_MEMORY;
+  j->weights = lower_constant(l, memset(ones, 1, j->shape.extent[axis]), j->shape.extent[axis]);
+  j->weight_stride[axis] = 1;
+  return WEFT_OK;
+}

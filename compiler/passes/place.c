@@ -50,7 +50,9 @@ static void join_device_steps(const graph *g, const char **reasons, int first, i
 weft_status pass_place(graph *g, const weft_config *config, bool regroup, const char **reasons) {
   for (const graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
     reasons[node->output] = lower_obstacle(g, node, config);
-    if (!reasons[node->output] && lower_row_of(node)->follows) reasons[node->output] = ALONE;
+    const lower_row *row = lower_row_of(node);
+    bool moves_wide_elements = row->assembles && !op_is_8bit(op_output(g, node)->dtype);
+    if (!reasons[node->output] && (row->follows || moves_wide_elements)) reasons[node->output] = ALONE;
   }
   pool memory = {0};
   weft_status status = regroup ? group_steps(g, reasons, &memory) : WEFT_OK;

@@ -60,7 +60,7 @@ TEST(keeping_layers_says_whether_it_changed_the_schedule) {
 TEST(host_work_on_a_branch_does_not_split_the_device_step) {
   graph *g = net_create();
   int x = net_table(g, net_input(g, NET_TYPE(WEFT_INT8, 1, 2, 3, 4)));
-  CHECK_OK(graph_add_output(g, net_transpose(g, x)));
+  CHECK_OK(graph_add_output(g, net_reverse(g, x)));
   net_finish(g, net_table(g, net_reshape(g, x, NET_TYPE(g->tensors[x].type.dtype, 24))));
   graph_trial trial = {.device.backend = "func"};
   CHECK_EQUAL(graph_run(g, trial).steps, 2);

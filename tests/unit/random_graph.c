@@ -179,7 +179,7 @@ int net_table(graph *g, int x) {
 int net_pad(graph *g, int x, const int64_t *cells, int32_t value) {
   weft_type output = type_of(g, x);
   for (int i = 0; i < 2 * output.rank; i++) output.shape[i / 2] += cells[i];
-  int inputs[] = {x, add_tensor(g, &(weft_type){.dtype = output.dtype}, &(uint8_t){(uint8_t)value})};
+  int inputs[] = {x, add_tensor(g, &(weft_type){.dtype = output.dtype}, memset(&(int64_t){0}, value, sizeof(int64_t)))};
   graph_node node = {.op = GRAPH_PAD, .input_count = 2, .inputs = inputs};
   for (int i = 0; i < output.rank; i++) node.pad.before[i] = cells[2 * i], node.pad.after[i] = cells[2 * i + 1];
   return add_node(g, &node, output);
@@ -196,10 +196,29 @@ int net_reshape(graph *g, int x, weft_type type) {
   return add_node(g, &(graph_node){.op = GRAPH_RESHAPE, .input_count = 1, .inputs = &x}, type);
 }
 
-int net_transpose(graph *g, int x) {
+int net_transpose(graph *g, int x, const int64_t *order) {
   weft_type t = type_of(g, x);
-  graph_node node = {.op = GRAPH_TRANSPOSE, .input_count = 1, .inputs = &x, .transpose = {{0, 2, 1, 3}}};
-  return add_node(g, &node, NET_TYPE(t.dtype, t.shape[0], t.shape[2], t.shape[1], t.shape[3]));
+  graph_node node = {.op = GRAPH_TRANSPOSE, .input_count = 1, .inputs = &x};
+  for (int i = 0; i < t.rank; i++) t.shape[i] = type_of(g, x).shape[node.transpose.order[i] = order[i]];
+  return add_node(g, &node, t);
+}
+
+int net_reverse(graph *g, int x) {
+  weft_type t = type_of(g, x);
+  graph_node node = {.op = GRAPH_SLICE, .input_count = 1, .inputs = &x};
+  for (int i = 0; i < t.rank; i++) {
+    node.slice.first[i] = t.shape[i] - 1;
+    node.slice.step[i] = -1;
+  }
+  return add_node(g, &node, t);
+}
+
+void random_order(int64_t *order, int count) {
+  for (int i = 0; i < count; i++) {
+    int64_t other = test_between(0, i);
+    order[i] = other < i ? order[other] : i;
+    order[other] = i;
+  }
 }
 
 // ---- Random networks, in which every tensor that is read again is an 8-bit image
@@ -337,7 +356,11 @@ static int random_node(graph *g, int x, int size) {
   if (kind == 15) return random_pad(g, x, size);
   if (kind == 16) return random_concat(g, x);
   if (kind == 18) return random_slice(g, x);
-  if (kind == 17) return net_transpose(g, x);
+  if (kind == 17) {
+    int64_t order[4];
+    random_order(order, 4);
+    return one_in(2) ? net_reverse(g, x) : net_transpose(g, x, order);
+  }
   return net_reshape(g, x, NET_TYPE(t.dtype, t.shape[0], t.shape[2], t.shape[1], t.shape[3]));
 }
 

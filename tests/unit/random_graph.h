@@ -32,13 +32,16 @@ int net_table(graph *g, int x);
 int net_pad(graph *g, int x, const int64_t *cells, int32_t value);
 int net_concat(graph *g, const int *inputs, int count, int axis);
 int net_reshape(graph *g, int x, weft_type type);
-int net_transpose(graph *g, int x);  // swaps the height and width, on the host
+int net_transpose(graph *g, int x, const int64_t *order);
+int net_reverse(graph *g, int x);  // along every axis, on the host
 
 graph_node *net_last_node(graph *g);
 
 // About `nodes` random operators, with branches and several outputs. No image side or channel count goes far past
 // `size`.
 graph *random_graph(int nodes, int size);
+
+void random_order(int64_t *order, int count);
 
 // Any legal configuration, most often with SRAMs so small that every axis is tiled.
 weft_config random_config(void);

@@ -86,7 +86,7 @@ TEST(the_passes_keep_the_meaning_of_random_networks) {
 TEST(a_rewrite_that_is_wrong_for_one_byte_is_found) {
   graph *g = net_create(), *changed;
   int x = net_input(g, NET_TYPE(WEFT_INT8, 1, 2, 2, 1));
-  net_finish(g, net_transpose(g, net_table(g, x)));
+  net_finish(g, net_transpose(g, net_table(g, x), (int64_t[]){0, 2, 1, 3}));
   CHECK_OK(graph_clone(g, &changed));
   CHECK_OK(verify_rewrite(g, changed, 0));
   ((uint8_t *)changed->tensors[changed->nodes[0].inputs[1]].data)[200]++;

@@ -1,0 +1,67 @@
+// Transposes, copies of wide elements, and broadcasts along the last axis. Every run is also verified.
+#include "tests/unit/graph_run.h"
+#include "tests/unit/random_graph.h"
+#include "tests/unit/test.h"
+
+static int64_t cycles_of(graph *g, int output) {
+  graph_trial trial = {.device.backend = "cycle", .compile.config = weft_config_reference()};
+  int64_t cycles = graph_run(net_finish(g, output), trial).cost.cycles;
+  graph_destroy(g);
+  return cycles;
+}
+
+static void check_all_on_device(graph *g) {
+  CHECK_EQUAL(graph_run(g, (graph_trial){.device.backend = "func", .compile.config = random_config()}).host_nodes, 0);
+  graph_destroy(g);
+}
+
+// Nodes that only move bytes need a device step beside them.
+static graph *with_device_step(void) {
+  graph *g = net_create();
+  CHECK_OK(graph_add_output(g, net_table(g, net_input(g, NET_TYPE(WEFT_INT8, 1)))));
+  return g;
+}
+
+static weft_type any_type(void) {
+  static const weft_dtype dtypes[] = {WEFT_INT8, WEFT_UINT8, WEFT_INT8, WEFT_INT16, WEFT_FLOAT32, WEFT_INT64};
+  weft_type type = {dtypes[test_between(0, 5)], (int)test_between(1, 4), {0}};
+  for (int axis = 0; axis < type.rank; axis++) type.shape[axis] = test_between(1, 3);
+  for (int i = 0; i < 2; i++) type.shape[test_between(0, type.rank - 1)] = test_between(1, 40);
+  return type;
+}
+
+TEST(any_transpose_runs_on_the_device) {
+  FOR_SEEDS(random_seeds(100)) {
+    graph *g = with_device_step();
+    weft_type type = any_type();
+    int64_t order[WEFT_MAX_RANK];
+    random_order(order, type.rank);
+    net_finish(g, net_transpose(g, net_input(g, type), order));
+    check_all_on_device(g);
+  }
+}
+
+TEST(elements_of_any_width_are_joined_and_padded) {
+  FOR_SEEDS(random_seeds(30)) {
+    graph *g = with_device_step();
+    weft_type type = any_type();
+    int64_t cells[2 * WEFT_MAX_RANK];
+    for (int i = 0; i < 2 * type.rank; i++) cells[i] = test_between(0, 2);
+    int x = net_concat(g, (int[]){net_input(g, type), net_input(g, type)}, 2, (int)test_between(0, type.rank - 1));
+    net_finish(g, net_pad(g, x, cells, 0));
+    check_all_on_device(g);
+  }
+}
+
+// Moving a byte a cycle would take 49,152.
+TEST(rows_are_summed_and_spread_on_the_array) {
+  graph *g = net_create();
+  CHECK(cycles_of(g, net_mean(g, GRAPH_RULE_TFLITE, net_input(g, NET_TYPE(WEFT_INT8, 128, 1, 384, 1)))) < 5000);
+  const weft_type column = NET_TYPE(WEFT_INT8, 128, 1);
+  g = net_create();
+  CHECK(cycles_of(g, net_add(g, GRAPH_MULTIPLY, GRAPH_RULE_TFLITE, net_input(g, column),
+                             net_constant(g, NET_TYPE(WEFT_INT8, 384)))) < 5000);
+  g = net_create();
+  int x = net_input(g, NET_TYPE(WEFT_INT8, 128, 384));
+  CHECK(cycles_of(g, net_add(g, GRAPH_SUBTRACT, GRAPH_RULE_TFLITE, x, net_input(g, column))) < 8000);
+}
