@@ -38,7 +38,11 @@ typedef struct {
   int shared_count;
   location_span *shared;   // what lower_shared_constant has put there
   int64_t *constant_ends;  // for each tensor, where it ends in that region; 0 until a job reads it
+  const graph_node **transposes;  // for each tensor that a product only sees through strides, the node left out
 } lower_context;
+
+// Whether a matrix product's jobs can leave out the transpose that makes one of its operands or reads its result.
+bool lower_takes_transpose(const graph *g, const graph_node *product, const graph_node *transpose);
 
 // Which input a task's window walks read.
 typedef enum {

@@ -33,6 +33,7 @@ location lower_shared_constant(lower_context *context, const void *bytes, size_t
 }
 
 location lower_tensor(lowering *l, int tensor) {
+  if (l->context->transposes[tensor]) tensor = l->context->transposes[tensor]->inputs[0];
   const graph_tensor *t = &l->graph->tensors[tensor];
   if (!t->data) return location_of_tensor(tensor);
   int64_t size = (int64_t)weft_type_bytes(&t->type), *end = &l->context->constant_ends[tensor];

@@ -95,24 +95,62 @@ static weft_status start_product(lowering *l, job *j) {
   return set_output_pipeline(l, j);
 }
 
-// If the weights have no batches, those of the input are just more rows.
+// The stride of an operand or the result on the axis that is `back` from the end, behind `transpose` unless that is
+// NULL.
+static int64_t stride_behind(const graph *g, int tensor, const graph_node *transpose, int back) {
+  const weft_type *type = &g->tensors[tensor].type;
+  if (!transpose || back > type->rank) return lower_stride(type, back);
+  const int64_t *order = transpose->transpose.order;
+  if (transpose->output == tensor)
+    return lower_stride(op_input(g, transpose, 0), type->rank - (int)order[type->rank - back]);
+  int axis = 0;
+  while (order[axis] != type->rank - back) axis++;
+  return lower_stride(op_output(g, transpose), type->rank - axis);
+}
+
+// The last axis must stay, but the weights may also swap their last two.
+bool lower_takes_transpose(const graph *g, const graph_node *product, const graph_node *transpose) {
+  if (product->op != GRAPH_MATMUL || transpose->op != GRAPH_TRANSPOSE) return false;
+  int tensor = transpose->inputs[0] == product->output ? product->output : transpose->output;
+  if (op_has_input(product, 2) && product->inputs[2] == tensor) return false;
+  return stride_behind(g, tensor, transpose, 1) == 1 ||
+         (tensor == product->inputs[1] && stride_behind(g, tensor, transpose, 2) == 1);
+}
+
+static int64_t stride_of(const lowering *l, int tensor, int back) {
+  return stride_behind(l->graph, tensor, l->context->transposes[tensor], back) *
+         (int64_t)weft_dtype_bytes(l->graph->tensors[tensor].type.dtype);
+}
+
+// If the weights have no batches, those of a dense input and result are just more rows.
 weft_status lower_matmul(lowering *l) {
-  const weft_type *a = op_input(l->graph, l->node, 0), *b = op_input(l->graph, l->node, 1);
-  const weft_type *y = op_output(l->graph, l->node);
-  int64_t depth = a->shape[a->rank - 1], channels = output_channels(l), size = (int64_t)weft_dtype_bytes(y->dtype);
-  job_series series = {.loop_count = op_volume(b, 0, b->rank - 2) > 1 ? y->rank - 2 : 0};
+  int a = l->node->inputs[0], b = l->node->inputs[1], y = l->node->output,
+      channel_axis = l->node->channels_last ? 1 : 2;
+  const weft_type *x = op_input(l->graph, l->node, 0), *weights = op_input(l->graph, l->node, 1),
+                  *result = op_output(l->graph, l->node);
+  bool has_batches = op_volume(weights, 0, weights->rank - 2) > 1,
+       dense = !l->context->transposes[a] && !l->context->transposes[y];
+  job_series series = {.loop_count = has_batches || !dense ? result->rank - 2 : 0};
   for (int i = 0; i < series.loop_count; i++) {
-    series.loops[i] = (job_loop){y->shape[y->rank - 3 - i], lower_stride(a, 3 + i), lower_stride(b, 3 + i),
-                                 .output = lower_stride(y, 3 + i) * size};
+    series.loops[i] = (job_loop){result->shape[result->rank - 3 - i], stride_of(l, a, 3 + i), stride_of(l, b, 3 + i),
+                                 .output = stride_of(l, y, 3 + i)};
   }
   job *j = &series.first;
   WEFT_TRY(start_product(l, j));
-  j->shape.extent[AXIS_Y] = j->shape.window[0].size = weft_type_elements(y) / channels / series_length(&series);
+  int64_t depth = x->shape[x->rank - 1], channels = output_channels(l);
+  j->shape.extent[AXIS_Y] = j->shape.window[0].size = weft_type_elements(result) / channels / series_length(&series);
   j->shape.extent[AXIS_CHANNEL] = channels;
-  j->shape.extent[AXIS_DEPTH] = j->pixel_bytes = j->input.stride[0] = j->input.stride[1] = depth;
-  j->output_stride[0] = j->output_stride[1] = channels * size;
-  j->weights = lower_tensor(l, l->node->inputs[1]);
+  j->shape.extent[AXIS_DEPTH] = j->pixel_bytes = depth;
+  j->input.stride[0] = j->input.stride[1] = most(stride_of(l, a, 2), depth);
+  j->output_stride[0] = j->output_stride[1] =
+      most(stride_of(l, y, 2), channels * (int64_t)weft_dtype_bytes(result->dtype));
+  j->weights = lower_tensor(l, b);
   set_weight_strides(j, l->node->channels_last, channels, depth);
+  if (l->context->transposes[b]) {
+    j->weight_stride[AXIS_CHANNEL] = stride_of(l, b, channel_axis);
+    j->weight_stride[AXIS_DEPTH] = stride_of(l, b, 3 - channel_axis);
+    j->compute.by_row = j->weight_stride[AXIS_CHANNEL] == 1;
+  }
   return lower_append(l, &series);
 }
 

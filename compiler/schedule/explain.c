@@ -59,6 +59,12 @@ void explain_task(scheduler *s, const plan *p, int index) {
   const tensor_state *result = &s->tensors[t->output];
   bool first = index == p->first, last = index + 1 == p->first + p->count;
   explain_node(s, "  ", t->node, "", "");
+  const graph_node *node = &s->graph->nodes[t->node];
+  for (int i = 0; i <= node->input_count; i++) {
+    int tensor = i < node->input_count ? node->inputs[i] : node->output;
+    const graph_node *transpose = tensor == GRAPH_NONE ? NULL : s->lowering.transposes[tensor];
+    if (transpose) explain_node(s, "    fused:  ", (int)(transpose - s->graph->nodes), ", in the strides", "");
+  }
   if (t->side_pad != GRAPH_NONE) explain_node(s, "    fused:  ", t->side_pad, ", in the loads", "");
   if (t->tail != GRAPH_NONE && t->tail != t->node) explain_node(s, "    fused:  ", t->tail, ", in the drains", "");
   for (int n = 0; n < t->member_count; n++) {

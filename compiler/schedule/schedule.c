@@ -181,10 +181,12 @@ static weft_status schedule_steps(scheduler *s) {
   p->steps = pool_alloc(&p->memory, s->graph->node_count, sizeof *p->steps);
   p->choices = pool_alloc(&p->memory, s->graph->node_count, sizeof *p->choices);
   s->tasks = pool_alloc(&s->memory, s->graph->node_count, sizeof *s->tasks);
+  s->lowering.transposes = pool_alloc(&s->memory, s->graph->tensor_count, sizeof(graph_node *));
   s->plans = pool_alloc(&s->memory, s->graph->node_count, sizeof *s->plans);
   s->tensors = pool_alloc(&s->memory, s->graph->tensor_count, sizeof *s->tensors);
   s->lowering.constant_ends = pool_alloc(&s->memory, s->graph->tensor_count, sizeof(int64_t));
-  if (!p->steps || !p->choices || !s->tasks || !s->plans || !s->tensors || !s->lowering.constant_ends)
+  if (!p->steps || !p->choices || !s->tasks || !s->plans || !s->lowering.transposes || !s->tensors ||
+      !s->lowering.constant_ends)
     return WEFT_NO_MEMORY;
   index_graph(s);
   for (int first = 0; first < s->graph->node_count; first += s->step->node_count) {

@@ -71,6 +71,12 @@ static bool may_vanish(const scheduler *s, int tensor) {
   return s->options->fuse && t->reads == 1 && !t->graph_output && in_step(s, t->last_reader);
 }
 
+static bool is_kept(const scheduler *s, int tensor) {
+  bool kept = s->tensors[tensor].layer_output && s->options->compile->keep_layers;
+  *s->options->keeping_changed |= kept;
+  return kept;
+}
+
 // Makes the sole reader of the task's result its tail, if the drains can do that reader's work.
 static task fused_task(const scheduler *s, int n) {
   task t = lone_task(s, n);
@@ -78,10 +84,7 @@ static task fused_task(const scheduler *s, int n) {
   task reader = lone_task(s, s->tensors[t.output].last_reader);
   if (reader.tail == GRAPH_NONE || reader.input != t.output) return t;
   if (reader.side != GRAPH_NONE && !(is_whole(s, &reader, reader.input) && is_whole(s, &reader, reader.side))) return t;
-  if (s->tensors[t.output].layer_output && s->options->compile->keep_layers) {
-    *s->options->keeping_changed = true;
-    return t;
-  }
+  if (is_kept(s, t.output)) return t;
   t.tail = reader.tail;
   t.side = reader.side;
   t.output = reader.output;
@@ -91,15 +94,39 @@ static task fused_task(const scheduler *s, int n) {
 // A pad of channels is left to the loads of an add that is the tail of a product.
 static bool joins_add(const scheduler *s, const graph_node *pad) {
   if (!lower_pads_channels(s->graph, pad) || !may_vanish(s, pad->output)) return false;
-  if (s->tensors[pad->output].layer_output && s->options->compile->keep_layers) return false;
+  if (is_kept(s, pad->output)) return false;
   task add = lone_task(s, s->tensors[pad->output].last_reader);
   int product = add.side == pad->output ? s->tensors[add.input].producer : GRAPH_NONE;
   return in_step(s, product) && lower_row_of(&s->graph->nodes[product])->algorithms &&
          fused_task(s, product).tail == add.node;
 }
 
+// Leaves the transpose to the strides of a product, if `tensor` lies between the two and need not exist.
+static bool leaves_out(scheduler *s, int tensor, const graph_node *product, const graph_node *transpose) {
+  if (!lower_takes_transpose(s->graph, product, transpose) || is_kept(s, tensor)) return false;
+  s->lowering.transposes[tensor] = transpose;
+  return true;
+}
+
+static bool joins_reader(scheduler *s, const graph_node *node) {
+  return may_vanish(s, node->output) &&
+         leaves_out(s, node->output, &s->graph->nodes[s->tensors[node->output].last_reader], node);
+}
+
+static void take_in_transposes(scheduler *s, task *t) {
+  if (t->input != GRAPH_NONE && s->lowering.transposes[t->input])
+    t->input = s->lowering.transposes[t->input]->inputs[0];
+  if (t->tail != GRAPH_NONE || !may_vanish(s, t->output)) return;
+  const graph_node *reader = &s->graph->nodes[s->tensors[t->output].last_reader];
+  if (!leaves_out(s, t->output, &s->graph->nodes[t->node], reader)) return;
+  enter_step(s, t->output, t->output);
+  t->output = reader->output;
+  s->tensors[t->output].fused = true;
+}
+
 static void note_read(scheduler *s, int tensor) {
   if (tensor == GRAPH_NONE) return;
+  if (s->lowering.transposes[tensor]) tensor = s->lowering.transposes[tensor]->inputs[0];
   root_of(s, tensor)->root_reads++;
   root_of(s, tensor)->last_task = s->task_count;
 }
@@ -107,6 +134,7 @@ static void note_read(scheduler *s, int tensor) {
 static void add_task(scheduler *s, int n) {
   const graph_node *node = &s->graph->nodes[n];
   task t = fused_task(s, n);
+  take_in_transposes(s, &t);
   if (t.side != GRAPH_NONE && s->tensors[t.side].is_side_pad) {
     t.side_pad = s->tensors[t.side].producer;
     t.side = s->graph->nodes[t.side_pad].inputs[0];
@@ -154,6 +182,8 @@ weft_status form_tasks(scheduler *s) {
     note_inputs(s, node);
     if (lower_row_of(node)->aliases && can_alias(s, node)) {
       note_output(s, node->output, s->tensors[node->inputs[0]].root);
+    } else if (joins_reader(s, node)) {
+      enter_step(s, node->output, node->output);
     } else if (joins_add(s, node)) {
       enter_step(s, node->output, node->output);
       s->tensors[node->output].is_side_pad = true;

@@ -65,3 +65,40 @@ TEST(rows_are_summed_and_spread_on_the_array) {
   int x = net_input(g, NET_TYPE(WEFT_INT8, 128, 384));
   CHECK(cycles_of(g, net_add(g, GRAPH_SUBTRACT, GRAPH_RULE_TFLITE, x, net_input(g, column))) < 8000);
 }
+
+TEST(attention_heads_are_strides) {
+  static const int64_t heads_first[] = {0, 2, 1, 3}, tokens_last[] = {0, 2, 3, 1};
+  const weft_type split = NET_TYPE(WEFT_INT8, 1, 20, 3, 8);
+  const net_product product = {.channels_last = true, .no_bias = true};
+  graph *g = net_create();
+  int queries = net_transpose(g, net_input(g, split), heads_first);
+  int scores = net_matmul(g, queries, net_transpose(g, net_input(g, split), tokens_last), product);
+  int mixed = net_matmul(g, scores, net_transpose(g, net_input(g, split), heads_first), product);
+  net_finish(g, net_transpose(g, mixed, heads_first));
+  graph_outcome outcome = graph_run(g, (graph_trial){.device.backend = "func"});
+  CHECK_EQUAL(outcome.host_nodes, 0);
+  CHECK_EQUAL(outcome.cost.bytes_stored, 20 * 3 * 8);
+  graph_destroy(g);
+}
+
+// A transpose in a random order that gives this type.
+static int transposed_input(graph *g, weft_type type) {
+  int64_t order[WEFT_MAX_RANK];
+  random_order(order, type.rank);
+  weft_type source = type;
+  for (int i = 0; i < type.rank; i++) source.shape[order[i]] = type.shape[i];
+  return net_transpose(g, test_between(0, 1) ? net_input(g, source) : net_table(g, net_input(g, source)), order);
+}
+
+TEST(any_transposes_around_a_product) {
+  FOR_SEEDS(random_seeds(100)) {
+    graph *g = net_create();
+    int64_t rows = test_between(1, 20), depth = test_between(1, 20), channels = test_between(1, 20), order[4];
+    net_product p = {.channels_last = test_between(0, 1), .output_dtype = test_between(0, 2) ? WEFT_INT8 : WEFT_INT32};
+    int a = transposed_input(g, NET_TYPE(WEFT_INT8, 2, 3, rows, depth));
+    int b = transposed_input(g, NET_TYPE(WEFT_INT8, test_between(0, 1) * 2 + 1, p.channels_last ? depth : channels,
+                                         p.channels_last ? channels : depth));
+    random_order(order, 4);
+    check_all_on_device(net_finish(g, net_transpose(g, net_matmul(g, a, b, p), order)));
+  }
+}

@@ -127,6 +127,15 @@ static int add_matmul(graph *g, int x, const net_product *p, weft_type weights) 
 
 int net_dense(graph *g, int x, net_product p) { return add_matmul(g, x, &p, (weft_type){p.weight_dtype, 2, {0}}); }
 
+int net_matmul(graph *g, int a, int b, net_product p) {
+  weft_type weights = type_of(g, b);
+  p.channels = weights.shape[weights.rank - (p.channels_last ? 1 : 2)];
+  p.weight_dtype = weights.dtype;
+  int y = add_matmul(g, a, &p, weights);
+  net_last_node(g)->inputs[1] = b;
+  return y;
+}
+
 int net_add(graph *g, graph_op op, graph_rule rule, int a, int b) {
   weft_type left = type_of(g, a), right = type_of(g, b), output;
   CHECK_OK(op_broadcast(&left, &right, &output));

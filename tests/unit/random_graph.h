@@ -25,6 +25,7 @@ graph *net_finish(graph *g, int output);
 
 int net_conv(graph *g, int x, net_product product);
 int net_dense(graph *g, int x, net_product product);
+int net_matmul(graph *g, int a, int b, net_product product);
 int net_add(graph *g, graph_op op, graph_rule rule, int a, int b);
 int net_pool(graph *g, graph_op op, graph_rule rule, int x, graph_window window);
 int net_mean(graph *g, graph_rule rule, int x);
