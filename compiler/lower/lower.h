@@ -36,8 +36,8 @@ typedef struct {
   pool *memory;           // for the jobs
   text_buffer constants;  // the constant region
   int shared_count;
-  location_span *shared;   // what lower_shared_constant has put there
-  int64_t *constant_ends;  // for each tensor, where it ends in that region; 0 until a job reads it
+  location_span *shared;          // what lower_shared_constant has put there
+  int64_t *constant_ends;         // for each tensor, where it ends in that region; 0 until a job reads it
   const graph_node **transposes;  // for each tensor that a product only sees through strides, the node left out
 } lower_context;
 

@@ -34,8 +34,11 @@ def link(weft, build, main, *sources):
 
 @pytest.mark.parametrize(("stem", "symbol"), [("net", "net"), ('2 é"*', "model_2_____"), ("weft", "model_weft")])
 def test_c_source_holds_the_image_and_links_only_its_kernels(weft, root, build, stem, symbol):
-    weft("compile", root / GRAPH, "-o", "p.weft")
-    weft("compile", root / GRAPH, "-o", f"{stem}.c")
+    mirrored = "slice (%3) layer 1 ints (0, 0, 0, 1, 1, 1, 1, -1)"  # which only the host does
+    text = (root / GRAPH).read_text().replace("transpose (%3) layer 1 ints (0, 2, 1, 3)", mirrored)
+    (weft.folder / "m.graph").write_text(text)
+    weft("compile", "m.graph", "-o", "p.weft")
+    weft("compile", "m.graph", "-o", f"{stem}.c")
     (weft.folder / "declared.h").symlink_to(f"{stem}.h")
     main = f"""#include <stdio.h>
         #include "declared.h"
@@ -48,7 +51,7 @@ def test_c_source_holds_the_image_and_links_only_its_kernels(weft, root, build, 
                  !weft_rt_run(&model);
         }}\n"""
     assert link(weft, build, main, f"{stem}.c") == (weft.folder / "p.weft").read_bytes()
-    assert re.findall(rb"weft_kernel_(\w+)", output_of(weft.folder, "nm", "a.out")) == [b"transpose"]
+    assert re.findall(rb"weft_kernel_(\w+)", output_of(weft.folder, "nm", "a.out")) == [b"slice"]
 
 
 def test_only_wefts_own_header_is_replaced(weft, root):

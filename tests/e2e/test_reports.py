@@ -67,11 +67,11 @@ def test_the_timeline_runs_on_across_host_steps(weft):
         tensor %2 "t" int8 (4, 4)
         tensor %3 "y" int32 (4, 4)
         layer 0 "first" "MATMUL" %1
-        layer 1 "turn" "TRANSPOSE" %2
+        layer 1 "turn" "REVERSE_V2" %2
         layer 2 "second" "MATMUL" %3
         inputs (%0)
         node %1 = matmul (%0, %0) layer 0 low -128 high 127
-        node %2 = transpose (%1) layer 1 ints (1, 0)
+        node %2 = slice (%1) layer 1 ints (3, 0, -1, 1)
         node %3 = matmul (%2, %0) layer 2
         outputs (%3)
         end""".replace("        ", "")
@@ -194,12 +194,12 @@ tensor %3 "t" int8 (4, 4)
 tensor %4 "y" int32 (4, 4)
 layer 0 "pool" "MAX_POOL_2D" %1
 layer 1 "view" "RESHAPE" %2
-layer 2 "turn" "TRANSPOSE" %3
+layer 2 "turn" "REVERSE_V2" %3
 layer 3 "product" "MATMUL" %4
 inputs (%0)
 node %1 = max_pool (%0) layer 0 low -128 high 127 kernel (128, 128) stride (128, 128) dilation (1, 1)
 node %2 = reshape (%1) layer 1
-node %3 = transpose (%2) layer 2 ints (1, 0)
+node %3 = slice (%2) layer 2 ints (3, 0, -1, 1)
 node %4 = matmul (%3, %2) layer 3
 outputs (%4)
 end
@@ -208,7 +208,7 @@ end
 
 @pytest.fixture
 def pooled(weft):
-    """A model whose transposition writes 16 elements on the host, as its pool does too with small.cfg."""
+    """A model whose reversal writes 16 elements on the host, as its pool does too with small.cfg."""
     (weft.folder / "m.graph").write_text(POOL_THEN_TURN)
     (weft.folder / "small.cfg").write_text("act_kib = 8")
     np.save(weft.folder / "x.npy", np.ones((3, 128, 128, 16), np.int8))

@@ -100,7 +100,7 @@ def test_fusion_follows_the_channels_through_a_transpose():
         return to_int8(jnp.round((y + BIAS.reshape(along)) * SCALES.reshape(along)))
 
     equals_cpu(lambda x: layer(x, (21, 1, 1)), x)
-    assert host_operators() == ["transpose", "transpose"]
+    assert host_operators() == []
     equals_cpu(lambda x: layer(x, (21, 1)), x)
     assert "binary" in host_operators()
 

@@ -72,7 +72,7 @@ TEST(a_graph_says_what_the_device_takes_and_runs) {
   weft_value unneeded =
       ADD("slice", INPUTS(x), ATTRIBUTES(WEFT_INTEGERS("first", 0, 1), WEFT_INTEGERS("step", 1, -1, 1, 1)),
           .type = &TYPE(WEFT_INT8, 1, 2, 2, 1));
-  CHECK(!why_not(sums) && why_not(turned) && strstr(why_not(unneeded), "backwards") && why_not(w));
+  CHECK(!why_not(sums) && !why_not(turned) && strstr(why_not(unneeded), "backwards") && why_not(w));
   int8_t y[4];
   CHECK(strcmp(run(turned, (int8_t[]){2, 3, 4, 50}, y), "conv transpose") == 0);
   CHECK(memcmp(y, (int8_t[]){127, 3 + 2 * 49 - 3, 127, 49 - 3}, sizeof y) == 0);

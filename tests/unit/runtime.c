@@ -15,7 +15,7 @@ static const char MODEL[] =
     "tensor %0 \"x\" int8 (1, 5, 5, 2) quant (0.5:1)\n"
     "tensor %1 \"w\" int8 (2, 2, 2, 2) data 01fe03fc05fa07f8090a0b0cf3f2f1f0\n"
     "tensor %2 \"c\" int8 (1, 4, 4, 2)\n"
-    "tensor %3 \"t1\" int8 (1, 4, 2, 4)\n"
+    "tensor %3 \"t1\" int8 (1, 4, 4, 2)\n"
     "tensor %4 \"t2\" int8 (1, 4, 4, 2)\n"
     "tensor %5 \"t3\" int8 (1, 4, 4, 2)\n"
     "tensor %6 \"t4\" int8 (1, 4, 4, 2)\n"
@@ -26,11 +26,11 @@ static const char MODEL[] =
     "layer 0 \"conv\" \"CONV\" %2\nlayer 1 \"mix\" \"MIX\" %8\nlayer 2 \"depthwise\" \"CONV\" %10\n"
     "inputs (%0)\n"
     "node %2 = conv (%0, %1) layer 0 low -128 high 127 kernel (2, 2) quant_a (0.5:1) quant_out (16:-3)\n"
-    "node %3 = transpose (%2) layer 1 order (0, 2, 3, 1)\n"
-    "node %4 = transpose (%3) layer 1 order (0, 1, 3, 2)\n"
-    "node %5 = binary (%4, %7) layer 1 function multiply\n"
+    "node %3 = slice (%2) layer 1 first (0, 3, 0, 0) step (1, -1, 1, 1)\n"
+    "node %4 = transpose (%3) layer 1 order (0, 2, 1, 3)\n"
+    "node %5 = binary (%4, %7) layer 1 function divide\n"
     "node %6 = transpose (%5) layer 1 order (0, 2, 1, 3)\n"
-    "node %8 = binary (%6, %4) layer 1 function subtract\n"
+    "node %8 = binary (%6, %4) layer 1 function remainder\n"
     "node %10 = conv (%8, %9) layer 2 low -128 high 127 kernel (2, 2) groups 2 quant_out (64:0)\n"
     "outputs (%10)\nend\n";
 
@@ -154,7 +154,7 @@ TEST(hooks_see_each_piece_of_work) {
   CHECK_OK(weft_rt_load(&model, &options));
   check_run();
   const char *all =
-      "conv core timed; mix transpose; mix transpose; mix binary; mix transpose; mix binary; depthwise core timed; ";
+      "conv core timed; mix slice; mix transpose; mix binary; mix transpose; mix binary; depthwise core timed; ";
   CHECK_THAT(strcmp(log.bytes, all) == 0, "%s", log.bytes);
   text_free(&log);
 }
