@@ -72,6 +72,7 @@ def test_arithmetic_and_pools(weft):
     net.add("MUL", [x, other], options("Mul"), quant=(1e-3, 0))
     for quant in x.quant, (1.1e-4, 0):
         net.add("MEAN", [x, [1, 2]], options("Reducer"), quant=quant)
+    net.add("RESIZE_BILINEAR", [x, [11, 16]], options("ResizeBilinear", halfPixelCenters=True))
     for code in "MAX_POOL_2D", "AVERAGE_POOL_2D":
         for padding in SAME, VALID:
             window = {"padding": padding, "strideH": 2, "strideW": 1, "filterHeight": 3, "filterWidth": 2}
@@ -102,6 +103,9 @@ def test_softmax(weft):
         make.net.add(
             "SOFTMAX", [make.net.input(make.values(shape), (scale, 0))], options("Softmax", beta=0.9), quant=UNIT
         )
+    narrow = make.net.input(make.values((50, 12), np.int8), (0.05, 3))
+    shares = make.net.add("SOFTMAX", [narrow], options("Softmax", beta=1.0), quant=(2.0**-16, -32768), dtype=np.int16)
+    make.net.add("QUANTIZE", [shares], quant=(2.0**-17, 0), dtype=np.int32)
     check(weft, make.net)
 
 

@@ -171,7 +171,7 @@ def test_lstm(weft, form):
 
 def test_lstm_on_the_core(weft):
     check_stream(weft, *lstm())
-    weft("verify", "model.tflite")
+    assert "in 2 device steps" in weft("verify", "model.tflite").stdout
 
 
 def test_the_scale_of_an_lstms_cell(weft):

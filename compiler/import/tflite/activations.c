@@ -152,7 +152,7 @@ weft_status tflite_softmax(const tflite_op *op) {
   graph_node node = {.op = GRAPH_SOFTMAX, GRAPH_INPUTS(x->index), .softmax = {flat_float(op->options, SOFTMAX_BETA)}};
   if (x->type.dtype != WEFT_FLOAT32) {
     WEFT_TRY(tflite_need_quantized(op, x));
-    WEFT_TRY(tflite_need_quantized(op, op->declared));
+    if (!op->is_int16) WEFT_TRY(tflite_need_quantized(op, op->declared));
     if (op->declared->type.dtype == WEFT_INT8) WEFT_TRY(tflite_need_output_quant(op, 1.0F / 256, 0.001F, INT8_MIN));
     OP_REQUIRE(node.softmax.beta * x->quant.scales[0] > 0x1p-26, "beta times the input's scale must be over 2^-26");
     node.input_quant[0] = x->quant;

@@ -7,15 +7,21 @@ enum { SOFTMAX_BETA = 0 };
 
 static float scale_of(const tflite_value *x) { return x->quant.scales[0]; }
 
+static bool is_stored(weft_dtype dtype) { return op_is_8bit(dtype) || dtype == WEFT_INT16 || dtype == WEFT_INT32; }
+
+// int16 may have a zero point here, unless both sides are that.
 weft_status tflite_int16_quantize(const tflite_op *op) {
   const tflite_value *x = op->inputs;
   if (x->type.dtype == WEFT_FLOAT32) return tflite_quantize(op);
-  tflite_target target = tflite_to_32_bits;
-  bool to_int32 = op->declared->type.dtype == WEFT_INT32 && op->declared->quant.count == 1;
-  WEFT_TRY(to_int32 ? tflite_need_no_zero_point(op->declared) : tflite_output_target(op, GRAPH_NONE, &target));
-  WEFT_TRY(tflite_need_quantized(op, x));
-  return tflite_result(
-      op, tflite_rescale(op->b, tflite_steps(op->b, x), (double)scale_of(x) / scale_of(op->declared), target));
+  const tflite_value *y = op->declared;
+  OP_REQUIRE(x->quant.count == 1 && y->quant.count == 1 && scale_of(x) > 0 && scale_of(y) > 0,
+             "needs one scale each side");
+  OP_SUPPORTS(is_stored(x->type.dtype) && is_stored(y->type.dtype), "TFLite has no kernel for these types");
+  if (x->type.dtype == y->type.dtype) WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &(tflite_target){0}));
+  tflite_target target = y->type.dtype == WEFT_INT32 ? tflite_to_32_bits : tflite_to_16_bits;
+  if (op_is_8bit(y->type.dtype)) target.low = op_lowest(y->type.dtype), target.high = op_highest(y->type.dtype);
+  target.dtype = y->type.dtype, target.zero = y->quant.zeros[0];
+  return tflite_result(op, tflite_rescale(op->b, tflite_steps(op->b, x), (double)scale_of(x) / scale_of(y), target));
 }
 
 static weft_status start(const tflite_op *op, tflite_target *target) {
@@ -181,6 +187,7 @@ static int share_out(builder *b, int powers, unsigned last_axis) {
 weft_status tflite_int16_softmax(const tflite_op *op) {
   builder *b = op->b;
   int rank = op->inputs->type.rank;
+  if (op->inputs->type.dtype == WEFT_INT8) return tflite_softmax(op);
   WEFT_TRY(start(op, &(tflite_target){0}));
   WEFT_TRY(tflite_need_output_quant(op, 0x1p-15F, 0.001F, 0));
   OP_REQUIRE(rank > 0, "the input is a scalar");

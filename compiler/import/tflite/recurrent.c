@@ -55,19 +55,14 @@ static int plus(builder *b, int x, int y) { return builder_binary(b, ARRAY_ADD, 
 
 // ---- LSTM
 
-// The weights of all gates, as one matrix.
-typedef struct {
-  int weights;
-  numerics_scale *scales;  // for each row, to a gate's steps
-} stack;
-
 typedef struct {
   const tflite_op *op;
   int64_t batch, steps, cells, width;  // `width` is that of the output
   int time_axis;
   int first_gate;  // without an input gate, 1 less the forget gate serves
   int cell_bits;   // integer bits
-  stack recurrent;
+  int fed[GATES];  // what the input gives each gate, at every step
+  int64_t step;
   int output, cell;  // the state so far; `cell` is int32
 } lstm;
 
@@ -117,33 +112,21 @@ static weft_status measure_lstm(const tflite_op *op, lstm *l) {
   return WEFT_OK;
 }
 
-static int join_gates(const lstm *l, int first_input) {
-  int parts[GATES];
-  for (int gate = l->first_gate; gate < GATES; gate++) parts[gate] = l->op->inputs[first_input + gate].index;
-  return builder_concat(l->op->b, parts + l->first_gate, GATES - l->first_gate, 0);
-}
-
-static int gate_rows(const lstm *l) { return (int)l->cells * (GATES - l->first_gate); }
-
-static weft_status stack_gates(const lstm *l, int first_input, float operand_scale, stack *s) {
-  WEFT_TRY(tflite_spend(l->op->session, l->cells * GATES * (int64_t)sizeof *s->scales));
-  *s = (stack){join_gates(l, first_input), pool_alloc(l->op->memory, gate_rows(l), sizeof *s->scales)};
-  if (!s->scales) return WEFT_NO_MEMORY;
-  for (int row = 0; row < gate_rows(l); row++) {
-    float scale = scale_of(l->op, first_input + l->first_gate + row / (int)l->cells);
-    s->scales[row] = numerics_fixed_scale(scale * operand_scale / GATE_SCALE);
-  }
-  return WEFT_OK;
+// Input `operand` of the operator has x's quantisation.
+static int weigh(const tflite_op *op, int x, int operand, int weights, int bias, tflite_target target) {
+  int sums = multiply(op->b, x, graph_zero(&op->inputs[operand].quant, 0), op->inputs[weights].index, bias);
+  return tflite_rescale(op->b, sums, scale_of(op, weights) * scale_of(op, operand) / GATE_SCALE, target);
 }
 
 static int squash(builder *b, int x, int integer_bits, bool is_tanh) {
   return builder_infer(b, (graph_node){.op = GRAPH_GATE, GRAPH_INPUTS(x), .gate = {integer_bits, is_tanh}}, WEFT_INT32);
 }
 
-static int open_gate(const lstm *l, int sums, int gate) {
+static int open_gate(const lstm *l, int gate) {
   builder *b = l->op->b;
-  int sum = builder_slice_axis(b, sums, 1, (gate - l->first_gate) * l->cells, 1, l->cells),
-      peephole = peephole_of(gate);
+  int now = builder_slice_axis(b, l->fed[gate], l->time_axis, l->step, 1, 1), peephole = peephole_of(gate);
+  int sum = plus(b, builder_reshape(b, now, BUILDER_SHAPE(l->batch, l->cells)),
+                 weigh(l->op, l->output, LSTM_OUTPUT_STATE, LSTM_RECURRENT + gate, GRAPH_NONE, tflite_to_32_bits));
   if (gate != CANDIDATE && has(l->op, peephole)) {
     int seen = times(b, l->cell, builder_convert(b, l->op->inputs[peephole].index, WEFT_INT32));
     double scale = ldexp(scale_of(l->op, peephole), l->cell_bits - 15) / GATE_SCALE;
@@ -159,27 +142,26 @@ static tflite_target clipped(const tflite_op *op, int field, float scale, tflite
   return target;
 }
 
-static int next_cell(const lstm *l, int sums) {
+static int next_cell(const lstm *l) {
   builder *b = l->op->b;
-  int forget = open_gate(l, sums, FORGET_GATE);
+  int forget = open_gate(l, FORGET_GATE);
   int admit = l->first_gate == INPUT_GATE
-                  ? open_gate(l, sums, INPUT_GATE)
+                  ? open_gate(l, INPUT_GATE)
                   : builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_INT32, INT16_MAX), forget);
   int kept = tflite_shift_right(b, times(b, forget, l->cell), 15, tflite_to_32_bits);
-  int added =
-      tflite_shift_right(b, times(b, admit, open_gate(l, sums, CANDIDATE)), 15 + l->cell_bits, tflite_to_32_bits);
+  int added = tflite_shift_right(b, times(b, admit, open_gate(l, CANDIDATE)), 15 + l->cell_bits, tflite_to_32_bits);
   tflite_target limits = clipped(l->op, LSTM_CELL_CLIP, scale_of(l->op, LSTM_CELL_STATE), tflite_to_16_bits);
   return tflite_clamp(b, plus(b, kept, added), limits.low, limits.high);
 }
 
-static int next_output(const lstm *l, int sums) {
+static int next_output(const lstm *l) {
   const tflite_op *op = l->op;
   builder *b = op->b;
   bool projects = has(op, LSTM_PROJECTION);
   float scale = op->hidden_quant.scales[0];
   int32_t zero = numerics_clamp(op->hidden_quant.zeros[0], INT16_MIN, INT16_MAX);
   tflite_target bytes = {WEFT_INT8, projects ? -zero : zero, INT8_MIN, INT8_MAX};
-  int gated = times(b, open_gate(l, sums, OUTPUT_GATE), squash(b, l->cell, l->cell_bits, true));
+  int gated = times(b, open_gate(l, OUTPUT_GATE), squash(b, l->cell, l->cell_bits, true));
   int hidden = tflite_rescale(b, gated, (float)(0x1p-30 / scale), bytes);
   if (!projects) return hidden;
   int projected =
@@ -189,34 +171,23 @@ static int next_output(const lstm *l, int sums) {
                         clipped(op, LSTM_PROJECTION_CLIP, op->declared->quant.scales[0], bytes));
 }
 
-// `fed` is what the input gives the gates, at every step.
-static int take_step(lstm *l, int fed, int64_t step) {
-  builder *b = l->op->b;
-  int32_t zero = graph_zero(&l->op->inputs[LSTM_OUTPUT_STATE].quant, 0);
-  int now =
-      builder_reshape(b, builder_slice_axis(b, fed, l->time_axis, step, 1, 1), BUILDER_SHAPE(l->batch, gate_rows(l)));
-  int recalled = multiply(b, l->output, zero, l->recurrent.weights, GRAPH_NONE);
-  int sums = plus(b, now, tflite_rescale_channels(b, recalled, l->recurrent.scales, gate_rows(l), tflite_to_32_bits));
-  l->cell = next_cell(l, sums);
-  l->output = next_output(l, sums);
-  return builder_insert_axis(b, l->output, l->time_axis);
-}
-
 weft_status tflite_lstm(const tflite_op *op) {
   builder *b = op->b;
   lstm l;
-  stack feeding;
   WEFT_TRY(measure_lstm(op, &l));
-  WEFT_TRY(stack_gates(&l, LSTM_WEIGHTS, scale_of(op, 0), &feeding));
-  WEFT_TRY(stack_gates(&l, LSTM_RECURRENT, scale_of(op, LSTM_OUTPUT_STATE), &l.recurrent));
-  WEFT_TRY(tflite_spend(op->session, l.steps * gate_rows(&l) * 2 * (int64_t)sizeof(int32_t)));
+  WEFT_TRY(tflite_spend(op->session, l.steps * (int64_t)sizeof(int)));
   int *outputs = pool_alloc(op->memory, l.steps, sizeof *outputs);
   if (!outputs) return WEFT_NO_MEMORY;
-  int fed = multiply(b, op->inputs->index, op->inputs->quant.zeros[0], feeding.weights, join_gates(&l, LSTM_BIASES));
-  fed = tflite_rescale_channels(b, fed, feeding.scales, gate_rows(&l), tflite_to_16_bits);
+  for (int gate = l.first_gate; gate < GATES; gate++)
+    l.fed[gate] =
+        weigh(op, op->inputs->index, 0, LSTM_WEIGHTS + gate, op->inputs[LSTM_BIASES + gate].index, tflite_to_16_bits);
   l.output = op->inputs[LSTM_OUTPUT_STATE].index;
   l.cell = builder_convert(b, op->inputs[LSTM_CELL_STATE].index, WEFT_INT32);
-  for (int64_t step = 0; step < l.steps && b->status == WEFT_OK; step++) outputs[step] = take_step(&l, fed, step);
+  for (; l.step < l.steps && b->status == WEFT_OK; l.step++) {
+    l.cell = next_cell(&l);
+    l.output = next_output(&l);
+    outputs[l.step] = builder_insert_axis(b, l.output, l.time_axis);
+  }
   op->inputs[LSTM_OUTPUT_STATE].variable->current = l.output;
   op->inputs[LSTM_CELL_STATE].variable->current = builder_convert(b, l.cell, WEFT_INT16);
   return tflite_result(op, builder_concat(b, outputs, (int)l.steps, l.time_axis));

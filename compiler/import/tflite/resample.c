@@ -51,7 +51,9 @@ weft_status tflite_resize_nearest(const tflite_op *op) {
 }
 
 // The int8 kernel works in fixed point, which float64 holds exactly. The others work in float32.
-static bool in_fixed_point(const tflite_op *op) { return op->inputs[0].type.dtype == WEFT_INT8; }
+static bool in_fixed_point(const tflite_op *op) {
+  return op->inputs[0].type.dtype == WEFT_INT8 || op->inputs[0].type.dtype == WEFT_INT16;
+}
 
 static double bilinear_place(const resampling *r, int64_t at) {
   bool ends = tflite_byte_option(r->context, ALIGN_CORNERS_OF_BILINEAR) && r->new_size > 1;
@@ -88,7 +90,8 @@ weft_status tflite_resize_bilinear(const tflite_op *op) {
   builder *b = op->b;
   resampling axes[2];
   weft_dtype dtype = op->inputs[0].type.dtype;
-  OP_SUPPORTS(op_is_8bit(dtype) || dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(dtype));
+  OP_SUPPORTS(op_is_8bit(dtype) || dtype == WEFT_INT16 || dtype == WEFT_FLOAT32, "has no kernel for %s",
+              weft_dtype_name(dtype));
   OP_REQUIRE(!tflite_byte_option(op, ALIGN_CORNERS_OF_BILINEAR) || !tflite_byte_option(op, HALF_PIXEL_OF_BILINEAR),
              "has both align_corners and half_pixel_centers");
   WEFT_TRY(start_resize(op, axes));

@@ -1,6 +1,6 @@
 // TFLite's fixed-point arithmetic on more than 8 bits, from which its recurrent and int16 operators are built.
 #include "driver/base/kernels/cell.h"
-#include "driver/base/kernels/numerics.h"
+#include "driver/base/kernels/recipe_math.h"
 #include "driver/base/kernels/shapes.h"
 
 static weft_status check_channels(const weft_type *given, const weft_type *x, const char *what) {
@@ -44,48 +44,74 @@ static weft_status run_rescale(const graph_node *node, const weft_tensor *x, con
   return WEFT_OK;
 }
 
+static int write_rescale(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  (void)y;
+  if (x->type.dtype != WEFT_INT32) return RECIPE_NONE;
+  int steps = recipe_input(r, x, 0), multiplier = recipe_input(r, x, 1), shift = recipe_input(r, x, 2);
+  int left = WITH_INT(INT_MINIMUM, WITH_INT(INT_MAXIMUM, shift, 0), 31);
+  int right = OF(INT_SUBTRACT, recipe_int(r, 0), WITH_INT(INT_MINIMUM, shift, 0));
+  uint32_t bits;
+  if (!recipe_is_constant(r, left, &bits) || bits) steps = OF(SHIFT_LEFT, steps, left);
+  steps = OF(SHIFT_ROUND, OF(FIXED_PRODUCT, steps, multiplier), right);
+  return recipe_narrow(r, steps, graph_zero(&node->output_quant, 0), node->low, node->high);
+}
+
 // inputs: x int32 or int64; int32 multipliers and shifts, each a scalar or one for each index of the last axis. The
 // output, of 8, 16 or 32 bits, is x x multiplier x 2^(shift - 31) as TFLite rounds it for x's type, plus the zero
 // point, clamped.
 OPERATOR(rescale, OP_BY_ELEMENT(3, 3), infer_rescale, run_rescale, CLAMP, QUANT_OUT);
+RECIPE(rescale, write_rescale);
 
 // From here on "Qn" is an int16 with n integer bits and 15 - n fraction bits. Constants are Q0 unless marked.
-enum { GATE_MOST_INTEGER_BITS = 6, ONE = INT16_MAX };
+enum { GATE_MOST_INTEGER_BITS = 6, ONE = INT16_MAX, Q2_ONE = 1 << 13 };
 
-static int32_t saturate(int32_t value) { return numerics_clamp(value, INT16_MIN, INT16_MAX); }
-static int32_t product(int32_t a, int32_t b) { return saturate((a * b + (1 << 14)) >> 15); }
+// a x b / 2^15, rounded.
+static int product(recipe *r, int a, int b) { return OF(FIXED_PRODUCT, a, WITH_INT(SHIFT_LEFT, b, 16)); }
+static int times(recipe *r, int a, int32_t b) { return product(r, a, recipe_int(r, b)); }
+static int less(recipe *r, int32_t a, int b) { return OF(INT_SUBTRACT, recipe_int(r, a), b); }
 
 // For -1/4 <= a < 0: a Taylor series of degree 4 around -1/8.
-static int32_t exp_of_fraction(int32_t a) {
+static int exp_of_fraction(recipe *r, int a) {
   enum { EIGHTH = 1 << 12, THIRD = 10923, CENTRE = 28918 };
-  int32_t x = a + EIGHTH, x2 = product(x, x), x3 = product(x2, x), x4 = product(x2, x2);
-  int32_t higher_terms = numerics_shift_right(product(numerics_shift_right(x4, 2) + x3, THIRD) + x2, 1);
-  return saturate(CENTRE + product(CENTRE, x + higher_terms));
+  int x = WITH_INT(INT_ADD, a, EIGHTH), x2 = product(r, x, x), x3 = product(r, x2, x), x4 = product(r, x2, x2);
+  int highest_terms = times(r, OF(INT_ADD, WITH_INT(SHIFT_ROUND, x4, 2), x3), THIRD);
+  int terms = OF(INT_ADD, x, WITH_INT(SHIFT_ROUND, OF(INT_ADD, highest_terms, x2), 1));
+  return WITH_INT(INT_MINIMUM, WITH_INT(INT_ADD, times(r, terms, CENTRE), CENTRE), ONE);
 }
 
 // Qbits to Q0, for a < 0. Each bit of the whole quarters in a contributes a factor: exp(-1/4), exp(-1/2) and so on.
-static int32_t exp_of_negative(int32_t a, int bits) {
+static int exp_of_negative(recipe *r, int a, int bits) {
   static const int16_t factors[] = {25520, 19875, 12055, 4435, 600, 11, 0, 0, 0};
-  int32_t quarter = 1 << (13 - bits), fraction = (a & (quarter - 1)) - quarter;
-  int32_t result = exp_of_fraction(fraction * (1 << bits)), quarters = (fraction - a) / quarter;
-  for (int bit = 0; bit < bits + 2; bit++)
-    if (quarters >> bit & 1) result = product(result, factors[bit]);
+  int32_t quarter = 1 << (13 - bits);
+  int fraction = WITH_INT(OR, a, -quarter), quarters = OF(INT_SUBTRACT, fraction, a);
+  int result = exp_of_fraction(r, WITH_INT(SHIFT_LEFT, fraction, bits));
+  for (int bit = 0; bit < bits + 2; bit++) {
+    int applies = WITH_INT(AND, quarters, quarter << bit);
+    result = recipe_select(r, applies, times(r, result, factors[bit]), result);
+  }
   return result;
 }
 
 // 2 / (1 + a), Q0 to Q2: three Newton steps on half the divisor.
-static int32_t two_over_one_plus(int32_t a) {
-  enum { Q2_ONE = 1 << 13, Q2_START = 23130, Q2_SLOPE = -15420 };
-  int32_t half = (a + ONE + 1) / 2, x = Q2_START + product(half, Q2_SLOPE);
-  for (int step = 0; step < 3; step++) x += saturate(4 * product(x, Q2_ONE - product(half, x)));
+static int two_over_one_plus(recipe *r, int a) {
+  enum { Q2_START = 23130, Q2_SLOPE = -15420 };
+  int half = WITH_INT(SHIFT_RIGHT, WITH_INT(INT_ADD, a, ONE + 1), 1);
+  int x = WITH_INT(INT_ADD, times(r, half, Q2_SLOPE), Q2_START);
+  for (int step = 0; step < 3; step++)
+    x = OF(INT_ADD, x, WITH_INT(SHIFT_LEFT, product(r, x, less(r, Q2_ONE, product(r, x, half))), 2));
   return x;
 }
 
-static int32_t gate(int32_t x, int bits, bool is_tanh) {
-  if (x == 0) return is_tanh ? 0 : 1 << 14;
-  int32_t ratio = two_over_one_plus(exp_of_negative(x < 0 ? x : -x, bits + is_tanh));
-  int32_t of_magnitude = saturate(is_tanh ? 4 * (ratio - (1 << 13)) : 2 * ratio);
-  return x > 0 ? of_magnitude : is_tanh ? -of_magnitude : ONE - of_magnitude;
+static int write_gate(recipe *r, const graph_node *node, const weft_tensor *input, const weft_type *y) {
+  (void)y;
+  bool is_tanh = node->gate.tanh;
+  int x = WITH_INT(INT_MAXIMUM, WITH_INT(INT_MINIMUM, recipe_input(r, input, 0), INT16_MAX), INT16_MIN);
+  int below = OF(INT_MINIMUM, x, less(r, 0, x));
+  int ratio = two_over_one_plus(r, exp_of_negative(r, below, (int)node->gate.integer_bits + is_tanh));
+  if (is_tanh) ratio = WITH_INT(INT_SUBTRACT, ratio, Q2_ONE);
+  int rising = WITH_INT(INT_MINIMUM, WITH_INT(SHIFT_LEFT, ratio, 1 + is_tanh), ONE);
+  int falling = less(r, is_tanh ? 0 : ONE, rising), is_negative = WITH_INT(INT_LESS, x, 0);
+  return recipe_select(r, x, recipe_select(r, is_negative, falling, rising), recipe_int(r, is_tanh ? 0 : 1 << 14));
 }
 
 static weft_status infer_gate(const graph_node *node, const weft_tensor *x, weft_type *y) {
@@ -96,12 +122,10 @@ static weft_status infer_gate(const graph_node *node, const weft_tensor *x, weft
 }
 
 static weft_status run_gate(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
-  for (int64_t at = 0, end = weft_type_elements(&y->type); at < end; at++)
-    ((int32_t *)y->data)[at] =
-        gate(saturate(((const int32_t *)x->data)[at]), (int)node->gate.integer_bits, node->gate.tanh);
-  return WEFT_OK;
+  return recipe_run(write_gate, node, x, y);
 }
 
 // inputs: x int32, which is saturated to 16 bits, with so many integer bits after the sign. The output is its logistic
 // function or its tanh with 15 fraction bits, as the gates of TFLite's integer LSTM work it out.
 OPERATOR(gate, OP_BY_ELEMENT(1, 1), infer_gate, run_gate, INT(integer_bits), FLAG(tanh));
+RECIPE(gate, write_gate);

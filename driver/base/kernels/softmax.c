@@ -108,13 +108,15 @@ typedef void fixed_row(powers *p, const weft_tensor *x, const weft_tensor *y, in
 static void shares_of_row(powers *p, const weft_tensor *x, const weft_tensor *y, int64_t row) {
   int32_t greatest = greatest_byte(x, row);
   int64_t sum = sum_powers(p, x, row, greatest);
+  int bits = y->type.dtype == WEFT_INT16 ? 16 : 8;
   // sum = (1 + fraction) x 2^whole_bits
   int zeros = __builtin_clzll((uint64_t)sum), whole_bits = SUM_BITS + 32 - zeros;
   int32_t reciprocal = reciprocal_of_one_plus((int32_t)((uint64_t)sum << zeros >> 32 & INT32_MAX));
   for (int64_t i = row; i < row + row_length(x); i++) {
     int32_t share = numerics_fixed_product(reciprocal, power(p, greatest - op_load8(x->type.dtype, x->data, i)));
-    int32_t steps = numerics_clamp(numerics_shift_right(share, whole_bits + 31 - 8), 0, UINT8_MAX);
-    ((uint8_t *)y->data)[i] = (uint8_t)(steps + op_lowest(y->type.dtype));
+    int32_t steps = numerics_clamp(numerics_shift_right(share, whole_bits + 31 - bits), 0, (1 << bits) - 1);
+    if (bits == 8) ((uint8_t *)y->data)[i] = (uint8_t)(steps + op_lowest(y->type.dtype));
+    if (bits == 16) ((int16_t *)y->data)[i] = (int16_t)(steps + INT16_MIN);
   }
 }
 
@@ -209,6 +211,7 @@ static int write_fixed(recipe *r, const graph_node *node, int x, weft_dtype dtyp
 // ONNX Runtime's bytes have none: they need a sum in order, and float64.
 static int write_softmax(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
   if (x->type.dtype == WEFT_FLOAT32) return write_floats(r, node, recipe_input(r, x, 0));
+  if (y->dtype == WEFT_INT16) return RECIPE_NONE;
   bool sum_fits = row_length(x) < 1 << SUM_BITS;
   return node->rule == GRAPH_RULE_TFLITE && sum_fits ? write_fixed(r, node, recipe_input(r, x, 0), y->dtype)
                                                      : RECIPE_NONE;
@@ -243,7 +246,7 @@ static weft_status infer_softmax(const graph_node *node, const weft_tensor *x, w
   if (x->type.dtype == WEFT_FLOAT32) return WEFT_OK;
   OP_REQUIRE(node->softmax.beta > 0 && node->softmax.beta <= DBL_MAX, "beta must be a positive number");
   WEFT_TRY(op_check_quantized_input(node, x, 0));
-  WEFT_TRY(op_check_8bit(y, "output"));
+  if (y->dtype != WEFT_INT16) WEFT_TRY(op_check_8bit(y, "output"));
   return op_check_quant(&node->output_quant, y->dtype, 1, "output");
 }
 
@@ -256,7 +259,7 @@ static bool is_onnx_bytes(const graph_node *node, const weft_tensor *x) {
 }
 
 // inputs: x, float32 or 8-bit. The softmax of x times beta. Under TFLite's rule an 8-bit output is in steps of 1/256 up
-// from its type's lowest value; under ONNX's it has x's dtype, and quant_out.
+// from its type's lowest value, and an int16 one in steps of 1/65536; under ONNX's it has x's dtype, and quant_out.
 OPERATOR(softmax, OP_INPUTS(1, 1), infer_softmax, run_floats, RULE, REAL(beta, 1), QUANT_A, QUANT_OUT);
 RECIPE(softmax, write_softmax);
 KERNEL(softmax_fixed, softmax, is_fixed, run_fixed);
