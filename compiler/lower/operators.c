@@ -35,8 +35,9 @@ const char *lower_obstacle(const graph *g, const graph_node *node, const weft_co
 }
 
 algorithm_set lower_algorithms(const graph *g, const graph_node *node, const weft_config *config) {
-  if (!lower_row_of(node)->algorithms || lower_obstacle(g, node, config)) return 0;
-  return lower_row_of(node)->algorithms(&(lowering){g, node, .config = config});
+  const lower_row *row = lower_row_of(node);
+  if (!row->algorithms || lower_obstacle(g, node, config)) return 0;
+  return row->algorithms(&(lowering){g, node, .config = config});
 }
 
 task lower_lone_task(const graph *g, int n, int later) {

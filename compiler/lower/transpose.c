@@ -18,7 +18,7 @@ static copy transpose_copy(const lowering *l) {
 static bool crosses_lanes(const copy *c) { return c->rank > 0 && c->axes[c->rank - 1].stride[INPUT] != 1; }
 
 static crossing find_crossing(const copy *c) {
-  crossing x = {.down = c->axes[c->rank - 1], .others = {.loop_count = 1, .loops = {{.count = 1}}}};
+  crossing x = {.down = c->axes[c->rank - 1], .across.count = 1, .others = {.loop_count = 1, .loops = {{.count = 1}}}};
   for (int i = c->rank - 2; i >= 0; i--) {
     if (c->axes[i].stride[INPUT] == 1) x.across = c->axes[i];
     if (c->axes[i].stride[INPUT] != 1) x.others.loops[x.others.loop_count++] = copy_loop(&c->axes[i]);

@@ -165,7 +165,7 @@ TEST(what_cannot_run_is_refused_at_loading) {
   other.config.act_kib++;
   weft_rt_options wrong[] = {options, options, options, options, options, options};
   wrong[0].core = &other;
-  wrong[1].image.kernels = (const weft_kernel *[]){&weft_kernel_transpose, NULL};
+  wrong[1].image.kernels = (const weft_kernel *[]){&weft_kernel_slice, &weft_kernel_transpose, NULL};
   wrong[2].arena_bytes--;
   wrong[3].arena = b.cached + ARENA_AT + 8;
   wrong[4].arena = b.cached + BOARD_BYTES;
