@@ -30,3 +30,6 @@ docs: $(GEN)/generate
 	$< manual > docs/encodings.md
 lint-encodings: $(GEN)/generate
 	$< manual | cmp - docs/encodings.md || { echo 'docs/encodings.md is stale: run make docs' >&2; exit 1; }
+
+# These tools are built before the other headers, and would otherwise read the copy that an older table left.
+$(GEN)/configure $(GEN)/filters: | $(BUILD)/include/weft_spec.h
