@@ -15,6 +15,15 @@ class Soc(Weft):
     path = BUILD / "bin" / "weft-soc"
 
 
+def without_vector_unit(folder, model):
+    """Compiled for no vector unit, the operators stay on the host. Such a program also suits a core that has one."""
+    weft = Weft(folder)
+    (folder / "plain.cfg").write_text("vector_lanes = 0\n")
+    weft("compile", model, "--config", "plain.cfg", "-o", "p.weft")
+    (folder / "p.s").write_text(weft("disasm", "p.weft").stdout.replace("vector_lanes=0", "", 1))
+    return "p.s"
+
+
 def differences(folder, *arguments, only_small=False):
     """For each output on which firmware and the host differ, the elements that do."""
     run(Weft(folder), "run", *arguments, "--backend", "cycle", "--output", "host.npz", "--report", "host.json")

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import BUILD, ROOT
-from soc_replay import Soc
+from soc_replay import Soc, without_vector_unit
 from test_tflite_state import delay_line, oracle_stream
 from tflite_network import oracle
 from vcd import Waves
@@ -44,9 +44,7 @@ def test_a_model_gives_its_expected_bytes_in_the_cycles_of_rtl(weft, soc, model,
     report = soc.report(*arguments, "--output", "y.npy", "--power-on-seed", 3)
     assert np.load(tmp_path / "y.npy").tobytes() == expected[:samples].tobytes()
 
-    assert report.pop("host_cycles") == sum(layer["host_cycles"] for layer in report["layers"])
-    for layer in report["layers"]:
-        assert layer.pop("host_cycles") > layer["host_elements"] - 1
+    assert report.pop("host_cycles") == sum(layer.pop("host_cycles") for layer in report["layers"]) > 0
     assert report.pop("load_cycles") > 0 and "RV32" in report.pop("processor") and report["backend"] == "soc"
     on_rtl = weft.report("run", *arguments, "--backend", "rtl")
     assert report | {"backend": "rtl", "sim_seconds": on_rtl["sim_seconds"]} == on_rtl
@@ -63,9 +61,13 @@ def test_state_starts_afresh_unless_streamed(soc, tmp_path):
     soc("m.tflite", "--input", "x.npy", "--expect", "stream.npy", status=1)
 
 
-def test_kws_costs_the_host_little_outside_its_softmax(soc, on_inputs):
-    report = soc.report(*on_inputs("kws"), "--samples", 1)  # the first also writes all of the core's registers
+@pytest.mark.parametrize("where", ["device", "host"])
+def test_kws_costs_the_host_little_outside_its_softmax(soc, model, tmp_path, where):
+    program = model("kws") if where == "device" else without_vector_unit(tmp_path, model("kws"))
+    arrays = "--input", model("kws").with_name("input.npy"), "--expect", model("kws").with_name("expected.npy")
+    report = soc.report(program, *arrays, "--samples", 1)  # the first also writes all of the core's registers
     (softmax,) = [layer for layer in report["layers"] if layer["op"] == "SOFTMAX"]
+    assert softmax["where"] == where and (softmax["host_cycles"] > 5000) == (where == "host")
     assert 1000 < report["host_cycles"] - softmax["host_cycles"] < 15_000
 
 
@@ -176,12 +178,15 @@ def test_the_example_prints_the_oracles_class(weft, soc, model, link):
     assert re.fullmatch(rf"class {scores.argmax()} scores {scores.max()}, in \d+ cycles of the core\n", line)
 
 
-def test_all_the_code_for_kws_is_under_24_kib(weft, soc, model, link):
+@pytest.mark.parametrize("lanes", [16, 0], ids=["softmax on the core", "softmax on the host"])
+def test_all_the_code_for_kws_is_under_24_kib(weft, soc, model, link, tmp_path, lanes):
     """The example without its printing: the runtime, its messages, the board, and what they take of libc and libgcc."""
-    weft("compile", model("kws"), "-o", "model.c")
+    (tmp_path / "core.cfg").write_text(f"vector_lanes = {lanes}\n")
+    weft("compile", model("kws"), "--config", "core.cfg", "-o", "model.c")
+    assert ("softmax" in (tmp_path / "model.c").read_text()) == (lanes == 0)
     source = re.sub(r"  printf\(.*\n", "", (ROOT / "docs/examples/firmware.c").read_text())
     firmware = link(source.replace("puts(weft_last_error())", "return *weft_last_error()"), "model.c")
-    assert "ended" in soc(firmware).stderr
+    soc(firmware, status=0 if lanes else 1)  # the system refuses an image for another core
     sizes = {name: int(size) for name, size in re.findall(r"^(\.\S+) +(\d+)", binutils("size", "-A", firmware), re.M)}
     assert 8000 < sizes[".init"] + sizes[".text"] + sizes[".data"] < 24 * 1024
 

@@ -28,7 +28,7 @@ void array_store(weft_dtype dtype, void *data, int64_t at, array_cell value) {
     case WEFT_INT64:
     case WEFT_UINT64: ((int64_t *)data)[at] = value.whole; break;
     case WEFT_FLOAT32: ((float *)data)[at] = isnan(value.real) ? NAN : (float)value.real; break;
-    case WEFT_FLOAT64: ((double *)data)[at] = value.real; break;
+    case WEFT_FLOAT64: ((double *)data)[at] = isnan(value.real) ? (double)NAN : value.real; break;
     default: ((uint8_t *)data)[at] = (uint8_t)value.whole;
   }
 }
