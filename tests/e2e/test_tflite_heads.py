@@ -215,4 +215,4 @@ def test_products_that_were_left_in_float(weft):
     np.savez(weft.folder / "y.npz", **{t.name: t.value for t in net.outputs})
     (weft.folder / "model.tflite").write_bytes(net.model())
     report = weft.report("run", "model.tflite", "--backend", "func", "--input", "x.npz", "--expect", "y.npz")
-    assert [layer["host_macs"] > 0 for layer in report["layers"]] == [True] * 5 + [False]
+    assert [layer["host_macs"] > 0 for layer in report["layers"]] == [True] * 3 + [False] * 3

@@ -171,7 +171,7 @@ def test_lstm(weft, form):
 
 def test_lstm_on_the_core(weft):
     check_stream(weft, *lstm())
-    assert "in 2 device steps" in weft("verify", "model.tflite").stdout
+    assert "in 1 device step" in weft("verify", "model.tflite").stdout
 
 
 def test_the_scale_of_an_lstms_cell(weft):

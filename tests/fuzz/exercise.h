@@ -55,8 +55,9 @@ static void interpret(const graph *g) {
   }
   const void *const *values;
   weft_status status = interpret_graph(g, inputs, &memory, &values);
-  // Only a run can find a gather's index out of range.
-  require(status == WEFT_OK || (status == WEFT_BAD_INPUT && strstr(weft_last_error(), "(gather)")),
+  // Only a run can find a bad index, divisor or box.
+  const char *cause = status == WEFT_BAD_INPUT ? weft_last_error() : "";
+  require(status == WEFT_OK || strstr(cause, "(gather)") || strstr(cause, "(guard)") || strstr(cause, "(suppress)"),
           "a checked graph does not run");
   pool_free(&memory);
 }

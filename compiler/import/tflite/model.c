@@ -282,7 +282,7 @@ static weft_status name_ports(importer *im) {
   return tflite_name_ports(im->signature, tensors, im->scope.tensors.count, im->b.g);
 }
 
-// The host does a product that was left in float. A model that has no other kind would leave the core idle.
+// A product that was left in float runs, but a model that has no other kind would leave the array idle.
 static weft_status refuse_if_wholly_float(importer *im) {
   const graph *g = im->b.g;
   for (int n = 0; n < g->node_count; n++)
