@@ -260,10 +260,10 @@ module weft_core #(
   weft_burst_t load_burst;
   weft_span_t beat, acc_beat, drain_act_write;
 
-  wire read_clk, load_moving, read_moving;
+  wire read_clk, load_moving, read_moving, fill_write;
 
   weft_clock_gate read_gate (
-      .clk_i(clk), .enable_i(clear || load_moving || read_moving), .test_enable_i, .clk_o(read_clk)
+      .clk_i(clk), .enable_i(clear || load_moving || read_moving || fill_write), .test_enable_i, .clk_o(read_clk)
   );
 
   weft_load #(
@@ -352,7 +352,7 @@ module weft_core #(
   );
 
   wire [weft_pkg::ACC_BANKS-1:0] acc_adding, acc_added, acc_added_next, vector_claim;
-  wire vector_read, vector_write, fill_write;
+  wire vector_read, vector_write;
   wire [ROW_BITS-1:0] vector_read_row, vector_write_row, fill_row;
   wire [N-1:0] vector_write_lanes, fill_lanes;
   wire [32*N-1:0] vector_read_words, vector_write_words, fill_words;
@@ -379,8 +379,14 @@ module weft_core #(
   wire [9*TABLE_COPIES-1:0] vector_indexes;
   wire [32*TABLE_COPIES-1:0] entries;
 
+  wire drain_clk, drain_moving, tables_moving;
+
+  weft_clock_gate drain_gate (
+      .clk_i(clk), .enable_i(clear || drain_moving || tables_moving), .test_enable_i, .clk_o(drain_clk)
+  );
+
   weft_tables #(.BUS_BYTES(BUS_BYTES), .DRAIN_LANES(DRAIN_LANES), .VECTOR_LANES(LANES), .COPIES(TABLE_COPIES)) tables (
-      .clk_i(clk), .clear_i(clear), .test_enable_i, .write_i(beat.valid && beat_sram == weft_pkg::SRAM_TABLE),
+      .clk_i(drain_clk), .moving_o(tables_moving), .write_i(beat.valid && beat_sram == weft_pkg::SRAM_TABLE),
       .write_word_i($clog2(weft_pkg::TABLE_BYTES / BUS_BYTES)'(beat.address / BUS_BYTES)), .write_data_i(beat_data),
       .drain_read_i(drain_looks_up), .drain_indexes_i((9 * TABLE_COPIES)'(drain_indexes)),
       .vector_read_i(vector_looks_up), .vector_indexes_i(vector_indexes), .entries_o(entries)
@@ -404,7 +410,7 @@ module weft_core #(
     );
 
     weft_acc_filler #(.N(N), .BUS_BYTES(BUS_BYTES), .ACC_ROWS(ACC_ROWS)) filler (
-        .clk_i(clk), .clear_i(clear), .test_enable_i, .beat_i(acc_beat), .data_i(beat_data),
+        .clk_i(read_clk), .clear_i(clear), .beat_i(acc_beat), .data_i(beat_data),
         .claims_i(acc_added_next | write_claim), .waits_o(acc_beat_waits),
         .write_o(fill_write), .row_o(fill_row), .lanes_o(fill_lanes), .words_o(fill_words)
     );
@@ -431,7 +437,7 @@ module weft_core #(
       .N(N), .BUS_BYTES(BUS_BYTES), .ADDRESS_BITS(ADDRESS_BITS), .LANES(DRAIN_LANES), .ACC_ROWS(ACC_ROWS),
       .ACT_BYTES(ACT_KIB * 1024), .SIDE_BYTES(SIDE_KIB * 1024), .PARAM_CHANNELS(PARAM_CHANNELS)
   ) drain (
-      .clk_i(clk), .clear_i(clear), .test_enable_i,
+      .clk_i(drain_clk), .clear_i(clear), .moving_o(drain_moving),
       .start_i(queues[DRAIN].starts), .instr_i(queues[DRAIN].instr), .index_i(queues[DRAIN].index),
       .status_o(queues[DRAIN].status), .bytes_stored_o(bytes_stored),
       .region_bases_i(region_bases), .region_sizes_i(region_sizes), .region_writable_i(region_writable),

@@ -21,11 +21,13 @@ module weft_sram #(
   localparam integer LANE_BITS = WIDTH / LANES;
 
   // A nonblocking write to an array inside a loop is beyond Verilator 5.006. Nothing reads `words` after the write, so
-  // a blocking one means the same, which tests/formal proves.
+  // a blocking one means the same, which tests/formal proves. It also saves time by writing a whole word at once.
 `ifdef VERILATOR
   `define WEFT_BECOMES =
+  `define WEFT_WHOLE_WORD (&write_lanes_i)
 `else
   `define WEFT_BECOMES <=
+  `define WEFT_WHOLE_WORD 1'b0
 `endif
 
   (* no_rw_check *) logic [WIDTH-1:0] words[0:WORDS-1]  /*verilator public_flat_rd*/;
@@ -36,18 +38,21 @@ module weft_sram #(
       // Undefined, so that any reliance on it shows.
       if (write_i && write_address_i == read_address_i) read_data_o <= 'x;
     end
-    if (write_i) begin
+    /* verilator lint_off BLKSEQ */
+    if (write_i && `WEFT_WHOLE_WORD) begin
+      words[write_address_i] `WEFT_BECOMES write_data_i;
+    end else if (write_i) begin
       for (int unsigned lane = 0; lane < LANES; lane = lane + 1) begin
-        /* verilator lint_off BLKSEQ */
         if (write_lanes_i[lane]) begin
           words[write_address_i][LANE_BITS*lane+:LANE_BITS] `WEFT_BECOMES write_data_i[LANE_BITS*lane+:LANE_BITS];
         end
-        /* verilator lint_on BLKSEQ */
       end
     end
   end
+  /* verilator lint_on BLKSEQ */
 
   `undef WEFT_BECOMES
+  `undef WEFT_WHOLE_WORD
 endmodule
 
 `default_nettype wire

@@ -23,7 +23,7 @@ from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiRam
 WRITE, EXPECT, WAIT = 1, 2, 3
 PERIOD_NS = 10
 CONTROL, PROGRAM_COUNT, REGION_BASE, CYCLES = 0x008, 0x01C, 0x080, 0x100
-UNITS, PARTS = ["compute", "depthwise", "drain"], ["queues", "read", "write"]
+UNITS, PARTS = ["compute", "depthwise"], ["queues", "read", "drain", "write"]
 VECTORS = Path("vectors")
 
 
@@ -91,10 +91,16 @@ async def register_writes_obey_their_strobes(dut: Any) -> None:
     assert (await master.read(REGION_BASE, len(expected))).data == expected
 
 
-async def running_clocks(dut: Any, cycles: int) -> set[str]:
+def clock_gates(dut: Any) -> dict[str, Any]:
     gates = {"core": dut.gate} | {name: getattr(dut, name).gate for name in UNITS}
     gates |= {name: getattr(dut, f"{name}_gate") for name in PARTS}
-    edges = {name: cocotb.start_soon(first_edge(gate.clk_o)) for name, gate in gates.items()}
+    if int(dut.VECTOR_LANES.value):
+        gates["vector"] = dut.lanes.vector.gate
+    return gates
+
+
+async def running_clocks(dut: Any, cycles: int) -> set[str]:
+    edges = {name: cocotb.start_soon(first_edge(gate.clk_o)) for name, gate in clock_gates(dut).items()}
     await ClockCycles(dut.clk_i, cycles)
     return {name for name, edge in edges.items() if edge.done()}
 
@@ -109,7 +115,7 @@ async def idle_units_have_no_clock_but_under_test(dut: Any) -> None:
     await ClockCycles(dut.clk_i, 10)
     assert await running_clocks(dut, 20) == set()
     dut.test_enable_i.value = 1
-    assert await running_clocks(dut, 3) == {"core", *UNITS, *PARTS}
+    assert await running_clocks(dut, 3) == set(clock_gates(dut))
     dut.test_enable_i.value = 0
 
     # A run that waits for its first instruction.

@@ -15,9 +15,9 @@ module weft_drain #(
     parameter integer SIDE_BYTES     = 1024,
     parameter integer PARAM_CHANNELS = 256
 ) (
-    input wire clk_i,
-    input wire clear_i,
-    input wire test_enable_i,
+    input  wire clk_i,
+    input  wire clear_i,
+    output wire moving_o,  // something may change at the next edge
 
     input  wire                            start_i,
     input  weft_drain_t                    instr_i,
@@ -65,12 +65,10 @@ module weft_drain #(
   logic running_q, loaded_q, to_act_q, act_retire_q;
   logic [FLIGHT_BITS-1:0] in_flight_q;  // chunks issued that have not left the FIFO
 
-  wire clk;
   wire loads = beat_i.valid && beat_sram_i >= weft_pkg::SRAM_SIDE && beat_sram_i <= weft_pkg::SRAM_SHIFT;
-  wire awake = clear_i || start_i || running_q || in_flight_q != 0 || to_memory_o || to_act_q || act_retire_q ||
-      loads || loaded_q;
 
-  weft_clock_gate gate (.clk_i, .enable_i(awake), .test_enable_i, .clk_o(clk));
+  assign moving_o = start_i || running_q || in_flight_q != 0 || to_memory_o || to_act_q || act_retire_q ||
+      loads || loaded_q;
 
   // Issue
 
@@ -98,7 +96,7 @@ module weft_drain #(
   assign acc_read_o = issue;
   assign acc_row_o  = acc_row_q[$clog2(ACC_ROWS)-1:0];
 
-  always_ff @(posedge clk) begin
+  always_ff @(posedge clk_i) begin
     loaded_q <= loads;
     odd_cycle_q <= running_q && !odd_cycle_q;
     in_flight_q <= clear_i ? '0 : in_flight_q + FLIGHT_BITS'(issue) - FLIGHT_BITS'(leave);
@@ -152,7 +150,7 @@ module weft_drain #(
   wire judged = valid_q[2] && fault_q == weft_pkg::FAULT_NONE;
   wire faults = outside_2 || acc_overrun_2 || overruns != 0;
 
-  always_ff @(posedge clk) begin
+  always_ff @(posedge clk_i) begin
     if (clear_i) begin
       fault_q <= weft_pkg::FAULT_NONE;
     end else if (judged && faults) begin
@@ -184,7 +182,7 @@ module weft_drain #(
   end
 
   weft_delay #(.WIDTH(8), .CYCLES(weft_pkg::SRAM_READ_CYCLES)) beside_srams (
-      .clk_i(clk), .enable_i(1'b1), .data_i(used_1), .data_o(used_4)
+      .clk_i, .enable_i(1'b1), .data_i(used_1), .data_o(used_4)
   );
 
   wire scales = valid_q[1] && instr_i.per_channel && !is_int32;
@@ -196,7 +194,7 @@ module weft_drain #(
       .BYTES(4 * PARAM_CHANNELS), .WORD_BYTES(WORD_BYTES), .BANKS(PARAM_BANKS), .WRITE_BYTES(BUS_BYTES),
       .READ_BYTES(4 * LANES), .READ_GRAIN(4)
   ) bias_sram (
-      .clk_i(clk), .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_BIAS, beat_i)), .write_data_i(beat_data_i),
+      .clk_i, .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_BIAS, beat_i)), .write_data_i(beat_data_i),
       .read_i({valid_q[1] && biased_q[1], used_1 << 2, 8'd0, param_address}), .read_overrun_o(overruns[0]),
       .read_data_o(biases)
   );
@@ -205,7 +203,7 @@ module weft_drain #(
       .BYTES(4 * PARAM_CHANNELS), .WORD_BYTES(WORD_BYTES), .BANKS(PARAM_BANKS), .WRITE_BYTES(BUS_BYTES),
       .READ_BYTES(4 * LANES), .READ_GRAIN(4)
   ) multiplier_sram (
-      .clk_i(clk), .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_MULTIPLIER, beat_i)),
+      .clk_i, .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_MULTIPLIER, beat_i)),
       .write_data_i(beat_data_i), .read_i({scales, used_1 << 2, 8'd0, param_address}), .read_overrun_o(overruns[1]),
       .read_data_o(multipliers)
   );
@@ -213,14 +211,14 @@ module weft_drain #(
   weft_scratchpad #(
       .BYTES(PARAM_CHANNELS), .WORD_BYTES(WORD_BYTES), .BANKS(2), .WRITE_BYTES(BUS_BYTES), .READ_BYTES(LANES)
   ) shift_sram (
-      .clk_i(clk), .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_SHIFT, beat_i)), .write_data_i(beat_data_i),
+      .clk_i, .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_SHIFT, beat_i)), .write_data_i(beat_data_i),
       .read_i({scales, used_1, 8'd0, 32'(param_1)}), .read_overrun_o(overruns[2]), .read_data_o(shifts)
   );
 
   weft_scratchpad #(
       .BYTES(SIDE_BYTES), .WORD_BYTES(WORD_BYTES), .BANKS(2), .WRITE_BYTES(BUS_BYTES), .READ_BYTES(LANES)
   ) side_sram (
-      .clk_i(clk), .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_SIDE, beat_i)), .write_data_i(beat_data_i),
+      .clk_i, .write_i(`WEFT_SPAN_IF(beat_sram_i == weft_pkg::SRAM_SIDE, beat_i)), .write_data_i(beat_data_i),
       .read_i({valid_q[1] && adds, used_1, 8'd0, side_1}), .read_overrun_o(overruns[3]), .read_data_o(sides)
   );
 
@@ -228,7 +226,7 @@ module weft_drain #(
   wire [8*BUS_BYTES-1:0] result;
 
   weft_output #(.LANES(LANES), .BUS_BYTES(BUS_BYTES)) pipeline (
-      .clk_i(clk), .clear_i, .kind_i(instr_i.output_kind), .per_channel_i(instr_i.per_channel),
+      .clk_i, .clear_i, .kind_i(instr_i.output_kind), .per_channel_i(instr_i.per_channel),
       .scale_i({instr_i.rule, instr_i.multiplier, instr_i.shift, instr_i.zero, instr_i.low, instr_i.high}),
       .add_scale_i({
         instr_i.add_rule, instr_i.add_multiplier, instr_i.add_shift, instr_i.add_zero, instr_i.add_low, instr_i.add_high
@@ -248,13 +246,13 @@ module weft_drain #(
 
   /* verilator lint_off PINCONNECTEMPTY */
   weft_fifo #(.WIDTH(2 + 8 + ADDRESS_BITS), .DEPTH(weft_pkg::DRAIN_DEPTH)) destinations (
-      .clk_i(clk), .clear_i, .push_i(judged && !faults), .data_i({for_act_2, last_2, bytes_2, address_2}), .full_o(),
+      .clk_i, .clear_i, .push_i(judged && !faults), .data_i({for_act_2, last_2, bytes_2, address_2}), .full_o(),
       .valid_o(destination_valid), .head_o({head_for_act, head_last, head_bytes, head_address}), .pop_i(leave),
       .empty_o()
   );
 
   weft_fifo #(.WIDTH(8 * BUS_BYTES), .DEPTH(weft_pkg::DRAIN_DEPTH)) results (
-      .clk_i(clk), .clear_i, .push_i(result_valid), .data_i(result), .full_o(), .valid_o(head_valid),
+      .clk_i, .clear_i, .push_i(result_valid), .data_i(result), .full_o(), .valid_o(head_valid),
       .head_o(head_data), .pop_i(leave), .empty_o()
   );
   /* verilator lint_on PINCONNECTEMPTY */
@@ -263,7 +261,7 @@ module weft_drain #(
   assign leave = head_valid && destination_valid && (!to_memory_o || memory_ready_i) &&
       !(head_for_act && head_last && (to_memory_o || memory_pending_i));
 
-  always_ff @(posedge clk) begin
+  always_ff @(posedge clk_i) begin
     to_memory_o <= !clear_i && (leave ? !head_for_act : to_memory_o && !memory_ready_i);
     to_act_q <= !clear_i && leave && head_for_act;
     act_retire_q <= !clear_i && to_act_q && last_o;
@@ -286,7 +284,7 @@ module weft_drain #(
   `WEFT_ASSERT(starts_when_idle, !start_i || (status_o.idle && !valid_q[1]))
   `WEFT_ASSERT(chunk_stays_in_its_row, !valid_q[1] || (used_1 != 0 && 8'(lane_1) + used_1 <= 8'(N)))
   `WEFT_ASSERT(one_retire_a_cycle, !(memory_retire_i && act_retire_q))
-  `WEFT_ASSERT(sleeps_only_when_done, awake || (valid_q == 0 && !holds_int32 && !holds_bytes && !head_valid))
+  `WEFT_ASSERT(sleeps_only_when_done, moving_o || (valid_q == 0 && !holds_int32 && !holds_bytes && !head_valid))
 endmodule
 
 `default_nettype wire

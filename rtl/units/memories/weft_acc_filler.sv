@@ -8,9 +8,8 @@ module weft_acc_filler #(
     parameter integer BUS_BYTES = 16,
     parameter integer ACC_ROWS  = 1024
 ) (
-    input wire clk_i,
+    input wire clk_i,  // may stop while there is neither a beat nor a write
     input wire clear_i,
-    input wire test_enable_i,
 
     input  weft_span_t                    beat_i,   // holds while it waits
     input  wire [        8*BUS_BYTES-1:0] data_i,
@@ -25,10 +24,6 @@ module weft_acc_filler #(
   localparam integer BUS = 8 * BUS_BYTES, BUS_WORDS = BUS_BYTES / 4;
   localparam integer KEPT = BUS_WORDS < N ? BUS_WORDS : N;
   localparam integer ROW_BITS = $clog2(ACC_ROWS), LANE_BITS = $clog2(N), WORD_BITS = ROW_BITS + LANE_BITS;
-
-  wire clk;
-
-  weft_clock_gate gate (.clk_i, .enable_i(clear_i || beat_i.valid || write_o), .test_enable_i, .clk_o(clk));
 
   logic resumes_q;  // a row of the beat has been written, and `row_o` is that row
   logic [23:0] earlier_q;  // the last bytes of the beat before
@@ -57,7 +52,7 @@ module weft_acc_filler #(
     placed = ring[32*KEPT-1:0];
   endfunction
 
-  always_ff @(posedge clk) begin
+  always_ff @(posedge clk_i) begin
     write_o   <= !clear_i && writes;
     resumes_q <= !clear_i && waits_o && (resumes_q || writes);
     if (beat_i.valid && !waits_o) earlier_q <= data_i[BUS-1-:24];

@@ -8,9 +8,8 @@ module weft_tables #(
     parameter integer VECTOR_LANES = 16,
     parameter integer COPIES       = 16   // the greater of the two
 ) (
-    input wire clk_i,
-    input wire clear_i,
-    input wire test_enable_i,
+    input  wire clk_i,
+    output wire moving_o,  // something may change at the next edge
 
     input wire                                               write_i,
     input wire [$clog2(weft_pkg::TABLE_BYTES/BUS_BYTES)-1:0] write_word_i,
@@ -25,12 +24,10 @@ module weft_tables #(
   logic write_q;
   logic [$clog2(weft_pkg::TABLE_BYTES/BUS_BYTES)-1:0] word_q;
   logic [8*BUS_BYTES-1:0] data_q;
-  wire clk;
-  wire awake = clear_i || write_i || write_q || drain_read_i || vector_read_i;
 
-  weft_clock_gate gate (.clk_i, .enable_i(awake), .test_enable_i, .clk_o(clk));
+  assign moving_o = write_i || write_q || drain_read_i || vector_read_i;
 
-  always_ff @(posedge clk) begin
+  always_ff @(posedge clk_i) begin
     write_q <= write_i;
     if (write_i) {word_q, data_q} <= {write_word_i, write_data_i};
   end
@@ -39,13 +36,11 @@ module weft_tables #(
     wire drains = l < DRAIN_LANES && (VECTOR_LANES <= l || drain_read_i);
 
     weft_lookup #(.BUS_BYTES(BUS_BYTES)) lookup (
-        .clk_i(clk), .write_i(write_q), .write_word_i(word_q), .write_data_i(data_q),
+        .clk_i, .write_i(write_q), .write_word_i(word_q), .write_data_i(data_q),
         .read_i((l < DRAIN_LANES && drain_read_i) || (l < VECTOR_LANES && vector_read_i)),
         .index_i(drains ? drain_indexes_i[9*l+:9] : vector_indexes_i[9*l+:9]), .entry_o(entries_o[32*l+:32])
     );
   end
-
-  `WEFT_ASSERT(vector_gives_way, !(drain_read_i && vector_read_i))
 endmodule
 
 `default_nettype wire

@@ -222,6 +222,7 @@ module weft_vector #(
   `WEFT_ASSERT(starts_when_idle, !start_i || !busy_q)
   `WEFT_ASSERT(sleeps_only_when_done, busy_q || (valid_q == 0 && !valid_3 && !has_row))
   `WEFT_ASSERT(every_store_lands, !(move && stores) || stored_q || write_o)
+  `WEFT_ASSERT(drain_has_the_tables_first, !(look_up_o && tables_taken_i))
   `WEFT_ASSERT(no_read_during_write, !(read_o && write_o && read_row_o == write_row_o))
 endmodule
 
