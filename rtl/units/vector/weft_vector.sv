@@ -117,7 +117,7 @@ module weft_vector #(
   function automatic [ALL-1:0] swapped(input [ALL-1:0] words, input [3:0] distance);
     logic [ALL-1:0] earlier;
     swapped = words;
-    for (int unsigned s = 0; s < $clog2(LANES); s = s + 1) begin
+    for (int unsigned s = 0; 1 << s < LANES; s = s + 1) begin
       earlier = swapped;
       if (distance[s]) for (int unsigned l = 0; l < LANES; l = l + 1) swapped[32*l+:32] = earlier[32*(l^1<<s)+:32];
     end
