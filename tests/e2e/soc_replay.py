@@ -39,7 +39,7 @@ def differences(folder, *arguments, only_small=False):
 
 
 @pytest.fixture(autouse=True)
-def replay(monkeypatch):
+def replay(weft, monkeypatch):
     def run_twice(weft, *arguments, **options):
         done = run(weft, *arguments, **options)
         inputs = [word for pair in itertools.pairwise(arguments) if pair[0] == "--input" for word in pair]
@@ -48,4 +48,4 @@ def replay(monkeypatch):
             assert not differences(weft.folder, arguments[1], *inputs, *flags, only_small=True)
         return done
 
-    monkeypatch.setattr(Weft, "__call__", run_twice)
+    monkeypatch.setattr(type(weft), "__call__", run_twice)  # pytest loads conftest anew, with another class
