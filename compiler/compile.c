@@ -17,7 +17,9 @@ static const compile_pass_info passes[PASS_COUNT + 1] = {
     [FUSE] = {"fuse", "Applies an add or table in its producer's drains; the graph stays as it is"},
     [KEEP_ON_CHIP] = {"keep-on-chip",
                       "Leaves a result in the activation SRAM for the next layer; the graph stays as it is"},
-    [CHAIN] = {"chain", "Runs neighbouring layers together, in stripes that stay on chip; the graph stays as it is"},
+    [CHAIN] = {"chain",
+               "Runs neighbouring layers together, in stripes that stay on chip and on several units at once; the "
+               "graph stays as it is"},
 };
 
 // The names from GROUP_STEPS on are switches of placement and scheduling, which always run.

@@ -31,20 +31,22 @@ static sample take_sample(const job *j, const tiling *t) {
 
 static double pixel_fill(const sample *s) { return s->fill[AXIS_Y] * s->fill[AXIS_X]; }
 static double result_fill(const sample *s) { return pixel_fill(s) * s->fill[AXIS_CHANNEL]; }
-static int64_t capacity(const ring *r) { return r->end - r->begin; }
 
 static bool fits(const emitter *e, const job *j, const tiling *t, const sample *s) {
   const weft_config *config = &e->stream.machine.config;
   const int64_t *count = s->part.count;
   int64_t channels = count[AXIS_CHANNEL], pixels = count[AXIS_Y] * count[AXIS_X];
   int64_t fold = tiling_fold(t);
-  if (s->input_bytes > capacity(&e->act) || s->weight_bytes > capacity(&e->weight)) return false;
-  if ((t->interleaved ? WEFT_ACC_BANKS : 2) * tile_acc_rows(config, j, t, &s->part) > weft_acc_rows(config))
-    return false;
-  if ((j->drain.biased || j->drain.per_channel) && channels * tiling_drain_fold(config, j, t) > capacity(&e->params))
+  if (s->input_bytes > ring_capacity(&e->act) || s->weight_bytes > ring_capacity(&e->weight)) return false;
+  int64_t acc_rows = weft_acc_rows(config) / WEFT_ACC_BANKS * emitter_banks(e);
+  if ((t->interleaved ? WEFT_ACC_BANKS : 2) * tile_acc_rows(config, j, t, &s->part) > acc_rows) return false;
+  if (e->share.banks && t->interleaved) return false;
+  if (e->share.most_rows && j->opcode == WEFT_OP_GEMM && pixels > e->share.most_rows) return false;
+  if ((j->drain.biased || j->drain.per_channel) &&
+      channels * tiling_drain_fold(config, j, t) > ring_capacity(&e->params))
     return false;
   int64_t side = round_up(pixels * channels, j->side_pad.channels ? JOB_FILLER_BYTES : 1);
-  if (j->drain.output == WEFT_OUTPUT_ADD && side > capacity(&e->side)) return false;
+  if (j->drain.output == WEFT_OUTPUT_ADD && side > ring_capacity(&e->side)) return false;
   for (int axis = 0; axis < 2; axis++) {
     if (count[AXIS_KY + axis] > JOB_MAX_TAPS) return false;
     if (tile_reach(j, &s->part, axis) - 1 > MAX_OFFSET / most(s->input.pitch[axis], 1)) return false;
@@ -58,7 +60,7 @@ static bool fits(const emitter *e, const job *j, const tiling *t, const sample *
 }
 
 static bool stays(const ring *r, double boxes, int64_t bytes) {
-  return boxes <= 1 || (boxes < RING_ENTRIES && (boxes + 1) * (double)bytes <= (double)capacity(r));
+  return boxes <= 1 || (boxes < RING_ENTRIES && (boxes + 1) * (double)bytes <= (double)ring_capacity(r));
 }
 
 // How many times each box of an operand is loaded. It differs along one loop and is shared along the other.
@@ -104,7 +106,7 @@ typedef struct {
 } traffic;
 
 static void add_loads(traffic *total, const ring *r, int64_t bytes, double loads, double one, double all) {
-  if (2 * bytes > capacity(r)) total->exposed += all - one;
+  if (2 * bytes > ring_capacity(r)) total->exposed += all - one;
   total->instructions += loads;
   total->bytes += (double)bytes * all / one;
   total->cycles += all;

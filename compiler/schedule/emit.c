@@ -5,15 +5,21 @@
 
 enum { BYTES_WORTH_A_CYCLE = 64 };
 
+// A share that leaves too little of the span is ignored, which only costs overlap.
+static void reset_shared(ring *r, int64_t begin, int64_t end, const int64_t share[2], int64_t word) {
+  bool keeps_to = share[1] && 2 * (least(end, share[1]) - most(begin, share[0])) >= share[1] - share[0];
+  ring_reset(r, keeps_to ? most(begin, share[0]) : begin, keeps_to ? least(end, share[1]) : end, word);
+}
+
 void emitter_start_chain(emitter *e, int64_t act_begin, int64_t act_end) {
   const weft_config *config = &e->stream.machine.config;
   int64_t word = weft_word_bytes(config);
-  ring_reset(&e->act, act_begin, act_end, word);
-  ring_reset(&e->weight, 0, weft_sram_bytes(config, WEFT_SRAM_WEIGHT), word);
+  reset_shared(&e->act, act_begin, act_end, e->share.act, word);
+  reset_shared(&e->weight, 0, weft_sram_bytes(config, WEFT_SRAM_WEIGHT), e->share.weight, word);
   ring_reset(&e->side, 0, weft_sram_bytes(config, WEFT_SRAM_SIDE), word);
   ring_reset(&e->params, 0, config->param_channels, word);
   ring_reset(&e->table, 0, WEFT_TABLE_BYTES, WEFT_TABLE_BYTES);
-  ring_reset(&e->body, 0, WEFT_BODY_STEPS * WEFT_STEP_BYTES, word);
+  reset_shared(&e->body, 0, WEFT_BODY_STEPS * WEFT_STEP_BYTES, e->share.body, word);
 }
 
 // Tiles in flight get banks of their own, so that a drain never waits for the compute queue's reads.
@@ -21,7 +27,8 @@ int64_t emitter_take_accumulators(emitter *e, int64_t rows) {
   const weft_config *config = &e->stream.machine.config;
   int64_t bank_rows = weft_acc_rows(config) / WEFT_ACC_BANKS;
   int banks = (int)divide_up(rows, bank_rows);
-  int first = e->next_bank + banks <= WEFT_ACC_BANKS ? e->next_bank : 0;
+  int begin = banks <= emitter_banks(e) ? e->share.first_bank : 0;
+  int first = e->next_bank >= begin && e->next_bank + banks <= begin + emitter_banks(e) ? e->next_bank : begin;
   e->next_bank = first + banks;
   return first * bank_rows;
 }

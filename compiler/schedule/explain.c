@@ -4,7 +4,7 @@
 #include "compiler/schedule/scheduler.h"
 #include "compiler/schedule/tile.h"
 
-static bool wanted(const scheduler *s) { return s->options->compile->explain != NULL; }
+static bool wanted(const scheduler *s) { return s->options->compile->explain && !s->trying; }
 
 #define APPEND(s, ...) text_printf(&(s)->line, __VA_ARGS__)
 #define FINISH(s, ...) (APPEND(s, __VA_ARGS__), finish(s))
@@ -89,7 +89,7 @@ static void explain_sram(scheduler *s, const job *j, const tiling *t, const tile
   }
   if (job_has_weights(j)) {
     box weights = tile_weights(j, t, part);
-    APPEND(s, "; weight %" PRId64 " of %" PRId64, box_bytes(&weights), e->weight.end);
+    APPEND(s, "; weight %" PRId64 " of %" PRId64, box_bytes(&weights), ring_capacity(&e->weight));
   }
   if (j->drain.output == WEFT_OUTPUT_ADD) {
     box side = tile_side(j, part);
@@ -137,6 +137,10 @@ void explain_chain(scheduler *s, const plan *p, const chain *c) {
     if (i == 0 || c->stages[i].task != c->stages[i - 1].task) explain_task(s, p, c->stages[i].task);
     explain_stage(s, c, i);
   }
+}
+
+void explain_braid(scheduler *s, int count, int64_t cycles) {
+  if (wanted(s)) FINISH(s, "  the last %d costs are braided, into an estimated %" PRId64 " cycles", count, cycles);
 }
 
 void explain_cost(scheduler *s, const plan *p, int64_t instructions, int64_t cycles) {

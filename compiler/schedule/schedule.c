@@ -1,13 +1,6 @@
 #include "compiler/schedule/schedule.h"
 
-#include <string.h>
-
 #include "compiler/schedule/scheduler.h"
-#include "compiler/schedule/search.h"
-#include "compiler/schedule/vector_tile.h"
-
-// One average pool can have a thousand shapes of job, and trials for them all would take many seconds.
-enum { THOROUGH_SEARCHES = 64 };
 
 static void index_graph(scheduler *s) {
   const graph *g = s->graph;
@@ -59,85 +52,6 @@ static weft_status choose_algorithms(const scheduler *s, task *t) {
   return t->allowed ? WEFT_OK : WEFT_FAIL(WEFT_UNSUPPORTED, "all algorithms that can schedule it are barred");
 }
 
-static weft_status emit_series(scheduler *s, const plan *p, const job_series *series, const tiling *t) {
-  int64_t length = series_length(series);
-  WEFT_TRY(stream_check_room(&s->emitter.stream, (double)(length - 1) * tiling_least_instructions(t)));
-  for (int64_t number = 0; number < length && s->emitter.stream.status == WEFT_OK; number++) {
-    job j = series_job(series, number);
-    j = located_job(s, p, p->first, job_joined(&j));
-    job_emit(&s->emitter, &j, t);
-  }
-  return s->emitter.stream.status;
-}
-
-static weft_status emit_lone_task(scheduler *s, const plan *p) {
-  task *t = &s->tasks[p->first];
-  start_lone_task(s, p, &s->emitter);
-  explain_task(s, p, p->first);
-  tiling chosen;
-  int searches = 0;
-  for (const job_series *series = t->series; series < t->series + t->series_count; series++) {
-    if (series == t->series || memcmp(&series[-1].first.shape, &series->first.shape, sizeof(job_shape)) != 0) {
-      job j = located_job(s, p, p->first, job_joined(&series->first));
-      WEFT_TRY(job_choose_tiling(&s->emitter, &j, t->allowed, searches++ < THOROUGH_SEARCHES, &chosen));
-      if (!t->algorithm) t->algorithm = chosen.algorithm;
-      explain_job(s, &j, &chosen, t->algorithm);
-    }
-    WEFT_TRY(emit_series(s, p, series, &chosen));
-  }
-  return WEFT_OK;
-}
-
-static weft_status emit_epilogues(scheduler *s, const plan *p, task *t) {
-  for (int64_t number = 0; number < series_length(t->series); number++) {
-    job j = series_job(t->series, number);
-    int64_t first_row = j.outputs[0].offset / j.output_stride[0];
-    j = located_job(s, p, p->first, j);
-    WEFT_TRY(vector_epilogue_emit(&s->emitter, &s->lowering, t->vector, &j, first_row, t->allowed, &t->algorithm));
-  }
-  return WEFT_OK;
-}
-
-static weft_status emit_vector_task(scheduler *s, const plan *p) {
-  task *t = &s->tasks[p->first];
-  vector_job *j = t->vector;
-  start_lone_task(s, p, &s->emitter);
-  explain_task(s, p, p->first);
-  for (int k = 0; t->floats && k < FLOAT_OPERANDS; k++) t->floats->at[k] = located_in_memory(s, t->floats->at[k]);
-  for (int i = 0; j && i < j->input_count; i++) j->inputs[i].at = located_in_memory(s, j->inputs[i].at);
-  if (j) j->output.at = located_in_memory(s, j->output.at);
-  if (t->series) return emit_epilogues(s, p, t);
-  j ? vector_job_emit(&s->emitter, &s->lowering, j) : float_product_emit(&s->emitter, &s->lowering, t->floats);
-  return s->emitter.stream.status;
-}
-
-static weft_status emit_chain(scheduler *s, const plan *p) {
-  chain c;
-  if (!start_chain(s, p, &s->emitter, &c)) return WEFT_FAIL(WEFT_INTERNAL, "a chain that was tried out does not fit");
-  for (const stage *st = c.stages + p->how.unfolds; st < c.stages + c.count; st++) {
-    if (!s->tasks[st->task].algorithm) s->tasks[st->task].algorithm = st->tiles.algorithm;
-  }
-  explain_chain(s, p, &c);
-  chain_emit(&s->emitter, &c);
-  return s->emitter.stream.status;
-}
-
-static weft_status emit_plan(scheduler *s, const plan *p) {
-  const stream *instructions = &s->emitter.stream;
-  int64_t total = instructions->total, cycles = instructions->cycles;
-  s->emitter.last_task = !p->how.stripes && p->first + 1 == s->task_count;
-  WEFT_TRY(p->how.stripes                               ? emit_chain(s, p)
-           : task_uses_vector_unit(&s->tasks[p->first]) ? emit_vector_task(s, p)
-                                                        : emit_lone_task(s, p));
-
-  explain_cost(s, p, instructions->total - total, instructions->cycles - cycles);
-  for (const task *t = &s->tasks[p->first]; t < &s->tasks[p->first + p->count]; t++) {
-    bool had_choice = lower_row_of(&s->graph->nodes[t->node])->algorithms;
-    if (had_choice) s->program->choices[s->program->choice_count++] = (program_choice){t->node, t->algorithm};
-  }
-  return WEFT_OK;
-}
-
 static weft_status prepare_task(scheduler *s, int index) {
   task *t = &s->tasks[index];
   if (s->graph->nodes[t->node].layer > UINT16_MAX) {
@@ -147,10 +61,6 @@ static weft_status prepare_task(scheduler *s, int index) {
   return lower_task(&s->lowering, t);
 }
 
-static weft_status at_task(const scheduler *s, int index, weft_status status) {
-  return graph_error_at_node(status, s->graph, &s->graph->nodes[s->tasks[index].node]);
-}
-
 static weft_status schedule_device_step(scheduler *s) {
   WEFT_TRY(form_tasks(s));
   for (int i = 0; i < s->task_count; i++) WEFT_TRY(at_task(s, i, prepare_task(s, i)));
@@ -158,7 +68,11 @@ static weft_status schedule_device_step(scheduler *s) {
   WEFT_TRY(plan_storage(s));
   s->emitter = (emitter){.stream = stream_start(&s->machine, &s->code)};
   s->step->first_instr = s->code.size / WEFT_INSTR_BYTES;
-  for (int i = 0; i < s->task_count; i += s->plans[i].count) WEFT_TRY(at_task(s, i, emit_plan(s, &s->plans[i])));
+  WEFT_TRY(emit_plans(s));
+  for (const task *t = s->tasks; t < s->tasks + s->task_count; t++) {
+    bool had_choice = lower_row_of(&s->graph->nodes[t->node])->algorithms;
+    if (had_choice) s->program->choices[s->program->choice_count++] = (program_choice){t->node, t->algorithm};
+  }
   s->step->instr_count = s->emitter.stream.total;
   return WEFT_OK;
 }

@@ -1,5 +1,5 @@
 // What the parts of the scheduler share. In order, they group the nodes of a device step into tasks (tasks.c) and those
-// into chains (plans.c), give each tensor a home (storage.c), and tile and emit the jobs (schedule.c).
+// into chains (plans.c), give each tensor a home (storage.c), and tile and emit the jobs (braid.c, plan_emit.c).
 #ifndef COMPILER_SCHEDULE_SCHEDULER_H
 #define COMPILER_SCHEDULE_SCHEDULER_H
 
@@ -47,6 +47,7 @@ typedef struct {
   task *tasks;
   plan *plans;  // each at the index of its first task
   emitter emitter;
+  bool trying;  // what is emitted will be dropped
 } scheduler;
 
 WEFT_CHECKED weft_status group_vector_nodes(scheduler *s);
@@ -73,6 +74,14 @@ job located_job(const scheduler *s, const plan *p, int task_index, job j);
 void start_lone_task(scheduler *s, const plan *p, emitter *e);
 bool start_chain(scheduler *s, const plan *p, emitter *e, chain *c);
 
+static inline weft_status at_task(const scheduler *s, int index, weft_status status) {
+  return graph_error_at_node(status, s->graph, &s->graph->nodes[s->tasks[index].node]);
+}
+
+WEFT_CHECKED weft_status emit_plan(scheduler *s, const plan *p);
+WEFT_CHECKED weft_status emit_plans(scheduler *s);  // all of the step's, some of them braided
+
+void explain_braid(scheduler *s, int count, int64_t cycles);
 void explain_step(scheduler *s);
 void explain_task(scheduler *s, const plan *p, int index);
 void explain_chain(scheduler *s, const plan *p, const chain *c);

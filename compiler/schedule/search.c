@@ -107,7 +107,7 @@ static void try_depths(search *s, bool only_extremes) {
   int64_t n = s->e->stream.machine.config.array_size, blocks = divide_up(s->j->shape.extent[AXIS_DEPTH], n);
   bool packed = algorithm_packs_rows(s->tiling.algorithm);
   for (int64_t size = blocks;; size = only_extremes ? 1 : divide_up(size, 2)) {
-    if (set_cut(s, AXIS_DEPTH, n, size) <= s->e->weight.end) try_channels(s);
+    if (set_cut(s, AXIS_DEPTH, n, size) <= ring_capacity(&s->e->weight)) try_channels(s);
     if (size == 1 || packed) return;
   }
 }

@@ -31,6 +31,8 @@ typedef struct {
   } entries[RING_ENTRIES];
 } ring;
 
+static inline int64_t ring_capacity(const ring *r) { return r->end - r->begin; }
+
 // Forgets the contents. The cursor stays if it can, since what lies just behind it may still be in use.
 void ring_reset(ring *r, int64_t begin, int64_t end, int64_t alignment);
 

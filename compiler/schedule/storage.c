@@ -4,6 +4,8 @@
 #include "compiler/schedule/scheduler.h"
 #include "driver/base/arithmetic.h"
 
+enum { SCRATCH_DELAY = 2 };
+
 static int64_t chip_bytes(const scheduler *s, int tensor) {
   return round_up(tensor_bytes(s, tensor), weft_word_bytes(&s->machine.config));
 }
@@ -78,6 +80,9 @@ static void fill_placements(const scheduler *s, program_placement *placements, i
 
 weft_status plan_storage(scheduler *s) {
   program_step *step = s->step;
+  // Memory that is used again at once would keep the tasks of a braid from overlapping.
+  int delay = 0;
+  for (int i = 0; i < s->task_count; i++) delay = s->tasks[i].vector ? SCRATCH_DELAY : delay;
   scratch live = {0, pool_alloc(&s->memory, step->input_count + s->task_count, sizeof(int))};
   if (!live.tensors) return WEFT_NO_MEMORY;
   for (int i = 0; i < step->input_count; i++) WEFT_TRY(allocate(s, &live, step->inputs[i].tensor));
@@ -86,7 +91,7 @@ weft_status plan_storage(scheduler *s) {
     for (int i = p->first; i < p->first + p->count; i++) {
       if (s->tensors[s->tasks[i].output].in_memory) WEFT_TRY(allocate(s, &live, s->tasks[i].output));
     }
-    release_scratch(s, &live, p->first + p->count - 1);
+    release_scratch(s, &live, p->first + p->count - 1 - delay);
   }
   fill_placements(s, step->inputs, step->input_count);
   fill_placements(s, step->outputs, step->output_count);

@@ -103,7 +103,7 @@ static void estimate(stream *s, int queue, const weft_instr *instr, int64_t extr
 }
 
 weft_status stream_check_room(const stream *s, double instructions) {
-  size_t used = s->code->size / WEFT_INSTR_BYTES;
+  size_t used = s->code ? s->code->size / WEFT_INSTR_BYTES : (size_t)s->total;
   if ((double)used + instructions <= (double)s->room) return WEFT_OK;
   return WEFT_FAIL(WEFT_UNSUPPORTED,
                    "the program would be past the limit of %zu instructions for this core; compile a smaller batch "
@@ -140,6 +140,8 @@ void stream_add_vector(stream *s, weft_instr *instr, const footprint *touches, i
   entry.after[queue] = ++s->count[queue];
   *numbered(s, queue, s->count[queue]) = entry;
   if (queue == WEFT_QUEUE_COMPUTE || queue == WEFT_QUEUE_DEPTHWISE) delay_depthwise(s);
+  if (s->records)
+    text_append(s->records, &(stream_record){*instr, entry.touches, cycles, s->strand}, sizeof(stream_record));
   s->total++;
   program_work work = program_instr_work(instr);
   s->bytes += (int64_t)(work.bytes_loaded + work.bytes_stored);

@@ -19,6 +19,14 @@ typedef struct {
   double weight_share;
 } stream_entry;
 
+// An instruction as it was given to a stream.
+typedef struct {
+  weft_instr instr;
+  footprint touches;
+  int64_t cycles;  // of a vector instruction's body
+  int strand;
+} stream_record;
+
 // Plain data, so a copy with no `code` can try a schedule out and be dropped.
 typedef struct {
   machine machine;
@@ -29,6 +37,8 @@ typedef struct {
   int64_t total;          // instructions added
   int64_t bytes;          // that they load and store
   int64_t first_compute;  // the cycle in which computing starts, or 0
+  text_buffer *records;   // if not NULL, receives a stream_record for each, of this `strand`
+  int strand;
   int64_t dispatched, unpaid_fetches, cycles;
   uint32_t count[WEFT_QUEUE_COUNT];
   stream_entry history[WEFT_QUEUE_COUNT][STREAM_HISTORY];
@@ -53,5 +63,11 @@ void stream_add(stream *s, weft_instr *instr);
 
 // The same for a `vector`, whose footprint and cycles are in its body.
 void stream_add_vector(stream *s, weft_instr *instr, const footprint *touches, int64_t cycles);
+
+enum { STREAM_STRANDS = 3 };
+
+// Adds recorded instructions in the order in which they can start. Two that conflict keep their order, and so do two of
+// one strand and queue.
+void stream_add_reordered(stream *s, const text_buffer *records);
 
 #endif

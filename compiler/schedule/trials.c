@@ -24,7 +24,7 @@ static double try_out(trials *s, const tiling *t) {
   }
   if (!cost_estimate(s->e, s->j, &estimate) || estimate.instructions > (double)s->budget) return INFINITY;
   s->copy = *s->e;
-  s->copy.stream.code = NULL;
+  s->copy.stream.code = s->copy.stream.records = NULL;
   job_emit(&s->copy, s->j, t);
   s->budget -= s->copy.stream.total - s->e->stream.total + TRIAL_START;
   return emitter_score(&s->copy);

@@ -132,8 +132,8 @@ static double epilogue_cycles(const emitter *e, const vector_job *j, const job *
   int64_t rows = largest.count[AXIS_Y], columns = largest.count[AXIS_CHANNEL], depth = extent[AXIS_DEPTH];
   int64_t across = t->cuts[AXIS_CHANNEL].pieces, down = t->cuts[AXIS_Y].pieces;
   bool pixels_outer = algorithm_pixels_outer(t->algorithm);
-  bool inputs_stay = (pixels_outer ? rows : extent[AXIS_Y]) * depth <= e->act.end - e->act.begin;
-  bool weights_stay = (pixels_outer ? extent[AXIS_CHANNEL] : columns) * depth <= e->weight.end;
+  bool inputs_stay = (pixels_outer ? rows : extent[AXIS_Y]) * depth <= ring_capacity(&e->act);
+  bool weights_stay = (pixels_outer ? extent[AXIS_CHANNEL] : columns) * depth <= ring_capacity(&e->weight);
   double bytes = (double)depth * (double)(extent[AXIS_Y] * (inputs_stay ? 1 : across) +
                                           extent[AXIS_CHANNEL] * (weights_stay ? 1 : down));
   double array = (double)(divide_up(columns, n) * divide_up(depth, n) * most(rows, n));
@@ -153,8 +153,8 @@ static bool cut_depth(const emitter *e, const job *product, tiling *t) {
        c->pieces = c->pieces < finest ? least(2 * c->pieces, finest) : finest + 1) {
     tile largest = tile_largest(product, t);
     int64_t piece = 2 * largest.count[AXIS_DEPTH];
-    bool roomy = piece * largest.count[AXIS_Y] <= e->act.end - e->act.begin &&
-                 piece * largest.count[AXIS_CHANNEL] <= e->weight.end;
+    bool roomy = piece * largest.count[AXIS_Y] <= ring_capacity(&e->act) &&
+                 piece * largest.count[AXIS_CHANNEL] <= ring_capacity(&e->weight);
     if (roomy && cost_fits(e, product, t)) return true;
   }
   return false;
@@ -167,7 +167,8 @@ static bool try_columns(const emitter *e, const vector_job *j, const job *produc
   t->cuts[AXIS_CHANNEL] = (cut){.pieces = pieces, .granule = most(config->array_size, WEFT_VECTOR_WIDTH)};
   if (!cut_is_valid(&t->cuts[AXIS_CHANNEL], j->shape[0])) return false;
   int64_t rows = vector_most_rows(config, j, cut_longest(&t->cuts[AXIS_CHANNEL], j->shape[0]), banks);
-  rows = whole_rounds(least(rows, (e->act.end - e->act.begin) / 2 / config->array_size));
+  rows = whole_rounds(least(rows, ring_capacity(&e->act) / 2 / config->array_size));
+  if (e->share.most_rows) rows = least(rows, e->share.most_rows);
   if (rows == 0) return false;
   t->cuts[AXIS_Y] =
       (cut){divide_up(product->shape.extent[AXIS_Y], rows), .granule = rows < WEFT_VECTOR_ROWS ? 1 : WEFT_VECTOR_ROWS};
@@ -194,7 +195,7 @@ static bool choose_tiling(const emitter *e, const vector_job *j, const job *prod
 // The other inputs go first: a load would wait for the whole of a `gemm` that writes its bank.
 weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j, const job *product,
                                  int64_t first_row, algorithm_set allowed, int *algorithm) {
-  tiling chosen;
+  tiling chosen = {0};
   if (!choose_tiling(e, j, product, allowed, &chosen)) return WEFT_FAIL(WEFT_INTERNAL, "no tile of the product fits");
   *algorithm = chosen.algorithm;
   WEFT_TRY(stream_check_room(&e->stream, tiling_least_instructions(&chosen)));
