@@ -49,7 +49,7 @@ SOURCE_FOLDERS := rtl sim compiler driver waves tests docs
 C_FILES = $(shell find $(wildcard $(SOURCE_FOLDERS)) -name '*.[ch]' -o -name '*.[ch]pp')
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
 
-lint: lint-format lint-includes lint-tidy lint-python $$(LINTS)
+lint: lint-format lint-includes lint-cycles lint-tidy lint-python $$(LINTS)
 
 lint-format:
 	clang-format --dry-run -Werror $(C_FILES)

@@ -1,5 +1,5 @@
 # Cycle counts and speeds beside their limits. Each target fails if a figure misses.
-BENCHES += bench-cycles bench-vela bench-shapes bench-speed
+BENCHES += bench-cycles bench-vela bench-shapes bench-speed bench-transformers
 SIGNOFFS += random-layers
 BENCH_PYTHON = PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 
@@ -10,12 +10,14 @@ $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program: $$(LIB)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 $(BUILD)/vela/ready: tests/bench/requirements.txt
+$(BUILD)/attention/ready: tests/bench/transformers.txt
+$(BUILD)/vela/ready $(BUILD)/attention/ready:
 	$(call progress,installing the Python packages of $<)
 	/usr/bin/python3 -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<
 	touch $@
 
-.PHONY: bench-cycles bench-vela bench-shapes bench-speed hold-cycles random-layers
+.PHONY: bench-cycles bench-vela bench-shapes bench-speed bench-transformers hold-cycles random-layers
 bench-cycles: built
 	$(BENCH_PYTHON) tests/bench/cycles.py
 
@@ -28,6 +30,17 @@ bench-shapes: built
 bench-speed: built $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program
 	$(BENCH_PYTHON) tests/bench/speed.py
 
+BENCH_BACKEND ?= rtl
+ATTENTION_PYTHON = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=driver/python $(BUILD)/attention/bin/python
+$(BUILD)/attention/models/ready: tests/bench/make_dinov2.py $(BUILD)/attention/ready
+	$(ATTENTION_PYTHON) $< $(@D)/dinov2_small
+	$(ATTENTION_PYTHON) $(MODELS)/make_minilm.py $(@D)
+	touch $@
+
+bench-transformers: built $(BUILD)/attention/models/ready
+	WEFT_BACKEND=$(BENCH_BACKEND) $(ATTENTION_PYTHON) docs/examples/distilgpt2/generate.py
+	$(ATTENTION_PYTHON) tests/bench/attention.py $(BUILD)/attention/models $(BENCH_BACKEND)
+
 hold-cycles: built $(TOOLS)/ready
 	WEFT_HOLD_CYCLES=1 $(TOOLS)/bin/pytest -q -p no:cacheprovider tests/e2e/test_cycles.py
 	git diff --stat -- tests/e2e/held_cycles.json
@@ -35,3 +48,5 @@ hold-cycles: built $(TOOLS)/ready
 random-layers: $(BUILD)/tests/unit
 	WEFT_SEED_FACTOR=20 TEST=random_layers. $<
 	WEFT_SEED_FACTOR=20 TEST=chains.seeded $<
+	WEFT_SEED_FACTOR=20 TEST=random_vectors. $<
+	WEFT_RECIPE_ROUNDS=400 TEST=recipes. $<

@@ -62,7 +62,11 @@ static void set_up(const char *backend) {
   size_t size;
   CHECK_OK(graph_parse(&(const char *){MODEL}, MODEL + strlen(MODEL), &(int){1}, &g));
   interpret_model(g);
-  CHECK_OK(compile(g, &(compile_options){.config = core.config}, &p));
+    // Compiled as if for a core with no lanes, so that the host has work.
+  compile_options compiling = {.config = core.config};
+  compiling.config.vector_lanes = 0;
+  CHECK_OK(compile(g, &compiling, &p));
+  p->config = core.config;
   CHECK_OK(container_pack(p, &bytes, &size));
   options = (weft_rt_options){.core = &core, .image = {memcpy(b.cached, bytes, size), size, weft_rt_all_kernels()}};
   options.arena = b.cached + ARENA_AT;
