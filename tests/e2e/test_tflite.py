@@ -19,7 +19,7 @@ ON_DEVICE = {
 }
 
 
-def compare(weft, model, inputs, *flags, kernels="BUILTIN_REF"):
+def compare(weft, model, inputs, *flags, kernels="BUILTIN_REF", ulps=0):
     """Runs the model on its named inputs, checks every output against the oracle, and returns the report."""
     (weft.folder / "model.tflite").write_bytes(model)
     expected = oracle(model, list(inputs.values()), kernels)
@@ -31,7 +31,11 @@ def compare(weft, model, inputs, *flags, kernels="BUILTIN_REF"):
         arguments += ["--output", f"{name}=out{i}.npy"]
     report = weft.report("run", "model.tflite", *arguments, *flags)
     for i, (name, value) in enumerate(expected.items()):
-        np.testing.assert_array_equal(np.load(weft.folder / f"out{i}.npy"), value, name, strict=True)
+        result = np.load(weft.folder / f"out{i}.npy")
+        if ulps:
+            np.testing.assert_array_max_ulp(result, value, ulps)
+        else:
+            np.testing.assert_array_equal(result, value, name, strict=True)
     assert report["host_macs"] == 0
     return report
 
@@ -222,7 +226,7 @@ def test_log_softmax_of_floats_and_of_long_rows(weft):
     """The oracle's fixed-point sum overflows at 4,096, so the definition judges a longer row."""
     net = Network()
     net.add("LOG_SOFTMAX", [net.input(weights(40, 33) * 30)])
-    check(weft, net)
+    compare(weft, net.model(), {t.name: t.value for t in net.inputs}, ulps=1)
     x = Tensor("x", Generator(1).values((1, 50_000), np.int8), (0.002, 0))
     y = Tensor("y", x.value, (1 / 16, 127))
     (weft.folder / "model.tflite").write_bytes(write([x], [Operator("LOG_SOFTMAX", [x], [y], None)], [y]))

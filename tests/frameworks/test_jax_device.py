@@ -280,7 +280,7 @@ def test_an_array_of_another_type_is_refused(dtype):
 
 def test_host_work_shows_in_the_counters_and_the_cost_analysis():
     x = jax.device_put(np.ones((3, 5), np.float32), weft.jax.device())
-    compiled = jax.jit(lambda x: (-x).reshape(15)).lower(x).compile()
+    compiled = jax.jit(lambda x: jax.numpy.sin(x).reshape(15)).lower(x).compile()
     weft.jax.counters(reset=True)
     compiled(x), compiled(x)
     assert (compiled.cost_analysis()["host_elements"], weft.jax.counters().host_elements) == (15, 30)

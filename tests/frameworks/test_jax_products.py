@@ -84,11 +84,15 @@ NOT_FUSED = {
 }
 
 
+def the_drain_did_it_all():
+    return host_operators() == [] and weft.jax.report()["states"]["vector"]["run"] == 0
+
+
 @pytest.mark.parametrize("name", [*FUSED, *NOT_FUSED])
 def test_fusion_is_exact(name):
     epilogue = {**FUSED, **NOT_FUSED}[name]
     equals_cpu(lambda x, w, bias: epilogue(matmul(x, w), bias), X, W, BIAS)
-    assert (host_operators() == []) == (name in FUSED)
+    assert the_drain_did_it_all() == (name in FUSED)
     assert weft.jax.counters().counted_macs == 37 * 50 * 21
 
 
@@ -100,9 +104,9 @@ def test_fusion_follows_the_channels_through_a_transpose():
         return to_int8(jnp.round((y + BIAS.reshape(along)) * SCALES.reshape(along)))
 
     equals_cpu(lambda x: layer(x, (21, 1, 1)), x)
-    assert host_operators() == []
+    assert the_drain_did_it_all()
     equals_cpu(lambda x: layer(x, (21, 1)), x)
-    assert "binary" in host_operators()
+    assert not the_drain_did_it_all()
 
 
 @pytest.mark.parametrize("layout", ["OHWI", "HWIO"])

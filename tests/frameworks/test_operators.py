@@ -206,13 +206,14 @@ def test_ctrl_c_stops_a_call_and_the_device_carries_on(device, random):
     assert weft.dense(ones(1, 3), ones(1, 3), ctx=ctx).asnumpy() == 3
 
 
-@pytest.mark.parametrize("name", ["kws", "mnist_onnx"])
+@pytest.mark.parametrize("name", ["kws", "mnist_onnx", "resnet8_onnx_qdq"])
 def test_a_compiled_model_gives_the_oracles_result(func, model, name, tmp_path):
     inputs, expected = (np.load(model(name).with_name(file))[:3] for file in ("input.npy", "expected.npy"))
     compiled = weft.compile(model(name))
     assert_array_equal(compiled(inputs).asnumpy(), expected, strict=True)
     assert compiled.report()["macs"] == func.counters().macs > 0
-    assert compiled.report()["host_elements"] == func.counters().host_elements > 0
+    assert compiled.report()["host_elements"] == func.counters().host_elements
+    assert (func.counters().host_elements > 0) == (name == "resnet8_onnx_qdq")
 
     compiled.save(tmp_path / "saved model.weft")
     result = weft.compile(tmp_path / "saved model.weft")(**{compiled.inputs[0].name: weft.array(inputs[0], ctx=func)})
@@ -233,7 +234,7 @@ def test_scales_that_are_inputs_are_fixed_at_compile_time(func, random):
         assert_array_equal(result, np.rint(product(a, b) / 1024))
 
 
-@pytest.mark.parametrize("name", ["kws", "mnist_onnx"])
+@pytest.mark.parametrize("name", ["kws", "mnist_onnx", "resnet8_onnx_qdq"])
 def test_a_model_compiles_from_bytes(func, model, name, tmp_path):
     inputs, expected = (np.load(model(name).with_name(file))[:2] for file in ("input.npy", "expected.npy"))
     content = bytearray(model(name).read_bytes())

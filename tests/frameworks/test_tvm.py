@@ -134,7 +134,9 @@ def test_the_environment_records_tvm_and_jax(tmp_path):
             with pytest.raises(ValueError, match="WEFT_WAVES already records"), waves("block.vcd"):
                 pass
         with pytest.warns(match="nothing ran"):
-            assert weft.ext_dev(1).configure("rtl").configure("func").backend == "func"
+            weft.ext_dev(1).configure("rtl").close()
+        with pytest.raises(ValueError, match="needs the rtl or vpi"):
+            weft.ext_dev(1).configure("func")
     """
     environment = {**os.environ, "WEFT_WAVES": "w.vcd", "WEFT_BACKEND": "rtl"}
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
