@@ -36,7 +36,8 @@ def test_a_stored_program_runs_and_verifies(weft, name):
 def test_every_operator_of_version_1_graph_text_computes_what_it_did(weft):
     np.save(weft.folder / "x.npy", np.int8([5, -7, 5, 30, -28, 0, 17, 9, -3, 9, -3, 21]).reshape(1, 2, 3, 2))
     weft("compile", VERSION_1 / "operators.graph", "-o", "p.weft")
-    weft("run", "p.weft", "--input", "x.npy", "--expect", VERSION_1 / "operators.npz")
+    # The tolerance is the last bit of a float softmax.
+    weft("run", "p.weft", "--input", "x.npy", "--expect", VERSION_1 / "operators.npz", "--tolerance", 6e-8)
 
 
 @pytest.mark.parametrize("ints", ["ints (0, 2, 1)", "ints (0, 2, 1, 3, 4)", ""])

@@ -105,8 +105,8 @@ def test_interleaved_layers_keep_their_own_cycles_and_hidden_work_is_overlap(wef
 
 def test_layers_without_nodes_say_where_their_work_went(weft, on_inputs):
     layers = weft.report("run", *on_inputs("conv_onnx_u8u8"), "--samples", 1, "--backend", "func")["layers"]
-    merged, host = (4, "device"), (None, "host")
-    places = [merged, merged, host, merged, (None, "device"), merged, host]
+    merged, own = (4, "device"), (None, "device")
+    places = [merged, merged, own, merged, own, merged, own]
     assert [(layer["merged_into"], layer["where"]) for layer in layers] == places
 
     value = helper.make_tensor_value_info

@@ -225,7 +225,7 @@ def test_compiler_views(weft, model):
     assert before.count("= pad ") > after.count("= pad ")
     assert "fold-pads" in weft.refuses("compile", path, "--dump-after", "nothing")
     assert "fold-pads" in weft.refuses("compile", path, "--disable-pass", "nothing", "--explain")
-    assert "host" in weft("compile", model("kws"), "--explain").stdout
+    assert "on the host" in weft("compile", model("resnet8_onnx_qdq"), "--explain").stdout
 
 
 def test_disabling_a_pass_costs_cycles_and_changes_no_result(weft, on_inputs):
