@@ -172,9 +172,13 @@ def test_against_the_runtime(weft, build, share, on_array):
 
 def test_an_index_outside_its_axis_stops_the_run(weft):
     g = Graph()
-    onnx.save(g.model(g.node("GatherElements", floats(2, 3), g.input(np.int64([[3], [0]])), axis=1)), weft.folder / "m.onnx")
+    onnx.save(
+        g.model(g.node("GatherElements", floats(2, 3), g.input(np.int64([[3], [0]])), axis=1)), weft.folder / "m.onnx"
+    )
     np.save(weft.folder / "indices.npy", g.feeds["x0"])
-    assert "index 3 is outside an axis of 3" in weft.refuses("run", "m.onnx", "--input", "indices.npy", "--backend", "func")
+    assert "index 3 is outside an axis of 3" in weft.refuses(
+        "run", "m.onnx", "--input", "indices.npy", "--backend", "func"
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
-from onnx_oracle import Graph, check_model
+from onnx_oracle import Graph, check_model, check_outputs
 
 F = np.float32
 FIRST, SECOND, THIRD = (F(0.043), np.uint8(117)), (F(0.031), np.uint8(90)), (F(0.067), np.uint8(140))
@@ -142,16 +142,7 @@ def multiplies_round_as_the_runtime_on_every_pair(g):
 def normalising(g):
     g.opset = 20
     x = g.input(data(2, 6, 37, dtype=F))
-    plain = g.node("LayerNormalization", x, data(6, 37, dtype=F), axis=1, epsilon=0.01)
-    rounded = g.node("LogSoftmax", x), g.node("Gelu", real(g, all_bytes(g)))
-    return [g.node("LayerNormalization", x, *data(2, 37, dtype=F)), plain, *(stored(g, y, THIRD) for y in rounded)]
-
-
-@case
-def layer_normalisation_of_every_length_far_from_zero(g):
-    """The mean square less the squared mean would cancel to nothing here, or to less than nothing."""
-    rows = [g.input(data(40, length, dtype=F) + F(4000)) for length in (1, 3, 7, 8, 11, 12, 15, 384)]
-    return [g.node("LayerNormalization", x, *data(2, g.feeds[x].shape[1], dtype=F)) for x in rows]
+    return [stored(g, y, THIRD) for y in (g.node("LogSoftmax", x), g.node("Gelu", real(g, all_bytes(g))))]
 
 
 @case
@@ -341,8 +332,22 @@ def test_operators(weft, build):
     assert check_model(weft, *built(build))["host_macs"] == 0
 
 
+@pytest.mark.parametrize("centre", [0, 4000])
+def test_layer_normalisation_of_every_length_is_close_to_exact(weft, centre):
+    """Far from zero, the mean square less the squared mean would cancel to nothing, or to less than nothing."""
+    g, exact = Graph(17), {}
+    for shape in (1,), (3,), (7,), (8,), (11,), (12,), (15,), (384,), (6, 37):
+        x, (gain, offset) = data(40, *shape, dtype=F) + F(centre), data(2, *shape, dtype=F)
+        axes, wide = tuple(range(1, x.ndim)), x.astype(np.float64)
+        normal = (wide - wide.mean(axes, keepdims=True)) / np.sqrt(wide.var(axes, keepdims=True) + 0.01)
+        y = g.node("LayerNormalization", g.input(x), gain, offset, axis=1, epsilon=0.01)
+        exact[y] = (normal * gain + offset).astype(F)
+    onnx.save(g.model(*exact), weft.folder / "model.onnx")
+    check_outputs(weft, "model.onnx", g.feeds, exact, share=5e-7)
+
+
 def test_float_softmax(weft):
-    """The runtime's AVX-512 kernel sums in another order than the AVX2 one, which Weft follows."""
+    """Weft sums in another order than the runtime."""
     g = Graph()
     x = g.input(data(6, 37, dtype=F))
     model = g.model(g.node("Softmax", x), g.node("Softmax", x, axis=0))
@@ -396,7 +401,8 @@ def test_a_quantised_swish_is_one_table_in_the_drains(weft):
     gate = stored(g, g.node("Sigmoid", real(g, x)), SHARE)
     swish = stored(g, g.node("Mul", real(g, x), real(g, gate, SHARE)))
     layers = check_model(weft, g.model(swish), g.feeds, backend="rtl")["layers"]
-    assert [layer["op"] for layer in layers if layer["cycles"]] == ["Conv"]
+    # The last layer has the transpose to NCHW.
+    assert [layer["op"] for layer in layers[:-1] if layer["cycles"]] == ["Conv"]
     assert {layer["where"] for layer in layers if layer["op"] in ("Sigmoid", "Mul")} == {"device"}
 
 

@@ -112,7 +112,7 @@ def test_scales_may_be_computed_for_each_channel(weft):
     check(weft, g, real(g, stored(g, x, quant, axis=0), quant, axis=0), share=0)
 
 
-def test_products_that_were_left_in_float_count_as_the_hosts(weft):
+def test_products_that_were_left_in_float_run_on_the_vector_unit_or_count_as_the_hosts(weft):
     g = Graph()
     image, rows = real(g, g.input(data(2, 6, 5, 4))), g.input(data(2, 3, 7, 19, dtype=F))
     conv = g.node("Conv", image, data(20, 3, 3, 2, dtype=F), data(20, dtype=F), group=2, pads=[1, 0, 1, 1])
@@ -120,7 +120,8 @@ def test_products_that_were_left_in_float_count_as_the_hosts(weft):
     mixed = g.node("MatMul", g.node("Transpose", rows, perm=[0, 1, 3, 2]), scores)
     weights_only = g.node("Gemm", g.input(data(4, 9, dtype=F)), real(g, data(11, 9)), data(11, dtype=F), transB=1)
     report, operators = check(weft, g, conv, mixed, weights_only)
-    assert report["host_macs"] == 2 * 20 * 5 * 4 * 18 + 2 * 6 * 7 * 7 * 19 + 4 * 9 * 11
+    assert report["host_macs"] == 2 * 20 * 5 * 4 * 18
+    assert report["macs"] == 2 * 2 * 3 * 7 * 7 * 19 + 4 * 9 * 11
     assert operators.count("float_matmul") == 3
 
 

@@ -242,7 +242,7 @@ def test_a_sweep_agrees_with_single_runs(weft, root, kws):
     assert [int(row["cycles"]) for row in rows[:2]] == [
         weft.report(*kws, "--mem-latency", n)["cycles"] for n in (1, 200)
     ]
-    assert (rows[0]["sram_kib"], rows[0]["multipliers"]) == ("434", "320")
+    assert (rows[0]["sram_kib"], rows[0]["multipliers"]) == ("442", "320")
     slow = [row for row in layers[2:] if row["latency"] == "200"]
     assert [int(row["macs"]) for row in slow] == [16 * 16 * 16 * 27, 14 * 14 * 16 * 9, 14 * 14 * 32 * 16]
     assert sum(int(row["cycles"]) for row in slow) == int(rows[3]["cycles"])

@@ -90,7 +90,9 @@ def test_a_layer_without_instructions_shows_the_one_that_does_its_work(weft, on_
     assert "waves show layer 8" in weft(*run, 9).stderr  # an add, fused into a product
     assert events(Waves(tmp_path / "w.fst"), "retire_o", "retire_layer_o")[-1][1] == 8
     assert "waves show layer 5" in weft(*run, 4).stderr  # a dequantisation, merged into a pool
-    assert "runs on the host" in weft.refuses(*run, 10)
+    run = "run", *on_inputs("resnet8_onnx_qdq"), "--samples", 1
+    on_host = next(i for i, layer in enumerate(weft.report(*run)["layers"]) if layer["where"] == "host")
+    assert "runs on the host" in weft.refuses(*run, "--waves", "w.fst", "--layer", on_host)
 
 
 def test_the_environment_asks_for_waves(weft, tmp_path):
