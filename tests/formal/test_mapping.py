@@ -1,4 +1,4 @@
-"""What synthesis makes of the source as shipped: block RAM and DSP blocks in an FPGA, and Booth multipliers in an ASIC."""
+"""What synthesis makes of the shipped source: block RAM and DSP blocks in an FPGA, Booth multipliers in an ASIC."""
 
 import json
 import subprocess
