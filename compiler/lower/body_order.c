@@ -33,7 +33,7 @@ static void find_earliest(const recipe *r, const body_spread *inputs, body_order
 // What varies waits for the first loop that needs it, so that less has to be stored.
 static void find_loops(const recipe *r, int result, int last_run, body_order *o) {
   int needed[RECIPE_MAX_STEPS];
-  for (int n = 0; n < r->count; n++) needed[n] = n == result ? last_run : UNNEEDED;
+  for (int n = 0; n < RECIPE_MAX_STEPS; n++) needed[n] = n == result ? last_run : UNNEEDED;
   for (int n = r->count - 1; n >= 0; n--) {
     if (o->values[n].varies || needed[n] == UNNEEDED) o->values[n].run = needed[n];
     int run = o->values[n].run - (r->steps[n].kind == RECIPE_REDUCE && needed[n] != UNNEEDED);

@@ -210,7 +210,7 @@ int64_t vector_bank_words(const weft_config *config) {
 int64_t vector_most_rows(const weft_config *config, const vector_job *j, int64_t columns, int banks) {
   int64_t fixed = vector_window_words(config, j, 0, columns), each = vector_window_words(config, j, 1, columns) - fixed;
   if (round_up(columns, config->array_size) > VECTOR_MAX_STEP) return 0;
-  int64_t rows = most(0, (banks * vector_bank_words(config) - fixed) / each);
+  int64_t rows = most(0, (banks * vector_bank_words(config) - fixed) / most(each, 1));
   for (int i = 0; i < j->input_count; i++)
     if (weft_dtype_bytes(j->inputs[i].dtype) == 1)
       rows = least(rows, weft_sram_bytes(config, WEFT_SRAM_ACT) / 2 / columns);

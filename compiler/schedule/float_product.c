@@ -49,7 +49,7 @@ static void multiply(nest *s, const homes *at, const matrix *a, const matrix *b,
   const weft_config *config = &s->e->stream.machine.config;
   int64_t lanes = least(b->columns, WIDTH), pitch = round_up(b->columns, s->n), a_pitch = round_up(a->columns, s->n);
   vector_call call = {.fields = {.rows = a->rows, .iterations = a->columns, .lanes = lanes, .last_lanes = lanes}};
-  int runs = (int)divide_up(b->columns, WIDTH), each = (int)divide_up(runs, divide_up(runs, FACTOR));
+  int runs = (int)divide_up(b->columns, WIDTH), each = (int)divide_up(runs, most(1, divide_up(runs, FACTOR)));
   for (int first = 0; first < runs; first += each)
     add_columns(&call, at, a_pitch, pitch, resumes, first, (int)least(each, runs - first));
   footprint_add(&call.touches, config, SPACE_ACC, false, at->b / s->n, b->rows * pitch / s->n);

@@ -10,7 +10,7 @@ import networks
 
 # The most cycles, and the most megabytes over the memory port.
 TARGETS = {
-    "GEMM 64^3": (1_604, None),  # held where it is: the manual says why 1,520 is out of reach
+    "GEMM 64^3": (1_520, None),
     "GEMM 256^3": (67_560, None),
     "GEMM 1024^3": (4_215_380, None),
     "resnet18": (7_250_000, 15),
@@ -77,6 +77,5 @@ shared = [path.name for path in measure.shared("models").iterdir() if path.is_di
 rows = measure.on_all_cores(gemm_row, (64, 256, 1024))
 rows += measure.on_all_cores(shared_row, sorted(shared, key=lambda name: (name not in TARGETS, name)))
 rows += measure.on_all_cores(seeded_row, SEEDED)
-rows[0][0] += " (aim: 1,520)"
 header = ["Work", "Cycles", "Utilisation", "Host elements", "Limit", "Bound by", "MB", "Target", "Target MB", ""]
 sys.exit(not measure.print_table("One sample on rtl", header, rows))

@@ -62,7 +62,7 @@ static void set_up(const char *backend) {
   size_t size;
   CHECK_OK(graph_parse(&(const char *){MODEL}, MODEL + strlen(MODEL), &(int){1}, &g));
   interpret_model(g);
-    // Compiled as if for a core with no lanes, so that the host has work.
+  // Compiled as if for a core with no lanes, so that the host has work.
   compile_options compiling = {.config = core.config};
   compiling.config.vector_lanes = 0;
   CHECK_OK(compile(g, &compiling, &p));
