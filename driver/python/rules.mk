@@ -28,3 +28,5 @@ bench-calls: built $(VENV)/ready $$(FRAMEWORK_NEEDS)
 
 lint-types: $(TOOLS)/ready $(VENV)/ready
 	$(TOOLS)/bin/mypy --cache-dir $(BUILD)/mypy --python-executable $(VENV)/bin/python
+	$(TOOLS)/bin/mypy --cache-dir $(BUILD)/mypy --python-executable $(VENV)/bin/python --ignore-missing-imports \
+	  docs/examples/distilgpt2/*.py

@@ -15,5 +15,4 @@ $(DEMO)/venv/ready: docs/examples/digits/requirements.txt
 	touch $@
 
 lint-demo: $$(TOOLS)/ready
-	$(TOOLS)/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy/demo docs/examples/digits/digits.py \
-	  docs/examples/distilgpt2/*.py
+	$(TOOLS)/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy/demo docs/examples/digits/digits.py
