@@ -16,7 +16,13 @@ design -copy-from synthesised synthesised
 design -copy-from fast fast
 miter -equiv -flatten synthesised fast miter
 hierarchy -top miter
-opt -nosdff
+opt -purge -nosdff
+
+# Each round narrows the fast array's 32-bit sums by one more row.
+for {set row 0} {$row < $::env(SIZE)} {incr row} {
+  wreduce {t:$add} {t:$dff}
+  opt_clean -purge
+}
 
 # Single bits merge where whole words would not, and ABC finds the enables that are equal but spelled differently.
 simplemap {t:$dff} {t:$dffe} {t:$mux} {t:$and} {t:$reduce_*} {t:$logic_*}
