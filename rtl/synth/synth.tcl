@@ -35,7 +35,7 @@ dfflibmap -liberty $liberty
 techmap
 abc -liberty $liberty -constr $here/abc.constr -script $here/abc.script
 # ABC sees one module at a time, so it cannot know how far a control signal fans out beyond a port.
-iopadmap -inpad BUFX2 Y:A -outpad BUFX4 A:Y x:* s:1 %i w:clk_i %d
+iopadmap -bits -inpad BUFX2 Y:A -outpad BUFX4 A:Y x:* s:1:8 %i w:clk_i %d
 setundef -zero
 splitnets
 opt_clean -purge

@@ -156,7 +156,7 @@ module weft_points #(
   `RESCALE(rescale__float_tie_from_even, `LANE.float_q[5] && on_a_tie && !`LANE.whole_5[0])
   `RESCALE(rescale__float_tie_from_odd, `LANE.float_q[5] && on_a_tie && `LANE.whole_5[0])
   `RESCALE(rescale__single_tie, drain.instr_i.rule == weft_pkg::RULE_SINGLE && on_a_tie && !`LANE.sticky_5)
-  `RESCALE(rescale__sum_too_long_for_a_float, `LANE.float_q[1] && `LANE.magnitude_1[31:24] != 0 && `LANE.magnitude_1[0])
+  `RESCALE(rescale__sum_too_long_for_a_float, `LANE.is_float && `LANE.value_i[31:24] inside {[1:254]} && `LANE.value_i[0])
   `RESCALE(rescale__left_shift, `LANE.shifts_left)
   `RESCALE(rescale__overflow, `LANE.overflow_5)
   `RESCALE(rescale__bounds_crossed, `LANE.low_i > `LANE.high_i)

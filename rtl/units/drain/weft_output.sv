@@ -66,10 +66,9 @@ module weft_output #(
 
   // The lanes
 
+  // Every lane reads these, so they are chosen a cycle ahead.
   logic [weft_pkg::RULE_BITS-1:0] rule_q;
-  wire [8:0] zero = valid_q[ADDED-1] ? add_scale_i.zero : scale_i.zero;
-  wire [8:0] low = valid_q[ADDED-1] ? add_scale_i.low : scale_i.low;
-  wire [8:0] high = valid_q[ADDED-1] ? add_scale_i.high : scale_i.high;
+  logic [8:0] zero_q, low_q, high_q;
 
   logic [32*LANES-1:0] values_q;
   logic [8*LANES-1:0] sides_q;
@@ -79,6 +78,8 @@ module weft_output #(
   assign look_up_o = reads_side || reads_result;
 
   always_ff @(posedge clk_i) begin
+    if (valid_q[ADDED-2]) {zero_q, low_q, high_q} <= {add_scale_i.zero, add_scale_i.low, add_scale_i.high};
+    else {zero_q, low_q, high_q} <= {scale_i.zero, scale_i.low, scale_i.high};
     rule_q <= comes_round ? add_scale_i.rule : scale_i.rule;
     read_q <= look_up_o;
   end
@@ -106,7 +107,7 @@ module weft_output #(
 
     weft_rescale rescale (
         .clk_i, .enable_i(rescales), .rule_i(rule_q), .value_i(values_q[32*l+:32]), .multiplier_i(multiplier_q),
-        .shift_i(shift_q), .zero_i(zero), .low_i(low), .high_i(high), .result_o(results[8*l+:8])
+        .shift_i(shift_q), .zero_i(zero_q), .low_i(low_q), .high_i(high_q), .result_o(results[8*l+:8])
     );
 
     assign indexes_o[9*l+:9] = reads_side ? {1'b1, sides[8*l+:8]} : {1'b0, results[8*l+:8]};

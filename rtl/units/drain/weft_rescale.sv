@@ -27,17 +27,13 @@ module weft_rescale (
     smeared = smeared | smeared >> 8;
   endfunction
 
-  function automatic [32:0] sign_and_magnitude(input [31:0] value);
-    sign_and_magnitude = {value[31], (value ^ {32{value[31]}}) + 32'(value[31])};
-  endfunction
-
-  // To 24 significant bits, ties to even. The magnitude is at most 2^31, so nothing carries out.
-  function automatic [31:0] to_float(input [31:0] magnitude, input rounds);
+  // To 24 significant bits, ties to even, which is symmetric and so needs no magnitude. The result may be +2^31.
+  function automatic [31:0] to_float(input [31:0] value);
     logic [31:0] dropped;
     logic odd;
-    dropped = rounds ? 32'(smeared(10'(magnitude[31:24]))) : '0;
-    odd = (magnitude & (dropped << 1) & ~dropped) != 0;
-    to_float = (magnitude + (dropped >> 1) + 32'(odd)) & ~dropped;
+    dropped = 32'(smeared({3'd0, value[30:24] ^ {7{value[31]}}}));
+    odd = (value & (dropped << 1) & ~dropped) != 0;
+    to_float = (value + (dropped >> 1) + 32'(odd)) & ~dropped;
   endfunction
 
   // The bits around the point of product / 2^right. Whole bytes move first, so that the second shifter is narrow.
@@ -69,7 +65,7 @@ module weft_rescale (
   logic [6:1] negative_q;
   logic [5:1] float_q;
   logic [4:1] fixed_q;
-  logic [31:0] magnitude_1, magnitude_2;
+  logic [31:0] value_1, magnitude_2;
   logic [30:0] multiplier_1, multiplier_2;
   logic [5:0] right_1, right_2, right_3, right_4;
   logic [62:0] product_3, product_4;
@@ -78,7 +74,8 @@ module weft_rescale (
   logic sticky_5, overflow_5, rounds_5;
   logic [WHOLE:0] rounded_6;
 
-  wire is_fixed = rule_i == weft_pkg::RULE_FIXED;
+  wire is_fixed = rule_i == weft_pkg::RULE_FIXED, is_float = rule_i == weft_pkg::RULE_FLOAT;
+  wire [31:0] shifted = value_i << shift_i[4:0];
   wire shifts_left = is_fixed && shift_i > 0;
   wire [62:0] above_point = {63{1'b1}} << right_4;
 
@@ -102,16 +99,17 @@ module weft_rescale (
       product_3 <= 63'(magnitude_2) * 63'(multiplier_2);
       right_3 <= right_2;
 
-      magnitude_2 <= to_float(magnitude_1, float_q[1]);
+      magnitude_2 <= (value_1 ^ {32{negative_q[1]}}) + 32'(negative_q[1]);
       multiplier_2 <= multiplier_1;
       right_2 <= right_1;
 
       // The fixed rule shifts left before it multiplies, and wraps as TFLite does.
       negative_q[6:2] <= negative_q[5:1];
-      {negative_q[1], magnitude_1} <= sign_and_magnitude(value_i << (shifts_left ? shift_i[4:0] : 5'd0));
+      negative_q[1] <= shifts_left ? shifted[31] : value_i[31];
+      value_1 <= shifts_left ? shifted : is_float ? to_float(value_i) : value_i;
       right_1 <= shifts_left ? 6'd31 : 6'd31 - shift_i;
       multiplier_1 <= multiplier_i;
-      float_q <= {float_q[4:1], rule_i == weft_pkg::RULE_FLOAT};
+      float_q <= {float_q[4:1], is_float};
       fixed_q <= {fixed_q[3:1], is_fixed};
     end
   end
