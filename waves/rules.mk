@@ -5,7 +5,7 @@ ALL += $(addprefix $(BUILD)/,$(VIEWER_FILES))
 TEST_PACKAGES += gtkwave xvfb xauth
 
 $(GEN)/filters: waves/filters.c $(GEN)/spec_tables.c $(GEN)/weft_spec.h
-	$(CC) -std=c11 -Idriver/base $(CPPFLAGS) $(filter %.c,$^) -o $@
+	$(CC) -std=c11 -Idriver/base -I$(GEN) $(CPPFLAGS) $(filter %.c,$^) -o $@
 
 $(BUILD)/share/weft/waves/%.txt: $(GEN)/filters
 	@mkdir -p $(@D)

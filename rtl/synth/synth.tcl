@@ -5,6 +5,9 @@ set here [file dirname [info script]]
 set out $::env(OUT)
 set liberty $::env(LIBERTY)
 
+# Yosys 0.23 gets some widths wrong, which shows as a port that does not fit.
+logger -werror {Resizing cell port|out of bounds|implicitly declared}
+
 foreach source [read [open $::env(EXPORT)/weft_core.f]] {
   set is_macro [expr {$source in {weft_sram.sv weft_clock_gate.sv}}]
   read_verilog -sv [expr {$is_macro ? "-lib" : "-defer"}] $::env(EXPORT)/$source
@@ -34,8 +37,9 @@ opt -fast -nosdff -nodffe
 dfflibmap -liberty $liberty
 techmap
 abc -liberty $liberty -constr $here/abc.constr -script $here/abc.script
-# ABC sees one module at a time, so it cannot know how far a control signal fans out beyond a port.
-iopadmap -bits -inpad BUFX2 Y:A -outpad BUFX4 A:Y x:* s:1:8 %i w:clk_i %d
+# ABC sees one module at a time, so it cannot know how far a control signal fans out beyond a port. Narrow ports
+# get buffers, as do those that the source marks.
+iopadmap -bits -inpad BUFX2 Y:A -outpad BUFX4 A:Y x:* s:1:8 %i a:broadcast %u w:clk_i %d
 setundef -zero
 splitnets
 opt_clean -purge

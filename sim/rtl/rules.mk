@@ -5,7 +5,7 @@ CONFIGURE := $(GEN)/configure
 $(CONFIGURE): driver/tools/install/configure.c \
   $(addprefix driver/base/hosted/,config_file.c lines.c text.c file.c file_claims.c pool.c) \
   $(addprefix driver/base/,status.c config.c) $(GEN)/spec_tables.c $(GEN)/weft_spec.h
-	$(CC) -std=c11 -Idriver/base $(CPPFLAGS) $(filter %.c,$^) -lm -o $@
+	$(CC) -std=c11 -Idriver/base -I$(GEN) $(CPPFLAGS) $(filter %.c,$^) -lm -o $@
 
 # $(call core_identity,FILE,SETTINGS,SOURCES) prints the header that gives a core's configuration and its Verilog's hash.
 core_identity = { $(CONFIGURE) header '$(1)' $(2) && echo "\#define CORE_HASH \"$$(cat $(3) | sha256sum | cut -c-64)\""; }

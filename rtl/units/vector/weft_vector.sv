@@ -119,7 +119,9 @@ module weft_vector #(
     swapped = words;
     for (int unsigned s = 0; 1 << s < LANES; s = s + 1) begin
       earlier = swapped;
-      if (distance[s]) for (int unsigned l = 0; l < LANES; l = l + 1) swapped[32*l+:32] = earlier[32*(l^1<<s)+:32];
+      for (int unsigned l = 0; l < LANES; l = l + 1) begin
+        if (distance[s]) swapped[32*l+:32] = earlier[32*(l^1<<s)+:32];
+      end
     end
   endfunction
 
@@ -158,13 +160,13 @@ module weft_vector #(
   logic [LANES-1:0] active_q;
   logic [PLACE_BITS-1:0] word_q;
 
+  wire [TURN_BITS-1:0] turn_5 = TURN_BITS'(slot_5.turn);
+  wire [LANES-1:0] active_5 = ~({LANES{1'b1}} << slot_5.active - 5'(first_lane(slot_5.turn)));
+  wire [PLACE_BITS-1:0] word_5 = PLACE_BITS'(32'(slot_5.address) + first_lane(slot_5.turn));
+
   weft_delay #(.WIDTH(TARGET_BITS), .CYCLES(WRITE - TABLE)) beside_lanes (
       .clk_i(clk), .enable_i(move), .data_o(next_target),
-      .data_i({
-        slot_5.stores, slot_5.writes, slot_5.result, TURN_BITS'(slot_5.turn),
-        ~({LANES{1'b1}} << slot_5.active - 5'(first_lane(slot_5.turn))),
-        PLACE_BITS'(32'(slot_5.address) + first_lane(slot_5.turn))
-      })
+      .data_i({slot_5.stores, slot_5.writes, slot_5.result, turn_5, active_5, word_5})
   );
 
   // Each register has an SRAM of its own, so one read of each serves all three operands.

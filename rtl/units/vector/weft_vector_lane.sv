@@ -13,6 +13,7 @@ module weft_vector_lane (
 
     // For each stage, from 0 up: whether it moves, and its function
     input wire [                          5:0] enables_i,
+    (* broadcast *)
     input wire [6*weft_pkg::FUNCTION_BITS-1:0] functions_i,
 
     input wire [31:0] a_i,
