@@ -14,7 +14,7 @@ foreach source [read [open $::env(EXPORT)/weft_core.f]] {
 }
 hierarchy -check -top weft_core
 
-procs
+procs -norom
 select -assert-none {t:$dlatch} {t:$adlatch} {t:$dlatchsr} {t:$sr}
 # A delay line's enable and some of its bits are often constants.
 flatten {t:*weft_delay*}
@@ -45,6 +45,7 @@ splitnets
 opt_clean -purge
 read_liberty -lib $liberty
 check -assert
+select -assert-none {t:$*} {t:$paramod*} %d
 write_verilog -noattr -noexpr $out/netlist.v
 tee -q -o $out/area.txt stat -liberty $liberty
 

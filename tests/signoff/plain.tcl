@@ -6,7 +6,7 @@ foreach source [read [open $::env(EXPORT)/weft_core.f]] {
   read_verilog -sv [expr {$is_macro ? "-lib" : "-defer"}] $::env(EXPORT)/$source
 }
 hierarchy -check -top weft_core
-procs
+procs -norom
 opt -nosdff -nodffe
 wreduce
 alumacc
