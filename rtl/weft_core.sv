@@ -149,6 +149,7 @@ module weft_core #(
   wire [31:0] counter_word;
   wire [10:0] matrix_macs, depthwise_macs;
   wire [7:0] bytes_loaded, bytes_stored;
+  weft_span_t beat;
 
   weft_registers #(.ADDRESS_BITS(ADDRESS_BITS), .PARAMETERS(`WEFT_PARAMETER_WORDS)) registers (
       .clk_i, .rst_ni,
@@ -178,7 +179,7 @@ module weft_core #(
 
   weft_counters counters (
       .clk_i, .zero_i(start || !rst_ni), .busy_i(busy), .matrix_macs_i(matrix_macs), .depthwise_macs_i(depthwise_macs),
-      .bytes_loaded_i(bytes_loaded), .bytes_stored_i(bytes_stored), .states_i(trace_state_o),
+      .loads_i(beat.valid), .bytes_loaded_i(bytes_loaded), .bytes_stored_i(bytes_stored), .states_i(trace_state_o),
       .read_i(s_axil_arvalid), .address_i(s_axil_araddr[11:2]), .word_o(counter_word)
   );
 
@@ -258,7 +259,8 @@ module weft_core #(
   wire [ADDRESS_BITS-1:0] load_address;
   wire [weft_pkg::SRAM_BITS-1:0] beat_sram;
   weft_burst_t load_burst;
-  weft_span_t beat, acc_beat, drain_act_write;
+  weft_span_t drain_act_write;
+  weft_fill_t acc_beat;
 
   wire read_clk, load_moving, read_moving, fill_write;
 

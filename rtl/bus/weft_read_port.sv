@@ -35,7 +35,7 @@ module weft_read_port #(
     output logic                   rready_o,
 
     input  wire                            act_taken_i,
-    output weft_span_t                     acc_beat_o,      // as load_beat_o, but also while it waits
+    output weft_fill_t                     acc_beat_o,      // also while it waits
     input  wire                            acc_waits_i,
     output logic                           blocked_o,
     output logic                           fetch_beat_o,
@@ -43,7 +43,7 @@ module weft_read_port #(
     output logic [        8*BUS_BYTES-1:0] beat_data_o,
     output logic                           beat_error_o,
     output logic [weft_pkg::SRAM_BITS-1:0] beat_sram_o,
-    output logic [                    7:0] bytes_loaded_o,
+    output logic [                    7:0] bytes_loaded_o,  // of the beat
     output logic                           retire_o,        // in the cycle of a load's last SRAM write
     output logic                           error_o
 );
@@ -94,13 +94,15 @@ module weft_read_port #(
 
   logic load_valid_q, in_burst_q, last_q;
   logic [31:0] beat_address_q;
+  logic [PLACE_BITS-1:0] first_byte_q;
   logic [7:0] first_q, stop_q;
+  wire [7:0] first = in_burst_q ? 8'd0 : 8'(burst_first_lane);
+  wire [7:0] stop = rlast_i ? 8'(burst_last_lane) + 8'd1 : 8'(BUS_BYTES);
   wire delivers = load_valid_q && !blocked_o;
 
   assign blocked_o = (load_valid_q && act_taken_i && beat_sram_o == weft_pkg::SRAM_ACT) || acc_waits_i;
-  assign acc_beat_o = {load_valid_q && beat_sram_o == weft_pkg::SRAM_ACC, stop_q, first_q, beat_address_q};
+  assign acc_beat_o = {load_valid_q && beat_sram_o == weft_pkg::SRAM_ACC, bytes_loaded_o, first_byte_q, beat_address_q};
   assign load_beat_o = {delivers, stop_q, first_q, beat_address_q};
-  assign bytes_loaded_o = delivers ? stop_q - first_q : 8'd0;
   assign moving_o = fetch_request_i || !idle_o || fetch_beat_o || load_valid_q || retire_o || error_o;
   assign rready_o = burst_valid && !blocked_o && !clear_i;
 
@@ -125,8 +127,8 @@ module weft_read_port #(
       beat_error_o <= rerror_i;
       beat_sram_o <= burst_sram;
       beat_address_q <= in_burst_q ? beat_address_q + 32'(BUS_BYTES) : 32'(burst_address) - 32'(burst_first_lane);
-      first_q <= in_burst_q ? 8'd0 : 8'(burst_first_lane);
-      stop_q <= rlast_i ? 8'(burst_last_lane) + 8'd1 : 8'(BUS_BYTES);
+      first_byte_q <= in_burst_q ? PLACE_BITS'(beat_address_q + 32'(BUS_BYTES)) : burst_address;
+      {first_q, stop_q, bytes_loaded_o} <= {first, stop, stop - first};
       last_q <= rlast_i && burst_last;
     end
   end

@@ -26,6 +26,14 @@ typedef struct packed {
 
 `define WEFT_SPAN_IF(condition, span) {span.valid && (condition), span.stop, span.first, span.address}
 
+// A beat of a load into the accumulators.
+typedef struct packed {
+  logic        valid;
+  logic [ 7:0] bytes;
+  logic [21:0] first_byte;  // where its first used lane goes
+  logic [31:0] address;     // where lane 0 would go
+} weft_fill_t;
+
 // A part of a load's row that one burst brings.
 typedef struct packed {
   logic                           last;          // of its load

@@ -8,6 +8,7 @@ module weft_counters (
 
     input wire [                                          10:0] matrix_macs_i,
     input wire [                                          10:0] depthwise_macs_i,
+    input wire                                                  loads_i,
     input wire [                                           7:0] bytes_loaded_i,
     input wire [                                           7:0] bytes_stored_i,
     input wire [weft_pkg::STATE_BITS*weft_pkg::QUEUE_COUNT-1:0] states_i,
@@ -32,7 +33,7 @@ module weft_counters (
     end else if (busy_i) begin
       cycles_q <= cycles_q + 48'd1;
       macs_q <= macs_q + {36'd0, 12'(matrix_macs_i) + 12'(depthwise_macs_i)};
-      bytes_loaded_q <= bytes_loaded_q + 48'(bytes_loaded_i);
+      if (loads_i) bytes_loaded_q <= bytes_loaded_q + 48'(bytes_loaded_i);
       bytes_stored_q <= bytes_stored_q + 48'(bytes_stored_i);
     end
   end

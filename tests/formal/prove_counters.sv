@@ -5,6 +5,7 @@ module prove_counters (
     input logic                                                  busy_i,
     input logic [                                          10:0] matrix_macs_i,
     input logic [                                          10:0] depthwise_macs_i,
+    input logic                                                  loads_i,
     input logic [                                           7:0] bytes_loaded_i,
     input logic [                                           7:0] bytes_stored_i,
     input logic [weft_pkg::STATE_BITS*weft_pkg::QUEUE_COUNT-1:0] states_i,
@@ -16,7 +17,7 @@ module prove_counters (
 
   logic [31:0] word;
   weft_counters dut (
-      .clk_i, .zero_i, .busy_i, .matrix_macs_i, .depthwise_macs_i, .bytes_loaded_i, .bytes_stored_i, .states_i,
+      .clk_i, .zero_i, .busy_i, .matrix_macs_i, .depthwise_macs_i, .loads_i, .bytes_loaded_i, .bytes_stored_i, .states_i,
       .read_i, .address_i, .word_o(word)
   );
 
@@ -29,7 +30,7 @@ module prove_counters (
   wire [QUEUES*STATES-1:0] entered;  // probe dut.queues[0].entered_q dut.queues[1].entered_q dut.queues[2].entered_q dut.queues[3].entered_q dut.queues[4].entered_q
   wire [48*COUNTERS-1:0] counters = {vector, depthwise, drain, compute, load, totals};
   wire [COUNTERS-1:0] counts = {entered, 4'hf};
-  wire [12*4-1:0] amounts = {12'(bytes_stored_i), 12'(bytes_loaded_i), 12'(matrix_macs_i) + depthwise_macs_i, 12'd1};
+  wire [12*4-1:0] amounts = {12'(bytes_stored_i), loads_i ? 12'(bytes_loaded_i) : 12'd0, 12'(matrix_macs_i) + depthwise_macs_i, 12'd1};
 
   logic begun_q = 1'b0;
   always_ff @(posedge clk_i) begun_q <= 1'b1;

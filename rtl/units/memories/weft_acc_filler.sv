@@ -11,7 +11,7 @@ module weft_acc_filler #(
     input wire clk_i,  // may stop while there is neither a beat nor a write
     input wire clear_i,
 
-    input  weft_span_t                    beat_i,   // holds while it waits
+    input  weft_fill_t                    beat_i,   // holds while it waits
     input  wire [        8*BUS_BYTES-1:0] data_i,
     input  wire [weft_pkg::ACC_BANKS-1:0] claims_i,  // banks that another may write in the next cycle
     output wire                           waits_o,
@@ -28,14 +28,16 @@ module weft_acc_filler #(
   logic resumes_q;  // a row of the beat has been written, and `row_o` is that row
   logic [23:0] earlier_q;  // the last bytes of the beat before
   logic [32*KEPT-1:0] words_q;
+  logic [7:0] left_q;
 
-  wire [WORD_BITS:0] first_word = (WORD_BITS + 1)'((beat_i.address + 32'(beat_i.first)) / 4);
-  wire [WORD_BITS:0] end_word = (WORD_BITS + 1)'((beat_i.address + 32'(beat_i.stop)) / 4);
+  // The bus's ready depends on the wait, so only narrow sums lead to it: words count from the start of the row.
+  wire [WORD_BITS-1:0] first_word = WORD_BITS'(32'(beat_i.first_byte) / 4);
+  wire [7:0] end_word = (8'(32'(beat_i.first_byte) % (4 * N)) + beat_i.bytes) / 4;
+  wire [7:0] left = resumes_q ? left_q : end_word;
   wire [ROW_BITS-1:0] row = resumes_q ? row_o + 1'b1 : first_word[LANE_BITS+:ROW_BITS];
-  wire [WORD_BITS:0] row_end = {1'b0, row, LANE_BITS'(0)} + (WORD_BITS + 1)'(N);
-  wire wants = beat_i.valid && first_word != end_word;
+  wire wants = beat_i.valid && 8'(first_word[LANE_BITS-1:0]) != end_word;
   wire writes = wants && !claims_i[32'(row)/(ACC_ROWS/weft_pkg::ACC_BANKS)];
-  wire goes_on = end_word > row_end;
+  wire goes_on = left > 8'(N);
 
   assign waits_o = wants && (!writes || goes_on);
   assign words_o = {N / KEPT{words_q}};
@@ -60,7 +62,8 @@ module weft_acc_filler #(
       row_o <= row;
       words_q <= placed({data_i, earlier_q}, beat_i.address, row);
       lanes_o <= {N{1'b1}} << (resumes_q ? '0 : first_word[LANE_BITS-1:0]) &
-          ~(end_word >= row_end ? '0 : {N{1'b1}} << end_word[LANE_BITS-1:0]);
+          ~({N{1'b1}} << left);
+      left_q <= left - 8'(N);
     end
   end
 endmodule
