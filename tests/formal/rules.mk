@@ -4,4 +4,4 @@ TESTS += proofs
 
 .PHONY: proofs
 proofs: $(GEN)/weft_pkg.sv $$(TOOLS)/ready
-	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and dispatch) or descriptions or mapping'
+	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and queue) or descriptions or mapping'
