@@ -1,4 +1,6 @@
 // Nothing that the core wakes with, and nothing that an earlier run leaves, may change a run by so much as a cycle.
+#include <string.h>
+
 #include "driver/api/device.h"
 #include "sim/bench.h"
 #include "tests/hardware/random_program.h"
@@ -54,9 +56,14 @@ static void expect_register(uint32_t offset, uint64_t expected) {
   CHECK_THAT(value == expected, "register 0x%x is %u, expected %u", offset, value, (uint32_t)expected);
 }
 
-// The trial has freed its memory, which clears it. Timing does not depend on the data, so only the code is needed.
-static void restore_code(void) {
+// The trial has freed its memory, which clears it. Timing depends on the code, and on vector bodies in the regions.
+static void restore_memory(void) {
   uint32_t base;
+  for (int r = 0; r < WEFT_REGIONS; r++) {
+    if (t.regions[r].bytes == 0) continue;
+    CHECK_OK(bench_read(&device->sim, WEFT_REG_REGION_BASE + 4 * r, &base));
+    memcpy(device->sim.memory.bytes + (uint32_t)(base + t.reach), t.image + t.regions[r].base, t.regions[r].bytes);
+  }
   CHECK_OK(bench_read(&device->sim, WEFT_REG_PROGRAM_BASE, &base));
   uint8_t *code = device->sim.memory.bytes + base;
   for (uint32_t i = 0; i < t.count; i++) CHECK_OK(trial_encode(&t, i, code + i * WEFT_INSTR_BYTES));
@@ -89,7 +96,7 @@ TEST(a_start_may_follow_a_fault_at_once) {
     t.cycle_limit = PATIENCE;
     run_from_power_on(seed, &first);
     if (first.status != WEFT_FAULT) continue;
-    restore_code();
+    restore_memory();
     for (uint64_t gap = 1; gap <= 3; gap++) restart_after(gap);
   }
   power_off();
