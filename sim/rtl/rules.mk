@@ -86,6 +86,29 @@ endef
 $(eval $(call verilated_core,built,$(CONFIG),,,$(RTL_SOURCES)))
 LIB_OBJECTS += $(call core_objects,built)
 
+# The built-in core is compiled twice, the second time with a profile of the first. `make GUIDED=` skips that.
+GUIDED ?= yes
+ifneq ($(GUIDED),)
+TRAINING := $(CORES)/built/training
+TRAINED_WITH = $(filter-out $(CORES)/built/fast.o,$(CLI_OBJECTS) $(VECTORS_OBJECTS) $(LIB))
+$(CORES)/built/fast.o: $(CORES)/built/fast.gcda
+$(CORES)/built/fast.o: private CORE_OPTIMIZE += -fprofile-use -fprofile-partial-training
+$(TRAINING)/fast.o: $(CORES)/built/verilated
+	$(call progress,compiling the core "built" to profile it)
+	@mkdir -p $(@D)
+	cd $(CORES)/built && $(CORE_CXX) $(CORE_DEFINES) $(CORE_OPTIMIZE) -w -fprofile-generate -fprofile-update=single \
+	  -c fast.cpp -o training/fast.o
+
+# The runs may fail, since Verilog with a bug must still build for its waves to be seen.
+$(CORES)/built/fast.gcda: $(TRAINING)/fast.o | $$(TRAINED_WITH)
+	$(CXX) $(LDFLAGS) $< $(TRAINED_WITH) $(LDLIBS) -lgcov -o $(TRAINING)/weft
+	rm -f $(TRAINING)/fast.gcda
+	for run in 'gemm --size 128x128x256' 'check tests/validation/vector.graph' \
+	    'sweep docs/examples/topology.csv -o $(TRAINING)/sweep.csv'; do \
+	  env -i timeout 60 $(TRAINING)/weft $$run --backend rtl; done > $(TRAINING)/log 2>&1; true
+	touch $(TRAINING)/fast.gcda && cp $(TRAINING)/fast.gcda $@
+endif
+
 SYNTHESISED_ARRAY := rtl/units/matrix/weft_array.sv rtl/units/matrix/weft_cell.sv rtl/common/weft_delay.sv
 .PHONY: prove-array
 prove-array:

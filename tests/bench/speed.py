@@ -7,7 +7,7 @@ import tempfile
 import measure
 
 ROUNDS = 5
-RATE_TARGET = 0.75
+RATE_TARGET = 1.2
 COPIES, GROWTH_TARGET = 10, 1.25
 
 
