@@ -100,8 +100,18 @@ def test_spelled_out_dynamic_quantisation_feeds_the_array(weft):
     x = g.input(data(2, 5, WIDTH, dtype=F))
     quant = dynamic_parameters(g, x)
     y = g.node("MatMul", real(g, stored(g, x, quant), quant), real(g, data(WIDTH, 7)))
-    report, _ = check(weft, g, y)
+    report, operators = check(weft, g, y)
     assert report["macs"] == 10 * WIDTH * 7 and report["host_macs"] == 0
+    assert "dynamic_quantize" in operators
+
+
+def test_16_bit_activations_stay_on_the_device(weft):
+    g, wide = Graph(21), (F(2**-10), np.int16(-300))
+    x = real(g, stored(g, g.input(data(6, WIDTH, dtype=F) * 20), wide), wide)
+    turned = real(g, stored(g, g.node("Transpose", x), wide), wide)
+    report, _ = check(weft, g, g.node("MatMul", turned, real(g, data(6, 7))), backend="rtl")
+    assert report["host_elements"] == 0
+    weft("verify", "model.onnx")
 
 
 def test_scales_may_be_computed_for_each_channel(weft):
