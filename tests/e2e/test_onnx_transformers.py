@@ -95,6 +95,15 @@ def test_a_spelling_becomes_one_operator(weft, build, operators):
     assert check(weft, g, build(g, g.input(data(2, 5, WIDTH, dtype=F))))[1] == operators
 
 
+def test_a_norm_is_recognised_after_a_transpose(weft):
+    g = Graph(13)
+    x = g.node("Transpose", g.input(data(2, WIDTH, 5, dtype=F)), perm=[0, 2, 1])
+    for _ in range(2):
+        x = g.node("Add", x, pytorch_layer_norm(g, x))
+    report, operators = check(weft, g, x)
+    assert operators.count("layer_norm") == 2 and report["host_elements"] == 0
+
+
 def test_spelled_out_dynamic_quantisation_feeds_the_array(weft):
     g = Graph(13)
     x = g.input(data(2, 5, WIDTH, dtype=F))

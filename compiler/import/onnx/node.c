@@ -97,3 +97,8 @@ unsigned onnx_axis_set(builder *b, onnx_list axes, int rank) {
   }
   return b->status == WEFT_OK ? set : 0;
 }
+
+lazy onnx_rows(builder *b, const onnx_node *node, lazy x) {
+  if (builder_dtype(b, x.tensor) != WEFT_FLOAT32) return x;
+  return node->inputs[0]->value = lazy_arrange(b, x, NULL);
+}

@@ -87,6 +87,11 @@ const lazy *onnx_input(const onnx_node *node, size_t i);
 const lazy *onnx_operand(const onnx_node *node, int i);
 WEFT_CHECKED weft_status onnx_constant_input(builder *b, const onnx_node *node, size_t i, weft_tensor *constant);
 
+// The first operand, for a node that works along its last axis. Plain floats take the model's order for all later
+// readers too; otherwise one transpose, such as that of a vision transformer's patches, would be put off through every
+// residual.
+lazy onnx_rows(builder *b, const onnx_node *node, lazy x);
+
 // Gives output `i` its value, if the file wants it.
 void onnx_define(const onnx_node *node, size_t i, lazy value);
 

@@ -25,7 +25,7 @@ static float epsilon(const onnx_node *node) { return onnx_float(node, "epsilon",
 lazy onnx_import_layer_norm(builder *b, const onnx_node *node, lazy x) {
   int axis = onnx_axis(b, onnx_int(node, "axis", -1), x.type.rank);
   graph_node norm = {.op = GRAPH_LAYER_NORM, .layer_norm = {.epsilon = epsilon(node)}};
-  return lazy_normalize(b, norm, x, axis, node->operands[1], onnx_operand(node, 2));
+  return lazy_normalize(b, norm, onnx_rows(b, node, x), axis, node->operands[1], onnx_operand(node, 2));
 }
 
 enum { GAIN, OFFSET, MEAN, VARIANCE, STATISTICS };

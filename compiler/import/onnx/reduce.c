@@ -112,6 +112,7 @@ static lazy drop_unless_kept(builder *b, const onnx_node *node, lazy x, unsigned
 lazy onnx_import_reduce(builder *b, const onnx_node *node, lazy x) {
   unsigned set = onnx_axis_set(b, onnx_ints(b, node, "axes", 1), x.type.rank);
   if (!set && !onnx_int(node, "noop_with_empty_axes", 0)) set = (1U << x.type.rank) - 1;
+  if (set == 1U << x.type.rank >> 1) x = onnx_rows(b, node, x);
   return drop_unless_kept(b, node, reduce(b, node, lazy_settle(b, x), set), set);
 }
 
