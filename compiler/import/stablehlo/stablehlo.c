@@ -203,7 +203,7 @@ static weft_status run_main(importer *im) {
   WEFT_TRY(find_function(im, "main", &body));
   for (int i = 0; i < body->argument_count && im->b.status == WEFT_OK; i++) {
     weft_type type;
-    char name[sizeof "arg2147483647"];
+    char name[sizeof "arg-2147483648"];
     snprintf(name, sizeof name, "arg%d", i);
     WEFT_TRY(weft_error_at(vhlo_type(&im->module, body->argument_types[i], &type), "argument %d", i));
     im->values[body->first_argument + i] = builder_input(&im->b, name, type);
