@@ -64,8 +64,9 @@ job job_joined(const job *j) {
   job joined = *j;
   int64_t width = j->shape.extent[AXIS_X];
   if (j->opcode != WEFT_OP_GEMM || !is_one_to_one(j, AXIS_Y) || !is_one_to_one(j, AXIS_X)) return joined;
-  if (j->input.stride[0] != width * j->input.stride[1] || j->output_stride[0] != width * j->output_stride[1])
-    return joined;
+  const int64_t *strides[] = {j->input.stride, j->side.stride, j->output_stride};
+  for (int i = 0; i < 3; i++)
+    if (strides[i][0] != width * strides[i][1]) return joined;
   joined.shape.extent[AXIS_X] = joined.shape.window[1].size = width * j->shape.extent[AXIS_Y];
   joined.shape.extent[AXIS_Y] = joined.shape.window[0].size = 1;
   for (int i = 0; i < j->output_count; i++) joined.first_row[i] *= width;

@@ -90,6 +90,16 @@ def test_check_passes_on_the_vector_unit(weft):
     assert "equal to the graph" in printed
 
 
+def test_an_add_may_broadcast_both_operands(weft):
+    (weft.folder / "m.graph").write_text(
+        'graph 2\ntensor %0 "a" int8 (1, 8, 12, 32)\ntensor %1 "b" int8 (2, 8, 1, 1)\n'
+        'tensor %2 "y" int8 (2, 8, 12, 32)\nlayer 0 "y" "add" %2\ninputs (%0, %1)\n'
+        "node %2 = add (%0, %1) layer 0 low -128 high 127 quant_a (0.02:-48) quant_b (0.01:4) quant_out (0.05:4)\n"
+        "outputs (%2)\nend\n"
+    )
+    assert "equal to the graph" in weft("check", "m.graph").stdout
+
+
 def test_check_tells_a_wrong_core_from_a_wrong_program(weft, model, build):
     check = "check", model("hello_world"), "--core", build / "cores/planted.so"
     weft(*check)

@@ -77,7 +77,13 @@ static void check_element(const trial *t, int at, int32_t sum, int channel) {
   }
 }
 
-static void check_work(int64_t macs) {
+static bool core_does_it_all(const trial *t) {
+  if (t->side_scale != 0 || t->dtype == WEFT_FLOAT32) return false;
+  if (t->dtype == WEFT_INT32) return t->scale == 1 && t->activation == WEFT_ACTIVATION_NONE;
+  return t->scale == 1 || (t->scale > 0 && !t->biased);
+}
+
+static void check_work(const trial *t, int64_t macs) {
   const weft_report *report = weft_model_report(weft_ops_latest(ops));
   CHECK_EQUAL(report->cost.macs, macs);
   CHECK(report->counted_macs >= macs && report->cost.host_macs == 0);
@@ -86,7 +92,7 @@ static void check_work(int64_t macs) {
     const weft_layer_report *layer = weft_model_layer_report(weft_ops_latest(ops), i);
     host_computes |= layer->on_host && strcmp(layer->op, "transpose") != 0 && strcmp(layer->op, "reshape") != 0;
   }
-  CHECK(!host_computes);
+  CHECK_EQUAL(host_computes, !core_does_it_all(t));
 }
 
 // A is (K, batch, M) and B is (N, K, batch).
@@ -104,7 +110,7 @@ TEST(gemm_with_every_option) {
                        sometimes_on_device(TENSOR(WEFT_INT32, t->side, batch, m, n)),
                        t->biased ? sometimes_on_device(TENSOR(WEFT_INT32, t->bias, n)) : NULL,
                        TENSOR(t->dtype, &t->result, batch, m, n)));
-    check_work(batch * m * n * k);
+    check_work(t, batch * m * n * k);
     for (int at = 0; at < batch * m * n; at++) {
       int32_t sum = 0, item = at / n / m, row = at / n % m, column = at % n;
       for (int i = 0; i < k; i++)
@@ -129,7 +135,7 @@ TEST(conv_with_every_option) {
                        t->biased ? TENSOR(WEFT_INT32, t->bias, 2 * outputs) : NULL,
                        t->side_scale != 0 ? TENSOR(WEFT_INT32, t->side, 1, 2 * outputs, rows, columns) : NULL,
                        TENSOR(t->dtype, &t->result, 1, 2 * outputs, rows, columns)));
-    check_work(2 * outputs * rows * columns * inputs * 6);
+    check_work(t, 2 * outputs * rows * columns * inputs * 6);
     for (int at = 0; at < 2 * outputs * rows * columns; at++) {
       int32_t sum = 0, channel = at / columns / rows;
       for (int tap = 0; tap < inputs * 6; tap++) {
