@@ -20,10 +20,12 @@ VERILATOR_INCLUDE = $(eval VERILATOR_INCLUDE := $$(shell verilator --getenv VERI
 # device opens, so `unique` costs no speed.
 VERILATE = verilator --cc --prefix Vcore --top-module weft_core -O3 --x-assign fast --x-initial unique --unroll-count 4 \
   --trace --trace-max-array 1024 --trace-max-width 2048 --no-trace-params --timescale 1ns/1ns sim/rtl/tracing.vlt
-# The fast array stands in for the synthesised one only while both are the files that were proved equivalent.
+# The fast array stands in for the synthesised one only at the sizes, and from the files, that were proved equivalent.
 FAST_ARRAY := sim/rtl/fast_array.sv
 FAST_ARRAY_PROOF := sim/rtl/fast_array.proven
-simulated = $(if $(shell sha256sum --check --status $(FAST_ARRAY_PROOF) && echo proven),\
+PROVEN_SIZES := 4 8 16
+simulated = $(if $(shell grep -qx $(PROVEN_SIZES:%=-e -GARRAY_SIZE=%) $(2) && \
+  sha256sum --check --status $(FAST_ARRAY_PROOF) && echo proven),\
   $(patsubst rtl/units/matrix/weft_array.sv,$(FAST_ARRAY),$(1)),$(1))
 # Verilator traces a split array's elements as sum(3)(4), and those of any other as sum[3][4].
 NAME_SPLIT_ARRAYS = sed -Ei 's/("\w+)\(([0-9]+)\)\(([0-9]+)\)"/\1[\2][\3]"/'
@@ -71,7 +73,7 @@ $(CORES)/$(1)/verilated: $(addprefix $(CORES)/$(1)/,flags core_config.h) sim/rtl
     $(FAST_ARRAY) $(FAST_ARRAY_PROOF)
 	$$(call progress,verilating the core "$(1)")
 	rm -f $$(@D)/Vcore*
-	$$(VERILATE) --Mdir $$(@D) -f $$< $$(call simulated,$(5))
+	$$(VERILATE) --Mdir $$(@D) -f $$< $$(call simulated,$(5),$$<)
 	$$(NAME_SPLIT_ARRAYS) $$(@D)/Vcore__Trace*__Slow.cpp
 	cd $$(@D) && ls Vcore*.cpp | sed 's/.*/#include "&"/' > all.txt && \
 	  grep -Ev '__Slow|__Trace|__Syms|__Dpi' all.txt > fast.cpp && grep -vxFf fast.cpp all.txt > slow.cpp
@@ -113,7 +115,7 @@ SYNTHESISED_ARRAY := rtl/units/matrix/weft_array.sv rtl/units/matrix/weft_cell.s
 .PHONY: prove-array
 prove-array:
 	tests/need-packages yosys
-	for size in 4 8 16 32; do echo "proving the fast array at size $$size"; \
+	for size in $(PROVEN_SIZES); do echo "proving the fast array at size $$size"; \
 	  SIZE=$$size SYNTHESISED='$(SYNTHESISED_ARRAY)' FAST=$(FAST_ARRAY) yosys -q -c sim/rtl/prove_array.tcl || exit; done
 	sha256sum $(FAST_ARRAY) $(SYNTHESISED_ARRAY) > $(FAST_ARRAY_PROOF)
 
