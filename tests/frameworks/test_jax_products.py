@@ -136,7 +136,9 @@ WAYS_TO_WRITE = {
 @pytest.mark.parametrize("name", WAYS_TO_WRITE)
 def test_ways_to_write_a_product(name):
     equals_cpu(WAYS_TO_WRITE[name], X, W)
-    assert weft.jax.counters().counted_macs == 37 * 50 * 21
+    counters = weft.jax.counters()
+    # The core's own counter also has the array's work on a transpose.
+    assert counters.counted_macs >= counters.macs == 37 * 50 * 21 and counters.host_macs == 0
 
 
 def less(x, zero):

@@ -77,10 +77,8 @@ static void check_element(const trial *t, int at, int32_t sum, int channel) {
   }
 }
 
-static bool core_does_it_all(const trial *t) {
-  if (t->side_scale != 0 || t->dtype == WEFT_FLOAT32) return false;
-  if (t->dtype == WEFT_INT32) return t->scale == 1 && t->activation == WEFT_ACTIVATION_NONE;
-  return t->scale == 1 || (t->scale > 0 && !t->biased);
+static bool needs_float64(const trial *t) {
+  return t->dtype == WEFT_INT32 && (t->scale != rint(t->scale) || t->side_scale != rint(t->side_scale));
 }
 
 static void check_work(const trial *t, int64_t macs) {
@@ -92,7 +90,7 @@ static void check_work(const trial *t, int64_t macs) {
     const weft_layer_report *layer = weft_model_layer_report(weft_ops_latest(ops), i);
     host_computes |= layer->on_host && strcmp(layer->op, "transpose") != 0 && strcmp(layer->op, "reshape") != 0;
   }
-  CHECK_EQUAL(host_computes, !core_does_it_all(t));
+  CHECK_EQUAL(host_computes, needs_float64(t));
 }
 
 // A is (K, batch, M) and B is (N, K, batch).
