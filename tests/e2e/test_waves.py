@@ -172,6 +172,10 @@ def test_a_stopped_run_leaves_a_readable_file(weft, tmp_path, name, stop):
     ) as process:
         while process.poll() is None and not (path.exists() and path.stat().st_size > 100_000):
             time.sleep(0.01)
+        if stop == signal.SIGKILL:
+            # The kernel cuts a write that a kill interrupts, but lets it end before a pause.
+            process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         process.send_signal(stop)
         message = process.communicate()[1]
     if stop == signal.SIGINT:
