@@ -107,13 +107,18 @@ weft_status tflite_reduce(const tflite_op *op) {
   return (pools && op_is_8bit(x->type.dtype) && x->quant.count ? reduce_as_pool : reduce_on_host)(op, axes, result);
 }
 
+// The one axis of input 0 that input 1 names.
+static weft_status read_axis(const tflite_op *op, int *axis) {
+  int64_t given;
+  WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
+  return op_axis(given, op->inputs[0].type.rank, axis);
+}
+
 weft_status tflite_cumsum(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
-  int64_t given;
   int axis;
   WEFT_TRY(need_plain(x));
-  WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
-  WEFT_TRY(op_axis(given, x->type.rank, &axis));
+  WEFT_TRY(read_axis(op, &axis));
   graph_node node = {
       .op = GRAPH_CUMULATIVE_SUM,
       GRAPH_INPUTS(x->index),
@@ -123,11 +128,9 @@ weft_status tflite_cumsum(const tflite_op *op) {
 
 weft_status tflite_arg_max(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
-  int64_t given;
   int axis;
   WEFT_TRY(tflite_need_index_type(op));
-  WEFT_TRY(tflite_exact_integers(op, 1, 1, &given));
-  WEFT_TRY(op_axis(given, x->type.rank, &axis));
+  WEFT_TRY(read_axis(op, &axis));
   weft_type type = builder_without_axes(x->type, 1U << axis, false);
   type.dtype = op->declared->type.dtype;
   graph_node node = {.op = GRAPH_ARGMAX, GRAPH_INPUTS(x->index), .argmax = {axis, .least = op->code == TFLITE_ARG_MIN}};
