@@ -1,4 +1,4 @@
-// Programs as text. docs/formats.md has the syntax.
+// Programs as text. docs/reference/formats.md has the syntax.
 #ifndef COMPILER_PROGRAM_ASSEMBLY_H
 #define COMPILER_PROGRAM_ASSEMBLY_H
 

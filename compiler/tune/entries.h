@@ -1,4 +1,5 @@
-// Tuning files and denylists. Both are tables that name algorithms for operators on some hardware; see docs/tuning.md.
+// Tuning files and denylists. Both are tables that name algorithms for operators on some hardware; see
+// docs/reference/tuning.md.
 #ifndef COMPILER_TUNE_ENTRIES_H
 #define COMPILER_TUNE_ENTRIES_H
 

@@ -1,4 +1,4 @@
-// The steps of a vector instruction, and the order in which a row runs them, as docs/isa.md defines them.
+// The steps of a vector instruction, and the order in which a row runs them, as docs/reference/isa.md defines them.
 #ifndef COMPILER_VERIFY_BODY_H
 #define COMPILER_VERIFY_BODY_H
 

@@ -1,4 +1,4 @@
-// The addresses that an instruction uses, as docs/isa.md defines them.
+// The addresses that an instruction uses, as docs/reference/isa.md defines them.
 #ifndef COMPILER_VERIFY_FOOTPRINT_H
 #define COMPILER_VERIFY_FOOTPRINT_H
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef enum {
-  RESCALE_DEVICE,          // docs/isa.md
+  RESCALE_DEVICE,          // docs/reference/isa.md
   RESCALE_ORACLE,          // numerics_requantize
   RESCALE_TFLITE_AVERAGE,  // of the sum of stored values
   RESCALE_ONNX_AVERAGE,    // of the sum of stored values less their zero point

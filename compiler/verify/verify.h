@@ -1,5 +1,5 @@
-// A verdict on a program that holds for every input and every memory timing. docs/validation.md says what is proven.
-// It works from the encoded instructions, the constants, the placements and the graph, and from nothing else.
+// A verdict on a program that holds for every input and every memory timing. docs/reference/validation.md says what is
+// proven. It works from the encoded instructions, the constants, the placements and the graph, and from nothing else.
 #ifndef COMPILER_VERIFY_VERIFY_H
 #define COMPILER_VERIFY_VERIFY_H
 

@@ -1,4 +1,4 @@
-// All of Weft's C API. docs/c-api.md is its manual.
+// All of Weft's C API. docs/guides/c-api.md is its manual.
 #ifndef WEFT_H
 #define WEFT_H
 

@@ -1,4 +1,4 @@
-// The driver: opens devices, manages their memory, and runs instructions. docs/c-api.md has an example.
+// The driver: opens devices, manages their memory, and runs instructions. docs/guides/c-api.md has an example.
 //
 // Devices are independent, and any number may be open. Any thread may call any device; calls on one device take turns.
 // Arguments are checked before anything changes. weft_sim.h explains the structs that start with `size`.

@@ -1,5 +1,6 @@
-// Builds a graph in memory, says what the device takes of it, and compiles it. docs/graph.md lists the operators.
-// One thread at a time may use a graph. A call that fails leaves it as it was. Calls copy all that they are given.
+// Builds a graph in memory, says what the device takes of it, and compiles it. docs/reference/graph.md lists the
+// operators. One thread at a time may use a graph. A call that fails leaves it as it was. Calls copy all that they are
+// given.
 #ifndef WEFT_GRAPH_H
 #define WEFT_GRAPH_H
 

@@ -1,5 +1,5 @@
 // Single operators on a device: GEMM, convolution and bitcast, with the options of XLA's own back ends.
-// docs/xla-options.md has examples.
+// docs/reference/xla-options.md has examples.
 //
 // Operands are in host memory or on the device, in any mix. The result's type is an input: its shape is checked, and
 // its dtype picks the arithmetic. It must not overlap an operand. A message names the argument, what was expected and

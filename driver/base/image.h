@@ -1,4 +1,4 @@
-// A .weft file, read in place. docs/formats.md describes it.
+// A .weft file, read in place. docs/reference/formats.md describes it.
 //
 // Every member is a little-endian word. A name, and the start of a table or of data, is an offset from the header.
 #ifndef DRIVER_BASE_IMAGE_H

@@ -1,5 +1,5 @@
 // A platform table for a core whose registers lie in the processor's address space. It is freestanding.
-// docs/platforms.md is its manual.
+// docs/reference/platforms.md is its manual.
 #ifndef WEFT_MMIO_H
 #define WEFT_MMIO_H
 

@@ -1,5 +1,5 @@
 // A platform table for a core that Linux's uio_pdrv_genirq exposes, as weft,core.yaml binds it.
-// docs/platforms.md is its manual. No board has run it.
+// docs/reference/platforms.md is its manual. No board has run it.
 #ifndef WEFT_UIO_H
 #define WEFT_UIO_H
 

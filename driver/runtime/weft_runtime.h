@@ -1,4 +1,4 @@
-// Runs a compiled program where it lies, with no heap, threads or files. docs/firmware.md is its manual.
+// Runs a compiled program where it lies, with no heap, threads or files. docs/reference/firmware.md is its manual.
 //
 //   weft_core_open(&core, &platform);
 //   weft_rt_load(&model, &(weft_rt_options){.core = &core, .image = kws_image, .arena = arena, .arena_bytes = ...});

@@ -1,4 +1,4 @@
-// docs/encodings.md.
+// docs/reference/encodings.md.
 #include <stdio.h>
 #include <string.h>
 

@@ -27,9 +27,10 @@ $(BUILD)/export/weft.core: $(GEN)/generate $(BUILD)/export/weft_core.f
 
 .PHONY: docs lint-encodings
 docs: $(GEN)/generate
-	$< manual > docs/encodings.md
+	$< manual > docs/reference/encodings.md
 lint-encodings: $(GEN)/generate
-	$< manual | cmp - docs/encodings.md || { echo 'docs/encodings.md is stale: run make docs' >&2; exit 1; }
+	$< manual | cmp - docs/reference/encodings.md || \
+	  { echo 'docs/reference/encodings.md is stale: run make docs' >&2; exit 1; }
 
 # These tools are built before the other headers, and would otherwise read the copy that an older table left.
 $(GEN)/configure $(GEN)/filters: | $(BUILD)/include/weft_spec.h

@@ -1,5 +1,5 @@
 // The cycle-level model of the core as a SystemC module, for a virtual platform. C++17; link with -lweft -lsystemc.
-// docs/cycle-model.md describes its transactions.
+// docs/reference/cycle-model.md describes its transactions.
 #ifndef WEFT_SYSTEMC_HPP
 #define WEFT_SYSTEMC_HPP
 

@@ -1,5 +1,5 @@
-// The instruction set in plain C, one instruction at a time, as docs/isa.md defines it. The `func` back end, lockstep
-// and the cycle model all execute through this.
+// The instruction set in plain C, one instruction at a time, as docs/reference/isa.md defines it. The `func` back end,
+// lockstep and the cycle model all execute through this.
 #ifndef SIM_FUNC_MACHINE_H
 #define SIM_FUNC_MACHINE_H
 

@@ -1,4 +1,4 @@
-"""Prints the figures of docs/soc.md: what each model costs the core and the processor, and the size of the code."""
+"""Prints the figures of docs/reference/soc.md: each model's cost to the core and the processor, and code size."""
 
 import json
 import os

@@ -14,7 +14,7 @@ def test_every_command_has_help(weft):
 
 
 def test_the_manual_names_every_option(weft, root):
-    manual = "".join(page.read_text() for page in (root / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in root.glob("docs/*/*.md"))
     for command in "run", "gemm", "compile", "asm", "disasm", "tune", "sweep", "diff":
         for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+)", weft(command, "--help").stdout, re.MULTILINE):
             assert option in manual, f"{command} {option}"

@@ -16,7 +16,7 @@ MODELS += ["resnet8_onnx_qdq", "resnet18", "resnet50"]
 def test_an_image_is_little_larger_than_its_model(weft, model, name):
     weft("compile", model(name), "-o", "p.weft")
     image = (weft.folder / "p.weft").read_bytes()
-    # At the offsets that docs/formats.md gives.
+    # At the offsets that docs/reference/formats.md gives.
     (size,), (instructions,) = struct.unpack_from("<I", image, 8), struct.unpack_from("<I", image, 172)
     assert len(image) == size <= 1.15 * model(name).stat().st_size + 64 * instructions + 16384
 

@@ -24,6 +24,14 @@ def over(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
+def assert_printed(shown, printed):
+    """Each line shown is a whole line printed, in order. Spacing is free, and `...` stands for any text."""
+    rest = (" ".join(line.split()) for line in printed.splitlines())
+    for line in shown.splitlines():
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
+        assert pattern in ("", ".*") or any(re.fullmatch(pattern, each) for each in rest), f"no {line!r} in\n{printed}"
+
+
 @over([page for page in PAGES if blocks(page, "sh")])
 def test_shell_blocks_run(page, build, shared, tmp_path):
     script = "".join(blocks(page, "sh"))
@@ -39,9 +47,15 @@ def test_shell_blocks_run(page, build, shared, tmp_path):
         (tmp_path / "shared/models").symlink_to(shared("models"))
     environment = os.environ | {"PATH": f"{build / 'bin'}:{os.environ['PATH']}"}
     done = subprocess.run(
-        ["bash", "-ex", "-c", script], cwd=checkout, env=environment, capture_output=True, text=True, timeout=600
+        ["bash", "-e", "-c", f"exec 2>&1\n{script}"],
+        cwd=checkout,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0, done.stdout
+    assert_printed("".join(blocks(page, "output")), done.stdout)
 
 
 @pytest.fixture(scope="module")

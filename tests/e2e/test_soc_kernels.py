@@ -43,7 +43,7 @@ def nodes(dtype):
         unary.remove("not")
         binary = [name for name in binary if name not in ("and", "or", "xor") and "shift" not in name]
         yield dtype, "fma", 3, ""
-    # docs/firmware.md names this exception.
+    # docs/reference/firmware.md names this exception.
     left_out = INEXACT if dtype == "float64" else set()
     yield from ((dtype, "unary", 1, f"function {name}") for name in unary if name.split("_")[0] not in left_out)
     yield from ((dtype, "binary", 2, f"function {name}") for name in binary if name not in left_out)

@@ -271,7 +271,7 @@ def test_the_viewer_refuses_clearly(weft, tmp_path):
 
 def test_the_walk_through_still_holds(weft, root, build, tmp_path):
     """The manual quotes this run's messages, and its table and screenshot show these values."""
-    page = " ".join((root / "docs/debugging.md").read_text().split())
+    page = " ".join((root / "docs/reference/debugging.md").read_text().split())
     planted = {"WEFT_CORE": str(build / "cores/planted.so"), "WEFT_PLUSARGS": "+bug=1"}
     run = ("run", root / "waves/example.s")
     weft(*run, "--backend", "func", "--output", "right.npy")

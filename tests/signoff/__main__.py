@@ -1,4 +1,4 @@
-"""Plans a sign-off, runs its shards and merges them. `make signoff` does all three: see docs/signoff.md."""
+"""Plans a sign-off, runs its shards and merges them. `make signoff` does all three: see docs/reference/signoff.md."""
 
 import argparse
 import json

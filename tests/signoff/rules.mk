@@ -1,4 +1,4 @@
-# Sign-off: see docs/signoff.md. This file builds what the shards need, and plan.py says which shard needs what.
+# Sign-off: see docs/reference/signoff.md. This builds what the shards need, and plan.py says which needs what.
 SIGNOFF := $(BUILD)/signoff
 SIGNOFF_PACKAGES = $(PACKAGES) $(SYNTH_PACKAGES) libcunit1-dev python3-venv libpython3.11 z3
 TEST_PACKAGES += libpython3.11

@@ -118,5 +118,5 @@ def test_mutants_leave_indexes_loops_and_assertions_alone(tmp_path):
 def test_the_plan_in_the_manual_has_every_feature():
     points = coverage.planned_points(Path("tests/signoff/points.sv"))
     features = [point.split("__")[0] for point in points]
-    rows = re.findall(r"^\| `(\w+)` \| (\d+) \|", Path("docs/signoff.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)` \| (\d+) \|", Path("docs/reference/signoff.md").read_text(), re.MULTILINE)
     assert {name: int(count) for name, count in rows} == {name: features.count(name) for name in features}

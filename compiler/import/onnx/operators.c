@@ -1,4 +1,4 @@
-// Every operator that the importer knows. docs/onnx.md has the same list for users.
+// Every operator that the importer knows. docs/reference/onnx.md has the same list for users.
 #include "compiler/import/onnx/operators.h"
 
 #include <string.h>

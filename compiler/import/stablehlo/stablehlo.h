@@ -1,5 +1,5 @@
 // Reads a StableHLO portable artifact (MLIR bytecode in the VHLO dialect, for StableHLO 1.0.0) into a graph.
-// docs/jax.md lists the operators and the limits.
+// docs/guides/jax.md lists the operators and the limits.
 #ifndef COMPILER_IMPORT_STABLEHLO_STABLEHLO_H
 #define COMPILER_IMPORT_STABLEHLO_STABLEHLO_H
 

@@ -1,4 +1,4 @@
-// Every operator that the importer knows. docs/operators.md has the same list for users.
+// Every operator that the importer knows. docs/reference/operators.md has the same list for users.
 #include "compiler/import/tflite/convert.h"
 
 const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {

@@ -9,7 +9,7 @@ $(GEN)/operators.h: always
 .PHONY: docs-operators lint-operators
 docs: docs-operators
 docs-operators:
-	awk -v manual=1 $(READ_OPERATORS) > docs/graph-operators.md
+	awk -v manual=1 $(READ_OPERATORS) > docs/reference/graph-operators.md
 lint-operators:
-	awk -v manual=1 $(READ_OPERATORS) | cmp - docs/graph-operators.md || \
-	  { echo 'docs/graph-operators.md is stale: run make docs' >&2; exit 1; }
+	awk -v manual=1 $(READ_OPERATORS) | cmp - docs/reference/graph-operators.md || \
+	  { echo 'docs/reference/graph-operators.md is stale: run make docs' >&2; exit 1; }

@@ -1,5 +1,5 @@
 // What firmware for the simulated system gets beside picolibc, whose stdout and stderr go to the UART. The status that
-// main returns ends the simulation. docs/soc.md is its manual.
+// main returns ends the simulation. docs/reference/soc.md is its manual.
 #ifndef WEFT_SOC_H
 #define WEFT_SOC_H
 
