@@ -1,3 +1,3 @@
-LIB_SOURCES += $(wildcard driver/tools/*.c driver/tools/report/*.c driver/tools/sweep/*.c)
+LIB_SOURCES += $(wildcard driver/tools/*.c driver/tools/report/*.c driver/tools/sweep/*.c driver/tools/fuzz/*.c)
 PACKAGES += libzip-dev
 LDLIBS += -lzip

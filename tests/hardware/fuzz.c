@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "driver/base/hosted/config_file.h"
-#include "tests/hardware/differential.h"
+#include "driver/tools/fuzz/differential.h"
 
 static const char USAGE[] =
     "usage: fuzz [-b BACKEND] [-c CONFIG_FILE] [-l LENGTH] [-dkntvx] FIRST_SEED [COUNT]\n"

@@ -2,7 +2,7 @@
 #ifndef TESTS_HARDWARE_RIG_H
 #define TESTS_HARDWARE_RIG_H
 
-#include "tests/hardware/trial.h"
+#include "driver/tools/fuzz/trial.h"
 #include "tests/unit/test.h"
 
 // Runs the body for each array size in $WEFT_TEST_SIZES, or for 4 and 16, in the reference configuration. If

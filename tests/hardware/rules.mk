@@ -1,8 +1,5 @@
 # Programs that are built by hand or at random, for the unit tests and for build/tests/fuzz.
-HARDWARE_TEST_OBJECTS := $(call objects,$(addprefix tests/hardware/,trial.c write_watch.c random_program.c \
-  random_body.c differential.c))
-
-$(BUILD)/tests/unit: $(HARDWARE_TEST_OBJECTS) $(call objects,tests/hardware/rig.c)
+$(BUILD)/tests/unit: $(call objects,tests/hardware/rig.c)
 
 # Unit tests run the cores with assertions. A choice of UNITS that has no need of other sizes spares building them.
 WEFT_TEST_SIZES ?= 4 16
@@ -12,7 +9,7 @@ UNIT_NEEDS += $(TEST_CORES)
 export WEFT_TEST_SIZES
 unit: export WEFT_CORE ?= $(subst $() ,,$(addsuffix :,$(abspath $(TEST_CORES))))
 
-$(BUILD)/tests/fuzz: $(call objects,tests/hardware/fuzz.c) $(HARDWARE_TEST_OBJECTS) $$(LIB)
+$(BUILD)/tests/fuzz: $(call objects,tests/hardware/fuzz.c) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
 

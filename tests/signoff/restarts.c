@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "driver/api/device.h"
+#include "driver/tools/fuzz/random_program.h"
 #include "sim/bench.h"
-#include "tests/hardware/random_program.h"
 #include "tests/hardware/rig.h"
 
 enum { LATENCY = 2, WRITE_CYCLES = 2, PATIENCE = 20000 };

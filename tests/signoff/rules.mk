@@ -37,7 +37,7 @@ $(SIGNOFF)/toggles.so: tests/signoff/toggles.c $(wildcard sim/*.h) sim/rtl/core.
 
 DIRECTED_SOURCES := tests/unit/main.c $(wildcard tests/unit/conformance*.c) tests/hardware/rig.c \
   $(addprefix tests/signoff/,control_port.c extremes.c restarts.c)
-$(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $(HARDWARE_TEST_OBJECTS) $$(LIB)
+$(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@
 

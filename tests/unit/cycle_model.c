@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/hardware/differential.h"
+#include "driver/tools/fuzz/differential.h"
 #include "tests/unit/graph_run.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"

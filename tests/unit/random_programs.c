@@ -1,5 +1,5 @@
 // A quick share of the constrained-random runs. build/tests/fuzz runs more, and prints a seed's program.
-#include "tests/hardware/differential.h"
+#include "driver/tools/fuzz/differential.h"
 #include "tests/hardware/rig.h"
 
 enum { LENGTH = 40 };

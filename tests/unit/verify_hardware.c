@@ -1,6 +1,6 @@
 // The verifier against `func` on the random programs of the hardware tests, whose addressing no compiler would write.
 #include "compiler/verify/verify.h"
-#include "tests/hardware/random_program.h"
+#include "driver/tools/fuzz/random_program.h"
 #include "tests/unit/test.h"
 
 static trial t;

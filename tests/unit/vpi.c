@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "driver/base/hosted/file.h"
+#include "driver/tools/fuzz/differential.h"
 #include "sim/installed.h"
-#include "tests/hardware/differential.h"
 #include "tests/unit/test.h"
 #include "weft_device.h"
 

@@ -1,6 +1,6 @@
 // Random bodies for the vector unit, with no race and no read of an undefined register.
-#ifndef TESTS_HARDWARE_RANDOM_BODY_H
-#define TESTS_HARDWARE_RANDOM_BODY_H
+#ifndef DRIVER_TOOLS_FUZZ_RANDOM_BODY_H
+#define DRIVER_TOOLS_FUZZ_RANDOM_BODY_H
 
 #include "weft_isa.h"
 

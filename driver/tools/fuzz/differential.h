@@ -1,8 +1,8 @@
 // Holds one device to `func`, one seed at a time.
-#ifndef TESTS_HARDWARE_DIFFERENTIAL_H
-#define TESTS_HARDWARE_DIFFERENTIAL_H
+#ifndef DRIVER_TOOLS_FUZZ_DIFFERENTIAL_H
+#define DRIVER_TOOLS_FUZZ_DIFFERENTIAL_H
 
-#include "tests/hardware/random_program.h"
+#include "driver/tools/fuzz/random_program.h"
 
 // Large: keep it static or on the heap.
 typedef struct {

@@ -1,6 +1,6 @@
 // A program together with its memory, which can be run on any device and compared between them.
-#ifndef TESTS_HARDWARE_TRIAL_H
-#define TESTS_HARDWARE_TRIAL_H
+#ifndef DRIVER_TOOLS_FUZZ_TRIAL_H
+#define DRIVER_TOOLS_FUZZ_TRIAL_H
 
 #include "weft_device.h"
 

@@ -1,4 +1,4 @@
-#include "tests/hardware/write_watch.h"
+#include "driver/tools/fuzz/write_watch.h"
 
 #include <inttypes.h>
 #include <string.h>

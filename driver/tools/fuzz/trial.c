@@ -1,4 +1,4 @@
-#include "tests/hardware/trial.h"
+#include "driver/tools/fuzz/trial.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "driver/api/device.h"
-#include "tests/hardware/write_watch.h"
+#include "driver/tools/fuzz/write_watch.h"
 
 enum { PAGE = 4096, GUARD_BYTES = 128 };
 

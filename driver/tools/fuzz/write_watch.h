@@ -1,6 +1,6 @@
 // Watches the write channels of an `rtl` device, so that a stray byte is seen wherever in memory it goes.
-#ifndef TESTS_HARDWARE_WRITE_WATCH_H
-#define TESTS_HARDWARE_WRITE_WATCH_H
+#ifndef DRIVER_TOOLS_FUZZ_WRITE_WATCH_H
+#define DRIVER_TOOLS_FUZZ_WRITE_WATCH_H
 
 #include "sim/bench.h"
 #include "weft_device.h"

@@ -1,5 +1,5 @@
 // A window is cut into cells of one value each: some that all rows read, and then those that each row has to itself.
-#include "tests/hardware/random_body.h"
+#include "driver/tools/fuzz/random_body.h"
 
 #include <stdlib.h>
 

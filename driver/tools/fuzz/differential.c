@@ -1,4 +1,4 @@
-#include "tests/hardware/differential.h"
+#include "driver/tools/fuzz/differential.h"
 
 #include "driver/base/random.h"
 #include "sim/func/machine.h"

@@ -1,8 +1,8 @@
 // Constrained-random programs that no compiler would write. The same seed and configuration give the same program.
-#ifndef TESTS_HARDWARE_RANDOM_PROGRAM_H
-#define TESTS_HARDWARE_RANDOM_PROGRAM_H
+#ifndef DRIVER_TOOLS_FUZZ_RANDOM_PROGRAM_H
+#define DRIVER_TOOLS_FUZZ_RANDOM_PROGRAM_H
 
-#include "tests/hardware/trial.h"
+#include "driver/tools/fuzz/trial.h"
 
 enum { RANDOM_PROGRAM_LENGTH_LIMIT = 400 };
 

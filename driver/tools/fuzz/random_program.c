@@ -1,12 +1,12 @@
 // A program works in one small arena of each SRAM, often at the SRAM's very end, so that its instructions meet.
-#include "tests/hardware/random_program.h"
+#include "driver/tools/fuzz/random_program.h"
 
 #include <string.h>
 
 #include "driver/base/arithmetic.h"
 #include "driver/base/random.h"
+#include "driver/tools/fuzz/random_body.h"
 #include "sim/memory.h"
-#include "tests/hardware/random_body.h"
 
 enum { SPACE_ACC = WEFT_SRAM_ACC, SPACE_OUTPUT = WEFT_SRAM_COUNT, SPACE_COUNT, MOST_TOUCHES = 8 };
 enum { DATA_BYTES = 6000, OUTPUT_BYTES = 48 * 1024, PARAM_CHANNELS = 192, MOST_ACC_ROWS = 160 };
