@@ -40,8 +40,8 @@ CFLAGS = -std=c11 $(COMMON_FLAGS)
 CXXFLAGS = -std=c++17 $(COMMON_FLAGS)
 LDFLAGS = $(SANITIZE) -pthread
 LDLIBS = -lm -ldl
-# Real models for the tests. Those that need one skip without it.
-MODELS ?= ../shared/models
+# A folder of larger models for the tests, the benchmarks and the sign-off. Tests that need one skip without it.
+MODELS ?=
 export MODELS
 
 # What a rules.mk may add to.

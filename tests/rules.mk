@@ -41,7 +41,7 @@ check: test-packages
 	$(MAKE) $(JOBS) built lint-rtl unit
 
 test: test-packages
-	$(MAKE) $(JOBS) built
+	$(MAKE) $(JOBS) built $(EXAMPLES)/ready
 	$(call progress,building and running the tests; each group prints when it ends)
 	$(MAKE) $(JOBS) --output-sync=target end-to-end $(TESTS) unit unit-sanitized
 

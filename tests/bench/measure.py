@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
-MODELS = ROOT / os.environ.get("MODELS", "../shared/models")
+MODELS = ROOT / (os.environ.get("MODELS") or "MODELS")
 WEFT = BUILD / "bin" / "weft"
 
 # Of the reference configuration, which every target is for.
@@ -57,7 +57,7 @@ def shared(relative):
     top, _, rest = relative.partition("/")
     path = MODELS / rest if top == "models" else MODELS.parent / relative
     if not path.exists():
-        sys.exit(f"{path} is missing")
+        sys.exit(f"{path} is missing: the benchmarks need MODELS=DIR, as docs/reference/performance.md describes")
     return path
 
 

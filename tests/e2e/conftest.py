@@ -1,4 +1,4 @@
-"""Fixtures for every end-to-end test: the `weft` command, the build folder and the shared files."""
+"""Fixtures for every end-to-end test: the `weft` command, the build folder and the models."""
 
 import json
 import os
@@ -9,7 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build")).resolve()
-MODELS = ROOT / os.environ.get("MODELS", "../shared/models")
+EXAMPLES = BUILD / "examples"
+MODELS = os.environ.get("MODELS")
 
 
 class Weft:
@@ -62,26 +63,21 @@ def build():
 
 
 @pytest.fixture(scope="session")
-def shared():
-    """shared("models/kws/input.npy") is its path in $MODELS. A missing file skips the test, or under CI fails it."""
+def model():
+    """model("shapes") is that model's path, from `make examples` or else $MODELS. Its arrays lie beside it."""
 
-    def find(relative):
-        top, _, rest = relative.partition("/")
-        path = (MODELS / rest if top == "models" else MODELS.parent / relative).resolve()
-        if not path.exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing")
-        return path
+    def find(name):
+        assert (EXAMPLES / "ready").exists(), "run `make examples` first"
+        for folder in filter(None, (EXAMPLES, MODELS)):
+            for path in (ROOT / folder / name).glob("model.*"):
+                return path.resolve()
+        assert not (MODELS and os.environ.get("CI")), f"{MODELS} has no model {name}"
+        pytest.skip(f"needs MODELS=DIR, with {name} in it")
 
     return find
 
 
 @pytest.fixture(scope="session")
-def model(shared):
-    """model("kws") is the path of that shared model, whichever its format; its arrays lie beside it."""
-    return lambda name: next(shared(f"models/{name}").glob("model.*"))
-
-
-@pytest.fixture(scope="session")
 def on_inputs(model):
-    """on_inputs("kws") is the arguments of `weft run` for that shared model and its inputs."""
+    """on_inputs("shapes") is the arguments of `weft run` for that model and its inputs."""
     return lambda name: (model(name), "--input", model(name).with_name("input.npy"))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 
-@pytest.mark.parametrize("name", ["hello_world", "kws", "resnet8", "mnist_onnx", "conv_onnx_u8u8"])
+@pytest.mark.parametrize("name", ["sine", "shapes", "shapes_onnx", "mnist_onnx", "conv_onnx_u8u8"])
 def test_round_trip_gives_the_same_bytes_and_the_same_run(weft, on_inputs, name):
     path, *inputs = on_inputs(name)
     weft("compile", path, "-o", "first.weft")

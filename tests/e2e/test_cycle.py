@@ -34,7 +34,7 @@ def without_host_facts(report):
 
 @pytest.mark.parametrize("options", [(), ("--mem-latency", 3, "--mem-stall-seed", 4)])
 def test_reports_and_timelines_are_those_of_rtl(weft, on_inputs, options):
-    model, _, inputs = on_inputs("kws")
+    model, _, inputs = on_inputs("shapes")
     checked = ("--input", inputs, "--expect", model.with_name("expected.npy"), "--samples", 2, "--jobs", 2)
     reports, timelines = [], []
     for backend in ("rtl", "cycle"):
@@ -47,7 +47,7 @@ def test_reports_and_timelines_are_those_of_rtl(weft, on_inputs, options):
 
 
 @pytest.mark.parametrize("latency", [1, 200])
-@pytest.mark.parametrize("name", ["ad01", "conv_onnx_u8u8", "micro_speech", "mnist_onnx", "resnet8"])
+@pytest.mark.parametrize("name", ["shapes", "ad01", "conv_onnx_u8u8", "micro_speech", "mnist_onnx", "resnet8"])
 def test_models_do_not_diverge(weft, model, name, latency):
     assert re.search(r"agree in all [\d,]+ events", weft("diverge", model(name), "--mem-latency", latency).stdout)
 

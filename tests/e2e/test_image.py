@@ -9,7 +9,7 @@ import pytest
 
 GRAPH = "tests/formats/1/model.graph"
 MODELS = "ad01 conv_onnx_u8u8 encoder_block hello_world kws micro_speech mnist_onnx mobilenet_v2 resnet8".split()
-MODELS += ["resnet8_onnx_qdq", "resnet18", "resnet50"]
+MODELS += ["resnet8_onnx_qdq", "resnet18", "resnet50", "shapes", "shapes_onnx"]
 
 
 @pytest.mark.parametrize("name", MODELS)

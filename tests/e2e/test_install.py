@@ -13,7 +13,7 @@ def prefix(build, tmp_path_factory):
 
 
 def test_the_command_finds_its_files(prefix, model, tmp_path):
-    check_command(prefix / "bin/weft", prefix, model("hello_world"), tmp_path)
+    check_command(prefix / "bin/weft", prefix, model("sine"), tmp_path)
 
 
 def test_a_c_program_builds_with_pkg_config_alone(prefix, root, tmp_path):

@@ -33,18 +33,15 @@ def assert_printed(shown, printed):
 
 
 @over([page for page in PAGES if blocks(page, "sh")])
-def test_shell_blocks_run(page, build, shared, tmp_path):
+def test_shell_blocks_run(page, build, tmp_path):
     script = "".join(blocks(page, "sh"))
     checkout = tmp_path / "checkout"
     (checkout / "build").mkdir(parents=True)
     for entry in ROOT.iterdir():
         if entry.name != "build":
             (checkout / entry.name).symlink_to(entry)
-    for name in ("bin", "lib", "include", "share", "cores", "tests"):
+    for name in ("bin", "lib", "include", "share", "cores", "tests", "examples"):
         (checkout / "build" / name).symlink_to(build / name)
-    if "../shared" in script:
-        (tmp_path / "shared").mkdir()
-        (tmp_path / "shared/models").symlink_to(shared("models"))
     environment = os.environ | {"PATH": f"{build / 'bin'}:{os.environ['PATH']}"}
     done = subprocess.run(
         ["bash", "-e", "-c", f"exec 2>&1\n{script}"],

@@ -1,4 +1,4 @@
-"""The shared models, end to end. With WEFT_ALL_SAMPLES set, `func` runs every sample of each."""
+"""Whole models, end to end. With WEFT_ALL_SAMPLES set, `func` runs every sample of each."""
 
 import os
 
@@ -7,6 +7,9 @@ import pytest
 
 # MACs a sample, from the models' own description.
 MACS = {
+    "sine": 288,
+    "shapes": 1_553_888,
+    "shapes_onnx": 1_553_888,
     "hello_world": 288,
     "ad01": 264_192,
     "kws": 2_656_768,
@@ -48,7 +51,7 @@ def test_on_func(weft, on_inputs, name):
 
 @pytest.mark.parametrize("name", SMALL)
 def test_on_rtl(weft, on_inputs, name):
-    report = run(weft, on_inputs, name, "rtl", 256 if name in ("hello_world", "ad01") else 2)
+    report = run(weft, on_inputs, name, "rtl", 256 if name in ("sine", "ad01") else 2)
     layers = report["layers"]
     assert sum(layer["cycles"] for layer in layers) == report["cycles"]
     assert report["utilization"] == report["macs"] / (256 * report["cycles"]) < 1
@@ -60,7 +63,7 @@ def test_on_rtl(weft, on_inputs, name):
         assert {state: sum(layer["states"][queue][state] for layer in layers) for state in states} == states
 
 
-@pytest.mark.parametrize("name", ["hello_world", "ad01", "kws", "resnet8", "micro_speech"])
+@pytest.mark.parametrize("name", ["shapes", "hello_world", "ad01", "kws", "resnet8", "micro_speech"])
 def test_every_layer_matches_the_oracle(weft, on_inputs, name):
     arguments = on_inputs(name)
     oracle = np.load(arguments[0].with_name("layers_sample0.npz"))

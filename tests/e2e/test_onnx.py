@@ -1,4 +1,4 @@
-"""ONNX models through `weft run`: the shared ones, ONNX's own node tests, random networks, and files to refuse."""
+"""ONNX models through `weft run`: whole ones, ONNX's own node tests, random networks, and files to refuse."""
 
 import os
 import re
@@ -50,8 +50,8 @@ def refusal(weft, model):
     return message
 
 
-@pytest.mark.parametrize("name", ["mnist_onnx", "resnet8_onnx_qdq", "conv_onnx_u8u8"])
-def test_shared_model_has_a_layer_for_each_node(weft, model, name):
+@pytest.mark.parametrize("name", ["shapes_onnx", "mnist_onnx", "resnet8_onnx_qdq", "conv_onnx_u8u8"])
+def test_a_model_has_a_layer_for_each_node(weft, model, name):
     path = model(name)
     arrays = ("--input", path.parent / "input.npy", "--expect", path.parent / "expected.npy")
     report = weft.report("run", path, *arrays, "--backend", "func")
@@ -62,7 +62,7 @@ def test_shared_model_has_a_layer_for_each_node(weft, model, name):
     assert {layer["where"] for layer in report["layers"] if layer["macs"]} == {"device"}
 
 
-@pytest.mark.parametrize(("name", "transposes"), [("mnist_onnx", 0), ("resnet8_onnx_qdq", 1)])
+@pytest.mark.parametrize(("name", "transposes"), [("shapes_onnx", 1), ("mnist_onnx", 0), ("resnet8_onnx_qdq", 1)])
 def test_the_layout_changes_at_most_once(weft, model, name, transposes):
     operators = operators_of(weft, model(name))
     assert "conv" in operators
@@ -290,7 +290,7 @@ def test_only_a_real_float_counts_as_four_bytes(weft):
 
 
 def test_a_truncated_file_is_refused(weft, model):
-    assert "truncated" in refusal(weft, model("mnist_onnx").read_bytes()[:5000])
+    assert "truncated" in refusal(weft, model("shapes_onnx").read_bytes()[:5000])
 
 
 def test_a_long_chain_imports(weft):

@@ -21,7 +21,7 @@ AWKWARD_NAME = '<b>&"x'
 @pytest.fixture
 def awkward(weft, on_inputs):
     """The arguments that run one sample of a model whose first layer has the awkward name."""
-    path, *inputs = on_inputs("kws")
+    path, *inputs = on_inputs("shapes")
     name = weft.report("run", path, *inputs, "--samples", 1, "--backend", "func")["layers"][0]["name"].encode()
     renamed = path.read_bytes().replace(
         len(name).to_bytes(4, "little") + name,
@@ -157,8 +157,8 @@ def test_the_page_works_in_a_browser(weft, awkward):
 
 
 def test_diff_ranks_layers_by_their_change(weft, on_inputs):
-    before = weft.report("run", *on_inputs("kws"), "--samples", 2)
-    after = weft.report("run", *on_inputs("kws"), "--samples", 1)
+    before = weft.report("run", *on_inputs("shapes"), "--samples", 2)
+    after = weft.report("run", *on_inputs("shapes"), "--samples", 1)
 
     def rows(*options):
         for name, report in ("a.json", before), ("b.json", after):

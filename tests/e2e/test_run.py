@@ -3,6 +3,7 @@
 import io
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -16,9 +17,9 @@ FUNC = ("--backend", "func")
 
 
 @pytest.fixture
-def resnet8(model):
+def shapes(model):
     """The model, two of its inputs and their outputs."""
-    path = model("resnet8")
+    path = model("shapes")
     return path, np.load(path.with_name("input.npy"))[:2], np.load(path.with_name("expected.npy"))[:2]
 
 
@@ -42,24 +43,29 @@ SAVED_FORMS = {
     "float64": lambda x: npy_bytes(x.astype(np.float64)),
     "big-endian Fortran float64": lambda x: npy_bytes(np.asfortranarray(x.astype(">f8"))),
     "float16": lambda x: npy_bytes(x.astype(np.float16)),
-    "no channel axis": lambda x: npy_bytes(x[:, 0]),
     "an extra batch axis": lambda x: npy_bytes(x[:, None]),
     "npz": lambda x: npz_bytes(np.savez, x),
-    "compressed npz": lambda x: npz_bytes(np.savez_compressed, digits=x),
+    "compressed npz": lambda x: npz_bytes(np.savez_compressed, pictures=x),
 }
 
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_ordinary_files_give_the_clean_result(weft, model, form):
-    path = model("mnist_onnx")
-    (weft.folder / "my digits=1.npy").write_bytes(SAVED_FORMS[form](np.load(path.with_name("input.npy"))[:3]))
-    weft("run", path, "--input", "my digits=1.npy", "--output", "the result.npy", *FUNC)
+    path = model("shapes_onnx")
+    (weft.folder / "my pictures=1.npy").write_bytes(SAVED_FORMS[form](np.load(path.with_name("input.npy"))[:3]))
+    weft("run", path, "--input", "my pictures=1.npy", "--output", "the result.npy", *FUNC)
     expected = np.load(path.with_name("expected.npy"))[:3]
     np.testing.assert_array_equal(np.load(weft.folder / "the result.npy"), expected, strict=True)
 
 
-def test_no_batch_axis(weft, resnet8):
-    path, inputs, outputs = resnet8
+def test_no_channel_axis(weft, model):
+    path = model("sine")
+    np.save(weft.folder / "x.npy", np.load(path.with_name("input.npy"))[:, 0])
+    weft("run", path, "--input", "x.npy", "--expect", path.with_name("expected.npy"), *FUNC)
+
+
+def test_no_batch_axis(weft, shapes):
+    path, inputs, outputs = shapes
     np.save(weft.folder / "x.npy", inputs[1])
     np.save(weft.folder / "e.npy", outputs[1])
     assert "matches in 1 sample" in weft("run", path, "--input", "x.npy", "--expect", "e.npy", *FUNC).stdout
@@ -88,8 +94,8 @@ DOUBTFUL_FORMS = {
 
 
 @pytest.mark.parametrize("message", DOUBTFUL_FORMS)
-def test_doubtful_files_are_refused_with_the_cause(weft, resnet8, message):
-    path, inputs, _ = resnet8
+def test_doubtful_files_are_refused_with_the_cause(weft, shapes, message):
+    path, inputs, _ = shapes
     (weft.folder / "x.npy").write_bytes(DOUBTFUL_FORMS[message](inputs))
     refusal = weft.refuses("run", path, "--input", "x.npy", "--output", "y.npy", "--report", "r.json", *FUNC)
     assert refusal.startswith("weft: --input") and message in refusal
@@ -99,15 +105,15 @@ def test_doubtful_files_are_refused_with_the_cause(weft, resnet8, message):
 def test_bad_models_are_named(weft, model):
     (weft.folder / "lfs.onnx").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
     assert "Git LFS pointer" in weft.refuses("compile", "lfs.onnx", "-o", "p.weft")
-    (weft.folder / "cut.tflite").write_bytes(model("kws").read_bytes()[:20000])
+    (weft.folder / "cut.tflite").write_bytes(model("shapes").read_bytes()[:20000])
     assert "cut.tflite" in weft.refuses("compile", "cut.tflite", "-o", "p.weft")
     assert not (weft.folder / "p.weft").exists()
 
 
 def test_quantize_input(weft, model):
-    path = model("hello_world")
+    path = model("sine")
     stored = np.load(path.with_name("input.npy"))
-    scale, zero = 0.0244801156, -128
+    scale, zero = map(float, re.search(r"scale (\S+), zero point (\S+)", weft("info", path).stdout).groups())
     np.save(weft.folder / "x.npy", (stored[:, 0].astype(float) - zero + np.resize([-0.4, 0.4], 256)) * scale)
     arguments = ("run", path, "--input", "x.npy", "--quantize-input", *FUNC)
     assert not weft(*arguments, "--expect", path.with_name("expected.npy")).stderr
@@ -119,8 +125,8 @@ def test_quantize_input(weft, model):
     assert "element 1 is not a number" in weft.refuses(*arguments)
 
 
-def test_expect_names_the_first_wrong_element(weft, resnet8):
-    path, inputs, outputs = resnet8
+def test_expect_names_the_first_wrong_element(weft, shapes):
+    path, inputs, outputs = shapes
     np.save(weft.folder / "x.npy", inputs)
     wrong = outputs.copy()
     wrong[1, [4, 7]] ^= 1
@@ -135,12 +141,12 @@ def test_expect_names_the_first_wrong_element(weft, resnet8):
 
 
 def test_expect_names_the_first_wrong_layer(weft, on_inputs):
-    arguments = ("run", *on_inputs("resnet8"), "--samples", 1, *FUNC, "--expect")
+    arguments = ("run", *on_inputs("shapes"), "--samples", 1, *FUNC, "--expect")
     oracle = arguments[1].with_name("layers_sample0.npz")
     done = weft(*arguments, oracle)
-    assert "16 of 16 layers match" in done.stdout and "changed the schedule" in done.stderr
+    assert "10 of 10 layers match" in done.stdout and "changed the schedule" in done.stderr
     layers = dict(np.load(oracle))
-    layers["op09_CONV_2D"][0, 0, 0, 0] ^= 1
+    layers["op06_CONV_2D"][0, 0, 0, 0] ^= 1
     layers["op03_ADD"][0, 5, 6, 7] ^= 1
     np.savez_compressed(weft.folder / "e.npz", **dict(reversed(layers.items())))
     message = weft.refuses(*arguments, "e.npz", status=1)
@@ -150,12 +156,14 @@ def test_expect_names_the_first_wrong_layer(weft, on_inputs):
 
 
 def test_onnx_layers_are_dumped_as_nchw(weft, on_inputs):
-    arguments = ("run", *on_inputs("mnist_onnx"), "--samples", 2, *FUNC)
+    arguments = ("run", *on_inputs("shapes_onnx"), "--samples", 2, *FUNC)
     weft(*arguments, "--dump-layers", "layers.npz")
     layers = np.load(weft.folder / "layers.npz")
-    pooled = layers["op01_QLinearConv"].reshape(2, 8, 14, 2, 14, 2).max(axis=(3, 5))
+    # Each operator's 8-bit result belongs to the QuantizeLinear after it.
+    before, after = layers["op35_QuantizeLinear"], layers["op38_QuantizeLinear"]
+    pooled = before.reshape(2, 48, 1, 4, 1, 4).max(axis=(3, 5))
     assert pooled.any()
-    np.testing.assert_array_equal(layers["op02_MaxPool"], pooled)
+    np.testing.assert_array_equal(after, pooled)
     assert "layers match in 2 samples" in weft(*arguments, "--expect", "layers.npz").stdout
 
 
@@ -211,7 +219,7 @@ def test_wrong_names_list_the_right_ones(weft, two_by_two):
 
 
 def test_jobs_change_neither_results_nor_cycles(weft, on_inputs):
-    arguments = ("run", *on_inputs("kws"), "--samples", 5, "--mem-stall-seed", 3)
+    arguments = ("run", *on_inputs("shapes"), "--samples", 5, "--mem-stall-seed", 3)
     one = weft.report(*arguments, "--output", "y.npy")
     three = weft.report(*arguments, "--jobs", 3, "--expect", "y.npy")
     assert one | {"sim_seconds": 0} == three | {"sim_seconds": 0}
@@ -225,11 +233,11 @@ def test_compiler_views(weft, model):
     assert before.count("= pad ") > after.count("= pad ")
     assert "fold-pads" in weft.refuses("compile", path, "--dump-after", "nothing")
     assert "fold-pads" in weft.refuses("compile", path, "--disable-pass", "nothing", "--explain")
-    assert "on the host" in weft("compile", model("resnet8_onnx_qdq"), "--explain").stdout
+    assert "on the host" in weft("compile", model("shapes_onnx"), "--explain").stdout
 
 
 def test_disabling_a_pass_costs_cycles_and_changes_no_result(weft, on_inputs):
-    arguments = ("run", *on_inputs("resnet8"), "--samples", 1)
+    arguments = ("run", *on_inputs("shapes"), "--samples", 1)
     usual = weft.report(*arguments, "--output", "y.npy")
     unfused = weft.report(*arguments, "--disable-pass", "fuse", "--expect", "y.npy")
     assert usual["layers"][3]["cycles"] == 0 < unfused["layers"][3]["cycles"]
@@ -238,11 +246,11 @@ def test_disabling_a_pass_costs_cycles_and_changes_no_result(weft, on_inputs):
 def test_a_failed_write_keeps_the_old_file(weft, on_inputs):
     (weft.folder / "y.npy").write_text("old")
     done = subprocess.run(
-        [weft.path, "run", *on_inputs("ad01"), *FUNC, "--output", "y.npy"],
+        [weft.path, "run", *on_inputs("shapes"), *FUNC, "--output", "y.npy"],
         cwd=weft.folder,
         capture_output=True,
         text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024)),
     )
     assert done.returncode == 2 and "cannot write" in done.stderr and "y.npy" in done.stderr
     assert [file.read_text() for file in weft.folder.iterdir()] == ["old"]
@@ -250,7 +258,7 @@ def test_a_failed_write_keeps_the_old_file(weft, on_inputs):
 
 def test_a_long_run_shows_progress_and_stops_on_ctrl_c(weft, on_inputs):
     terminal, stderr = pty.openpty()
-    command = [weft.path, "run", *on_inputs("kws"), "--output", "y.npy"]
+    command = [weft.path, "run", *on_inputs("shapes"), "--mem-latency", "5000", "--output", "y.npy"]
     with subprocess.Popen(command, cwd=weft.folder, stderr=stderr) as process:
         os.close(stderr)
         shown = b""

@@ -81,7 +81,7 @@ def test_a_tolerance_is_an_absolute_difference(weft, dtype, got, expected, large
 
 
 def test_a_mismatch_names_the_oracle(weft, on_inputs):
-    model, *inputs = on_inputs("hello_world")
+    model, *inputs = on_inputs("sine")
     np.save(weft.folder / "e.npy", np.load(model.with_name("expected.npy")) ^ 1)
     message = weft.refuses("run", model, *inputs, "--backend", "func", "--expect", "e.npy", status=1)
     assert "BUILTIN_REF" in message and "ONNX" not in message and "--tolerance" in message

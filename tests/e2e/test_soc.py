@@ -35,7 +35,7 @@ def matmul(tmp_path):
     return "good.s", "--input", "x.npz", "--expect", "e.npy"
 
 
-@pytest.mark.parametrize("name", ["kws", "resnet8", "ad01", "mnist_onnx", *["mobilenet_v2"] * SIGNOFF])
+@pytest.mark.parametrize("name", ["shapes", "kws", "ad01", "mnist_onnx", *["mobilenet_v2"] * SIGNOFF])
 def test_a_model_gives_its_expected_bytes_in_the_cycles_of_rtl(weft, soc, model, tmp_path, name):
     inputs, expected = (np.load(model(name).with_name(f"{file}.npy")) for file in ("input", "expected"))
     samples = min(len(inputs), 20 if SIGNOFF else 2)
@@ -116,7 +116,7 @@ def test_the_memorys_timing_reaches_both_masters(weft, soc, matmul):
 
 
 def test_an_interruption_ends_the_run_in_order(soc, matmul, on_inputs, tmp_path):
-    command = ["stdbuf", "-oL", soc.path, *on_inputs("kws"), "--first", "bad.s", "--output", "y.npy"]
+    command = ["stdbuf", "-oL", soc.path, *on_inputs("shapes"), "--first", "bad.s", "--output", "y.npy"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert b"device fault" in process.stdout.readline()
         process.send_signal(signal.SIGINT)
@@ -170,19 +170,19 @@ def binutils(tool, *arguments):
 
 
 def test_the_example_prints_the_oracles_class(weft, soc, model, link):
-    weft("compile", model("kws"), "-o", "model.c")
+    weft("compile", model("shapes"), "-o", "model.c")
     (scores,) = oracle(
-        model("kws").read_bytes(), [np.full((1, 49, 10, 1), 83, np.int8)]
+        model("shapes").read_bytes(), [np.full((1, 32, 32, 3), -128, np.int8)]
     ).values()  # the input's zero point
     line = soc(link((ROOT / "docs/examples/firmware.c").read_text(), "model.c")).stdout
     assert re.fullmatch(rf"class {scores.argmax()} scores {scores.max()}, in \d+ cycles of the core\n", line)
 
 
 @pytest.mark.parametrize("lanes", [16, 0], ids=["softmax on the core", "softmax on the host"])
-def test_all_the_code_for_kws_is_under_24_kib(weft, soc, model, link, tmp_path, lanes):
+def test_all_the_code_for_a_classifier_is_under_24_kib(weft, soc, model, link, tmp_path, lanes):
     """The example without its printing: the runtime, its messages, the board, and what they take of libc and libgcc."""
     (tmp_path / "core.cfg").write_text(f"vector_lanes = {lanes}\n")
-    weft("compile", model("kws"), "--config", "core.cfg", "-o", "model.c")
+    weft("compile", model("shapes"), "--config", "core.cfg", "-o", "model.c")
     assert ("softmax" in (tmp_path / "model.c").read_text()) == (lanes == 0)
     source = re.sub(r"  printf\(.*\n", "", (ROOT / "docs/examples/firmware.c").read_text())
     firmware = link(source.replace("puts(weft_last_error())", "return *weft_last_error()"), "model.c")

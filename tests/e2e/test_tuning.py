@@ -52,8 +52,8 @@ def test_a_bad_configuration_gets_file_line_and_cause(weft, line, message):
 
 
 @pytest.fixture
-def kws(on_inputs):
-    arguments = on_inputs("kws")
+def shapes(on_inputs):
+    arguments = on_inputs("shapes")
     return "run", *arguments, "--samples", 1, "--expect", arguments[0].with_name("expected.npy")
 
 
@@ -61,33 +61,33 @@ def algorithms(report):
     return [layer["algorithm"] for layer in report["layers"]]
 
 
-def test_a_model_runs_on_another_configuration(weft, root, kws):
-    assert weft.report(*kws, *FUNC, "--config", root / "docs/examples/small.cfg")["config"]["array_size"] == 8
+def test_a_model_runs_on_another_configuration(weft, root, shapes):
+    assert weft.report(*shapes, *FUNC, "--config", root / "docs/examples/small.cfg")["config"]["array_size"] == 8
 
 
-def test_pins(weft, kws):
-    usual = weft.report(*kws)
-    pinned = weft.report(*kws, "--algorithm", "0=1", "--algorithm", f"{usual['layers'][1]['name']}=merged-groups")
-    assert algorithms(pinned)[:2] == [1, 8] and pinned["cycles"] > usual["cycles"]
-    assert algorithms(weft.report(*kws, *FUNC, "--algorithm", 8))[1:9:2] == [8] * 4
-    assert algorithms(weft.report(*kws, *FUNC, env={"WEFT_ALGORITHM": "8"}))[1:9:2] == [8] * 4
+def test_pins(weft, shapes):
+    usual = weft.report(*shapes)
+    pinned = weft.report(*shapes, "--algorithm", "0=1", "--algorithm", f"{usual['layers'][4]['name']}=merged-groups")
+    assert algorithms(pinned)[:5:4] == [1, 8] and pinned["cycles"] > usual["cycles"]
+    assert algorithms(weft.report(*shapes, *FUNC, "--algorithm", 8))[4] == 8
+    assert algorithms(weft.report(*shapes, *FUNC, env={"WEFT_ALGORITHM": "8"}))[4] == 8
     for pin, message in [
         ("0=5", "cannot schedule this layer; its candidates are 1, 2"),
         ("0=99", "the algorithms are 1 (array-channels)"),
-        ("12=1", "no convolution or matrix product"),
-        ("13=1", "expected a layer from 0 to 12"),
+        ("9=1", "no convolution or matrix product"),
+        ("10=1", "expected a layer from 0 to 9"),
     ]:
-        assert message in weft.refuses(*kws, "--algorithm", pin)
+        assert message in weft.refuses(*shapes, "--algorithm", pin)
 
 
-def test_a_denylist_bars_only_where_all_its_keys_match(weft, kws):
-    usual = weft.report(*kws, *FUNC)
+def test_a_denylist_bars_only_where_all_its_keys_match(weft, shapes):
+    usual = weft.report(*shapes, *FUNC)
     chosen, rtl = algorithms(usual)[0], usual["rtl_hash"]
-    fingerprint = re.search(r"conv-\S+", weft("info", kws[1]).stdout)[0]
+    fingerprint = re.search(r"conv-\S+", weft("info", shapes[1]).stdout)[0]
     version = re.search(r"compiler (\d+)", weft("info").stdout)[1]
 
     def bars(text, encoding="utf-8"):
-        return algorithms(weft.report(*kws, *FUNC, "--denylist", write(weft, "d.csv", text, encoding)))[0] != chosen
+        return algorithms(weft.report(*shapes, *FUNC, "--denylist", write(weft, "d.csv", text, encoding)))[0] != chosen
 
     assert bars(f"{fingerprint},array_size=16 act_kib=208,{rtl[:8]},{version},{chosen},erratum 7\n")
     assert bars(f"\r\n Algorithm ; RTL ; Fingerprint ;\r\n;;\r\n{chosen}; {rtl.upper()}; CONV-*\r\n", "utf-8-sig")
@@ -96,14 +96,14 @@ def test_a_denylist_bars_only_where_all_its_keys_match(weft, kws):
         assert not bars(f"{row},{chosen}\n")
 
 
-def test_a_denylist_goes_before_everything(weft, kws):
+def test_a_denylist_goes_before_everything(weft, shapes):
     deny = write(weft, "d.csv", "fingerprint,algorithm\n*,1\n")
-    assert "barred by d.csv:2" in weft.refuses(*kws, "--denylist", deny, "--algorithm", "0=1")
-    assert 1 not in algorithms(weft.report(*kws, *FUNC, "--tuning", deny, env={"WEFT_DENYLIST": deny}))
-    weft("compile", kws[1], "--algorithm", "0=1", "-o", "p.weft")
-    assert "barred by d.csv:2" in weft.refuses("run", "p.weft", *kws[2:], "--denylist", deny)
+    assert "barred by d.csv:2" in weft.refuses(*shapes, "--denylist", deny, "--algorithm", "0=1")
+    assert 1 not in algorithms(weft.report(*shapes, *FUNC, "--tuning", deny, env={"WEFT_DENYLIST": deny}))
+    weft("compile", shapes[1], "--algorithm", "0=1", "-o", "p.weft")
+    assert "barred by d.csv:2" in weft.refuses("run", "p.weft", *shapes[2:], "--denylist", deny)
     write(weft, "d.csv", "fingerprint,algorithm\n*,1\n*,2\n")
-    assert re.search(r"all algorithms for \S+ are barred by d.csv", weft.refuses(*kws, "--denylist", deny))
+    assert re.search(r"all algorithms for \S+ are barred by d.csv", weft.refuses(*shapes, "--denylist", deny))
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_bad_denylist_gets_file_line_and_cause(weft, text, message):
 
 
 def test_every_pattern_that_can_match_is_taken(weft, model):
-    printed = "".join(weft("info", model(name)).stdout for name in ("kws", "conv_onnx_u8u8", "mnist_onnx"))
+    printed = "".join(weft("info", model(name)).stdout for name in ("shapes", "shapes_onnx"))
     whole = set(re.findall(r"\b(?:conv|matmul)-\S+", printed))
     patterns = [f"{text[:at]}{wild}{text[at + 1 :]}" for text in whole for at in range(len(text)) for wild in "*?"]
     patterns += ["matmul-uint8_2x3x4x5-int8_2x3x5x6_last-int32", "conv-*-s[23]x[!1]-*"]
@@ -140,10 +140,10 @@ def test_every_pattern_that_can_match_is_taken(weft, model):
 
 
 @pytest.mark.parametrize(("keys", "unmet"), [("*,0123456789,*", "rtl"), ("array_size=8,*,*", "config")])
-def test_a_ban_that_is_for_other_hardware_is_named_where_it_would_matter(weft, kws, keys, unmet):
-    deny = "--denylist", write(weft, "d.csv", f"matmul-*,*,*,*,2\nconv-*_1x49x10x1-*,{keys},1\n")
-    assert not weft("compile", kws[1], *deny, "--algorithm", "0=3", "-o", "p.weft").stderr
-    for command in ("compile", kws[1], "--algorithm", "0=1", "-o", "p.weft"), ("verify", "p.weft"):
+def test_a_ban_that_is_for_other_hardware_is_named_where_it_would_matter(weft, shapes, keys, unmet):
+    deny = "--denylist", write(weft, "d.csv", f"matmul-*,*,*,*,2\nconv-*_1x32x32x3-*,{keys},1\n")
+    assert not weft("compile", shapes[1], *deny, "--algorithm", "0=3", "-o", "p.weft").stderr
+    for command in ("compile", shapes[1], "--algorithm", "0=1", "-o", "p.weft"), ("verify", "p.weft"):
         assert re.search(rf"d.csv:2 does not apply, since its `{unmet}` .* layer 0 ", weft(*command, *deny).stderr)
 
 
@@ -160,12 +160,12 @@ def test_a_second_tune_keeps_the_first_models_rows(weft, root, model):
 
     mine = "# mine\nalgorithm;fingerprint\n1;conv-*-s3x3-*\n"
     write(weft, "tuning.csv", mine)
-    first, both = tune(root / "tests/formats/1/model.graph"), tune(model("hello_world"))
+    first, both = tune(root / "tests/formats/1/model.graph"), tune(model("sine"))
     assert first.startswith(mine) and "conv-int8_1x3x3x2" in first and both.startswith(first) and "matmul-" in both
-    assert tune(model("hello_world")) == both
-    weft("info", model("hello_world"), "--tuning", "tuning.csv")
+    assert tune(model("sine")) == both
+    weft("info", model("sine"), "--tuning", "tuning.csv")
     write(weft, "tuning.csv", "my notes\n")
-    assert "cannot add to the output: tuning.csv:1" in weft.refuses("tune", model("hello_world"))
+    assert "cannot add to the output: tuning.csv:1" in weft.refuses("tune", model("sine"))
     assert (weft.folder / "tuning.csv").read_text() == "my notes\n"
 
 
@@ -173,20 +173,20 @@ def tuned_cycles(output):
     return [int(n.replace(",", "")) for n in re.search(r"([\d,]+) cycles untuned, ([\d,]+) tuned", output).groups()]
 
 
-def test_a_tuned_model_is_never_slower(weft, kws):
-    untuned, tuned = tuned_cycles(weft("tune", kws[1], "--backend", "rtl", "-o", "t.csv").stdout)
-    assert weft.report(*kws, "--tuning", "t.csv")["cycles"] == tuned <= untuned == weft.report(*kws)["cycles"]
+def test_a_tuned_model_is_never_slower(weft, shapes):
+    untuned, tuned = tuned_cycles(weft("tune", shapes[1], "--backend", "rtl", "-o", "t.csv").stdout)
+    assert weft.report(*shapes, "--tuning", "t.csv")["cycles"] == tuned <= untuned == weft.report(*shapes)["cycles"]
     text = (weft.folder / "t.csv").read_text()
     write(weft, "t.csv", re.sub(r",\w+,packed-\w+", ",1", text))
-    assert algorithms(weft.report(*kws, *FUNC, env={"WEFT_TUNING": "t.csv"}))[0] == 1
+    assert algorithms(weft.report(*shapes, *FUNC, env={"WEFT_TUNING": "t.csv"}))[0] == 1
     assert (
         "no entry of t.csv is for this configuration"
-        in weft(*kws, *FUNC, "--tuning", "t.csv", "--mem-latency", 9).stderr
+        in weft(*shapes, *FUNC, "--tuning", "t.csv", "--mem-latency", 9).stderr
     )
 
 
 def test_the_log_records_each_operator_and_replays_without_the_model(weft, on_inputs):
-    report = weft.report("run", *on_inputs("mnist_onnx"), "--samples", 2, "--operator-log", "ops.log")
+    report = weft.report("run", *on_inputs("shapes_onnx"), "--samples", 2, "--operator-log", "ops.log")
     weft("gemm", "--size", "5x6x7", *FUNC, env={"WEFT_OPERATOR_LOG": "ops.log"})
     *records, product = map(json.loads, (weft.folder / "ops.log").read_text().splitlines())
     layers = [layer for layer in report["layers"] if layer["macs"]]
@@ -198,27 +198,27 @@ def test_the_log_records_each_operator_and_replays_without_the_model(weft, on_in
     assert len({x["address"] for x in tensors} - {None}) == 3
     weft("tune", "ops.log", "-o", "t.csv")
     rows = csv.DictReader((weft.folder / "t.csv").read_text().splitlines()[1:])
-    assert [row["fingerprint"] for row in rows] == [x["fingerprint"] for x in [*records[: len(layers)], product]]
+    assert [row["fingerprint"] for row in rows] == list({x["fingerprint"]: x for x in [*records, product]})
     write(weft, "ops.log", json.dumps(product) + '\n{"fingerprint": "x"}')
     assert "ops.log:2: not a record" in weft.refuses("tune", "ops.log")
 
 
-def test_a_replay_pins_only_what_is_clearly_faster(weft, kws):
-    # The first layer takes a quarter of the time when packed. The last has one tile, whichever loop is outermost.
-    weft(*kws, *FUNC, "--algorithm", "0=1", "--algorithm", "11=2", "--operator-log", "ops.log")
+def test_a_replay_pins_only_what_is_clearly_faster(weft, shapes):
+    # The first layer is far faster when packed. The last has one tile, whichever loop is outermost.
+    weft(*shapes, *FUNC, "--algorithm", "0=1", "--algorithm", "8=2", "--operator-log", "ops.log")
     weft("tune", "ops.log", "-o", "t.csv")
     text = (weft.folder / "t.csv").read_text()
     first, *_, last = csv.DictReader(text.splitlines()[1:])
     assert first["note"].startswith("packed-") and first["algorithm"].isdigit() and last["algorithm"] == "auto"
     write(weft, "t.csv", "*,*,*,*,1\n*,*,*,*,Auto\n")
-    assert weft.report(*kws, "--tuning", "t.csv")["layers"] == weft.report(*kws)["layers"]
+    assert weft.report(*shapes, "--tuning", "t.csv")["layers"] == weft.report(*shapes)["layers"]
 
 
 def test_the_tuner_finds_an_erratum(weft, build, model):
     """The core's accumulators lose a carry, which no algorithm for a product deeper than the array escapes."""
     erratum = {"WEFT_PLUSARGS": "+bug=3"}
     config = write(weft, "c.cfg", "array_size = 4")
-    tune = "tune", model("hello_world"), "--config", config, "--core", build / "cores/planted.so"
+    tune = "tune", model("sine"), "--config", config, "--core", build / "cores/planted.so"
     denylist = ""
     for algorithm in (1, 2):
         error = weft.refuses(*tune, "--denylist", write(weft, "d.csv", denylist), status=1, env=erratum)
@@ -235,12 +235,14 @@ def table(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
-def test_a_sweep_agrees_with_single_runs(weft, root, kws):
+def test_a_sweep_agrees_with_single_runs(weft, root, shapes):
     topology = root / "docs/examples/topology.csv"
-    weft("sweep", kws[1], topology, "--backend", "rtl", "--vary", "latency=1,200", "-o", "s.csv", "--layers", "l.csv")
+    weft(
+        "sweep", shapes[1], topology, "--backend", "rtl", "--vary", "latency=1,200", "-o", "s.csv", "--layers", "l.csv"
+    )
     rows, layers = (table((weft.folder / name).read_text()) for name in ("s.csv", "l.csv"))
     assert [int(row["cycles"]) for row in rows[:2]] == [
-        weft.report(*kws, "--mem-latency", n)["cycles"] for n in (1, 200)
+        weft.report(*shapes, "--mem-latency", n)["cycles"] for n in (1, 200)
     ]
     assert (rows[0]["sram_kib"], rows[0]["multipliers"]) == ("442", "320")
     slow = [row for row in layers[2:] if row["latency"] == "200"]
@@ -249,34 +251,34 @@ def test_a_sweep_agrees_with_single_runs(weft, root, kws):
     assert len(ElementTree.parse(weft.folder / "s.svg").findall(".//{*}circle")) == 2 * len(rows)
 
 
-def test_fewer_rescale_lanes_trade_cycles_for_area(weft, kws):
-    rows = table(weft("sweep", kws[1], "--vary", "rescale_lanes=2,4,16", "--vary", "vector_lanes=0").stdout)
+def test_fewer_rescale_lanes_trade_cycles_for_area(weft, shapes):
+    rows = table(weft("sweep", shapes[1], "--vary", "rescale_lanes=2,4,16", "--vary", "vector_lanes=0").stdout)
     cycles, areas, bits = ([float(row[key]) for row in rows] for key in ("cycles", "area_mm2", "sram_bits"))
     assert cycles[0] > cycles[1] > cycles[2] and areas[0] < areas[1] < areas[2]
     assert bits[1] - bits[0] == 2 * 2048 * 8, "each lane has a copy of the tables"
 
 
-def test_vector_lanes_cost_area_and_sram(weft, kws):
-    rows = table(weft("sweep", kws[1], "--vary", "vector_lanes=0,4,16", "--timing-only").stdout)
+def test_vector_lanes_cost_area_and_sram(weft, shapes):
+    rows = table(weft("sweep", shapes[1], "--vary", "vector_lanes=0,4,16", "--timing-only").stdout)
     areas, kib = ([float(row[key]) for row in rows] for key in ("area_mm2", "sram_kib"))
     assert areas[0] < areas[1] < areas[2]
     assert kib[0] + 8 == kib[1] == kib[2], "bodies and registers do not follow the lanes"
 
 
-def test_a_sweep_counts_the_sram_bits_of_the_export(weft, build, kws):
+def test_a_sweep_counts_the_sram_bits_of_the_export(weft, build, shapes):
     macros = table((build / "export/srams.csv").read_text())
     exported = sum(int(macro["copies"]) * int(macro["words"]) * int(macro["bits"]) for macro in macros)
-    row = table(weft("sweep", kws[1], "--config", build / "export/config.txt", "--timing-only").stdout)[0]
+    row = table(weft("sweep", shapes[1], "--config", build / "export/config.txt", "--timing-only").stdout)[0]
     assert abs(int(row["sram_bits"]) - exported) < 2000
 
 
-def test_a_sweep_over_hardware_is_the_same_for_any_jobs_and_without_data(weft, root, kws):
-    grid = "sweep", kws[1], "--config", root / "docs/examples/small.cfg", "--vary", "array_size=8,32"
+def test_a_sweep_over_hardware_is_the_same_for_any_jobs_and_without_data(weft, root, shapes):
+    grid = "sweep", shapes[1], "--config", root / "docs/examples/small.cfg", "--vary", "array_size=8,32"
     grid += "--vary", "bus_bytes=8,64"
     text = weft(*grid).stdout
     assert text == weft(*grid, "--jobs", 3).stdout == weft(*grid, "--timing-only", "--plot", "s.svg").stdout
     cycles = [int(row["cycles"]) for row in table(text)]
-    single = weft.report(*kws, "--backend", "cycle", "--config", write(weft, "c.cfg", SMALL_BUT_WIDE))
+    single = weft.report(*shapes, "--backend", "cycle", "--config", write(weft, "c.cfg", SMALL_BUT_WIDE))
     assert cycles[3] == single["cycles"] and cycles[0] > cycles[2] > cycles[3]
     assert {"8\xd78", "32\xd732"} <= set(ElementTree.parse(weft.folder / "s.svg").getroot().itertext())
 

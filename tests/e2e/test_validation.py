@@ -13,6 +13,7 @@ TESTS = Path(__file__).resolve().parents[1]
 EVERY_PASS = TESTS / "validation" / "planted" / "model.graph"
 EVERY_VECTOR_JOB = TESTS / "validation" / "vector.graph"
 MODELS = [
+    "sine", "shapes", "shapes_onnx",
     "hello_world", "ad01", "kws", "resnet8", "micro_speech", "mobilenet_v2", "resnet18", "resnet50",
     "mnist_onnx", "resnet8_onnx_qdq", "conv_onnx_u8u8", "encoder_block",
 ]  # fmt: skip
@@ -34,7 +35,7 @@ def replay(weft, case, *options, **expectations):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_shared_model_verifies(weft, model, name):
+def test_a_model_verifies(weft, model, name):
     assert "equal to the graph for every input" in weft("verify", model(name)).stdout
 
 
@@ -69,7 +70,7 @@ def test_assembly_without_a_graph_is_only_called_safe(weft, tmp_path):
 
 
 def test_mutants_that_change_an_output_are_rejected(build, model):
-    models = [EVERY_PASS, model("hello_world"), model("mnist_onnx"), EVERY_VECTOR_JOB]
+    models = [EVERY_PASS, model("sine"), model("shapes_onnx"), EVERY_VECTOR_JOB]
     done = subprocess.run([build / "tests" / "mutate", "120", "7", *models], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -77,7 +78,7 @@ def test_mutants_that_change_an_output_are_rejected(build, model):
 # ---- check
 
 
-@pytest.mark.parametrize("name", ["kws", "mnist_onnx"])
+@pytest.mark.parametrize("name", ["shapes", "shapes_onnx"])
 def test_check_passes(weft, model, name):
     printed = weft("check", model(name)).stdout
     assert "pass fold-pads agrees on 3 samples, and for every input" in printed
@@ -101,7 +102,7 @@ def test_an_add_may_broadcast_both_operands(weft):
 
 
 def test_check_tells_a_wrong_core_from_a_wrong_program(weft, model, build):
-    check = "check", model("hello_world"), "--core", build / "cores/planted.so"
+    check = "check", model("sine"), "--core", build / "cores/planted.so"
     weft(*check)
     message = weft.refuses(*check, status=1, env={"WEFT_PLUSARGS": "+bug=3"})
     assert "the program on rtl is wrong: layer " in message and message.endswith("suspect the core: try --lockstep\n")
@@ -110,8 +111,8 @@ def test_check_tells_a_wrong_core_from_a_wrong_program(weft, model, build):
 
 
 def test_check_takes_a_program_and_real_inputs(weft, model):
-    weft("compile", model("ad01"), "-o", "p.weft")
-    printed = weft("check", "p.weft", "--input", model("ad01").with_name("input.npy"), "--samples", 2).stdout
+    weft("compile", model("shapes"), "-o", "p.weft")
+    printed = weft("check", "p.weft", "--input", model("shapes").with_name("input.npy"), "--samples", 2).stdout
     assert "agrees on 2 samples" in printed and "pass" not in printed
 
 
@@ -150,9 +151,9 @@ def test_kept_case(weft, case):
 # ---- extract
 
 
-@pytest.mark.parametrize("layer", [1, 3, 12])
+@pytest.mark.parametrize("layer", [1, 3, 7])
 def test_extracted_layer_holds_the_oracles_values(weft, model, tmp_path, layer):
-    path = model("resnet8")
+    path = model("shapes")
     weft("extract", path, "--layer", layer, "--input", path.with_name("input.npy"))
     case = tmp_path / f"layer{layer}"
     with np.load(path.with_name("layers_sample0.npz")) as oracle:
@@ -163,9 +164,9 @@ def test_extracted_layer_holds_the_oracles_values(weft, model, tmp_path, layer):
 
 
 def test_extract_refuses_what_is_not_there(weft, model, tmp_path):
-    path = model("micro_speech")
+    path = model("shapes")
     weft.refuses("extract", path, "--layer", 99)
-    weft.refuses("extract", path, "--layer", 1, "--input", path.with_name("input.npy"), "--sample", 2)
+    weft.refuses("extract", path, "--layer", 1, "--input", path.with_name("input.npy"), "--sample", 200)
     assert not list(tmp_path.iterdir())
 
 

@@ -62,7 +62,7 @@ def test_each_cell_shows_its_weight_activation_and_sum(weft, tmp_path):
 
 
 def test_a_window_of_cycles_runs_through_samples(weft, model, tmp_path):
-    run = ("run", model("hello_world"), "--input", model("hello_world").with_name("input.npy"), "--samples", 3)
+    run = ("run", model("sine"), "--input", model("sine").with_name("input.npy"), "--samples", 3)
     each = weft.report(*run, "--waves", "all.fst")["cycles"] // 3
     weft(*run, "--waves", "w.fst", "--waves-cycles", f"{each - 20}:{each + 200}")
     waves = Waves(tmp_path / "w.fst")
@@ -74,7 +74,7 @@ def test_a_window_of_cycles_runs_through_samples(weft, model, tmp_path):
     ("flag", "field", "wanted"), [("--layer", "layer_o", "1"), ("--waves-instructions", "index_o", "2:4")]
 )
 def test_a_window_spans_its_instructions_once(weft, model, tmp_path, flag, field, wanted):
-    run = ("run", model("hello_world"), "--input", model("hello_world").with_name("input.npy"))
+    run = ("run", model("sine"), "--input", model("sine").with_name("input.npy"))
     weft(*run, "--samples", 1, "--waves", "all.fst")
     weft(*run, "--samples", 3, "--waves", "w.fst", flag, wanted)
     whole, waves = Waves(tmp_path / "all.fst"), Waves(tmp_path / "w.fst")
@@ -86,11 +86,11 @@ def test_a_window_spans_its_instructions_once(weft, model, tmp_path, flag, field
 
 
 def test_a_layer_without_instructions_shows_the_one_that_does_its_work(weft, on_inputs, tmp_path):
-    run = "run", *on_inputs("mnist_onnx"), "--samples", 1, "--waves", "w.fst", "--waves-scope", "queues", "--layer"
-    assert "waves show layer 8" in weft(*run, 9).stderr  # an add, fused into a product
-    assert events(Waves(tmp_path / "w.fst"), "retire_o", "retire_layer_o")[-1][1] == 8
-    assert "waves show layer 5" in weft(*run, 4).stderr  # a dequantisation, merged into a pool
-    run = "run", *on_inputs("resnet8_onnx_qdq"), "--samples", 1
+    run = "run", *on_inputs("shapes_onnx"), "--samples", 1, "--waves", "w.fst", "--waves-scope", "queues", "--layer"
+    assert "waves show layer 22" in weft(*run, 25).stderr  # an add, fused into a convolution
+    assert events(Waves(tmp_path / "w.fst"), "retire_o", "retire_layer_o")[-1][1] == 22
+    assert "waves show layer 37" in weft(*run, 36).stderr  # a dequantisation, merged into a pool
+    run = "run", *on_inputs("shapes_onnx"), "--samples", 1
     on_host = next(i for i, layer in enumerate(weft.report(*run)["layers"]) if layer["where"] == "host")
     assert "runs on the host" in weft.refuses(*run, "--waves", "w.fst", "--layer", on_host)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import weft
 
-from tests.e2e.conftest import ROOT, build, model, root, shared  # noqa: F401
+from tests.e2e.conftest import EXAMPLES, ROOT, build, model, root  # noqa: F401
 
 _indices = itertools.count(100)
 
@@ -55,13 +55,12 @@ def example(monkeypatch):
 
 
 @pytest.fixture
-def manual(tmp_path, monkeypatch, shared):  # noqa: F811
+def manual(tmp_path, monkeypatch):
     """Runs the Python blocks of a page under docs/ in order, in a folder that looks like the checkout."""
 
     def run(page):
         (tmp_path / "checkout/build").mkdir(parents=True)
-        (tmp_path / "shared").mkdir()
-        (tmp_path / "shared/models").symlink_to(shared("models"))
+        (tmp_path / "checkout/build/examples").symlink_to(EXAMPLES)
         monkeypatch.chdir(tmp_path / "checkout")
         blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
         assert blocks

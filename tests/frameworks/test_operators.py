@@ -28,13 +28,13 @@ def convolve(data, weight, strides, padding, dilation, groups):
 
 def test_examples(example, model, tmp_path, capsys):
     example("dense.py")
-    example("model.py", model("hello_world"), model("hello_world").with_name("input.npy"), tmp_path / "w.fst")
+    example("model.py", model("sine"), model("sine").with_name("input.npy"), tmp_path / "w.fst")
     assert (tmp_path / "w.fst").stat().st_size > 0
     assert " device " in capsys.readouterr().out
 
 
 def test_the_manual(manual):
-    manual("python.md")
+    manual("guides/python.md")
 
 
 def test_dense_takes_any_mix_of_host_and_device_arrays(func, random):
@@ -206,14 +206,14 @@ def test_ctrl_c_stops_a_call_and_the_device_carries_on(device, random):
     assert weft.dense(ones(1, 3), ones(1, 3), ctx=ctx).asnumpy() == 3
 
 
-@pytest.mark.parametrize("name", ["kws", "mnist_onnx", "resnet8_onnx_qdq"])
+@pytest.mark.parametrize("name", ["shapes", "shapes_onnx"])
 def test_a_compiled_model_gives_the_oracles_result(func, model, name, tmp_path):
     inputs, expected = (np.load(model(name).with_name(file))[:3] for file in ("input.npy", "expected.npy"))
     compiled = weft.compile(model(name))
     assert_array_equal(compiled(inputs).asnumpy(), expected, strict=True)
     assert compiled.report()["macs"] == func.counters().macs > 0
     assert compiled.report()["host_elements"] == func.counters().host_elements
-    assert (func.counters().host_elements > 0) == (name == "resnet8_onnx_qdq")
+    assert (func.counters().host_elements > 0) == (name == "shapes_onnx")
 
     compiled.save(tmp_path / "saved model.weft")
     result = weft.compile(tmp_path / "saved model.weft")(**{compiled.inputs[0].name: weft.array(inputs[0], ctx=func)})
@@ -234,7 +234,7 @@ def test_scales_that_are_inputs_are_fixed_at_compile_time(func, random):
         assert_array_equal(result, np.rint(product(a, b) / 1024))
 
 
-@pytest.mark.parametrize("name", ["kws", "mnist_onnx", "resnet8_onnx_qdq"])
+@pytest.mark.parametrize("name", ["shapes", "shapes_onnx"])
 def test_a_model_compiles_from_bytes(func, model, name, tmp_path):
     inputs, expected = (np.load(model(name).with_name(file))[:2] for file in ("input.npy", "expected.npy"))
     content = bytearray(model(name).read_bytes())
@@ -259,26 +259,26 @@ def test_state_lasts_until_it_is_reset(func):
 
 
 def test_a_signature_names_the_ports(func, model):
-    inputs, expected = (np.load(model("hello_world").with_name(file)) for file in ("input.npy", "expected.npy"))
-    compiled = weft.compile(model("hello_world"), signature="serving_default")
+    inputs, expected = (np.load(model("sine").with_name(file)) for file in ("input.npy", "expected.npy"))
+    compiled = weft.compile(model("sine"), signature="serving_default")
     (port,) = compiled.inputs
-    assert (port.name, port.alias) == ("serving_default_dense_input:0", "dense_input")
-    assert compiled.outputs[0].alias == "dense_2"
-    assert_array_equal(compiled(dense_input=inputs), expected)
+    assert (port.name, port.alias) == ("serving_default_angle:0", "angle")
+    assert compiled.outputs[0].alias == "output_0"
+    assert_array_equal(compiled(angle=inputs), expected)
     with pytest.raises(TypeError, match="expected the inputs"):
         compiled({port.name: inputs, port.alias: inputs})
     with pytest.raises(ValueError, match="no signature 'other'; name one of 'serving_default'"):
-        weft.compile(model("hello_world"), signature="other")
+        weft.compile(model("sine"), signature="other")
     with pytest.raises(ValueError, match="only TFLite files have signatures"):
-        weft.compile(model("mnist_onnx"), signature="other")
+        weft.compile(model("shapes_onnx"), signature="other")
 
 
 def test_a_model_refuses_wrong_inputs(func, model, tmp_path):
-    compiled = weft.compile(model("kws"))
-    with pytest.raises(TypeError, match=r"expected int8, got float64; quantise it as round\(x / 0\.\d+\) \+ 83"):
+    compiled = weft.compile(model("shapes"))
+    with pytest.raises(TypeError, match=r"expected int8, got float64; quantise it as round\(x / 0\.\d+\) (\+ -|- )128"):
         compiled(np.zeros(compiled.inputs[0].shape))
-    with pytest.raises(ValueError, match=r"expected shape \(1, 49, 10, 1\).* got \(1, 1, 49, 10\); transpose it"):
-        compiled(ones(1, 1, 49, 10))
+    with pytest.raises(ValueError, match=r"expected shape \(1, 32, 32, 3\).* got \(1, 3, 32, 32\); transpose it"):
+        compiled(ones(1, 3, 32, 32))
     with pytest.raises(TypeError, match="expected the inputs"):
         compiled()
     with pytest.raises(TypeError, match="model: expected the path or bytes .* got ndarray"):

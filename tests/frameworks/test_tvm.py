@@ -29,7 +29,7 @@ def test_extern_example(example, kind):
 
 
 def test_the_manual(manual):
-    manual("tvm.md")
+    manual("guides/tvm.md")
 
 
 def test_relax_example(example):

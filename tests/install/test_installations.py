@@ -41,13 +41,13 @@ def prefix_of(environment):
 
 def test_make_install(installed, model, tmp_path):
     prefix = installed.folder / "my prefix"
-    check_command(prefix / "bin/weft", prefix, model("hello_world"), tmp_path)
+    check_command(prefix / "bin/weft", prefix, model("sine"), tmp_path)
     check_library(prefix, installed.examples, tmp_path)
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_pip_install(installed, model, tmp_path, way):
-    environment, network = installed.folder / way, model("hello_world")
+    environment, network = installed.folder / way, model("sine")
     check_command(environment / "bin/weft", prefix_of(environment), network, tmp_path)
     python = environment / "bin/python"
     run(python, installed.examples / "dense.py", cwd=tmp_path)

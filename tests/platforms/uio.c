@@ -39,9 +39,9 @@ TEST(a_model_gives_its_bytes_with_one_interrupt_a_sample) {
   weft_program *program;
   weft_tensor inputs, expected;
   pool memory = {0};
-  CHECK_OK(weft_compile(test_shared("models/kws/model.tflite"), NULL, &program));
-  CHECK_OK(npy_read(test_shared("models/kws/input.npy"), &memory, &inputs));
-  CHECK_OK(npy_read(test_shared("models/kws/expected.npy"), &memory, &expected));
+  CHECK_OK(weft_compile(test_model_file("shapes/model.tflite"), NULL, &program));
+  CHECK_OK(npy_read(test_model_file("shapes/input.npy"), &memory, &inputs));
+  CHECK_OK(npy_read(test_model_file("shapes/expected.npy"), &memory, &expected));
   plug_and_open();
   weft_device_options options = {
       .size = sizeof options, .platform = &uio.platform, .memory = uio.memory, .memory_bytes = uio.memory_bytes};

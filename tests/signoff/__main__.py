@@ -120,7 +120,7 @@ def main() -> int:
         subparser.set_defaults(action=action)
     planning.add_argument("kind", choices=["full", "quick", "software"])
     planning.add_argument("--build", type=Path, required=True)
-    planning.add_argument("--models", type=Path, default=Path("../shared/models"))
+    planning.add_argument("--models", type=Path, default=Path("build/examples"))
     planning.add_argument("--seed", type=int, default=1)
     for name in ("--config", "--verilator", "--targets", "--only"):
         planning.add_argument(name, default="")

@@ -56,7 +56,7 @@ $(SIGNOFF)/verilator/bin/verilator:
 
 # $(call plan_signoff,KIND) starts the run $(SIGNOFF)/KIND. Paths go through the environment, so that they stay text.
 plan_signoff = $(SIGNOFF_TOOL) plan $(SIGNOFF)/$(1) $(1) --build $(BUILD) --seed "$${SEED:-1}" --only "$$SHARDS" \
-  --config "$$CONFIG" --models "$$MODELS" --verilator "$$CURRENT_VERILATOR" --targets '$(SIGNOFFS)'
+  --config "$$CONFIG" --models "$${MODELS:-$(EXAMPLES)}" --verilator "$$CURRENT_VERILATOR" --targets '$(SIGNOFFS)'
 report_signoff = $(SIGNOFF_TOOL) report $(SIGNOFF)/$(1) $(WAIVERS)
 run_in_turn = for shard in $$(cat $(SIGNOFF)/$(1)/chosen.txt); do $(SIGNOFF_TOOL) shard $(SIGNOFF)/$(1) $$shard; done; true
 

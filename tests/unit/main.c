@@ -66,17 +66,16 @@ void test_fill(void *bytes, size_t size) {
   for (size_t i = 0; i < size; i++) ((uint8_t *)bytes)[i] = (uint8_t)test_random();
 }
 
-const char *test_shared(const char *relative) {
+const char *test_model_file(const char *relative) {
   static char path[PATH_MAX];
-  const char *models = getenv("MODELS") ? getenv("MODELS") : "../shared/models", *ci = getenv("CI");
-  bool is_model = strncmp(relative, "models/", strlen("models/")) == 0;
-  snprintf(path, sizeof path, "%s/%s", models, is_model ? relative + strlen("models/") : "../");
-  if (!is_model) strncat(path, relative, sizeof path - strlen(path) - 1);
   static CU_pTest finder;
-  bool found_before = finder == CU_get_current_test();
+  const char *build = getenv("WEFT_BUILD"), *models = getenv("MODELS"), *ci = getenv("CI");
+  bool has_models = models && *models;
+  snprintf(path, sizeof path, "%s/examples/%s", build ? build : "build", relative);
+  if (access(path, R_OK) != 0 && has_models) snprintf(path, sizeof path, "%s/%s", models, relative);
   if (access(path, R_OK) == 0) return finder = CU_get_current_test(), path;
-  CHECK_THAT(!(ci && *ci) && !found_before, "%s is missing", path);
-  printf("skipped %s: %s is missing\n", CU_get_current_test()->pName, path);
+  CHECK_THAT(!(has_models && ci && *ci) && finder != CU_get_current_test(), "%s is missing", path);
+  printf("skipped %s: neither `make examples` nor MODELS=DIR gave %s\n", CU_get_current_test()->pName, relative);
   test_abandon();
 }
 

@@ -43,10 +43,10 @@ uint64_t test_random(void);
 int64_t test_between(int64_t least, int64_t most);
 void test_fill(void *bytes, size_t size);
 
-// The path of "models/NAME/FILE" in $MODELS, or of another file beside that folder, valid until the next call. If the
+// The path of "NAME/FILE" among the models of `make examples` or else in $MODELS, valid until the next call. If the
 // first file that a test asks for is missing, the test ends as skipped, so ask before allocating. If a later one is
-// missing, or any under CI, it fails.
-const char *test_shared(const char *relative);
+// missing, or any under CI with $MODELS set, it fails.
+const char *test_model_file(const char *relative);
 
 // A path in a folder that is removed when the tests end, valid for the next few calls.
 const char *test_temporary(const char *name);

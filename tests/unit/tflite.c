@@ -1,4 +1,4 @@
-// The TFLite importer and the interpreter, against what TensorFlow's reference kernels gave for the shared models.
+// The TFLite importer and the interpreter, against what TensorFlow's reference kernels gave for whole models.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +11,8 @@
 
 static const char *model_file(const char *model, const char *file) {
   char relative[128];
-  snprintf(relative, sizeof relative, "models/%s/%s", model, file);
-  return test_shared(relative);
+  snprintf(relative, sizeof relative, "%s/%s", model, file);
+  return test_model_file(relative);
 }
 
 static uint8_t *read_model(const char *model, size_t *size) {
@@ -62,6 +62,8 @@ static void check_model(const char *model, size_t samples, bool has_layers, int6
   graph_destroy(g);
 }
 
+TEST(sine) { check_model("sine", 256, true, 288); }
+TEST(shapes) { check_model("shapes", 20, true, 1553888); }
 TEST(hello_world) { check_model("hello_world", 256, true, 288); }
 TEST(ad01) { check_model("ad01", 196, true, 264192); }
 TEST(kws) { check_model("kws", 50, true, 2656768); }
@@ -83,14 +85,14 @@ static weft_status import_copy(const uint8_t *bytes, size_t size) {
 
 TEST(truncated_files_are_refused) {
   size_t size;
-  uint8_t *bytes = read_model("hello_world", &size);
+  uint8_t *bytes = read_model("sine", &size);
   for (size_t kept = 8; kept < size; kept++) CHECK_FAILS(import_copy(bytes, kept), WEFT_BAD_INPUT, "truncated");
   free(bytes);
 }
 
 TEST(damaged_files_are_imported_or_refused) {
   size_t size;
-  uint8_t *bytes = read_model("hello_world", &size);
+  uint8_t *bytes = read_model("sine", &size);
   int refused = 0;
   for (size_t at = 0; at < size; at++) {
     uint8_t original = bytes[at];

@@ -108,7 +108,7 @@ TEST(scale_sims_own_topologies_are_read) {
   } files[] = {{"NCF", 12, 256 * 128},         {"Resnet18", 21, 110 * 110 * 64}, {"Resnet50", 54, 110 * 110 * 64},
                {"alexnet", 5, 55 * 55 * 96},   {"gpt2", 6, 1024 * 1024},         {"vit_s", 5, 196 * 192},
                {"yolo_tiny", 9, 414 * 414 * 4}};
-  const char *folder = test_shared("workloads/scalesim");
+  const char *folder = test_model_file("../workloads/scalesim");
   pool memory = {0};
   for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
     const char *path = pool_format(&memory, "%s/%s.csv", folder, files[i].name);

@@ -1,6 +1,7 @@
 # The mutation campaign, a compiler with planted bugs, and the verifier's speed.
 MUTATED_MODELS := $(wildcard $(patsubst %,$(MODELS)/%/model.*,\
-  hello_world mnist_onnx conv_onnx_u8u8 micro_speech kws resnet8 resnet8_onnx_qdq)) tests/validation/vector.graph
+  hello_world mnist_onnx conv_onnx_u8u8 micro_speech kws resnet8 resnet8_onnx_qdq)) \
+  $(addprefix $(EXAMPLES)/,sine/model.tflite shapes/model.tflite shapes_onnx/model.onnx) tests/validation/vector.graph
 END_TO_END_NEEDS += $(BUILD)/tests/mutate $(BUILD)/tests/planted-weft
 SIGNOFFS += mutations
 BENCHES += bench-verify

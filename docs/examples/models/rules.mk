@@ -1,0 +1,21 @@
+# `make examples`: trains the small models that the manual's examples and the tests run.
+EXAMPLES := $(BUILD)/examples
+EXAMPLE_SOURCES := $(wildcard docs/examples/models/*.py)
+END_TO_END_NEEDS += $(EXAMPLES)/ready
+LINTS += lint-examples
+
+.PHONY: examples lint-examples
+frameworks platforms mutations installations all-samples soc-models signoff-plan: $(EXAMPLES)/ready
+
+examples: packages
+	tests/need-packages python3-venv
+	$(MAKE) $(JOBS) built $(EXAMPLES)/ready
+
+$(EXAMPLES)/ready: $(EXAMPLE_SOURCES) | $(TOOLS)/ready
+	$(call progress,training the models of $(@D))
+	@mkdir -p $(@D)
+	$(TOOLS)/bin/python -B docs/examples/models/train.py $(@D) > $(@D)/log 2>&1 || { cat $(@D)/log >&2; exit 1; }
+	touch $@
+
+lint-examples: $(TOOLS)/ready
+	$(TOOLS)/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy/examples $(EXAMPLE_SOURCES)
