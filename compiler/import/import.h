@@ -9,6 +9,14 @@ typedef struct {
   weft_tensor value;
 } import_constant;
 
+// Marks a model as a part of a framework's. Offers then give their inputs' whole types, and no values.
+typedef struct {
+  // May be NULL. Hears how each node fared, with weft_last_error() as the reason for a failure. The import then goes on
+  // past a node that is malformed, as it does past one that is not supported.
+  void (*hear)(void *context, int node, const graph_layer *layer, weft_status status);
+  void *context;
+} import_part;
+
 // Zeroed options are the defaults.
 typedef struct {
   const char *path;       // of the model's file, to find its external data; NULL refuses a model that has any
@@ -17,6 +25,7 @@ typedef struct {
   // shapes, and the ONNX importer binds one where it needs a constant. An unused offer is no error.
   int offered_count;
   const import_constant *offered;
+  const import_part *part;  // NULL for a whole model
 } import_options;
 
 // Tells TFLite, ONNX, StableHLO and the graph's own text apart by the bytes. `options` may be NULL. The graph has
@@ -26,6 +35,9 @@ WEFT_CHECKED weft_status import_model(const void *bytes, size_t size, const impo
 // The rest is for the importers.
 WEFT_CHECKED weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph **imported);
 WEFT_CHECKED weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph **imported);
+
+// Tells a part's listener how the node of this layer fared, and returns the status to go on with.
+WEFT_CHECKED weft_status import_tell(const import_options *options, const graph *g, int layer, weft_status status);
 
 // Collects the nodes that cannot be imported, so that one message lists them all. Starts zeroed.
 typedef struct {

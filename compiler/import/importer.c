@@ -13,6 +13,12 @@ struct import_refusal {
   bool listed;
 };
 
+weft_status import_tell(const import_options *options, const graph *g, int layer, weft_status status) {
+  if (!options->part || !options->part->hear) return status;
+  options->part->hear(options->part->context, layer, &g->layers[layer], status);
+  return status == WEFT_BAD_INPUT ? WEFT_UNSUPPORTED : status;
+}
+
 weft_status import_refuse(import_refusals *refusals, const char *node_name, const char *op) {
   pool *memory = &refusals->memory;
   struct import_refusal item = {.cause = pool_format(memory, "%.80s: %.300s", op, weft_last_error()),

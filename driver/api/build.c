@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/import/import.h"
 #include "compiler/program/assembly.h"
 #include "compiler/program/container.h"
 #include "driver/api/arguments.h"
@@ -65,8 +64,8 @@ static weft_status at_path(weft_status status, const char *path) {
 }
 
 static weft_status import_file(const char *path, const uint8_t *bytes, size_t size, const weft_compile_options *options,
-                               pool *memory, graph **g) {
-  import_options import = {.path = path, .signature = options->signature};
+                               const import_part *part, pool *memory, graph **g) {
+  import_options import = {.path = path, .part = part, .signature = options->signature};
   import_constant *offered = pool_alloc(memory, (size_t)options->input_count, sizeof *offered);
   if (!offered) return WEFT_NO_MEMORY;
   for (int i = 0; i < options->input_count; i++) {
@@ -76,6 +75,14 @@ static weft_status import_file(const char *path, const uint8_t *bytes, size_t si
   import.offered = offered;
   import.offered_count = options->input_count;
   return at_path(import_model(bytes, size, &import, g), path);
+}
+
+weft_status build_import(const void *bytes, size_t size, const weft_compile_options *options, const import_part *part,
+                         graph **g) {
+  pool memory = {0};
+  weft_status status = import_file(NULL, bytes, size, options, part, &memory, g);
+  pool_free(&memory);
+  return status;
 }
 
 weft_status build_admit(const weft_compile_options *given, program **p) {
@@ -99,7 +106,7 @@ static weft_status read_bytes(const char *path, const uint8_t *bytes, size_t siz
                               pool *memory, graph **g, program **p) {
   bool packed = container_recognize(bytes, size) || (path && file_has_suffix(path, ".weft"));
   bool assembly = path && (file_has_suffix(path, ".s") || file_has_suffix(path, ".asm"));
-  if (!packed && !assembly) return import_file(path, bytes, size, options, memory, g);
+  if (!packed && !assembly) return import_file(path, bytes, size, options, NULL, memory, g);
   if (options->signature)
     return at_path(WEFT_FAIL(WEFT_BAD_INPUT, "this is already compiled, so it has no signature to choose"), path);
   if (packed) {

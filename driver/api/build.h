@@ -2,6 +2,7 @@
 #ifndef DRIVER_API_BUILD_H
 #define DRIVER_API_BUILD_H
 
+#include "compiler/import/import.h"
 #include "compiler/tune/selection.h"
 #include "weft_program.h"
 
@@ -19,6 +20,10 @@ WEFT_CHECKED weft_status build_read(const char *path, const weft_compile_options
 // The same for the bytes of a file at `path`, or of none if that is NULL.
 WEFT_CHECKED weft_status build_parse(const char *path, const void *bytes, size_t size,
                                      const weft_compile_options *options, graph **g, program **p);
+
+// Imports a part of a framework's model. `options` is whole.
+WEFT_CHECKED weft_status build_import(const void *bytes, size_t size, const weft_compile_options *options,
+                                      const import_part *part, graph **g);
 
 // Destroys and refuses a finished program that uses an algorithm which the denylist bars.
 WEFT_CHECKED weft_status build_admit(const weft_compile_options *options, program **p);

@@ -57,6 +57,7 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **o
   if (!device) return WEFT_OUT_OF_MEMORY();
   pthread_mutex_init(&device->lock, NULL);
   device->fault = NO_FAULT;
+  device->totals = &device->own_totals;
   weft_status status = whole.platform ? open_platform(device, &whole) : open_simulator(device, &whole);
   if (status == WEFT_OK) {
     *opened = device;

@@ -9,6 +9,7 @@
 #include "driver/api/heap.h"
 #include "sim/backend.h"
 #include "weft_core.h"
+#include "weft_model.h"
 
 struct weft_code {
   weft_code *next;
@@ -32,6 +33,7 @@ struct weft_device {
   weft_job job;  // the latest, if a caller submitted it
   double seconds;
   weft_fault fault;
+  weft_report own_totals, *totals;  // devices may share their totals
 };
 
 static inline uint8_t *device_pointer(const weft_device *device, weft_address address) {
@@ -61,6 +63,13 @@ WEFT_CHECKED static inline weft_status device_check_simulated(const weft_device 
 // As weft_device_run, for a job whose memory the caller has checked, and whose caches it keeps. `wait` is whole.
 WEFT_CHECKED weft_status device_run_job(weft_device *device, const weft_core_job *job, const sim_watch *watch,
                                         const weft_wait_options *wait, weft_counters *counters);
+
+// Adds one sample of a model to the device's totals.
+void device_count(weft_device *device, const weft_report *sample, bool timed);
+void device_take_totals(weft_report *totals, weft_report *copy, bool reset);  // `copy` may be NULL
+
+// Number 0 of w.fst is w.fst, number 1 is w.1.fst, and so on.
+void device_number_path(char *path, size_t size, const char *asked, unsigned number);
 
 // Starts the waves that $WEFT_WAVES asks for, if any.
 WEFT_CHECKED weft_status device_start_environment_waves(weft_device *device);

@@ -45,12 +45,10 @@ static weft_status parse_settings(weft_waves_options *options, char *text) {
   return WEFT_OK;
 }
 
-// The process's second device writes w.1.fst for w.fst, and so on, so that none overwrites another's file.
-static void number_path(char *path, size_t size, const char *asked) {
-  static atomic_uint devices;
-  unsigned number = atomic_fetch_add(&devices, 1);
-  const char *suffix = strrchr(asked, '.');
-  if (number == 0 || !suffix) {
+void device_number_path(char *path, size_t size, const char *asked, unsigned number) {
+  const char *slash = strrchr(asked, '/'), *suffix = strrchr(slash ? slash : asked, '.');
+  if (!suffix) suffix = asked + strlen(asked);
+  if (number == 0) {
     snprintf(path, size, "%s", asked);
   } else {
     snprintf(path, size, "%.*s.%u%s", (int)(suffix - asked), asked, number, suffix);
@@ -62,7 +60,8 @@ weft_status device_start_environment_waves(weft_device *device) {
   if (!asked || !*asked || !device->sim.backend->start_waves) return WEFT_OK;
   char path[PATH_MAX], *text = strdup(settings ? settings : "");
   if (!text) return WEFT_OUT_OF_MEMORY();
-  number_path(path, sizeof path, asked);
+  static atomic_uint devices;  // so that none overwrites another's file
+  device_number_path(path, sizeof path, asked, atomic_fetch_add(&devices, 1));
   weft_waves_options options = {.size = sizeof options, .path = path};
   weft_status status = parse_settings(&options, text);
   if (status == WEFT_OK) status = weft_error_at(weft_device_start_waves(device, &options), "WEFT_WAVES");

@@ -7,5 +7,6 @@
 #include "weft_model.h"
 #include "weft_ops.h"
 #include "weft_program.h"
+#include "weft_session.h"
 
 #endif

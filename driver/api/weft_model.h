@@ -78,6 +78,11 @@ const weft_report *weft_model_report(const weft_model *model);
 const weft_layer_report *weft_model_layer_report(const weft_model *model, int layer);
 void weft_model_clear_report(weft_model *model);
 
+// Sums over the successful runs of all models on a device, since it was opened or this was called with `reset`.
+// `cycles` is -1 if any had no timing. `state_cycles`, `utilization` and `layer_count` stay 0. `size` is sizeof
+// *totals.
+void weft_device_totals(weft_device *device, weft_report *totals, size_t size, bool reset);
+
 // The report as `weft run --report` writes it. The caller passes `*json` to free().
 WEFT_CHECKED weft_status weft_model_report_json(const weft_model *model, char **json);
 

@@ -53,7 +53,7 @@ static weft_status import_node(onnx_importer *im, onnx_node *node) {
 
 static weft_status import_or_refuse(onnx_importer *im, onnx_node *node, import_refusals *refusals) {
   const char *op = onnx_text(node->proto->op_type);
-  weft_status status = import_node(im, node);
+  weft_status status = import_tell(im->options, im->b->g, node->layer, import_node(im, node));
   if (status != WEFT_UNSUPPORTED) return weft_error_at(status, "node '%s' (%s)", onnx_node_name(node), op);
   im->b->status = WEFT_OK;
   for (size_t i = 0; i < node->proto->n_output; i++)

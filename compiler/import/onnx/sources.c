@@ -72,7 +72,7 @@ static weft_status declared_type(onnx_importer *im, const dimensions *known, onn
 }
 
 static weft_status load_input(onnx_importer *im, const dimensions *known, onnx_name *name) {
-  const weft_tensor *bound = name->is_parameter ? name->offer : NULL;
+  const weft_tensor *bound = name->is_parameter && !im->options->part ? name->offer : NULL;
   if (name->initializer) return WEFT_OK;
   weft_type type;
   WEFT_TRY(declared_type(im, known, name, &type));

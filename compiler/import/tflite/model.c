@@ -58,7 +58,9 @@ static void close_shape(flat_table tensor, const weft_type *offer, weft_type *ty
 static weft_status import_input(importer *im, int position, int64_t index) {
   tflite_value value;
   WEFT_TRY(tflite_describe(&im->scope, index, &value));
-  close_shape(flat_table_at(im->scope.tensors, index), find_offer(im, position, index, value.name), &value.type);
+  const weft_type *offer = find_offer(im, position, index, value.name);
+  if (offer && im->options->part) value.type = *offer;
+  close_shape(flat_table_at(im->scope.tensors, index), offer, &value.type);
   OP_REQUIRE(!tflite_is_defined(&im->scope, index), "'%s' is listed twice", value.name);
   return tflite_define(&im->scope, index, value, builder_input(&im->b, NULL, value.type));
 }
@@ -180,6 +182,7 @@ static weft_status import_operator(importer *im, flat_table table) {
   weft_status status = convert_operator(im, table, op);
   pool_free(&memory);
   WEFT_TRY(tflite_check_intact(&im->file));
+  if (!im->depth) status = import_tell(im->options, im->b.g, im->b.layer, status);
   if (status == WEFT_OK || im->depth) return weft_error_at(status, "%s", kind);
   const graph_layer *layer = &im->b.g->layers[im->b.layer];
   if (status == WEFT_UNSUPPORTED && im->session.budget >= 0) {
@@ -291,7 +294,7 @@ static weft_status refuse_if_wholly_float(importer *im) {
     const graph_node *node = &g->nodes[n];
     if ((node->op != GRAPH_FLOAT_CONV && node->op != GRAPH_FLOAT_MATMUL) || node->layer == last) continue;
     last = node->layer, im->session.is_float = true;
-    weft_set_error("works on float32, not int8 or uint8");
+    (void)!import_tell(im->options, g, last, WEFT_FAIL(WEFT_UNSUPPORTED, "works on float32, not int8 or uint8"));
     WEFT_TRY(import_refuse(&im->refusals, g->layers[last].name, g->layers[last].op));
   }
   return WEFT_OK;

@@ -9,6 +9,7 @@ from ._device import Counters
 from ._model import Model, Port, compile
 from ._native import Error
 from ._operators import bitcast, conv2d, dense, gemm, matmul
+from ._sessions import left_nodes, reports
 from ._waves import waves
 
 __all__ = [
@@ -30,7 +31,9 @@ __all__ = [
     "ext_dev",
     "from_dlpack",
     "gemm",
+    "left_nodes",
     "matmul",
+    "reports",
     "vpi",
     "waves",
 ]

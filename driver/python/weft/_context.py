@@ -99,7 +99,7 @@ class Context:
         )
         with _opening:
             self.close()
-            _devices[self] = Device(options, compiling)
+            _devices[self] = Device(options, compiling, shared=self == DEFAULT)
         return self
 
     def _backend_name(self, backend: str | None) -> str:
@@ -118,6 +118,8 @@ class Context:
                 finally:
                     if not device.handle:
                         del _devices[self]
+            elif self == DEFAULT:  # a plug-in may have opened it
+                check(lib.weft_shared_close())
 
     @property
     def backend(self) -> str:
@@ -166,6 +168,8 @@ def open_device(ctx: Context) -> Device:
     if (device := _devices.get(ctx)) is not None:
         return device
     with _opening:
+        if ctx == DEFAULT and ctx not in _devices:
+            _devices[ctx] = Device(None, weft_compile_options(), shared=True)
         return _devices.get(ctx) or _devices[ctx.configure()]
 
 

@@ -8,21 +8,21 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable
-from ctypes import byref, c_size_t, c_uint32, c_void_p
+from ctypes import byref, c_bool, c_size_t, c_uint32, c_void_p, sizeof
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._native import BAD_INPUT, INTERRUPTED, Error, check, lib
-from ._structs import weft_compile_options, weft_device_options
+from ._structs import weft_compile_options, weft_device_options, weft_report
 
-_COSTS = ("cycles", "macs", "host_macs", "host_elements", "bytes_loaded", "bytes_stored")
+_COSTS = ("macs", "host_macs", "host_elements", "bytes_loaded", "bytes_stored")
 
 
 @dataclasses.dataclass(frozen=True)
 class Counters:
-    """What the successful calls on a device have cost. `cycles` is None on a back end without timing."""
+    """What the successful calls on a device have cost. `cycles` is None if any ran on a back end without timing."""
 
     calls: int = 0
     cycles: int | None = 0
@@ -57,27 +57,38 @@ def _call(call: Callable[[], int], stops: list[bool]) -> None:
 
 
 class Device:
-    def __init__(self, options: weft_device_options, compiling: weft_compile_options) -> None:
-        self.handle = c_void_p()
-        check(lib.weft_device_open(byref(options), byref(self.handle)))
+    def __init__(self, options: weft_device_options | None, compiling: weft_compile_options, shared: bool) -> None:
+        """The `shared` one is libweft's, which plug-ins use too. With no `options`, it is taken as it is."""
+        self.handle, self.shared = c_void_p(), shared
+        if options is None:
+            check(lib.weft_shared_device(byref(self.handle)))
+        elif shared:
+            check(lib.weft_shared_open(byref(options), byref(compiling), byref(self.handle)))
+        else:
+            check(lib.weft_device_open(byref(options), byref(self.handle)))
         self.backend: str = lib.weft_device_backend(self.handle).decode()
         self.compiling = compiling
         self.lock = threading.RLock()
         self._ops = c_void_p()
         self._models: dict[int, c_void_p] = {}
-        self.reset_counters()
+        self._compilations = 0
         self._mapping = self._find_mapping()
 
     def close(self) -> None:
         """Refuses while an array is in the device's memory, since that array points into it."""
         with self.lock:
             self._drop_programs()
+            if self.shared:
+                lib.weft_shared_vacate()
             if self.allocated_bytes():
                 gc.collect()
             if held := self.allocated_bytes():
                 raise Error(f"arrays still hold {held} bytes of the device's memory; delete them, or use another index")
             status = lib.weft_device_stop_waves(self.handle)
-            lib.weft_device_close(self.handle)
+            if self.shared:
+                check(lib.weft_shared_close())
+            else:
+                lib.weft_device_close(self.handle)
             self.handle = c_void_p()
             if status == BAD_INPUT:  # $WEFT_WAVES recorded nothing, which must not stop `configure`
                 warnings.warn(lib.weft_last_error().decode(errors="replace"), stacklevel=1)
@@ -177,34 +188,31 @@ class Device:
 
     # ---- Counters
 
-    def count(self, model: c_void_p) -> None:
-        """Adds a model's report to the totals."""
-        report = lib.weft_model_report(model).contents
-        for name in _COSTS:
-            self._totals[name] += max(getattr(report.cost, name), 0)
-        self._calls += report.samples
-        self._sim_seconds += report.sim_seconds
+    def _totals(self, reset: bool) -> weft_report:
+        self._check_open()
+        totals = weft_report()
+        lib.weft_device_totals(self.handle, byref(totals), c_size_t(sizeof(totals)), c_bool(reset))
+        return totals
 
     def counters(self) -> Counters:
         with self.lock:
-            self._check_open()
-            totals = dict(self._totals)
-            cycles = totals.pop("cycles")
+            totals = self._totals(reset=False)
+            timed = totals.cost.cycles >= 0 if totals.samples else self.backend != "func"
             return Counters(
-                calls=self._calls,
-                cycles=None if self.backend == "func" else cycles,
-                sim_seconds=self._sim_seconds,
+                calls=totals.samples,
+                cycles=totals.cost.cycles if timed else None,
+                sim_seconds=totals.sim_seconds,
                 compilations=self._compilations + self._ops_compilations(),
                 allocated_bytes=self.allocated_bytes(),
-                **totals,
+                **{name: getattr(totals.cost, name) for name in _COSTS},
             )
 
     def reset_counters(self) -> None:
         with self.lock:
-            self._totals = dict.fromkeys(_COSTS, 0)
-            self._calls = 0
-            self._sim_seconds = 0.0
+            self._totals(reset=True)
             self._compilations = -self._ops_compilations()
+            if self.shared:
+                lib.weft_shared_clear_reports()
 
     def _ops_compilations(self) -> int:
         return int(lib.weft_ops_compilations(self._ops)) if self._ops else 0

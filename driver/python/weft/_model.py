@@ -1,8 +1,6 @@
 """Whole models."""
 
-import ctypes
 import dataclasses
-import json
 import os
 import weakref
 from collections.abc import Mapping
@@ -14,7 +12,7 @@ import numpy as np
 from ._arguments import argument, home, place, plain, shape_of
 from ._array import NDArray, borrow, empty, expect
 from ._context import HOST, Context, ContextLike, open_device, simulated
-from ._native import PathLike, c_path, check, lib
+from ._native import PathLike, c_path, check, lib, read_json
 from ._structs import DTYPES, weft_argument, weft_compile_options, weft_named_tensor, weft_port
 
 Source = PathLike | bytes | bytearray | memoryview
@@ -146,7 +144,6 @@ class Model:
                 return 0
 
             device.simulate(run_all)
-            device.count(model)
 
     def reset(self) -> None:
         """Starts the model's state afresh. Until then each sample, in a stack too, goes on from the one before."""
@@ -157,12 +154,9 @@ class Model:
 
     def report(self) -> dict[str, Any]:
         """What the latest call cost, in all and by layer, as `weft run --report` writes it."""
-        device, text = open_device(self._latest), ctypes.c_char_p()
+        device = open_device(self._latest)
         with device.lock:
-            check(lib.weft_model_report_json(device.model(self._program.handle, self._program), byref(text)))
-        report: dict[str, Any] = json.loads(text.value or b"")
-        ctypes.CDLL(None).free(text)
-        return report
+            return dict(read_json(lib.weft_model_report_json, device.model(self._program.handle, self._program)))
 
     def save(self, path: PathLike) -> None:
         """Writes a .weft file, which `compile` and the `weft` command load."""

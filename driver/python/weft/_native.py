@@ -4,13 +4,15 @@ Functions have no declared argument types, so callers pass ctypes objects for al
 """
 
 import ctypes
+import json
 import operator
 import os
 import reprlib
-from typing import SupportsIndex
+from collections.abc import Callable
+from typing import Any, SupportsIndex
 
 from ._paths import PREFIX
-from ._structs import weft_config, weft_report
+from ._structs import weft_config
 
 PathLike = str | os.PathLike[str]
 
@@ -34,9 +36,7 @@ lib.weft_config_built.restype = weft_config
 lib.weft_device_allocated_bytes.restype = ctypes.c_uint64
 lib.weft_device_backend.restype = ctypes.c_char_p
 lib.weft_device_config.restype = ctypes.POINTER(weft_config)
-lib.weft_model_report.restype = ctypes.POINTER(weft_report)
 lib.weft_ops_compilations.restype = ctypes.c_int64
-lib.weft_ops_latest.restype = ctypes.c_void_p
 lib.weft_program_input_alias.restype = lib.weft_program_output_alias.restype = ctypes.c_char_p
 
 # By weft_status. The rest are an Error.
@@ -52,6 +52,16 @@ def check(status: int) -> None:
     """Raises what a libweft function's result stands for."""
     if status != 0:
         raise _EXCEPTIONS.get(status, Error)(lib.weft_last_error().decode(errors="replace"))
+
+
+def read_json(function: Callable[..., int], *arguments: object) -> Any:
+    """Calls a libweft function whose last argument receives JSON text."""
+    text = ctypes.c_char_p()
+    check(function(*arguments, ctypes.byref(text)))
+    try:
+        return json.loads(text.value or b"null")
+    finally:
+        ctypes.CDLL(None).free(text)
 
 
 def integer(name: str, value: SupportsIndex, bits: int = 31, signed: bool = False) -> int:

@@ -1,7 +1,7 @@
 """Single operators. Each is compiled on its first call with given types and options, and then found in a cache."""
 
 from collections.abc import Callable, Sequence
-from ctypes import Structure, byref, c_bool, c_void_p
+from ctypes import Structure, byref, c_bool
 from typing import Any, Literal
 
 import numpy as np
@@ -91,8 +91,6 @@ def _run(
     brief = device.backend != "vpi" and sum(array._view.nbytes for array in (*inputs.values(), written)) < _BRIEF_BYTES
     with device.lock:
         device.simulate(lambda: function(device.ops(), byref(options), *arguments), brief)
-        if latest := lib.weft_ops_latest(device.ops()):
-            device.count(c_void_p(latest))
     return result if written is result else result.copyfrom(written)
 
 
