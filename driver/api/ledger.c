@@ -45,6 +45,11 @@ int64_t ledger_host_elements(const program *p) {
   return elements;
 }
 
+bool ledger_layer_works(const ledger *l, int layer) {
+  const ledger_entry *entry = &l->entries[layer];
+  return entry->has_instruction || entry->sample.macs || entry->sample.host_elements;
+}
+
 // The core does not interpret tags, so a stray one is no error. It counts towards the last layer.
 static ledger_entry *entry_of_tag(const ledger *l, int64_t tag) {
   return &l->entries[tag >= 0 && tag < l->report.layer_count ? tag : l->report.layer_count - 1];
@@ -59,7 +64,7 @@ static void count_instructions(ledger *l, const program_step *step) {
     weft_instr instr;
     if (weft_decode(l->program->code + (size_t)i * WEFT_INSTR_BYTES, &instr) != WEFT_OK) continue;  // it will fault
     ledger_entry *entry = entry_of_tag(l, instr.header.layer);
-    entry->runs = true;
+    entry->runs = entry->has_instruction = true;
     weft_cost *cost = &entry->sample;
     program_work work = program_instr_work(&instr);
     // A wild instruction may claim more than a count can hold, so these sums wrap.

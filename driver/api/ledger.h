@@ -6,7 +6,8 @@
 #include "weft_model.h"
 
 typedef struct {
-  bool runs;                                     // it has a node or an instruction
+  bool runs;  // it has a node or an instruction
+  bool has_instruction;
   bool device_works, host_works, host_has_node;  // a reshape is a node, but no work
   weft_cost sample;                              // of the sample that runs now, or ran last
   int64_t overlap_cycles;                        // of that sample
@@ -43,6 +44,9 @@ void ledger_end_sample(ledger *l);
 
 // Adds the report of another model of the same program.
 void ledger_merge(ledger *l, const ledger *other);
+
+// False for a layer that is fused, merged or folded away, or is only a view: it has nothing to show in a table.
+bool ledger_layer_works(const ledger *l, int layer);
 
 // The elements that a node writes if the host runs it, and their sum over one sample of a program.
 int64_t ledger_node_elements(const graph *g, const graph_node *node);

@@ -173,7 +173,7 @@ static weft_status prepare_timeline(crew *c) {
 
 static weft_status write_reports(const crew *c) {
   const weft_model *model = c->workers->model;
-  if (!quiet) table_print(model);
+  if (!quiet) WEFT_TRY(table_print(model));
   uint64_t resolution = timeline_path ? chrome_trace_resolution(&c->first_sample) : 1;
   if (resolution > 1) cli_note("the timeline's stalls are to the nearest %" PRIu64 " cycles", resolution);
   if (timeline_path) WEFT_TRY(chrome_trace_write(&c->first_sample, c->batch->title, timeline_path));

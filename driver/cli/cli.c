@@ -2,11 +2,13 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "driver/base/hosted/file_claims.h"
 #include "driver/base/hosted/text.h"
 
 pool cli_memory;
+cli_command *cli_commands;
 static text_buffer command_line;
 
 void cli_note(const char *format, ...) {
@@ -44,4 +46,17 @@ void cli_end(weft_status status) {
   text_free(&command_line);
   file_claims_end();
   pool_free(&cli_memory);
+}
+
+void cli_register(cli_command *command) {
+  cli_command **place = &cli_commands;
+  while (*place && strcmp((*place)->name, command->name) < 0) place = &(*place)->next;
+  command->next = *place;
+  *place = command;
+}
+
+const cli_command *cli_find(const char *name) {
+  const cli_command *command = cli_commands;
+  while (command && strcmp(command->name, name) != 0) command = command->next;
+  return command;
 }

@@ -7,6 +7,8 @@
 //   CLI_COMMAND(.name = "x", .operands = "MODEL", .least = 1, .most = 1, .summary = "Do x",
 //               .groups = {options, cli_compile_options}, .run = run)
 //
+// Its name also goes into overview.c, under its use.
+//
 // A command returns a status. main prints its message and exits with 1 for a mismatch, fault, timeout or internal
 // error, with 130 for an interruption, and with 2 for the rest. Results go to stdout and notes to stderr.
 #ifndef DRIVER_CLI_CLI_H
@@ -54,7 +56,11 @@ typedef struct cli_command {
 // What stands between "weft" and its name, as a user types it.
 static inline char cli_joint(const cli_command *command) { return command->is_program ? '-' : ' '; }
 
+// In the order of their names.
+extern cli_command *cli_commands;
+
 void cli_register(cli_command *command);
+const cli_command *cli_find(const char *name);  // or NULL
 
 #define CLI_COMMAND(...)                                            \
   __attribute__((constructor)) static void register_command(void) { \

@@ -8,29 +8,10 @@
 #include "driver/base/hosted/file_claims.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/options.h"
+#include "driver/cli/overview.h"
 #include "driver/cli/stale.h"
 
 enum { EXIT_OK, EXIT_WRONG_RESULT, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 128 + SIGINT };
-
-static cli_command *commands;
-
-void cli_register(cli_command *command) {
-  cli_command **place = &commands;
-  while (*place && strcmp((*place)->name, command->name) < 0) place = &(*place)->next;
-  command->next = *place;
-  *place = command;
-}
-
-static void print_commands(FILE *stream) {
-  fprintf(stream,
-          "usage: weft COMMAND [arguments]\n\nCompiles int8 networks for the Weft core and simulates them.\n\n");
-  for (const cli_command *command = commands; command; command = command->next) {
-    fprintf(stream, "  %-10s%s\n", command->name, command->summary);
-  }
-  fprintf(stream,
-          "\n`weft COMMAND --help` lists a command's options.\n"
-          "Exit status: 0 success; 1 a mismatch, a failed verification or a device fault; 2 bad usage or input.\n");
-}
 
 static int exit_status(weft_status status) {
   switch (status) {
@@ -68,8 +49,7 @@ static weft_status claim_inputs(int count, char **operands) {
 }
 
 static weft_status run_command(const char *name, bool help, int count, char **arguments) {
-  const cli_command *command = commands;
-  while (command && strcmp(command->name, name) != 0) command = command->next;
+  const cli_command *command = cli_find(name);
   if (!command) return WEFT_FAIL(WEFT_BAD_INPUT, "unknown command %s (see `weft --help`)", name);
   if (help || asks_for_help(count, arguments)) {
     options_print_help(command);
@@ -88,18 +68,18 @@ static weft_status dispatch(int count, char **arguments) {
     printf("weft %s\n", WEFT_VERSION);
     return WEFT_OK;
   }
-  if (commands->is_program) return run_command(commands->name, false, count, arguments);
+  if (cli_commands->is_program) return run_command(cli_commands->name, false, count, arguments);
   bool help = strcmp(arguments[0], "help") == 0 || asks_for_help(1, arguments);
   if (help && count == 1) {
-    print_commands(stdout);
+    overview_print(stdout);
     return WEFT_OK;
   }
   return run_command(arguments[help], help, count - 1, arguments + 1);
 }
 
 int main(int argc, char **argv) {
-  if (argc < 2 && !commands->is_program) {
-    print_commands(stderr);
+  if (argc < 2 && !cli_commands->is_program) {
+    overview_print(stderr);
     return EXIT_BAD_INPUT;
   }
   // A file size limit then fails the write, which can be reported, instead of ending the process.

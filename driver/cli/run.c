@@ -4,6 +4,7 @@
 #include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/results.h"
+#include "driver/cli/table.h"
 
 enum { MAX_JOBS = 256 };
 
@@ -20,7 +21,8 @@ static const cli_option options[] = {
      .list = &expect_files},
     {"tolerance", 0, "T", "Let --expect allow an absolute difference of T", .text = &tolerance_text},
     {"samples", 0, "N", "Take only the first N samples", .number = &sample_limit, .least = 1},
-    {"jobs", 'j', "N", "Spread the samples over N cores", .number = &jobs, .least = 1, .most = MAX_JOBS},
+    {"jobs", 'j', "N", "Spread the samples over N devices, each in a thread", .number = &jobs, .least = 1,
+     .most = MAX_JOBS},
     {"stream", 0, NULL, "Carry the model's state from each sample to the next", .flag = &stream},
     {"quantize-input", 0, NULL, "The input holds real values: quantise it with the model's scale", .flag = &quantize},
     {"dump-layers", 0, "DIR", "Write each layer's output there, or into one .npz file", .text = &dump_path},
@@ -104,6 +106,8 @@ static weft_status run(int count, char **operands) {
 CLI_COMMAND(.name = "run", .operands = "MODEL --input X.npy", .least = 1, .most = 1,
             .summary = "Run a model on the simulated core",
             .details =
-                "MODEL is a .tflite, .onnx, .weft or .s file. An input with more rows on axis 0 than the model\n"
-                "takes is a stack of samples, and the outputs stack likewise.",
-            .groups = {options, batch_options, cli_device_options, cli_wave_options, cli_compile_options}, .run = run)
+                "MODEL is a .tflite, .onnx, .graph, .weft or .s file. An input with more rows on axis 0 than the\n"
+                "model takes is a stack of samples, and the outputs stack likewise.",
+            .groups = {options, batch_options, table_options, cli_device_options, cli_wave_options,
+                       cli_compile_options},
+            .run = run)

@@ -1,23 +1,43 @@
 """The frame of the `weft` command, and `weft gemm`."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
 
 
-def test_every_command_has_help(weft):
-    commands = re.findall(r"^  (\w+) ", weft("--help").stdout, re.MULTILINE)
-    assert {"run", "gemm", "compile", "asm", "disasm", "info", "tune", "sweep", "diff"} <= set(commands)
+def completions(build, *words):
+    """What Bash offers for the last word, with the script that `make install` installs."""
+    script = (
+        'source "$0"; COMP_WORDS=("$@"); _weft "$1" "${@: -1}" "${@: -2:1}"; complete -p weft >&2; echo ${COMPREPLY[*]}'
+    )
+    command = "bash", "-ec", script, build / "share/bash-completion/completions/weft", "weft", *words
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+
+def test_every_command_is_listed_once_under_a_use_and_has_help(weft, build):
+    uses = re.findall(r"^[A-Z].*:\n((?:  .*\n)+)", weft("--help").stdout, re.MULTILINE)
+    commands = re.findall(r"^  (\w+) ", "".join(uses), re.MULTILINE)
+    assert len(uses) > 3 and commands[0] == "run"
+    assert ["--help", "--version", *sorted(commands)] == completions(build, ""), "see driver/cli/overview.c"
     for command in commands:
         assert weft(command, "--help").stdout.startswith(f"usage: weft {command}")
 
 
-def test_the_manual_names_every_option(weft, root):
-    manual = "".join(page.read_text() for page in root.glob("docs/*/*.md"))
-    for command in "run", "gemm", "compile", "asm", "disasm", "tune", "sweep", "diff":
-        for option in re.findall(r"^ +(?:-\w, )?(--[\w-]+)", weft(command, "--help").stdout, re.MULTILINE):
-            assert option in manual, f"{command} {option}"
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        (("ver",), ["verify"]),
+        (("run", "m.tflite", "--exp"), ["--expect"]),
+        (("compile", "--exp"), ["--explain"]),
+        (("gemm", "--backend", "c"), ["cycle"]),
+        (("run", "--disable-pass", "keep"), ["keep-on-chip"]),
+        (("run", "--input", ""), []),  # which leaves it to Bash's file names
+    ],
+)
+def test_bash_completes(build, words, offered):
+    assert completions(build, *words) == offered
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,44 @@ def test_layers_without_nodes_say_where_their_work_went(weft, on_inputs):
     assert [(layer["folded"], layer["where"]) for layer in layers] == [(True, "host"), (False, "device")]
 
 
+@pytest.mark.parametrize("backend", ["cycle", "func"])
+def test_the_table_lists_the_layers_that_do_work(weft, on_inputs, backend):
+    def listed(*options):
+        printed = weft("run", *on_inputs("shapes_onnx"), "--samples", 1, "--backend", backend, *options).stdout
+        return re.findall(r"^ +\d+  (\w+) ", printed.partition("What costs most")[0], re.MULTILINE), printed
+
+    (working, printed), (every, _) = listed(), listed("--all-layers")
+    assert working == ["QuantizeLinear", *["Conv"] * 6, "MaxPool", "Gemm", "Softmax", "DequantizeLinear"]
+    assert len(every) == 49 and "--all-layers lists 38 more" in printed
+
+
+GEMM = "gemm x_limit=16 y_limit=1 depth=160"
+
+
+@pytest.mark.parametrize(
+    ("instruction", "reason"),
+    [
+        (f"{GEMM} width=100 channels=16", r"the array is busy for (9\d|100)% of them, and well filled"),
+        (f"{GEMM} width=100 channels=3", "the array .* channels do not fill it"),
+        (f"{GEMM} width=1 channels=160", "the array .* weights that serve few pixels"),
+        ("load sram=act region=scratch bytes=60000", "the load unit .* at the pace of the memory port"),
+        ("load sram=act region=scratch bytes=1 rows=500", "the load unit .* waiting for memory"),
+        ("sum width=500 kernel_width=4", "the depthwise unit is busy"),
+        ("drain width=500 channels=16 target=act x_stride=16", "the drain is busy"),
+    ],
+)
+def test_the_table_ends_with_what_costs_most_and_why(weft, instruction, reason):
+    layers = "".join(f"layer l{n} OP{n}\n" + f"{instruction}\n" * n for n in (2, 1, 8, 4))
+    (weft.folder / "p.s").write_text("weft 2\nregion 1 bytes=60000\n" + layers)
+    printed = weft("run", "p.s", "--backend", "cycle", "--timing-only", "--report", "r.json").stdout
+    first, *others = printed.partition("What costs most:\n")[2].splitlines()
+    report = json.loads((weft.folder / "r.json").read_text())
+    assert [line.split()[1] for line in (first, *others)] == ["OP8", "OP4", "OP2"]
+    assert f" {report['layers'][2]['cycles'] / report['cycles']:.0%} of the cycles" in first and re.search(
+        reason, first
+    )
+
+
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
@@ -143,6 +181,11 @@ def test_the_page_works_in_a_browser(weft, awkward):
         const width = () => document.querySelector('#timeline svg').getBoundingClientRect().width, before = width();
         zoom.value = 2;
         zoom.dispatchEvent(new Event('input'));
+        const rows = () => [...document.querySelectorAll('#layers tr')].filter(row => row.offsetHeight).length - 1;
+        const working = rows();
+        all.click();
+        const fits = document.documentElement.scrollWidth <= innerWidth;
+        document.body.append(`${working} of ${rows()} layers, fits ${fits}, `);
         document.body.append(`zoomed ${before > 300 && Math.round(width() / before)} times`);
     </script></body>"""
     path.write_text(path.read_text().replace("</body>", probe))
@@ -151,7 +194,7 @@ def test_the_page_works_in_a_browser(weft, awkward):
     dom = subprocess.run([*browser, "--dump-dom", path.as_uri()], capture_output=True, text=True, timeout=300).stdout
     page = Page(dom)
     assert AWKWARD_NAME in page.texts and ("title", AWKWARD_NAME) in page.attributes and not page.tags["b"]
-    assert any(text.strip() == "zoomed 4 times" for text in page.texts)
+    assert any(text.strip() == "9 of 10 layers, fits true, zoomed 4 times" for text in page.texts)
     assert all(f"{cost['cycles']:,}" in page.texts for cost in [report, *report["layers"]])
     assert page.tags["circle"] == sum(layer["macs"] > 0 for layer in report["layers"])
 
@@ -220,7 +263,8 @@ def test_host_elements_stand_beside_the_cycles(weft, pooled):
     printed = weft("run", *small, "--report", "r.json", "--html", "r.html", "--timeline", "t.json", "-j", 2).stdout
     report = json.loads((weft.folder / "r.json").read_text())
     assert [cost["host_elements"] for cost in [report, *report["layers"]]] == [96, 48, 0, 48, 0]
-    assert [line.split()[-2] for line in printed.splitlines()[1:5]] == ["48", "-", "48", "-"]
+    assert [line.split()[-2] for line in printed.splitlines()[1:4]] == ["48", "48", "-"]
+    assert re.search(r"0 +MAX_POOL_2D +16 elements a sample on the host", printed)
     assert "32 elements and 0 MACs on the host a sample" in printed
     texts = Page((weft.folder / "r.html").read_text()).texts
     assert texts[texts.index("elements on the host") - 1] == "96" and texts.count("48") >= 2

@@ -106,9 +106,7 @@ static weft_status run_firmware(firmware *f) {
   }
   session s;
   WEFT_TRY(with_system(&s, boot_firmware, f));
-  if (!quiet)
-    cli_note("the firmware ended after %s cycles",
-             table_number((int64_t)s.system->cycle, (char[TABLE_NUMBER_BYTES]){0}));
+  if (!quiet) cli_note("the firmware ended after %s cycles", TABLE_NUMBER((int64_t)s.system->cycle));
   return WEFT_OK;
 }
 
@@ -178,7 +176,7 @@ static weft_status run_and_write(plan *p, const array_set *expected_arrays) {
   if (report_path) WEFT_TRY(file_check_writable(report_path));
   session s;
   WEFT_TRY(with_system(&s, run_plan, p));
-  if (!quiet) summary_print(&s);
+  if (!quiet) WEFT_TRY(summary_print(&s));
   if (report_path) WEFT_TRY(summary_save(&s, report_path));
   WEFT_TRY(results_write_outputs(b, &output_files));
   if (expected_arrays->count) WEFT_TRY(expect_compare(b, &expected));
@@ -216,4 +214,4 @@ CLI_COMMAND(.name = "soc", .is_program = true, .operands = "P.weft --input X.npy
             .details =
                 "A model or a .s file may stand for P.weft. A .elf file is firmware of your own. What the UART sends\n"
                 "goes to the standard output.",
-            .groups = {program_options, system_options}, .run = run)
+            .groups = {program_options, table_options, system_options}, .run = run)

@@ -4,7 +4,7 @@
 
 #include "driver/cli/soc/session.h"
 
-void summary_print(const session *s);
+WEFT_CHECKED weft_status summary_print(const session *s);
 WEFT_CHECKED weft_status summary_save(const session *s, const char *path);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "driver/api/model.h"
 #include "driver/base/hosted/config_file.h"
+#include "driver/tools/report/costliest.h"
 #include "driver/tools/report/plot.h"
 #include "driver/tools/report/table_cells.h"
 
@@ -29,7 +30,7 @@ static const char style[] =
     ".timeline{display:flex;gap:8px}.timeline .wide{flex:1}.row{display:block;position:relative;width:100%;"
     "height:26px;line-height:26px;margin-bottom:3px}.row span{position:absolute;box-sizing:border-box;"
     "overflow:hidden;white-space:nowrap;font-size:12px;text-indent:3px;border-left:1px solid #777}"
-    ".layers span{background:#e8eef7}#roofline{max-width:720px}";
+    ".layers span{background:#e8eef7}#roofline{max-width:720px}#all:not(:checked)~div .spare{display:none}";
 
 typedef struct {
   const weft_model *model;
@@ -38,8 +39,7 @@ typedef struct {
 } page;
 
 static void print_number(page *p, const char *before, int64_t value, const char *after) {
-  char text[TABLE_NUMBER_BYTES];
-  text_printf(&p->html, "%s%s%s", before, table_number(value, text), after);
+  text_printf(&p->html, "%s%s%s", before, TABLE_NUMBER(value), after);
 }
 
 static void print_layer_name(page *p, int index) {
@@ -71,6 +71,18 @@ static void print_head(page *p, const char *title) {
   print_number(p, "<div><strong>", report->samples,
                report->samples == 1 ? "</strong>sample" : "</strong>samples, summed");
   text_printf(&p->html, "</div></div>\n");
+}
+
+static void print_costliest(page *p) {
+  costly_layers list = costliest_layers(&p->model->ledger);
+  text_printf(&p->html, "<h2>What costs most</h2><div class=\"wide\"><table id=\"costliest\">");
+  for (const costly_layer *item = list.items; item < list.items + list.count; item++) {
+    text_printf(&p->html, "\n<tr><td class=\"text name\">");
+    print_layer_name(p, item->layer);
+    text_printf(&p->html, "<td class=\"text\">");
+    text_markup(&p->html, item->why);
+  }
+  text_printf(&p->html, "</table></div>\n");
 }
 
 // The bar is full at `full` cycles.
@@ -108,8 +120,8 @@ static void print_stalls(page *p) {
 
 static void print_layer_row(page *p, int index, int64_t longest) {
   const weft_layer_report *layer = weft_model_layer_report(p->model, index);
-  text_printf(&p->html, "\n<tr%s><td>%d<td class=\"text name\" title=\"", layer->on_host ? " class=\"host\"" : "",
-              index);
+  text_printf(&p->html, "\n<tr class=\"%s%s\"><td>%d<td class=\"text name\" title=\"", layer->on_host ? "host" : "",
+              ledger_layer_works(&p->model->ledger, index) ? "" : " spare", index);
   text_markup(&p->html, layer->name);
   text_printf(&p->html, "\">");
   text_markup(&p->html, layer->name);
@@ -135,9 +147,11 @@ static void print_layers(page *p) {
   text_printf(
       &p->html,
       "<h2>Layers</h2><p>A cycle belongs to the layer that the array works on, or else to the oldest "
-      "unfinished instruction's. A merged layer has none. A layer's overlap is its depthwise work in other layers' "
+      "unfinished instruction's. A merged layer has none. A layer's overlap is its depthwise or vector work in other "
+      "layers' "
       "cycles, and its utilisation is over both. What the host "
-      "writes takes no cycles.</p>"
+      "writes takes no cycles.</p><input id=\"all\" type=\"checkbox\"><label for=\"all\"> Also list the layers that "
+      "are fused, merged or folded away</label>"
       "<div class=\"wide\"><table id=\"layers\"><tr><th><th class=\"text\">name<th class=\"text\">op<th "
       "class=\"text\">where"
       "<th>cycles<th>overlap<th>utilisation<th>MACs<th>host elements<th>bytes moved<th class=\"text\">compute queue");
@@ -241,6 +255,7 @@ static void print_timeline(page *p) {
 weft_status html_write(const weft_model *model, const timeline *t, const char *title, const char *path) {
   page p = {.model = model, .timeline = t};
   print_head(&p, title);
+  print_costliest(&p);
   print_stalls(&p);
   if (t->cycles) print_timeline(&p);
   print_layers(&p);
