@@ -54,6 +54,7 @@ weft_status import_model(const void *bytes, size_t size, const import_options *o
   if (is_tflite(bytes, size)) return import_tflite(bytes, size, options, imported);
   if (options->signature)
     return WEFT_FAIL(WEFT_BAD_INPUT, "no signature '%s': only TFLite files have signatures", options->signature);
+  OP_REQUIRE(options->oracle != GRAPH_RULE_LITERT, "the oracle litert is only for TFLite files");
   if (has_at(bytes, size, 0, "ML\xefR")) return import_stablehlo(bytes, size, imported);
   if (size == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "the model file is empty");
   scanner text = {bytes, (const char *)bytes + size, 1};

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
   const char *path;       // of the model's file, to find its external data; NULL refuses a model that has any
   const char *signature;  // which of a TFLite file's; NULL means serving_default, or the only one
+  graph_rule oracle;      // for a TFLite file: GRAPH_RULE_TFLITE or GRAPH_RULE_LITERT
   // The inputs that the user has at hand; a NULL name means the input at that position. Open dimensions take their
   // shapes, and the ONNX importer binds one where it needs a constant. An unused offer is no error.
   int offered_count;

@@ -19,6 +19,9 @@ typedef struct {
 // These return false if they find none.
 bool fit_add_tables(const graph *g, const graph_node *node, fit_add *fit);
 
+// For one channel of a CONV or MATMUL with an 8-bit output. Only LiteRT's rule can fail.
+bool fit_product(const graph *g, const graph_node *node, int64_t channel, numerics_scale *scale);
+
 // For the product of a MULTIPLY's operands, each less its zero point.
 bool fit_multiply(const graph_node *node, fit_rescale *fit);
 

@@ -54,7 +54,9 @@ int lower_outer_input(const graph *g, const graph_node *node, int tie) {
   return tie;
 }
 
-int64_t lower_rule(graph_rule rule) { return rule == GRAPH_RULE_ONNX ? WEFT_RULE_FLOAT : WEFT_RULE_FIXED; }
+int64_t lower_rule(graph_rule rule) {
+  return rule == GRAPH_RULE_ONNX ? WEFT_RULE_FLOAT : rule == GRAPH_RULE_LITERT ? WEFT_RULE_SINGLE : WEFT_RULE_FIXED;
+}
 
 void lower_set_rescale(job *j, numerics_scale scale, int32_t zero, int32_t low, int32_t high) {
   j->drain.rule = lower_rule(scale.rule);

@@ -47,7 +47,7 @@ const char *average_pool_obstacle(const lowering *l) {
     for (stretch columns = {0}; next_stretch(l->graph, l->node, 1, &columns);) {
       if (++rectangles > MAX_RECTANGLES) return "its windows have too many different divisors";
       if (find_rescale(l->graph, l->node, rows.taps * columns.taps, &fit)) continue;
-      if (l->node->rule == GRAPH_RULE_TFLITE) return "no rescale gives the oracle's average for every sum";
+      if (l->node->rule != GRAPH_RULE_ONNX) return "no rescale gives the oracle's average for every sum";
       return "near a tie ONNX Runtime's float sum depends on the cells, so no rescale of their integer sum is exact";
     }
   }

@@ -56,13 +56,14 @@ static weft_status set_output_pipeline(lowering *l, job *j) {
     j->drain = (weft_drain_fields){.output = WEFT_OUTPUT_INT32, .biased = j->drain.biased};
     return WEFT_OK;
   }
-  numerics_scale first = numerics_product_scale(node, 0);
-  int count = node->input_quant[1].count;
+  numerics_scale first = {0}, scale;
+  int count = (int)most(node->input_quant[1].count, 1);
   int32_t *multipliers = pool_alloc(&l->temporary, count, sizeof *multipliers);
   int8_t *shifts = pool_alloc(&l->temporary, count, sizeof *shifts);
   if (!multipliers || !shifts) return WEFT_NO_MEMORY;
   for (int c = 0; c < count; c++) {
-    numerics_scale scale = numerics_product_scale(node, c);
+    OP_SUPPORTS(fit_product(l->graph, node, c, &scale), "no multiplier gives LiteRT's rounding for channel %d", c);
+    if (c == 0) first = scale;
     multipliers[c] = scale.multiplier;
     shifts[c] = (int8_t)scale.shift;
     j->drain.per_channel |= scale.multiplier != first.multiplier || scale.shift != first.shift;

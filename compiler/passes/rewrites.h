@@ -14,6 +14,9 @@ void recognize_operators(builder *b);
 // it moves them in front of reshapes, joins a scalar to the scale that precedes it, and shares equal nodes.
 void shorten_chains(builder *b);
 
+// Where no multiplier of the core rounds as LiteRT does, leaves the sums to the array and their rescale to the host.
+void split_rescales(builder *b);
+
 // Holds 16-bit activations in int32 between their quantisation and their readers.
 void widen_halves(builder *b);
 

@@ -46,10 +46,7 @@ void widen_halves(builder *b) {
   for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
     if (!widens[node->output]) continue;
     weft_type *type = &g->tensors[node->output].type;
-    if (node->op == GRAPH_QUANTIZE) {
-      node->low = type->dtype == WEFT_INT16 ? INT16_MIN : 0;
-      node->high = type->dtype == WEFT_INT16 ? INT16_MAX : UINT16_MAX;
-    }
+    if (node->op == GRAPH_QUANTIZE) node->low = op_lowest(type->dtype), node->high = op_highest(type->dtype);
     type->dtype = WEFT_INT32;
   }
 }

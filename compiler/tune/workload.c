@@ -26,7 +26,7 @@ workload workload_of_node(const graph *g, const graph_node *node) {
                 .groups = node->groups,
                 .channels_last = node->channels_last,
                 .per_channel = node->input_quant[WORKLOAD_WEIGHTS].count > 1,
-                .rule = node->rule};
+                .rule = node->rule == GRAPH_RULE_ONNX ? GRAPH_RULE_ONNX : GRAPH_RULE_TFLITE};
   for (int i = 0; i < w.operand_count; i++) {
     w.operands[i] = g->tensors[node->inputs[i]].type;
     w.constant[i] = g->tensors[node->inputs[i]].data != NULL;

@@ -70,6 +70,9 @@ int32_t rescale_apply(const rescale *f, int32_t value) {
                               f->shift};
       return numerics_requantize(value, scale, f->zero, f->low, f->high);
     }
+    case RESCALE_LITERT:
+      return numerics_litert_requantize(value, (double)f->input_scale * f->weight_scale / f->output_scale, f->zero,
+                                        f->low, f->high);
     case RESCALE_TFLITE_AVERAGE: return clamped(f, numerics_tflite_average(value, f->divisor));
     case RESCALE_ONNX_MULTIPLY: return clamped(f, onnx_multiply(value, f->input_scale, f->zero));
     case RESCALE_ONNX_AVERAGE: return onnx_average_of(f, value);

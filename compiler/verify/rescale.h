@@ -8,6 +8,7 @@
 typedef enum {
   RESCALE_DEVICE,          // docs/reference/isa.md
   RESCALE_ORACLE,          // numerics_requantize
+  RESCALE_LITERT,          // numerics_litert_requantize, by the ratio of the three scales
   RESCALE_TFLITE_AVERAGE,  // of the sum of stored values
   RESCALE_ONNX_AVERAGE,    // of the sum of stored values less their zero point
   RESCALE_ONNX_MULTIPLY,   // of the product of two operands, by `input_scale`
@@ -17,7 +18,7 @@ typedef enum {
 typedef struct {
   int32_t formula, rule, multiplier, shift, zero, low, high;  // `rule` is a WEFT_RULE_*
   int32_t divisor, cells, greatest_cell;  // of an average; `greatest_cell` bounds each addend's magnitude
-  float input_scale, output_scale;
+  float input_scale, weight_scale, output_scale;
 } rescale;
 
 // ONNX Runtime averages in float32, so near a tie its result depends on more than the sum.

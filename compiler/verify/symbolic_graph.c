@@ -136,6 +136,19 @@ static weft_status run_matmul(const node_run *r, const channel_setup *setups) {
   return WEFT_OK;
 }
 
+static uint32_t product_rescale(const node_run *r, int64_t channel) {
+  const graph_node *node = r->node;
+  if (!numerics_in_float64(node)) return oracle_rescale(r, numerics_product_scale(node, channel));
+  return terms_number_rescale(r->t, &(rescale){.formula = RESCALE_LITERT,
+                                               .rule = WEFT_RULE_SINGLE,
+                                               .zero = graph_zero(&node->output_quant, 0),
+                                               .low = node->low,
+                                               .high = node->high,
+                                               .input_scale = graph_scale(&node->input_quant[0], 0),
+                                               .weight_scale = graph_scale(&node->input_quant[1], channel),
+                                               .output_scale = graph_scale(&node->output_quant, 0)});
+}
+
 static weft_status run_product(node_run *r) {
   channel_setup *setups = pool_alloc(&r->memory, output_channels(r), sizeof *setups);
   if (!setups) return WEFT_NO_MEMORY;
@@ -143,7 +156,7 @@ static weft_status run_product(node_run *r) {
     term bias[4] = {0};
     for (int i = 0; i < 4 && op_has_input(r->node, 2); i++) bias[i] = input_byte(r, 2, 4 * c + i);
     setups[c].bias = term_int32(r->t, bias);
-    if (r->y->dtype != WEFT_INT32) setups[c].rescale = oracle_rescale(r, numerics_product_scale(r->node, c));
+    if (r->y->dtype != WEFT_INT32) setups[c].rescale = product_rescale(r, c);
   }
   return r->node->op == GRAPH_CONV ? run_conv(r, setups) : run_matmul(r, setups);
 }

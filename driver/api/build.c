@@ -19,6 +19,9 @@ static weft_status take_options(const weft_compile_options *given, weft_compile_
     return WEFT_FAIL(WEFT_BAD_INPUT, "memory_latency is %d, outside 0 to %d", options->memory_latency,
                      WEFT_LATENCY_LIMIT);
   }
+  if (options->oracle && strcmp(options->oracle, "tflite") != 0 && strcmp(options->oracle, "litert") != 0)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "there is no oracle \"%.80s\"; the oracles are tflite and litert",
+                     options->oracle);
   return options->config ? weft_config_check(options->config) : WEFT_OK;
 }
 
@@ -66,6 +69,7 @@ static weft_status at_path(weft_status status, const char *path) {
 static weft_status import_file(const char *path, const uint8_t *bytes, size_t size, const weft_compile_options *options,
                                const import_part *part, pool *memory, graph **g) {
   import_options import = {.path = path, .part = part, .signature = options->signature};
+  if (options->oracle && strcmp(options->oracle, "litert") == 0) import.oracle = GRAPH_RULE_LITERT;
   import_constant *offered = pool_alloc(memory, (size_t)options->input_count, sizeof *offered);
   if (!offered) return WEFT_NO_MEMORY;
   for (int i = 0; i < options->input_count; i++) {
@@ -107,8 +111,9 @@ static weft_status read_bytes(const char *path, const uint8_t *bytes, size_t siz
   bool packed = container_recognize(bytes, size) || (path && file_has_suffix(path, ".weft"));
   bool assembly = path && (file_has_suffix(path, ".s") || file_has_suffix(path, ".asm"));
   if (!packed && !assembly) return import_file(path, bytes, size, options, NULL, memory, g);
-  if (options->signature)
-    return at_path(WEFT_FAIL(WEFT_BAD_INPUT, "this is already compiled, so it has no signature to choose"), path);
+  const char *choice = options->signature ? "signature" : options->oracle ? "oracle" : NULL;
+  if (choice)
+    return at_path(WEFT_FAIL(WEFT_BAD_INPUT, "this is already compiled, so it has no %s to choose", choice), path);
   if (packed) {
     WEFT_TRY(at_path(container_unpack(bytes, size, p), path));
   } else {

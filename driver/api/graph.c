@@ -173,6 +173,7 @@ weft_status weft_graph_compile(const weft_graph *g, const weft_compile_options *
   graph *built;
   WEFT_TRY(builder_clone(&g->b, &copy));
   recognize_operators(&copy);
+  split_rescales(&copy);
   WEFT_TRY(builder_finish(&copy, &built));
   weft_status status = build_program(built, options, NULL, compiled);
   graph_destroy(built);

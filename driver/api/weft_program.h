@@ -34,6 +34,7 @@ typedef struct {
   int pin_count, input_count;
   int memory_latency;     // the cycles to schedule for; 0: those of the reference configuration
   const char *signature;  // which of a TFLite file's; NULL: serving_default, or the only one
+  const char *oracle;     // whose bits a TFLite file gives: "tflite", as NULL does, or "litert"
 } weft_compile_options;
 
 // Takes a TFLite, ONNX or StableHLO model, told apart by content. A .weft file, or assembly text in a .s file, is

@@ -3,7 +3,7 @@
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 
-static const char *tuning_path, *denylist_path, *signature;
+static const char *tuning_path, *denylist_path, *signature, *oracle;
 static bool has_read_model;
 static cli_list algorithms, disabled_passes;
 
@@ -12,6 +12,7 @@ const cli_option cli_compile_options[] = {
     {"mem-latency", 0, "CYCLES", "Latency of external memory (default 64)", .number = &cli_hardware.latency, .least = 1,
      .most = WEFT_LATENCY_LIMIT},
     {"signature", 0, "NAME", "Which of a TFLite file's signatures (default serving_default)", .text = &signature},
+    {"oracle", 0, "NAME", "Whose bits a TFLite model gives: tflite (default) or litert", .text = &oracle},
     {"tuning", 0, "FILE", "Use the algorithms that `weft tune` chose", .text = &tuning_path},
     {"denylist", 0, "FILE", "Never use the algorithms that this file bars", .text = &denylist_path},
     {"algorithm", 0, "LAYER=ID", "Pin a layer's algorithm; a bare ID pins it wherever it applies", .list = &algorithms},
@@ -47,13 +48,14 @@ static weft_status note_for_compiled(weft_compile_options options, const program
   return WEFT_OK;
 }
 
-weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g, program **p) {
+static weft_status read_file(const char *path, const weft_named_tensor *inputs, int count, bool chooses, graph **g,
+                             program **p) {
   config_file target;
   WEFT_TRY(cli_target(&target, NULL));
   weft_compile_options options = options_for(&target);
   options.inputs = inputs;
   options.input_count = count;
-  options.signature = signature;
+  if (chooses) options.signature = signature, options.oracle = oracle;
   has_read_model = true;
   WEFT_TRY(build_read(path, &options, g, p));
   const char *idle = tuning_path                                    ? "tuning"
@@ -69,6 +71,12 @@ weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, in
   *p = NULL;
   return status;
 }
+
+weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g, program **p) {
+  return read_file(path, inputs, count, true, g, p);
+}
+
+weft_status cli_read_program(const char *path, graph **g, program **p) { return read_file(path, NULL, 0, false, g, p); }
 
 weft_status cli_read_graph(const char *path, const weft_named_tensor *inputs, int count, graph **g) {
   program *p;
@@ -103,7 +111,8 @@ static weft_status parse_pin(const graph *g, const char *text, weft_pin *pin) {
 
 weft_status cli_selection(const graph *g, const config_file *target, tune_selection *selection,
                           compile_options *extra) {
-  if (signature && !has_read_model) return WEFT_FAIL(WEFT_BAD_INPUT, "--signature needs a TFLite model");
+  if ((signature || oracle) && !has_read_model)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs a TFLite model", oracle ? "oracle" : "signature");
   weft_pin *pins = pool_alloc(&cli_memory, (size_t)algorithms.count, sizeof *pins);
   if (!pins) return WEFT_NO_MEMORY;
   for (int i = 0; i < algorithms.count; i++) WEFT_TRY(parse_pin(g, algorithms.items[i], &pins[i]));

@@ -173,7 +173,8 @@ static void append_oracles(const batch *b) {
   if (!onnx) {
     weft_set_error(
         "%s\nFor TFLite models Weft follows the reference kernels of TensorFlow 2.19.1 (BUILTIN_REF), as "
-        "tflite-micro does. The default kernels and current LiteRT round otherwise.",
+        "tflite-micro does, or with --oracle litert those of LiteRT 2.4.1. The default kernels of both round "
+        "otherwise.",
         weft_last_error());
   }
   if (file_has_suffix(b->title, ".tflite")) return;

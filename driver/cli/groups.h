@@ -29,6 +29,9 @@ extern const cli_option cli_compile_options[];
 WEFT_CHECKED weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g,
                                         program **p);
 
+// The same where --signature and --oracle are meant for another file.
+WEFT_CHECKED weft_status cli_read_program(const char *path, graph **g, program **p);
+
 // The same where only a model will do.
 WEFT_CHECKED weft_status cli_read_graph(const char *path, const weft_named_tensor *inputs, int count, graph **g);
 

@@ -111,7 +111,7 @@ static weft_status check_configuration(const program *p) {
 static weft_status read_subject(const char *path, graph **model, program **p) {
   array_set inputs;
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));
-  WEFT_TRY(cli_read_model(path, inputs.arrays, inputs.count, model, p));
+  WEFT_TRY(model_path ? cli_read_program(path, model, p) : cli_read_model(path, inputs.arrays, inputs.count, model, p));
   if (*model && model_path)
     return WEFT_FAIL(WEFT_BAD_INPUT, "--model needs a compiled program, and %s is a model", path);
   if (*model) return cli_compile(*model, NULL, p);

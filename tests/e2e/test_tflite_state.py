@@ -2,30 +2,21 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from test_tflite import compare, refusal
-from tflite_network import Network, Operator, Tensor, options, write
+from tflite_network import Network, Operator, Tensor, options, stream, write
 from tflite_random import Generator
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 
 
-def oracle_stream(model, samples):
-    kernels = tf.lite.experimental.OpResolverType.BUILTIN_REF
-    interpreter = tf.lite.Interpreter(model_content=model, experimental_op_resolver_type=kernels)
-    interpreter.allocate_tensors()
-    results = []
-    for sample in samples:
-        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], sample)
-        interpreter.invoke()
-        results.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"]))
-    return np.concatenate(results)
+def oracle_stream(model, samples, kernels="BUILTIN_REF"):
+    return np.concatenate([y for outputs in stream(model, ([x] for x in samples), kernels) for y in outputs.values()])
 
 
-def check_stream(weft, model, samples, *flags):
+def check_stream(weft, model, samples, *flags, kernels="BUILTIN_REF"):
     (weft.folder / "model.tflite").write_bytes(model)
     np.save(weft.folder / "x.npy", np.concatenate(samples))
-    np.save(weft.folder / "stream.npy", oracle_stream(model, samples))
+    np.save(weft.folder / "stream.npy", oracle_stream(model, samples, kernels))
     return weft.report("run", "model.tflite", "--input", "x.npy", "--expect", "stream.npy", "--stream", *flags)
 
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import flatbuffers
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert import interpreter as litert
 from flatbuffers import flexbuffers
 from tensorflow.lite.python import schema_py_generated as schema
+from tflite_micro.python.tflite_micro import runtime as micro
 
 
 @dataclass(eq=False)
@@ -55,16 +57,38 @@ def options(kind, **fields):
     return made
 
 
+def _micro_stream(model, samples):
+    interpreter = micro.Interpreter.from_bytes(model, arena_size=1 << 24)
+    graph = schema.Model.GetRootAs(model).Subgraphs(0)
+    names = [graph.Tensors(graph.Outputs(i)).Name().decode() for i in range(graph.OutputsLength())]
+    for inputs in samples:
+        for i, value in enumerate(inputs):
+            interpreter.set_input(value, i)
+        interpreter.invoke()
+        yield {name: interpreter.get_output(i) for i, name in enumerate(names)}
+
+
+def stream(model, samples, kernels="BUILTIN_REF"):
+    """The outputs, by name, for each list of inputs in turn. `kernels` is LITERT, MICRO or one of TensorFlow's."""
+    if kernels == "MICRO":
+        yield from _micro_stream(model, samples)
+        return
+    if kernels == "LITERT":
+        kind, resolver = litert.Interpreter, litert.OpResolverType.BUILTIN_REF
+    else:
+        kind, resolver = tf.lite.Interpreter, tf.lite.experimental.OpResolverType[kernels]
+    interpreter = kind(model_content=model, experimental_op_resolver_type=resolver)
+    interpreter.allocate_tensors()
+    for inputs in samples:
+        for details, value in zip(interpreter.get_input_details(), inputs, strict=True):
+            interpreter.set_tensor(details["index"], value)
+        interpreter.invoke()
+        yield {port["name"]: interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()}
+
+
 def oracle(model, inputs, kernels="BUILTIN_REF"):
     """The outputs, by name, for inputs in the model's order."""
-    interpreter = tf.lite.Interpreter(
-        model_content=model, experimental_op_resolver_type=tf.lite.experimental.OpResolverType[kernels]
-    )
-    interpreter.allocate_tensors()
-    for details, value in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(details["index"], value)
-    interpreter.invoke()
-    return {details["name"]: interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()}
+    return next(stream(model, [inputs], kernels))
 
 
 def _write_tensor(tensor, buffers):
@@ -138,8 +162,8 @@ def write(inputs, operators, outputs, old=False, callees=()):
 
 
 class Network:
-    def __init__(self, old=False):
-        self.old = old
+    def __init__(self, old=False, kernels="BUILTIN_REF"):
+        self.old, self.kernels = old, kernels
         self.inputs, self.operators = [], []
         self._names = 0
 
@@ -164,7 +188,7 @@ class Network:
         outputs = [Tensor(self._name(code), np.zeros((), dtype or like.dtype), quant) for _ in range(count)]
         self.operators.append(Operator(code, inputs, outputs, options))
         fed = [t for t in dict.fromkeys(inputs) if t and not t.constant]
-        kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if code == "CUMSUM" else "BUILTIN_REF"
+        kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if code == "CUMSUM" else self.kernels
         values = oracle(write(fed, self.operators[-1:], outputs), [t.value for t in fed], kernels)
         for tensor in outputs:
             tensor.value = np.asarray(values[tensor.name])

@@ -273,6 +273,12 @@ def test_a_signature_names_the_ports(func, model):
         weft.compile(model("shapes_onnx"), signature="other")
 
 
+def test_the_oracle_reaches_the_compiler(func, model):
+    weft.compile(model("sine"), oracle="litert")
+    with pytest.raises(ValueError, match="litert is only for TFLite files"):
+        weft.compile(model("shapes_onnx"), oracle="litert")
+
+
 def test_a_model_refuses_wrong_inputs(func, model, tmp_path):
     compiled = weft.compile(model("shapes"))
     with pytest.raises(TypeError, match=r"expected int8, got float64; quantise it as round\(x / 0\.\d+\) (\+ -|- )128"):

@@ -36,6 +36,7 @@ typedef struct {
 // The state of one import that outlasts an operator.
 typedef struct {
   int64_t budget;  // bytes that may still be copied; tables may be shared, so a small file can describe many
+  bool is_litert;  // the oracle is current LiteRT
   bool is_float;   // an operator was refused for not being quantised
   tflite_variable *variables[GRAPH_MAX_STATES];
   int variable_count;

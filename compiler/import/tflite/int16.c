@@ -3,6 +3,7 @@
 
 #include "compiler/import/tflite/integers.h"
 #include "compiler/ops/lazy/multiply.h"
+#include "compiler/ops/rescale.h"
 
 enum { BINARY_FUSED, BINARY_POWERS_OF_2, REDUCE_KEEP_AXES = 0, ADD_HEADROOM_BITS = 15 };
 
@@ -39,6 +40,7 @@ int tflite_int16_product(const tflite_op *op, graph_node node, tflite_multiplier
   int sums = lazy_dense(b, lazy_wide_sums(b, as_steps(b, node.inputs[0]), as_steps(b, node.inputs[1]), sum_dtype,
                                           multiply_planes, &(plane_product){node, multiply, result}));
   sums = tflite_add_bias(b, sums, node.input_count > 2 ? node.inputs[2] : GRAPH_NONE);
+  if (numerics_in_float64(&node)) return builder_litert_rescale(b, sums, node, WEFT_INT16);
   return tflite_rescale_channels(b, sums, scales, count, (tflite_target){WEFT_INT16, 0, node.low, node.high});
 }
 

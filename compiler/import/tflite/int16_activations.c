@@ -18,9 +18,7 @@ weft_status tflite_int16_quantize(const tflite_op *op) {
              "needs one scale each side");
   OP_SUPPORTS(is_stored(x->type.dtype) && is_stored(y->type.dtype), "TFLite has no kernel for these types");
   if (x->type.dtype == y->type.dtype) WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &(tflite_target){0}));
-  tflite_target target = y->type.dtype == WEFT_INT32 ? tflite_to_32_bits : tflite_to_16_bits;
-  if (op_is_8bit(y->type.dtype)) target.low = op_lowest(y->type.dtype), target.high = op_highest(y->type.dtype);
-  target.dtype = y->type.dtype, target.zero = y->quant.zeros[0];
+  tflite_target target = {y->type.dtype, y->quant.zeros[0], op_lowest(y->type.dtype), op_highest(y->type.dtype)};
   return tflite_result(op, tflite_rescale(op->b, tflite_steps(op->b, x), (double)scale_of(x) / scale_of(y), target));
 }
 

@@ -322,6 +322,7 @@ weft_status import_tflite(const void *bytes, size_t size, const import_options *
   importer im = {.session.budget = BASE_BUDGET + BUDGET_PER_FILE_BYTE * (int64_t)size,
                  .options = options,
                  .file = {bytes, size, false}};
+  im.session.is_litert = options->oracle == GRAPH_RULE_LITERT;
   im.session.call = call, im.session.context = &im;
   im.scope = (tflite_scope){.b = &im.b, .session = &im.session};
   WEFT_TRY(builder_start(&im.b));
@@ -331,5 +332,6 @@ weft_status import_tflite(const void *bytes, size_t size, const import_options *
   pool_free(&im.memory);
   im.b.status = import_finish_refusals(&im.refusals, status, im.session.is_float ? quantize_advice : NULL);
   recognize_operators(&im.b);
+  split_rescales(&im.b);
   return builder_finish(&im.b, imported);
 }

@@ -95,10 +95,8 @@ int tflite_add_bias(builder *b, int sums, int bias) {
 
 int32_t tflite_stored_bound(const tflite_op *op, float bound) {
   const tflite_value *y = op->declared;
-  bool is_wide = y->type.dtype == WEFT_INT16;
   return numerics_quantize(GRAPH_RULE_TFLITE, bound, graph_scale(&y->quant, 0), graph_zero(&y->quant, 0),
-                           is_wide ? INT16_MIN : op_lowest(y->type.dtype),
-                           is_wide ? INT16_MAX : op_highest(y->type.dtype));
+                           op_lowest(y->type.dtype), op_highest(y->type.dtype));
 }
 
 weft_status tflite_quantize_node(const tflite_op *op, int fused_field, graph_node *node) {

@@ -1,6 +1,7 @@
 // Convolutions, matrix products and pools.
 #include "compiler/import/tflite/convert.h"
 #include "compiler/ops/transposed.h"
+#include "driver/base/kernels/numerics.h"
 
 // Fields of the options.
 enum { CONV_FUSED = 3, DEPTHWISE_FUSED = 4, DILATION_W_AFTER_FUSED = 1, DILATION_H_AFTER_FUSED = 2 };
@@ -78,7 +79,7 @@ static bool sums_stored_values(const tflite_op *op) {
 
 // TFLite has two families of kernels. The per-channel ones work out the scale in float64, and take the weights' zero
 // point to be 0. The per-tensor ones round the product of the operands' scales to float32 first, so that product stands
-// as the input's scale and the weights get scale 1.
+// as the input's scale and the weights get scale 1. LiteRT's dense layers round neither.
 static weft_status weigh(const tflite_op *op, graph_node *node) {
   const tflite_value *weights = &op->inputs[1];
   int count = weights->quant.count, channel_axis = node->channels_last ? weights->type.rank - 1 : 0;
@@ -96,6 +97,7 @@ static weft_status weigh(const tflite_op *op, graph_node *node) {
     node->input_quant[1].zeros = pool_alloc(op->memory, count, sizeof(int32_t));
     return node->input_quant[1].zeros ? WEFT_OK : WEFT_NO_MEMORY;
   }
+  if (numerics_in_float64(node)) return WEFT_OK;
   static const float one = 1;
   float product = node->input_quant[0].scales[0] * weights->quant.scales[0];
   node->input_quant[1].scales = &one;
@@ -154,6 +156,7 @@ weft_status tflite_fully_connected(const tflite_op *op) {
   const weft_type *x = &op->inputs[0].type, *weights = &op->inputs[1].type;
   bool keeps_rank = tflite_byte_option(op, DENSE_KEEP_RANK);
   graph_node node = {.op = GRAPH_MATMUL, GRAPH_INPUTS(0, 0, 0)};
+  if (op->session->is_litert && !is_float(op)) node.rule = GRAPH_RULE_LITERT;
   OP_SUPPORTS(!tflite_byte_option(op, DENSE_WEIGHTS_FORMAT), "its weights are shuffled");
   OP_REQUIRE(weights->rank == 2 && weights->shape[1] > 0, "expected weights of rank 2 with at least one column");
   WEFT_TRY(start_product(op, &node));

@@ -19,7 +19,7 @@ static int32_t load_operand(const weft_tensor *x, const weft_tensor *y, int64_t 
 
 static weft_status infer_add(const graph_node *node, const weft_tensor *x, weft_type *y) {
   WEFT_TRY(infer_pair(node, x, y));
-  OP_REQUIRE(node->op == GRAPH_ADD || node->rule == GRAPH_RULE_TFLITE, "ONNX Runtime has no quantised subtraction");
+  OP_REQUIRE(node->op == GRAPH_ADD || node->rule != GRAPH_RULE_ONNX, "ONNX Runtime has no quantised subtraction");
   OP_REQUIRE(graph_scale(&node->output_quant, 0) > 0 &&
                  (node->rule == GRAPH_RULE_ONNX || numerics_tflite_add_scale(node).shift <= NUMERICS_MAX_SHIFT),
              "the output's scale is too small");

@@ -8,8 +8,8 @@
 
 // clang-format off
 
-// Whose arithmetic a node follows, bit for bit.
-#define graph_rule_CHOICES(X) X(GRAPH_RULE_TFLITE, tflite) X(GRAPH_RULE_ONNX, onnx)
+// Whose arithmetic a node follows, bit for bit. `litert` is `tflite`, but that a `matmul` rescales in float64.
+#define graph_rule_CHOICES(X) X(GRAPH_RULE_TFLITE, tflite) X(GRAPH_RULE_ONNX, onnx) X(GRAPH_RULE_LITERT, litert)
 CHOICES(graph_rule);
 
 // `not` takes no floats, and those after it take nothing else. A function that is named after a framework is that

@@ -15,11 +15,9 @@ static weft_status infer_rescale(const graph_node *node, const weft_tensor *x, w
   WEFT_TRY(check_channels(&x[1].type, &x->type, "multipliers"));
   WEFT_TRY(check_channels(&x[2].type, &x->type, "shifts"));
   op_take_shape(y, &x->type);
-  if (op_is_8bit(y->dtype)) return op_check_clamp(node, y);
-  int32_t most = y->dtype == WEFT_INT16 ? INT16_MAX : INT32_MAX;
-  OP_REQUIRE(y->dtype == WEFT_INT16 || y->dtype == WEFT_INT32, "cannot rescale to %s", weft_dtype_name(y->dtype));
-  OP_REQUIRE(-most - 1 <= node->low && node->low <= node->high && node->high <= most, "the clamp does not fit");
-  return WEFT_OK;
+  OP_REQUIRE(op_is_8bit(y->dtype) || y->dtype == WEFT_INT16 || y->dtype == WEFT_INT32, "cannot rescale to %s",
+             weft_dtype_name(y->dtype));
+  return op_check_clamp(node, y);
 }
 
 // The multiplier is first rounded to 16 bits, so that its product with 48 bits fits.

@@ -31,11 +31,19 @@ numerics_scale numerics_float_scale(float scale) {
   return (numerics_scale){GRAPH_RULE_ONNX, multiplier, shift};
 }
 
+double numerics_product_ratio(const graph_node *node, int64_t channel) {
+  return (double)graph_scale(&node->input_quant[0], 0) * graph_scale(&node->input_quant[1], channel) /
+         graph_scale(&node->output_quant, 0);
+}
+
 numerics_scale numerics_product_scale(const graph_node *node, int64_t channel) {
+  if (node->rule != GRAPH_RULE_ONNX) return numerics_fixed_scale(numerics_product_ratio(node, channel));
   float input = graph_scale(&node->input_quant[0], 0), weight = graph_scale(&node->input_quant[1], channel);
-  float output = graph_scale(&node->output_quant, 0);
-  if (node->rule == GRAPH_RULE_ONNX) return numerics_float_scale(input * weight / output);
-  return numerics_fixed_scale((double)input * weight / output);
+  return numerics_float_scale(input * weight / graph_scale(&node->output_quant, 0));
+}
+
+int32_t numerics_litert_requantize(int32_t sum, double ratio, int32_t zero, int32_t low, int32_t high) {
+  return numerics_clamp(llround(sum * ratio) + zero, low, high);
 }
 
 int32_t numerics_shift_right(int32_t value, int bits) {

@@ -5,7 +5,8 @@
 
 #include "driver/base/kernels/node.h"
 
-// multiplier x 2^(shift - 31), as a drain takes it: TFLite's rule is the device's `fixed`, and ONNX's is `float`.
+// multiplier x 2^(shift - 31), as a drain takes it: TFLite's rule is the device's `fixed`, ONNX's is `float`, and
+// LiteRT's, which only fit_product gives, is `single`.
 typedef struct {
   graph_rule rule;
   int32_t multiplier;
@@ -23,6 +24,13 @@ numerics_scale numerics_float_scale(float scale);
 // What turns the sums of one output channel of a CONV or MATMUL into its 8-bit output, under the node's rule.
 numerics_scale numerics_product_scale(const graph_node *node, int64_t channel);
 
+// LiteRT's dense layers round the float64 product of a sum and this ratio, with ties away from zero.
+static inline bool numerics_in_float64(const graph_node *node) {
+  return node->op == GRAPH_MATMUL && node->rule == GRAPH_RULE_LITERT;
+}
+double numerics_product_ratio(const graph_node *node, int64_t channel);
+int32_t numerics_litert_requantize(int32_t sum, double ratio, int32_t zero, int32_t low, int32_t high);
+
 // value / 2^bits, with ties away from zero, for `bits` from 0 to 62.
 int32_t numerics_shift_right(int32_t value, int bits);
 
@@ -35,7 +43,7 @@ int32_t numerics_fixed_product(int32_t a, int32_t b);
 // 1 / sqrt(value) as TFLite works it out, or nearly 1 for a value under 2.
 numerics_scale numerics_reciprocal_root(int32_t value);
 
-// value x scale, rounded by the scale's rule and saturated to int32.
+// value x scale, rounded by TFLite's or ONNX's rule and saturated to int32.
 int32_t numerics_rescale(int32_t value, numerics_scale scale);
 int32_t numerics_rescale_fixed(int32_t value, numerics_scale scale);  // for a scale that is known to be TFLite's
 

@@ -78,6 +78,13 @@ static void accumulate(block *b, int64_t at, int64_t matrix, int64_t k, int64_t 
   }
 }
 
+static int32_t requantize(const block *b, int c, int32_t sum) {
+  const graph_node *node = b->node;
+  int32_t zero = graph_zero(&node->output_quant, 0);
+  if (!numerics_in_float64(node)) return numerics_requantize(sum, b->scales[c], zero, node->low, node->high);
+  return numerics_litert_requantize(sum, numerics_product_ratio(node, b->first + c), zero, node->low, node->high);
+}
+
 static void store_row(block *b, int64_t row) {
   const graph_node *node = b->node;
   const int32_t *bias = op_has_input(node, 2) ? b->x[2].data : NULL;
@@ -86,8 +93,7 @@ static void store_row(block *b, int64_t row) {
     if (b->y->type.dtype == WEFT_INT32) {
       ((int32_t *)b->y->data)[at] = sum;
     } else {
-      ((uint8_t *)b->y->data)[at] =
-          (uint8_t)numerics_requantize(sum, b->scales[c], graph_zero(&node->output_quant, 0), node->low, node->high);
+      ((uint8_t *)b->y->data)[at] = (uint8_t)requantize(b, c, sum);
     }
   }
 }
@@ -151,5 +157,5 @@ static weft_status run_matmul(const graph_node *node, const weft_tensor *x, cons
 }
 
 // inputs: a [..., M, K]; b [..., N, K], or with channels_last [..., K, N]; optional bias int32 [N]. Leading axes
-// broadcast. Otherwise as `conv`.
+// broadcast. With the rule `litert` it is LiteRT's FULLY_CONNECTED. Otherwise as `conv`.
 OPERATOR(matmul, OP_INPUTS(2, 3), infer_matmul, run_matmul, RULE, CHANNELS_LAST, CLAMP, QUANT_A, QUANT_B, QUANT_OUT);

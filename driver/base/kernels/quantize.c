@@ -59,8 +59,8 @@ static weft_status infer_quantize(const graph_node *node, const weft_tensor *x, 
 }
 
 static void stored_range(const graph_node *node, weft_dtype dtype, int32_t *low, int32_t *high) {
-  *low = dtype == WEFT_INT32 ? node->low : dtype == WEFT_INT16 ? INT16_MIN : op_lowest(dtype);
-  *high = dtype == WEFT_INT32 ? node->high : *low + (op_is_16bit(dtype) ? UINT16_MAX : UINT8_MAX);
+  *low = dtype == WEFT_INT32 ? node->low : op_lowest(dtype);
+  *high = dtype == WEFT_INT32 ? node->high : op_highest(dtype);
 }
 
 // A recipe's scales lie along the last axis, if there are several.
@@ -88,7 +88,7 @@ static int write_quantize(recipe *r, const graph_node *node, const weft_tensor *
   stored_range(node, y->dtype, &low, &high);
   bool zero_is_known = recipe_is_constant(r, zero, &known);
   int steps = recipe_steps(r, recipe_input(r, x, 0), scale, zero_is_known ? INT64_C(1) << 32 : FAR_OUTSIDE);
-  steps = node->rule == GRAPH_RULE_TFLITE ? recipe_round_away(r, steps) : recipe_unary(r, WEFT_FUNCTION_TO_INT, steps);
+  steps = node->rule != GRAPH_RULE_ONNX ? recipe_round_away(r, steps) : recipe_unary(r, WEFT_FUNCTION_TO_INT, steps);
   if (zero_is_known) return recipe_narrow(r, steps, (int32_t)known, low, high);
   if (y->dtype == WEFT_INT32) return RECIPE_NONE;
   // Only a negative zero point could make the sum wrap.

@@ -7,9 +7,15 @@
 static inline bool op_is_8bit(weft_dtype dtype) { return dtype == WEFT_INT8 || dtype == WEFT_UINT8; }
 static inline bool op_is_16bit(weft_dtype dtype) { return dtype == WEFT_INT16 || dtype == WEFT_UINT16; }
 
-// The range, and element `at`, of an 8-bit type.
-static inline int32_t op_lowest(weft_dtype dtype) { return dtype == WEFT_INT8 ? INT8_MIN : 0; }
-static inline int32_t op_highest(weft_dtype dtype) { return dtype == WEFT_INT8 ? INT8_MAX : UINT8_MAX; }
+// The range of an integer type of 8 or 16 bits, or of int32.
+static inline int32_t op_lowest(weft_dtype dtype) {
+  return dtype == WEFT_INT8 ? INT8_MIN : dtype == WEFT_INT16 ? INT16_MIN : dtype == WEFT_INT32 ? INT32_MIN : 0;
+}
+static inline int32_t op_highest(weft_dtype dtype) {
+  return dtype == WEFT_INT32 ? INT32_MAX : op_lowest(dtype) + (op_is_16bit(dtype) ? UINT16_MAX : UINT8_MAX);
+}
+
+// Element `at` of an 8-bit type.
 static inline int32_t op_load8(weft_dtype dtype, const void *data, int64_t at) {
   return dtype == WEFT_INT8 ? ((const int8_t *)data)[at] : ((const uint8_t *)data)[at];
 }
@@ -33,7 +39,7 @@ WEFT_CHECKED weft_status op_check_quant(const graph_quant *quant, weft_dtype dty
 WEFT_CHECKED weft_status op_check_quantized_input(const graph_node *node, const weft_tensor *x, int i);
 WEFT_CHECKED weft_status op_check_quantized_output(const graph_node *node, const weft_type *y);
 
-// low <= high, within the 8-bit output's range.
+// low <= high, within the output's range.
 WEFT_CHECKED weft_status op_check_clamp(const graph_node *node, const weft_type *y);
 
 // Gives y the shape of x, and leaves its dtype.

@@ -213,8 +213,8 @@ static int write_softmax(recipe *r, const graph_node *node, const weft_tensor *x
   if (x->type.dtype == WEFT_FLOAT32) return write_floats(r, node, recipe_input(r, x, 0));
   if (y->dtype == WEFT_INT16) return RECIPE_NONE;
   bool sum_fits = row_length(x) < 1 << SUM_BITS;
-  return node->rule == GRAPH_RULE_TFLITE && sum_fits ? write_fixed(r, node, recipe_input(r, x, 0), y->dtype)
-                                                     : RECIPE_NONE;
+  return node->rule != GRAPH_RULE_ONNX && sum_fits ? write_fixed(r, node, recipe_input(r, x, 0), y->dtype)
+                                                   : RECIPE_NONE;
 }
 
 static weft_status run_floats(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
@@ -251,7 +251,7 @@ static weft_status infer_softmax(const graph_node *node, const weft_tensor *x, w
 }
 
 static bool is_fixed(const graph_node *node, const weft_tensor *x) {
-  return op_is_8bit(x->type.dtype) && node->rule == GRAPH_RULE_TFLITE;
+  return op_is_8bit(x->type.dtype) && node->rule != GRAPH_RULE_ONNX;
 }
 
 static bool is_onnx_bytes(const graph_node *node, const weft_tensor *x) {

@@ -88,11 +88,19 @@ def _sample_arguments(ports: tuple[Port, ...], stacks: list[NDArray], sample: in
 class Model:
     """A compiled model. Call it with its inputs, in order or by name, to get its output or a tuple of them."""
 
-    def __init__(self, source: Source, ctx: Context, inputs: Mapping[str, Any], signature: str | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        ctx: Context,
+        inputs: Mapping[str, Any],
+        signature: str | None = None,
+        oracle: str | None = None,
+    ) -> None:
         device = open_device(ctx)
         options = weft_compile_options.from_buffer_copy(device.compiling)
         options.config = lib.weft_device_config(device.handle)
         options.signature = None if signature is None else signature.encode()
+        options.oracle = None if oracle is None else oracle.encode()
         offered = {name: borrow(name, value).copyto(HOST) for name, value in inputs.items()}
         tensors = [weft_named_tensor(name.encode(), argument(name, array).tensor) for name, array in offered.items()]
         options.inputs, options.input_count = (weft_named_tensor * len(tensors))(*tensors), len(tensors)
@@ -169,14 +177,16 @@ def compile(
     *,
     inputs: Mapping[str, Any] | None = None,
     signature: str | None = None,
+    oracle: str | None = None,
 ) -> Model:
     """Compiles a TFLite, ONNX or StableHLO model for the configuration of `ctx`, or loads a .weft program.
 
     `model` is the path of its file, or its bytes.
     `inputs` gives sample inputs by name, for a model that leaves shapes open or takes its scales as inputs.
     `signature` chooses one of a TFLite file's, in place of serving_default.
+    `oracle="litert"` makes a TFLite model round as LiteRT's reference kernels do, in place of TensorFlow's.
     """
     if not isinstance(model, str | os.PathLike | bytes | bytearray | memoryview):
         kind = type(model).__name__
         raise TypeError(f"model: expected the path or bytes of a model, got {kind}; convert and serialise it first")
-    return Model(model, simulated(ctx), inputs or {}, signature)
+    return Model(model, simulated(ctx), inputs or {}, signature, oracle)

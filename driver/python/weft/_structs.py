@@ -108,6 +108,7 @@ class weft_compile_options(_Options):
         ("input_count", c_int),
         ("memory_latency", c_int),
         ("signature", c_char_p),
+        ("oracle", c_char_p),
     ]
 
 
