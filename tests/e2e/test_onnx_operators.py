@@ -409,7 +409,7 @@ def test_a_quantised_swish_is_one_table_in_the_drains(weft):
 def test_the_manual_lists_every_operator(root):
     known = set(re.findall(r'\{"(\w+)",\s+onnx_import', (root / "compiler/import/onnx/operators.c").read_text()))
     assert "QLinearConv" in known
-    assert known <= set(re.findall(r"`(\w+)`", (root / "docs/reference/onnx.md").read_text()))
+    assert known <= set(re.findall(r"(\w+)`", (root / "docs/reference/onnx-operators.md").read_text()))
 
 
 if __name__ == "__main__":

@@ -307,7 +307,7 @@ def test_every_operator_is_listed_and_tested(root):
     known = set(re.findall(r"\[TFLITE_(\w+)\] = \{tflite", (root / "compiler/import/tflite/operators.c").read_text()))
     assert "CONV_2D" in known
     known = known - {"CUSTOM"} | {"TFLite_Detection_PostProcess"}
-    assert known <= set(re.findall(r"`(\w+)`", (root / "docs/reference/operators.md").read_text()))
+    assert known <= set(re.findall(r"`(\w+)`", (root / "docs/reference/tflite-operators.md").read_text()))
     assert known <= set(re.findall(r'"(\w+)"', "".join(p.read_text() for p in root.glob("tests/e2e/*tflite*.py"))))
 
 
