@@ -184,12 +184,13 @@ def test_the_page_works_in_a_browser(weft, awkward):
         const rows = () => [...document.querySelectorAll('#layers tr')].filter(row => row.offsetHeight).length - 1;
         const working = rows();
         all.click();
-        const fits = document.documentElement.scrollWidth <= innerWidth;
+        const fits = [...document.querySelectorAll('.wide:has(#stalls), html')].every(e => e.scrollWidth <= e.clientWidth);
         document.body.append(`${working} of ${rows()} layers, fits ${fits}, `);
         document.body.append(`zoomed ${before > 300 && Math.round(width() / before)} times`);
     </script></body>"""
     path.write_text(path.read_text().replace("</body>", probe))
     browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    browser += ["--window-size=1280,800"]
     browser += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={weft.folder / 'profile'}"]
     dom = subprocess.run([*browser, "--dump-dom", path.as_uri()], capture_output=True, text=True, timeout=300).stdout
     page = Page(dom)
