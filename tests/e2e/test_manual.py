@@ -104,3 +104,8 @@ def test_links_and_paths_exist(page):
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\((docs/[^)#]*\.md)", (ROOT / "README.md").read_text()))
     assert listed == {str(page.relative_to(ROOT)) for page in PAGES[1:]}
+
+
+def test_the_readmes_figures_are_those_of_the_performance_page():
+    figures = re.findall(r"\| [\d,]+ \| [\d.]+% \| [\d,]+ \|", (ROOT / "README.md").read_text())
+    assert figures and all(row in (ROOT / "docs/reference/performance.md").read_text() for row in figures), figures

@@ -17,5 +17,12 @@ $(EXAMPLES)/ready: $(EXAMPLE_SOURCES) | $(TOOLS)/ready
 	$(TOOLS)/bin/python -B docs/examples/models/train.py $(@D) > $(@D)/log 2>&1 || { cat $(@D)/log >&2; exit 1; }
 	touch $@
 
+# The README's picture of the HTML report.
+.PHONY: report-picture
+report-picture: built $(EXAMPLES)/ready
+	cd $(EXAMPLES) && ../bin/weft run shapes_onnx/model.onnx -i shapes_onnx/input.npy --samples 1 -q --html report.html
+	chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --window-size=1240,855 \
+	  --user-data-dir=$(EXAMPLES)/browser --screenshot=docs/pictures/report.png $(abspath $(EXAMPLES))/report.html 2>/dev/null
+
 lint-examples: $(TOOLS)/ready
 	$(TOOLS)/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy/examples $(EXAMPLE_SOURCES)
