@@ -28,6 +28,7 @@ typedef struct {
   const char *rtl_hash;  // weft_rtl_hash(), unless `open` sets that of other Verilog
 
   sim_watch watch;
+  bool may_race;  // the programs have no defined result, so lockstep checks only where they write
 
   uint32_t program_base, program_count;  // as last written
   // The write of `start` sets these. The core counts instructions from `code`, and users from the watch's origin,

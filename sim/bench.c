@@ -25,7 +25,9 @@ static weft_status end_run(sim_bench *bench) {
 // One rising edge, for both sides. The memory goes second, and must see what the core drove before the edge.
 static weft_status step(sim_bench *bench) {
   axi_master_pins master = bench->out.memory;
+  uint64_t ended = bench->cycle;
   bench->cycle += bench->running;
+  bench->failed_before_edge = false;
   weft_status status = bench->clock(bench->simulator, &bench->in, &bench->out);
   weft_status bus = axi_clock(bench->axi, &master, &bench->in.memory);
   if (status == WEFT_OK) status = bus;
@@ -33,7 +35,8 @@ static weft_status step(sim_bench *bench) {
     report(bench);
     if (status == WEFT_OK && bench->out.interrupt) status = end_run(bench);
   }
-  return status == WEFT_OK ? WEFT_OK : weft_error_at(status, "cycle %" PRIu64, bench->cycle);
+  return status == WEFT_OK ? WEFT_OK
+                           : weft_error_at(status, "cycle %" PRIu64, bench->failed_before_edge ? ended : bench->cycle);
 }
 
 weft_status bench_reset(sim_device *device) {

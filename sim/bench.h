@@ -55,6 +55,7 @@ typedef struct {
   uint64_t cycle;  // of this run, as the core's counter has it
   uint64_t told;   // how many of them bench_wait has reported
   uint8_t state[WEFT_QUEUE_COUNT];
+  bool failed_before_edge;  // a failing `clock` sets this if the fault lies in the cycle that the edge ends
 } sim_bench;
 
 // Set `device`, `clock`, `simulator` and `slice`, and zero the rest, first. Resets the core.

@@ -18,10 +18,24 @@ s/\(next_plane_address = plane_address_q\) +/\1 + 32'(planted::bug == 5) +/
 # 6: a drain issues chunks that its FIFO has no room for.
 s/\(wire has_room =\) in_flight_q/\1 planted::bug == 6 || in_flight_q/
 
-# The rest change only the timing.
+# These two change only the timing.
 
 # 7: a depthwise instruction waits a cycle too long after the one before.
 s/\(weft_pkg::ACC_CYCLES - 2\))/\1 + (planted::bug == 7))/
 
 # 8: a drain gives way to an adder in any bank.
 s/\(drain_conflict_o =\) adding/\1 planted::bug == 8 ? adding != 0 : adding/
+
+# These write where they should not.
+
+# 9: a scratchpad's write mask is one byte too long.
+s/\(used = .* << stop\))/\1 + 8'(planted::bug == 9))/
+
+# 10: the memory port sets every strobe of a beat.
+s/\(.data_i({closes,\) strobes,/\1 planted::bug == 10 ? {BUS_BYTES{1'b1}} : strobes,/
+
+# 11: the vector unit stores its inactive lanes too.
+s/\(assign write_lanes_o =\) N'(active_q)/\1 planted::bug == 11 ? '1 : N'(active_q)/
+
+# 12: a beat from memory loses the lowest bit of its third byte, if that byte is 0x55.
+s/\(beat_data_o <= rdata_i\)/\1 ^ (planted::bug == 12 \&\& burst_is_load \&\& rdata_i[23:16] == 8'h55 ? 1 << 16 : 0)/

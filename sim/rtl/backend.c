@@ -15,6 +15,7 @@ typedef struct {
   sim_bench bench;
   const core_interface *interface;
   core *instance;
+  write_monitor *monitor;
   lockstep *checker;
   tracer *waves;
 } rtl_device;
@@ -22,9 +23,13 @@ typedef struct {
 static weft_status rtl_clock(void *simulator, const core_inputs *in, core_outputs *out) {
   rtl_device *self = simulator;
   if (self->waves) WEFT_TRY(tracer_before_edge(self->waves));
+  if (self->monitor) writes_before_edge(self->monitor, in, out);
   const char *failure = self->interface->clock(self->instance, in, out);
   if (failure) return WEFT_FAIL(WEFT_FAULT, "%s", failure);
-  return self->checker && self->bench.running ? lockstep_check(self->checker, &out->trace) : WEFT_OK;
+  if (!self->monitor) return WEFT_OK;
+  const core_write *writes;
+  int count = writes_after_edge(self->monitor, &writes);
+  return self->checker ? lockstep_check(self->checker, writes, count, &out->trace) : WEFT_OK;
 }
 
 static weft_status rtl_open(sim_device *device, const weft_device_options *options) {
@@ -35,8 +40,11 @@ static weft_status rtl_open(sim_device *device, const weft_device_options *optio
   const char *plusargs = getenv("WEFT_PLUSARGS");
   self->instance = self->interface->create(options->power_on_seed, plusargs ? plusargs : "");
   if (!self->instance) return WEFT_OUT_OF_MEMORY();
-  if (options->lockstep) WEFT_TRY(lockstep_create(device, self->interface, self->instance, &self->checker));
   self->bench = (sim_bench){.device = device, .clock = rtl_clock, .simulator = self, .slice = SLICE_CYCLES};
+  if (options->lockstep) {
+    WEFT_TRY(writes_create(device, self->interface, self->instance, &self->monitor));
+    WEFT_TRY(lockstep_create(&self->bench, &self->interface->config, self->monitor, &self->checker));
+  }
   return bench_open(&self->bench, self->interface->config.bus_bytes);
 }
 
@@ -65,6 +73,7 @@ static weft_status rtl_stop_waves(sim_device *device) {
 static void rtl_failed(sim_device *device) {
   rtl_device *self = device->state;
   if (self->waves) tracer_run_failed(self->waves);
+  if (self->monitor) writes_forget(self->monitor);
 }
 
 static void rtl_close(sim_device *device) {
@@ -72,6 +81,7 @@ static void rtl_close(sim_device *device) {
   if (!self) return;
   if (self->waves) rtl_stop_waves(device);
   lockstep_destroy(self->checker);
+  writes_destroy(self->monitor);
   bench_close(&self->bench);
   if (self->instance) {
     write_coverage(self);
@@ -82,7 +92,8 @@ static void rtl_close(sim_device *device) {
 
 static weft_status rtl_write(sim_device *device, uint32_t offset, uint32_t value) {
   rtl_device *self = device->state;
-  if (self->checker) lockstep_register_written(self->checker, offset, value);
+  bool starts = self->monitor && writes_register_written(self->monitor, self->bench.running, offset, value);
+  if (starts && self->checker) lockstep_start(self->checker);
   return bench_write(device, offset, value);
 }
 

@@ -140,12 +140,22 @@ const char *clock_once(core *self, const core_inputs *in, core_outputs *out) {
 
 // ---- Memories
 
+const VerilatedVar *find_variable(core *self, const std::string &instance, const char *name) {
+  const VerilatedScope *scope = self->context.scopeFind(("TOP.weft_core." + instance).c_str());
+  return scope ? scope->varFind(name) : nullptr;
+}
+
 bool find_memory(core *self, const char *instance, core_memory *found) {
   enter(self);
-  const VerilatedScope *scope = self->context.scopeFind((std::string("TOP.weft_core.") + instance).c_str());
-  const VerilatedVar *words = scope ? scope->varFind("words") : nullptr;
+  const VerilatedVar *words = find_variable(self, instance, "words");
   if (!words) return false;
-  *found = {static_cast<const uint8_t *>(words->datap()), static_cast<size_t>(words->elements(1)), words->entSize()};
+  auto noted = [&](const char *name) { return find_variable(self, std::string(instance) + ".watch", name)->datap(); };
+  *found = {static_cast<const uint8_t *>(words->datap()),
+            static_cast<size_t>(words->elements(1)),
+            words->entSize(),
+            static_cast<uint8_t *>(noted("lane_count")),
+            static_cast<const uint32_t *>(noted("address")),
+            static_cast<const uint64_t *>(noted("lanes"))};
   return true;
 }
 

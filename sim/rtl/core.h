@@ -10,14 +10,17 @@ extern "C" {
 #endif
 
 // Raise the first number with any change to the table, or to the pins in sim/bench.h. The others size parts of both.
-enum { CORE_INTERFACE_VERSION = 3 << 16 | WEFT_PARAMETER_COUNT << 8 | WEFT_QUEUE_COUNT };
+enum { CORE_INTERFACE_VERSION = 4 << 16 | WEFT_PARAMETER_COUNT << 8 | WEFT_QUEUE_COUNT };
 
 typedef struct core core;
 
-// The array inside one weft_sram.
+// The array inside one weft_sram, and its latest write as sram_watch.sv notes it.
 typedef struct {
   const uint8_t *bytes;
   size_t words, word_bytes;
+  uint8_t *lane_count;  // of a word; each write sets it, and the caller clears it
+  const uint32_t *address;
+  const uint64_t *lanes;
 } core_memory;
 
 typedef void core_sink(void *context, const char *bytes, size_t size);

@@ -15,32 +15,14 @@ $(GEN)/built.h: $(CONFIGURE) $(RTL_SOURCES) always
 	$(call core_identity,$(CONFIG),,$(RTL_SOURCES)) $(UPDATE)
 
 CORES := $(BUILD)/cores
-VERILATOR_INCLUDE = $(eval VERILATOR_INCLUDE := $$(shell verilator --getenv VERILATOR_ROOT)/include)$(VERILATOR_INCLUDE)
-# A low unroll count leaves the array's loops to g++, which vectorises them. Initial values are drawn once, when a
-# device opens, so `unique` costs no speed.
-VERILATE = verilator --cc --prefix Vcore --top-module weft_core -O3 --x-assign fast --x-initial unique --unroll-count 4 \
-  --trace --trace-max-array 1024 --trace-max-width 2048 --no-trace-params --timescale 1ns/1ns sim/rtl/tracing.vlt
-# The fast array stands in for the synthesised one only at the sizes, and from the files, that were proved equivalent.
-FAST_ARRAY := sim/rtl/fast_array.sv
-FAST_ARRAY_PROOF := sim/rtl/fast_array.proven
-PROVEN_SIZES := 4 8 16
-simulated = $(if $(shell grep -qx $(PROVEN_SIZES:%=-e -GARRAY_SIZE=%) $(2) && \
-  sha256sum --check --status $(FAST_ARRAY_PROOF) && echo proven),\
-  $(patsubst rtl/units/matrix/weft_array.sv,$(FAST_ARRAY),$(1)),$(1))
-# Verilator traces a split array's elements as sum(3)(4), and those of any other as sum[3][4].
-NAME_SPLIT_ARRAYS = sed -Ei 's/("\w+)\(([0-9]+)\)\(([0-9]+)\)"/\1[\2][\3]"/'
-ASSERTIONS := --assert -DWEFT_ASSERTIONS
-# Verilated code is never sanitised, and its flags name no build folder, so that ccache serves every build.
-CORE_INCLUDES = -isystem $(VERILATOR_INCLUDE) -isystem $(VERILATOR_INCLUDE)/vltstd
-CORE_CXX = $(CXX) -std=c++17 $(ARCH) -fPIC -fvisibility=hidden -pthread -DVM_TRACE=1 $(CORE_INCLUDES)
-CORE_RUNTIME := $(patsubst %,$(CORES)/runtime/verilated%.o,_vcd_c _save _threads _dpi) $(CORES)/runtime/verilated.o
+include sim/rtl/verilator.mk
+CORE_RUNTIME := $(VERILATOR_RUNTIME:%=$(CORES)/runtime/%.o)
 CORE_OPTIMIZE = -O3
 
 $(CORES)/runtime/%.o: sim/rtl/hooks.h
 	@mkdir -p $(@D)
 	$(CORE_CXX) -O2 -w -include $< -c $(VERILATOR_INCLUDE)/$*.cpp -o $@
 
-# The code that runs each cycle is one file, so that g++ sees all of it. The rest is worth little compile time.
 $(CORES)/%/fast.o: $(CORES)/%/verilated
 	$(call progress,compiling the core "$*")
 	cd $(@D) && $(CORE_CXX) $(CORE_DEFINES) $(CORE_OPTIMIZE) -w -c fast.cpp
@@ -69,14 +51,9 @@ $(CORES)/$(1)/core_config.h: $(CONFIGURE) $(5) always
 	$$(call core_identity,$(2),$(3),$(5)) $$(UPDATE)
 
 # It follows the hash in core_config.h, so a core is always made from the Verilog that it names.
-$(CORES)/$(1)/verilated: $(addprefix $(CORES)/$(1)/,flags core_config.h) sim/rtl/rules.mk sim/rtl/tracing.vlt \
-    $(FAST_ARRAY) $(FAST_ARRAY_PROOF)
+$(CORES)/$(1)/verilated: $(addprefix $(CORES)/$(1)/,flags core_config.h) $(VERILATOR_INPUTS)
 	$$(call progress,verilating the core "$(1)")
-	rm -f $$(@D)/Vcore*
-	$$(VERILATE) --Mdir $$(@D) -f $$< $$(call simulated,$(5),$$<)
-	$$(NAME_SPLIT_ARRAYS) $$(@D)/Vcore__Trace*__Slow.cpp
-	cd $$(@D) && ls Vcore*.cpp | sed 's/.*/#include "&"/' > all.txt && \
-	  grep -Ev '__Slow|__Trace|__Syms|__Dpi' all.txt > fast.cpp && grep -vxFf fast.cpp all.txt > slow.cpp
+	$$(call verilate_core,$$(@D),$$<,$(5))
 	touch $$@
 
 $(CORES)/$(1)/%.o: CORE_DEFINES = -DVM_COVERAGE=$(if $(filter --coverage%,$(4)),1,0)
@@ -125,3 +102,17 @@ $(CORES)/size%/fast.o: CORE_OPTIMIZE = -O1
 
 $(BUILD)/tidy/sim/rtl/core.cpp.ok: $(CORES)/built/verilated
 $(BUILD)/tidy/sim/rtl/core.cpp.ok: TIDY_FLAGS = $(CORE_INCLUDES) -isystem $(CORES)/built -include sim/rtl/hooks.h
+
+# What `weft core` builds a user's Verilog with, laid out as in the checkout.
+CORE_KIT := $(addprefix share/weft/core/,$(VERILATOR_INPUTS) $(addprefix sim/rtl/,edited.mk core.cpp core.h hooks.h pins.hpp) \
+  $(addprefix sim/,axi.h backend.h bench.h memory.h) $(filter-out $(GEN)/%,$(RTL_SOURCES)) weft_pkg.sv \
+  $(patsubst %,include/weft_%.h,sim isa platform spec status))
+INSTALLED += $(CORE_KIT)
+ALL += $(addprefix $(BUILD)/,$(CORE_KIT))
+
+$(BUILD)/share/weft/core/include/%: $(BUILD)/include/%
+	install -Dm644 $< $@
+$(BUILD)/share/weft/core/weft_pkg.sv: $(GEN)/weft_pkg.sv
+	install -Dm644 $< $@
+$(BUILD)/share/weft/core/%: %
+	install -Dm644 $< $@

@@ -57,7 +57,7 @@ static weft_status parse(int count, char **arguments, settings *s) {
     if (letter == 'c') s->device.config = &s->config.hardware;
     if (letter == 'l') s->length = (int)strtol(optarg, NULL, 10);
     s->damaged |= letter == 'd';
-    s->no_lockstep |= letter == 'n' || letter == 'd' || letter == 'b';
+    s->no_lockstep |= letter == 'n';
     s->keeps_device |= letter == 'k';
     s->twin |= letter == 't';
     s->stops |= letter == 'x';
@@ -66,14 +66,14 @@ static weft_status parse(int count, char **arguments, settings *s) {
   if (optind == count) return WEFT_FAIL(WEFT_BAD_INPUT, "%s", USAGE);
   s->first = strtoull(arguments[optind], NULL, 10);
   s->count = optind + 1 < count ? strtoull(arguments[optind + 1], NULL, 10) : 1;
-  s->device.lockstep = !s->no_lockstep;
   return WEFT_OK;
 }
 
 // Without -k each seed has its own device, so that it fails alone as it does among others.
 static weft_status try_seed(differential *d, const settings *s, weft_device_options options, uint64_t seed) {
   if (!s->keeps_device) differential_close(d);
-  if (!options.backend || strcmp(options.backend, "vpi") != 0) options.power_on_seed = seed;
+  options.lockstep = !s->no_lockstep && strcmp(options.backend, "rtl") == 0;
+  if (strcmp(options.backend, "vpi") != 0) options.power_on_seed = seed;
   if (!d->reference) WEFT_TRY(differential_open(d, &options, s->length));
   d->cycles = d->faults = d->resets = 0;
   return s->damaged ? differential_damaged(d, seed) : differential_legal(d, seed);

@@ -68,7 +68,7 @@ TEST(one_cell_overflows) {
   *act(FIRST, 0, 1, 1) = *act(SECOND, 2, 1, 2) = -128;
   rig_bytes(&t, WEIGHTS)[5 * DEPTH + 1] = rig_bytes(&t, WEIGHTS)[5 * DEPTH + 2] = -128;
   expect("+bug=1", SECOND, element_at(2, 1, 5), "instruction 3 (gemm, layer 3) differs at y=2 x=1 c=5",
-         "rtl has -16384, func has 16384");
+         "rtl has -16384, func has 16384; written in cycle ");
 }
 
 TEST(padding_is_ignored) {
@@ -99,16 +99,45 @@ TEST(a_tie_rounds_the_wrong_way) {
          "rtl has -2, func has -1");
 }
 
-TEST(a_load_strays) {
+TEST(a_plane_lands_late) {
   begin();
   weft_load_fields *f = &t.instrs[LOAD_WEIGHTS].load;
   f->planes = 2, f->rows = 3, f->bytes = f->row_stride = f->row_pitch = DEPTH,
   f->plane_stride = f->plane_pitch = 3 * DEPTH;
-  memset(rig_bytes(&t, WEIGHTS) + 3 * DEPTH, 0, 3 * DEPTH);
-  rig_bytes(&t, WEIGHTS)[4 * DEPTH + 2] = 7;
-  expect("+bug=5", LOAD_WEIGHTS, -1, "plane=1 row=1 byte=2, weight SRAM address 18", "rtl has 0, func has 7");
+  expect("+bug=5", LOAD_WEIGHTS, -1, "a stray write of 1 byte at weight SRAM address 24 (bank 1)",
+         "by the load unit in instruction 1 (load, layer 1)");
+}
+
+TEST(a_loaded_byte_is_wrong) {
+  begin();
+  rig_bytes(&t, WEIGHTS)[4 * DEPTH + 2] = 0x55;
+  expect("+bug=12", LOAD_WEIGHTS, -1, "plane=0 row=0 byte=18, weight SRAM address 18", "rtl has 84, func has 85");
   CHECK_EQUAL(outcome.fault.difference.region, WEIGHTS);
   CHECK_EQUAL(outcome.fault.difference.offset, 4 * DEPTH + 2);
+}
+
+// The byte after a row lies within the load's range, and is not the load's.
+TEST(a_mask_reaches_into_the_gap_between_rows) {
+  begin();
+  weft_load_fields *f = &t.instrs[LOAD_ACTS].load;
+  f->rows = 2, f->bytes = 5, f->row_pitch = 6;
+  expect("+bug=9", LOAD_ACTS, -1, "a stray write of 1 byte at act SRAM address 5 (bank 0)", "by the load unit");
+}
+
+TEST(a_strobe_reaches_a_neighbour_in_the_same_region) {
+  begin();
+  weft_drain_fields *f = &t.instrs[STORE].drain;
+  f->x_stride += 4, f->y_stride += 4 * WIDTH;
+  expect("+bug=10", STORE, -1, "a stray write of 4 bytes at region 3 offset 24 ", "by the drain unit in instruction 4");
+}
+
+TEST(an_inactive_lane_stores) {
+  begin();
+  weft_step_fields step = {.function = WEFT_FUNCTION_COPY, .a = WEFT_OPERAND_CONSTANT, .stores = true};
+  CHECK_OK(weft_step_encode(&step, trial_region(&t, PARAMS, 0, WEFT_STEP_BYTES, false)));
+  weft_instr *body = rig_load(&t, WEFT_SRAM_BODY, 0, PARAMS, 0, WEFT_STEP_BYTES);
+  rig_order(body, trial_add(&t, WEFT_OP_VECTOR, (weft_instr){.vector = {.acc = 100, .lanes = 3, .last_lanes = 3}}));
+  expect("+bug=11", STORE + 2, -1, "a stray write of 4 bytes at acc SRAM address 1612 (bank 0)", "by the vector unit");
 }
 
 TEST(a_failed_assertion_names_its_module_and_leaves_waves) {

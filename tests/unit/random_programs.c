@@ -25,5 +25,5 @@ TEST(legal_programs_agree_on_the_core_in_the_library) {
 }
 
 TEST(damaged_programs_end_cleanly) {
-  FOR_SIZES(config) try_seeds((weft_device_options){.config = &config}, differential_damaged, 100);
+  FOR_SIZES(config) try_seeds((weft_device_options){.config = &config, .lockstep = true}, differential_damaged, 100);
 }

@@ -72,6 +72,7 @@ static weft_status break_program(differential *d, uint64_t seed, bool only_reset
     random_program(&d->t, weft_device_config(d->subject), seed, d->length);
     random_placement(&d->t, seed, false);
     *same_fault = only_resets || random_damage(&d->t, random_next(&random));
+    d->t.may_race = !only_resets;
     d->t.cycle_limit = DAMAGED_CYCLES + 200 * d->length;
     WEFT_TRY(trial_run(&d->t, d->reference, &d->expected));
     if (only_resets || d->expected.status != WEFT_OK) break;

@@ -21,7 +21,7 @@ void differential_close(differential *d);
 WEFT_CHECKED weft_status differential_legal(differential *d, uint64_t seed);
 
 // A damaged program, a bus error or a reset of either kind in mid-run must end as on `func`, with nothing written
-// outside the regions, and a short legal program must be right afterwards. The subject must not be in lockstep.
+// outside the regions, and a short legal program must be right afterwards.
 WEFT_CHECKED weft_status differential_damaged(differential *d, uint64_t seed);
 
 #endif

@@ -6,14 +6,13 @@
 #include <string.h>
 
 #include "driver/api/device.h"
-#include "driver/tools/fuzz/write_watch.h"
 
 enum { PAGE = 4096, GUARD_BYTES = 128 };
 
 void trial_begin(trial *t, const weft_config *config) {
   t->config = *config;
   t->count = t->flipped_bit = t->image_bytes = t->error_bytes = t->error_offset = 0;
-  t->error_in_code = t->pulls_reset = false;
+  t->error_in_code = t->may_race = t->pulls_reset = false;
   t->lead = t->reach = 0;
   t->cycle_limit = 0;
   memset(t->regions, 0, sizeof t->regions);
@@ -146,11 +145,9 @@ static weft_status run_loaded(const trial *t, weft_device *device, const weft_co
   event_log log = {.t = t};
   for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) log.last_started[queue] = log.last_retired[queue] = -1;
   weft_job job = {.size = sizeof job, .code = code, .count = t->count, .observer = observe, .observer_context = &log};
-  weft_region placed[WEFT_REGIONS] = {0};
   for (int r = 0; r < WEFT_REGIONS; r++) {
-    if (t->regions[r].bytes == 0) continue;
-    placed[r] = (weft_region){image + t->regions[r].base, t->regions[r].bytes, t->regions[r].writable};
-    job.regions[r] = (weft_region){placed[r].base - t->reach, placed[r].bytes + t->reach, placed[r].writable};
+    weft_region own = t->regions[r];
+    if (own.bytes) job.regions[r] = (weft_region){image + own.base - t->reach, own.bytes + t->reach, own.writable};
   }
   WEFT_TRY(weft_device_write(device, image, t->image, t->image_bytes));
   weft_address errors = (t->error_in_code ? weft_code_address(code) : image) + t->error_offset;
@@ -160,12 +157,10 @@ static weft_status run_loaded(const trial *t, weft_device *device, const weft_co
                                .cycle_limit = t->cycle_limit ? t->cycle_limit : TRIAL_CYCLE_LIMIT};
   outcome->counters = (weft_counters){.size = sizeof outcome->counters};
   outcome->fault = (weft_fault){.size = sizeof outcome->fault};
-  write_watch watch;
-  write_watch_start(&watch, device, placed);
+  device->sim.may_race = t->may_race;
   outcome->status = (t->pulls_reset ? run_until_reset : weft_device_run)(device, &job, &options, &outcome->counters);
   outcome->event_hash = log.hash;
   snprintf(outcome->message, sizeof outcome->message, "%s", outcome->status == WEFT_OK ? "success" : weft_last_error());
-  WEFT_TRY(write_watch_stop(&watch));
 
   WEFT_TRY(weft_device_inject_errors(device, 0, 0));
   WEFT_TRY(weft_device_fault(device, &outcome->fault));

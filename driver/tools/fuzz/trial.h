@@ -25,6 +25,7 @@ typedef struct {
   bool error_in_code;
   uint64_t cycle_limit;  // 0 for TRIAL_CYCLE_LIMIT
   bool pulls_reset;      // at that limit the reset pin ends the run, not a soft reset
+  bool may_race;         // it has no defined result, so lockstep checks only where it writes
 
   // So many bytes of device memory lie before the image, and each region is declared to start `reach` of them early.
   uint32_t lead, reach;
