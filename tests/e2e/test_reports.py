@@ -184,7 +184,7 @@ def test_the_page_works_in_a_browser(weft, awkward):
         const rows = () => [...document.querySelectorAll('#layers tr')].filter(row => row.offsetHeight).length - 1;
         const working = rows();
         all.click();
-        const fits = [...document.querySelectorAll('.wide:has(#stalls), html')].every(e => e.scrollWidth <= e.clientWidth);
+        const fits = [stalls.parentNode, document.documentElement].every(e => e.scrollWidth <= e.clientWidth);
         document.body.append(`${working} of ${rows()} layers, fits ${fits}, `);
         document.body.append(`zoomed ${before > 300 && Math.round(width() / before)} times`);
     </script></body>"""
