@@ -40,7 +40,7 @@ int match_with_scalar(const builder *b, int t, array_binary function, double *c)
 }
 
 // Two float32 steps: a constant that is further off than that means something else.
-bool match_near(double got, double value) { return fabs(got - value) <= 0x1p-22 * fabs(value); }
+static bool match_near(double got, double value) { return fabs(got - value) <= 0x1p-22 * fabs(value); }
 
 bool match_number(const builder *b, int t, double value) {
   double got;

@@ -22,7 +22,6 @@ int match_with_scalar(const builder *b, int t, array_binary function, double *c)
 
 // Whether t is a scalar constant that is `value` but for rounding.
 bool match_number(const builder *b, int t, double value);
-bool match_near(double got, double value);
 
 // x, if t is the reduction of each row of x, or the mean of each.
 int match_row_reduction(const builder *b, int t, array_binary function);

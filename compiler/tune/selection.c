@@ -64,7 +64,7 @@ static weft_status choose(void *context, const graph *g, int node, int ids[COMPI
   const chooser *c = context;
   char fingerprint[COMPILE_FINGERPRINT_BYTES];
   compile_fingerprint(g, node, fingerprint);
-  return graph_error_at_node(narrow(c->selection, fingerprint, g->nodes[node].layer, ids, count), g, &g->nodes[node]);
+  return narrow(c->selection, fingerprint, g->nodes[node].layer, ids, count);
 }
 
 static weft_status after_pass(void *context, const char *pass, const graph *g) {

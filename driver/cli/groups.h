@@ -14,10 +14,7 @@ typedef struct {
 } cli_hardware_options;
 extern cli_hardware_options cli_hardware;
 
-// The configuration of the core that --core names, else of this build's `rtl`.
-WEFT_CHECKED weft_status cli_core_config(weft_config *config);
-
-// The configuration that --config names, else cli_core_config's, with the latency. `given` may be NULL.
+// The configuration that --config names, else that of --core, else this build's, with the latency. `given` may be NULL.
 WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
 
 // ---- Compiling: --config, --mem-latency, --tuning, --denylist, --algorithm and --disable-pass

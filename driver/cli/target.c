@@ -6,7 +6,7 @@
 
 cli_hardware_options cli_hardware;
 
-weft_status cli_core_config(weft_config *config) {
+static weft_status core_config(weft_config *config) {
   *config = weft_config_built();
   weft_device_options options = {.size = sizeof options, .core = cli_hardware.core_path};
   const char *paths = core_list(&options);
@@ -21,7 +21,7 @@ weft_status cli_target(config_file *target, bool *given) {
   static config_file file;  // read once, since it may be a pipe
   if (!file.latency && cli_hardware.config_path) WEFT_TRY(config_file_read(cli_hardware.config_path, &file));
   if (!file.latency) {
-    WEFT_TRY(cli_core_config(&file.hardware));
+    WEFT_TRY(core_config(&file.hardware));
     file.latency = WEFT_REFERENCE_LATENCY;
   }
   *target = file;

@@ -17,9 +17,6 @@ struct CoreOptions {
   uint64_t power_on_seed = 0;  // not 0: the SRAMs start with random contents
   bool timing_only = false;    // computes nothing, and sends loads and stores as TLM_IGNORE_COMMAND
 
-  // Changes nothing: `memory` is always called from a thread, so it may wait. `direct_memory` spares the threads.
-  bool memory_never_waits = false;
-
   // Gets each start, retirement and change of state, in order of cycle. `layer` is not set.
   std::function<void(const weft_event &)> observer;
 

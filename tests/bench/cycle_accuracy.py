@@ -1,4 +1,4 @@
-"""Holds `cycle` to `rtl` on every shared model, at the array sizes given and three latencies, event by event."""
+"""Holds `cycle` to `rtl` on every model of $MODELS, at the array sizes given and three latencies, event by event."""
 
 import re
 import subprocess

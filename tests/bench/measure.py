@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
-MODELS = ROOT / (os.environ.get("MODELS") or "MODELS")
+MODELS = ROOT / (os.environ.get("MODELS") or BUILD / "examples")
 WEFT = BUILD / "bin" / "weft"
 
 # Of the reference configuration, which every target is for.
@@ -71,7 +71,7 @@ def gemm(m, n, k):
 
 
 def one_sample(name):
-    """The arguments that run a shared model's first sample and check it against the oracle's output."""
+    """The arguments that run a model's first sample and check it against the oracle's output."""
     model = model_file(name)
     files = "--input", model.parent / "input.npy", "--expect", model.parent / "expected.npy"
     return "run", model, *files, "--samples", 1

@@ -11,7 +11,7 @@ HELD = Path(__file__).with_name("held_cycles.json")
 
 @pytest.mark.parametrize("work", json.loads(HELD.read_text()))
 def test_cycles_are_as_held(weft, model, work):
-    """A workload is a GEMM's size, or the first sample of a shared model."""
+    """A workload is a GEMM's size, or the first sample of a model."""
     if work[0].isdigit():
         arguments = "gemm", "--size", work
     else:

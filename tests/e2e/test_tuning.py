@@ -78,6 +78,7 @@ def test_pins(weft, shapes):
         ("10=1", "expected a layer from 0 to 9"),
     ]:
         assert message in weft.refuses(*shapes, "--algorithm", pin)
+    assert weft.refuses(*shapes, "--algorithm", "0=5").count("layer 0 '") == 1
 
 
 def test_a_denylist_bars_only_where_all_its_keys_match(weft, shapes):

@@ -174,7 +174,6 @@ int sc_main(int count, char *[]) {
   if (count > 1) return !refuses_another_width();
   weft::CoreOptions usual, slow_clock;
   slow_clock.period = sc_time(6667, SC_PS);
-  slow_clock.memory_never_waits = true;
   Bench<32> first("usual", usual, false), third("waiting_memory", usual, true);
   Bench<128> second("slow_clock", slow_clock, false);
   sc_start(1, SC_MS);

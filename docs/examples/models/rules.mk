@@ -5,7 +5,7 @@ END_TO_END_NEEDS += $(EXAMPLES)/ready
 LINTS += lint-examples
 
 .PHONY: examples lint-examples
-frameworks platforms mutations installations all-samples soc-models signoff-plan: $(EXAMPLES)/ready
+frameworks platforms mutations installations all-samples soc-models cycle-accuracy signoff-plan: $(EXAMPLES)/ready
 
 examples: packages
 	tests/need-packages python3-venv
@@ -22,7 +22,7 @@ $(EXAMPLES)/ready: $(EXAMPLE_SOURCES) | $(TOOLS)/ready
 report-picture: built $(EXAMPLES)/ready
 	cd $(EXAMPLES) && ../bin/weft run shapes_onnx/model.onnx -i shapes_onnx/input.npy --samples 1 -q --html report.html
 	chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --window-size=1240,855 \
-	  --user-data-dir=$(EXAMPLES)/browser --screenshot=docs/pictures/report.png $(abspath $(EXAMPLES))/report.html 2>/dev/null
+	  --user-data-dir=$(BUILD)/browser --screenshot=docs/pictures/report.png $(abspath $(EXAMPLES))/report.html 2>/dev/null
 
 lint-examples: $(TOOLS)/ready
 	$(TOOLS)/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy/examples $(EXAMPLE_SOURCES)
