@@ -11,6 +11,7 @@ enum { FREE = -1, PASSING = -2 };
 
 typedef struct {
   const recipe *r;
+  const body_results *results;
   body_order order;
   uint32_t hoisted[RECIPE_MAX_STEPS], tried[RECIPE_MAX_STEPS];  // a bit for each loop
   bool spilled[ORDER_MAX_VALUES];
@@ -61,7 +62,6 @@ static body_step copy_of(int operand) { return (body_step){{WEFT_FUNCTION_COPY, 
 
 static void append(allocator *a, body_step step) {
   body *b = a->b;
-
   if (!(a->failed |= b->step_count == WEFT_BODY_STEPS)) b->steps[b->step_count++] = step;
 }
 
@@ -125,7 +125,7 @@ static void release(allocator *a, int index) {
     if (a->order.values[*v].carried ? last <= index : !is_read_later_in_run(a, *v, index)) *v = FREE;
   }
   for (int *v = a->holders; v < a->holders + a->b->array_count; v++)
-    if (*v != FREE && *v != a->order.result && a->order.values[*v].last_use <= index) *v = FREE;
+    if (*v != FREE && !a->order.values[*v].is_result && a->order.values[*v].last_use <= index) *v = FREE;
 }
 
 static void allocate(allocator *a, int index) {
@@ -136,7 +136,7 @@ static void allocate(allocator *a, int index) {
   int v = op->value, in_place = take_operands(a, op, &step);
   release(a, index);
   bool carried = a->order.values[v].carried;
-  bool stored = !carried && (v == a->order.result || a->order.values[v].leaves_run || a->spilled[v]);
+  bool stored = !carried && (a->order.values[v].is_result || a->order.values[v].leaves_run || a->spilled[v]);
   bool kept = carried || (!a->spilled[v] && is_read_later_in_run(a, v, index));
   int home = stored ? take_array(a, v, step.array) : BODY_NO_ARRAY;
   bool apart = stored && step.array != BODY_NO_ARRAY && step.array != home;
@@ -160,10 +160,10 @@ static void allocate_run(allocator *a, int first, int end) {
     if (*v >= 0 && a->order.values[*v].last_use < end) *v = FREE;
 }
 
-static bool attempt(allocator *a, int result, bool result_varies, int inputs) {
+static bool attempt(allocator *a, int inputs) {
   body *b = a->b;
   b->step_count = 0, b->array_count = inputs, a->victim = a->wish = FREE;
-  a->failed = !body_order_make(a->r, result, result_varies, b->arrays, a->hoisted, &a->order);
+  a->failed = !body_order_make(a->r, a->results, b->arrays, a->hoisted, &a->order);
   memset(a->registers, FREE, sizeof a->registers);
   memset(a->holders, FREE, sizeof a->holders);
   for (int n = 0; n < a->r->count; n++)
@@ -172,23 +172,23 @@ static bool attempt(allocator *a, int result, bool result_varies, int inputs) {
     while (end < a->order.operation_count && a->order.operations[end].run == a->order.operations[first].run) end++;
     allocate_run(a, first, end);
   }
-  b->output = a->homes[a->order.result];
+  for (int i = 0; i < a->results->count && !a->failed; i++) b->outputs[i] = a->homes[a->order.results[i]];
   return !a->failed;
 }
 
-bool body_compile(const recipe *r, int result, bool result_for_each_row, body *b) {
-  allocator a = {r, .b = b};
+bool body_compile(const recipe *r, const body_results *results, body *b) {
+  allocator a = {r, results, .b = b};
   int inputs = b->array_count;
-  while (!attempt(&a, result, !result_for_each_row, inputs)) {
+  while (!attempt(&a, inputs)) {
     if (a.victim == FREE || a.spilled[a.victim]) return false;
     a.spilled[a.victim] = true;
   }
   while (a.wish != FREE) {
     int v = a.wish, loop = a.wish_loop;
     a.tried[v] |= 1U << loop, a.hoisted[v] |= 1U << loop;
-    if (attempt(&a, result, !result_for_each_row, inputs)) continue;
+    if (attempt(&a, inputs)) continue;
     a.hoisted[v] &= ~(1U << loop);
-    attempt(&a, result, !result_for_each_row, inputs);
+    attempt(&a, inputs);
   }
   return true;
 }

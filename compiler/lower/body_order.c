@@ -31,9 +31,11 @@ static void find_earliest(const recipe *r, const body_spread *inputs, body_order
 }
 
 // What varies waits for the first loop that needs it, so that less has to be stored.
-static void find_loops(const recipe *r, int result, int last_run, body_order *o) {
+static void find_loops(const recipe *r, const body_results *results, const int *result_runs, body_order *o) {
   int needed[RECIPE_MAX_STEPS];
-  for (int n = 0; n < RECIPE_MAX_STEPS; n++) needed[n] = n == result ? last_run : UNNEEDED;
+  for (int n = 0; n < RECIPE_MAX_STEPS; n++) needed[n] = UNNEEDED;
+  for (int i = 0; i < results->count; i++)
+    needed[results->values[i]] = (int)least(needed[results->values[i]], result_runs[i]);
   for (int n = r->count - 1; n >= 0; n--) {
     if (o->values[n].varies || needed[n] == UNNEEDED) o->values[n].run = needed[n];
     int run = o->values[n].run - (r->steps[n].kind == RECIPE_REDUCE && needed[n] != UNNEEDED);
@@ -102,22 +104,34 @@ static void leave_loop(orderer *w, int loop) {
   }
 }
 
-bool body_order_make(const recipe *r, int result, bool result_varies, const body_spread *inputs,
-                     const uint32_t *hoisted, body_order *o) {
+// A result that this run does not compute is copied.
+static int finish_result(orderer *w, int run, int value) {
+  recipe_kind kind = w->r->steps[value].kind;
+  if ((kind != RECIPE_APPLY && kind != RECIPE_REDUCE) || w->o->values[value].run != run)
+    value = append(w, run, RECIPE_NONE, of_one(WEFT_FUNCTION_COPY, w->names[value], 0));
+  w->o->values[value].is_result = true;
+  return value;
+}
+
+bool body_order_make(const recipe *r, const body_results *results, const body_spread *inputs, const uint32_t *hoisted,
+                     body_order *o) {
   orderer w = {r, o, .full = false};
   memset(o->values, 0, sizeof o->values);
-  o->operation_count = 0, o->value_count = r->count, o->result = result;
+  o->operation_count = 0, o->value_count = r->count;
   find_earliest(r, inputs, o);
-  int last_run = o->values[result].run + result_varies;
+  int result_runs[BODY_MAX_RESULTS], last_run = 0;
+  for (int i = 0; i < results->count; i++) {
+    result_runs[i] = o->values[results->values[i]].run + results->varies[i];
+    last_run = (int)most(last_run, result_runs[i]);
+  }
   if (last_run >= ORDER_MAX_RUNS - 1) return false;
-  find_loops(r, result, last_run, o);
+  find_loops(r, results, result_runs, o);
   for (int n = 0; n < r->count; n++) w.names[n] = n;
   for (int run = 0; run <= last_run; run++) {
     if (run % 2) prepare_loop(&w, run, hoisted);
     append_run(&w, run);
-    bool is_computed = r->steps[result].kind == RECIPE_APPLY || r->steps[result].kind == RECIPE_REDUCE;
-    if (run == last_run && (!is_computed || o->values[result].run != run))
-      o->result = append(&w, run, RECIPE_NONE, of_one(WEFT_FUNCTION_COPY, w.names[result], 0));
+    for (int i = 0; i < results->count; i++)
+      if (result_runs[i] == run) o->results[i] = finish_result(&w, run, results->values[i]);
     if (run % 2) leave_loop(&w, run);
   }
   return !w.full;

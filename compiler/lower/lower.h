@@ -16,9 +16,9 @@ typedef struct {
   int algorithm;          // what the node reports; if lowering leaves it 0, that of the first job
   int series_count;
   job_series *series;
-  // The nodes that share a body, of which the last makes `output`. If `node` is a product, they start from its sums.
-  int member_count;
-  const graph_node **members;
+  // The nodes that share a body, or NULL. `output` is their first. If they have products, `node` is the first of those,
+  // and each has one series.
+  const vector_group *group;
   vector_job *vector;
   float_product *floats;
 } task;
@@ -28,6 +28,9 @@ typedef struct {
 } location_span;
 
 static inline bool task_uses_vector_unit(const task *t) { return t->vector || t->floats; }
+
+static inline int task_output_count(const task *t) { return t->group ? t->group->output_count : 1; }
+static inline int task_output(const task *t, int i) { return t->group ? t->group->outputs[i] : t->output; }
 
 // What lasts from task to task.
 typedef struct {

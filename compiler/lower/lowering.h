@@ -27,6 +27,12 @@ lower_check transpose_obstacle;
 lower_tail table_tail, add_tail;
 algorithm_set product_algorithms(const lowering *l);
 
+// A matrix product's operand or result, in bytes, on the axis that is `back` from the end, behind any transpose.
+int64_t product_stride(const lowering *l, int tensor, int back);
+
+// If not, the batches of a matrix product are just more rows.
+bool product_has_batches(const lowering *l);
+
 // A constant tensor joins the constant region when it is first asked for.
 location lower_tensor(lowering *l, int tensor);
 location lower_constant(lowering *l, const void *bytes, size_t size);

@@ -71,11 +71,17 @@ static job base_job(lowering *l) {
   return j;
 }
 
-weft_status lower_task(lower_context *context, task *t) {
-  lowering l = {context->graph, &context->graph->nodes[t->node], context->config, context, .task = t};
+static weft_status lower_node(lower_context *context, task *t, const graph_node *node, lower_jobs *jobs) {
+  lowering l = {context->graph, node, context->config, context, .task = t};
   l.base = base_job(&l);
-  weft_status status = lower_row_of(l.node)->jobs(&l);
-  if (status == WEFT_OK && t->member_count && !t->vector) status = lower_vector(&l);
+  weft_status status = jobs(&l);
   pool_free(&l.temporary);
   return status == WEFT_OK ? text_status(&context->constants) : status;
+}
+
+weft_status lower_task(lower_context *context, task *t) {
+  const graph_node *node = &context->graph->nodes[t->node];
+  for (int p = 0; t->group && p < t->group->product_count; p++)
+    WEFT_TRY(lower_node(context, t, t->group->products[p], lower_matmul));
+  return lower_node(context, t, node, t->group ? lower_vector : lower_row_of(node)->jobs);
 }

@@ -111,30 +111,37 @@ static int64_t stride_behind(const graph *g, int tensor, const graph_node *trans
 
 // The last axis must stay, but the weights may also swap their last two.
 bool lower_takes_transpose(const graph *g, const graph_node *product, const graph_node *transpose) {
-  if (product->op != GRAPH_MATMUL || transpose->op != GRAPH_TRANSPOSE) return false;
+  if ((product->op != GRAPH_MATMUL && product->op != GRAPH_FLOAT_MATMUL) || transpose->op != GRAPH_TRANSPOSE)
+    return false;
   int tensor = transpose->inputs[0] == product->output ? product->output : transpose->output;
   if (op_has_input(product, 2) && product->inputs[2] == tensor) return false;
-  return stride_behind(g, tensor, transpose, 1) == 1 ||
-         (tensor == product->inputs[1] && stride_behind(g, tensor, transpose, 2) == 1);
+  bool only_weights = tensor == product->inputs[1] && tensor != product->inputs[0];
+  return stride_behind(g, tensor, transpose, 1) == 1 || (only_weights && stride_behind(g, tensor, transpose, 2) == 1);
 }
 
-static int64_t stride_of(const lowering *l, int tensor, int back) {
+int64_t product_stride(const lowering *l, int tensor, int back) {
   return stride_behind(l->graph, tensor, l->context->transposes[tensor], back) *
          (int64_t)weft_dtype_bytes(l->graph->tensors[tensor].type.dtype);
 }
 
-// If the weights have no batches, those of a dense input and result are just more rows.
+// The products of one task must have the same jobs.
+bool product_has_batches(const lowering *l) {
+  const weft_type *weights = op_input(l->graph, l->node, 1);
+  const graph_node *const *transposes = l->context->transposes;
+  bool strided = transposes[l->node->inputs[0]] || transposes[l->node->output];
+  for (int p = 0; l->task->group && p < l->task->group->product_count; p++)
+    strided |= transposes[l->task->group->products[p]->inputs[0]] != NULL;
+  return strided || op_volume(weights, 0, weights->rank - 2) > 1;
+}
+
 weft_status lower_matmul(lowering *l) {
   int a = l->node->inputs[0], b = l->node->inputs[1], y = l->node->output,
       channel_axis = l->node->channels_last ? 1 : 2;
-  const weft_type *x = op_input(l->graph, l->node, 0), *weights = op_input(l->graph, l->node, 1),
-                  *result = op_output(l->graph, l->node);
-  bool has_batches = op_volume(weights, 0, weights->rank - 2) > 1,
-       dense = !l->context->transposes[a] && !l->context->transposes[y];
-  job_series series = {.loop_count = has_batches || !dense ? result->rank - 2 : 0};
+  const weft_type *x = op_input(l->graph, l->node, 0), *result = op_output(l->graph, l->node);
+  job_series series = {.loop_count = product_has_batches(l) ? result->rank - 2 : 0};
   for (int i = 0; i < series.loop_count; i++) {
-    series.loops[i] = (job_loop){result->shape[result->rank - 3 - i], stride_of(l, a, 3 + i), stride_of(l, b, 3 + i),
-                                 .output = stride_of(l, y, 3 + i)};
+    series.loops[i] = (job_loop){result->shape[result->rank - 3 - i], product_stride(l, a, 3 + i), product_stride(l, b, 3 + i),
+                                 .output = product_stride(l, y, 3 + i)};
   }
   job *j = &series.first;
   WEFT_TRY(start_product(l, j));
@@ -142,14 +149,14 @@ weft_status lower_matmul(lowering *l) {
   j->shape.extent[AXIS_Y] = j->shape.window[0].size = weft_type_elements(result) / channels / series_length(&series);
   j->shape.extent[AXIS_CHANNEL] = channels;
   j->shape.extent[AXIS_DEPTH] = j->pixel_bytes = depth;
-  j->input.stride[0] = j->input.stride[1] = most(stride_of(l, a, 2), depth);
+  j->input.stride[0] = j->input.stride[1] = most(product_stride(l, a, 2), depth);
   j->output_stride[0] = j->output_stride[1] =
-      most(stride_of(l, y, 2), channels * (int64_t)weft_dtype_bytes(result->dtype));
+      most(product_stride(l, y, 2), channels * (int64_t)weft_dtype_bytes(result->dtype));
   j->weights = lower_tensor(l, b);
   set_weight_strides(j, l->node->channels_last, channels, depth);
   if (l->context->transposes[b]) {
-    j->weight_stride[AXIS_CHANNEL] = stride_of(l, b, channel_axis);
-    j->weight_stride[AXIS_DEPTH] = stride_of(l, b, 3 - channel_axis);
+    j->weight_stride[AXIS_CHANNEL] = product_stride(l, b, channel_axis);
+    j->weight_stride[AXIS_DEPTH] = product_stride(l, b, 3 - channel_axis);
     j->compute.by_row = j->weight_stride[AXIS_CHANNEL] == 1;
   }
   return lower_append(l, &series);

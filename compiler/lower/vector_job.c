@@ -8,12 +8,11 @@ enum { MAX_NODE_INPUTS = 3, LONGEST_CHOSEN_ROW = 512 };
 
 typedef struct {
   const graph *g;
-  const graph_node *const *nodes;
-  int count;
+  const vector_group *group;
   vector_job *j;
   recipe fused;
   int values[VECTOR_MAX_NODES];  // of each node's output
-  recipe_step last;              // the last node's last step, on values of `fused`
+  recipe_step lasts[VECTOR_MAX_NODES];  // each node's last step, on values of `fused`
   weft_type domain;
   bool shaped;  // some node needs the domain to have this shape, and not just this many elements
   bool clashes;
@@ -32,16 +31,19 @@ static const weft_type *domain_of(const graph *g, const graph_node *node) {
 static int add_input(fuser *f, vector_operand operand) {
   vector_job *j = f->j;
   int i = 0;
-  while (i < j->input_count && (j->inputs[i].tensor != operand.tensor || j->inputs[i].words != operand.words)) i++;
+  while (i < j->input_count && (j->operands[i].tensor != operand.tensor || j->operands[i].words != operand.words)) i++;
   if ((f->fused.failed |= i == BODY_MAX_INPUTS)) return RECIPE_NONE;
-  if (i == j->input_count) j->inputs[j->input_count++] = operand;
+  if (i == j->input_count) j->operands[j->input_count++] = operand;
   return recipe_add_step(&f->fused,
                          (recipe_step){RECIPE_INPUT, .operands = {RECIPE_NONE, RECIPE_NONE, RECIPE_NONE}, i});
 }
 
 static int read_tensor(fuser *f, const graph_node *reader, int tensor) {
-  for (int n = 0; f->nodes[n] != reader; n++)
-    if (f->nodes[n]->output == tensor) return f->values[n];
+  for (int n = 0; f->group->nodes[n] != reader; n++) {
+    if (f->group->nodes[n]->output != tensor) continue;
+    f->clashes |= f->group->nodes[n]->op == GRAPH_REDUCE;
+    return f->values[n];
+  }
   const weft_type *type = &f->g->tensors[tensor].type;
   int64_t elements = weft_type_elements(type);
   if (elements != 1 && elements != weft_type_elements(&f->domain)) require_shape(f, *domain_of(f->g, reader));
@@ -61,7 +63,7 @@ static int add_step(fuser *f, const graph_node *node, const recipe *own, const r
 }
 
 // Appends the node's own recipe to the fused one, and returns its result there.
-static int add_node(fuser *f, const graph_node *node) {
+static int add_node(fuser *f, const graph_node *node, recipe_step *last) {
   if (node->op == GRAPH_RESHAPE) return read_tensor(f, node, node->inputs[0]);
   weft_tensor x[MAX_NODE_INPUTS] = {0};
   for (int i = 0; i < node->input_count && i < MAX_NODE_INPUTS; i++)
@@ -72,26 +74,27 @@ static int add_node(fuser *f, const graph_node *node) {
   if ((f->fused.failed |= result == RECIPE_NONE || (own.has_table && f->j->has_table))) return RECIPE_NONE;
   if (own.has_table) f->j->has_table = true, memcpy(f->j->table, own.table, sizeof own.table);
   for (int n = 0; n <= result; n++) {
-    f->last = own.steps[n];
-    for (int16_t *v = f->last.operands; v < f->last.operands + 3; v++)
+    *last = own.steps[n];
+    for (int16_t *v = last->operands; v < last->operands + 3; v++)
       *v = (int16_t)(*v == RECIPE_NONE ? *v : values[*v]);
-    values[n] = add_step(f, node, &own, &f->last);
+    values[n] = add_step(f, node, &own, last);
   }
   return values[result];
 }
 
 // The drains narrow an 8-bit output, so the body can stop short of that.
-static int leave_to_drains(fuser *f) {
-  vector_job *j = f->j;
-  int result = f->values[f->count - 1];
-  j->low = op_lowest(j->output.dtype), j->high = op_highest(j->output.dtype);
-  if (weft_dtype_bytes(j->output.dtype) != 1 || f->last.kind != RECIPE_NARROW || (int32_t)f->last.bits < -256 ||
-      (int32_t)f->last.bits > 255)
-    return result;
-  j->zero = (int32_t)f->last.bits;
-  j->low = (int32_t)f->fused.steps[f->last.operands[1]].bits,
-  j->high = (int32_t)f->fused.steps[f->last.operands[2]].bits;
-  return f->last.operands[0];
+static int leave_to_drains(const fuser *f, vector_operand *output) {
+  int n = 0;
+  while (f->group->nodes[n]->output != output->tensor) n++;
+  const recipe_step *last = &f->lasts[n];
+  int32_t zero = (int32_t)last->bits;
+  if (weft_dtype_bytes(output->dtype) != 1) return f->values[n];
+  output->low = op_lowest(output->dtype), output->high = op_highest(output->dtype);
+  if (last->kind != RECIPE_NARROW || zero < -256 || zero > 255) return f->values[n];
+  output->zero = zero;
+  output->low = (int32_t)f->fused.steps[last->operands[1]].bits;
+  output->high = (int32_t)f->fused.steps[last->operands[2]].bits;
+  return last->operands[0];
 }
 
 // Where the shape is free, rows are best a multiple of the lanes long, and a multiple of the unit's rows in number.
@@ -111,7 +114,7 @@ static void set_strides(const fuser *f, vector_operand *operand) {
   const weft_type *domain = &f->domain, words = {.rank = 1, .shape = {domain->shape[domain->rank - 1]}};
   weft_type type = operand->tensor == GRAPH_NONE ? words : f->g->tensors[operand->tensor].type;
   int64_t elements = weft_type_elements(&type), all = weft_type_elements(domain);
-  bool for_each_row = operand == &f->j->output && elements != all;
+  bool for_each_row = operand >= f->j->operands + f->j->input_count && elements != all;
   if (elements == all || for_each_row) type = *domain;
   if (for_each_row) type.shape[type.rank - 1] = 1;
   for (int axis = 0; axis < domain->rank && elements > 1; axis++) {
@@ -122,17 +125,15 @@ static void set_strides(const fuser *f, vector_operand *operand) {
 }
 
 static bool follows_on(const vector_job *j, int inner, int outer) {
-  for (int i = 0; i <= j->input_count; i++) {
-    const int64_t *stride = i < j->input_count ? j->inputs[i].stride : j->output.stride;
-    if (stride[outer] != stride[inner] * j->shape[inner]) return false;
-  }
+  for (const vector_operand *x = j->operands; x < j->operands + vector_operand_count(j); x++)
+    if (x->stride[outer] != x->stride[inner] * j->shape[inner]) return false;
   return true;
 }
 
 // Joins the axes outside the columns wherever every operand allows it.
 static void set_axes(fuser *f) {
   vector_job *j = f->j;
-  for (int i = 0; i <= j->input_count; i++) set_strides(f, i < j->input_count ? &j->inputs[i] : &j->output);
+  for (int i = 0; i < vector_operand_count(j); i++) set_strides(f, &j->operands[i]);
   j->rank = 2, j->shape[0] = f->domain.shape[f->domain.rank - 1], j->shape[1] = 1;
   for (int axis = 1; axis < f->domain.rank; axis++) {
     int64_t extent = f->domain.shape[f->domain.rank - 1 - axis];
@@ -140,10 +141,8 @@ static void set_axes(fuser *f) {
     bool is_first = j->shape[j->rank - 1] == 1, joins = !is_first && follows_on(j, j->rank - 1, axis);
     if (!is_first && !joins) j->shape[j->rank++] = 1;
     j->shape[j->rank - 1] *= extent;
-    for (int i = 0; i <= j->input_count && !joins; i++) {
-      int64_t *stride = i < j->input_count ? j->inputs[i].stride : j->output.stride;
-      stride[j->rank - 1] = stride[axis];
-    }
+    for (vector_operand *x = j->operands; x < j->operands + vector_operand_count(j) && !joins; x++)
+      x->stride[j->rank - 1] = x->stride[axis];
   }
 }
 
@@ -151,44 +150,62 @@ static bool is_storable(weft_dtype dtype) {
   return weft_dtype_bytes(dtype) == 1 || weft_dtype_bytes(dtype) == sizeof(uint32_t);
 }
 
-static const char *compile_job(fuser *f, int product, const weft_config *config) {
-  vector_job *j = f->j;
-  bool storable = is_storable(j->output.dtype);
-  j->body.array_count = j->input_count;
-  for (int i = 0; i < j->input_count; i++) {
-    const vector_operand *input = &j->inputs[i];
-    if (product != GRAPH_NONE && input->tensor == product) j->sums = i;
-    bool by_row = input->stride[1] || (j->shape[1] == 1 && input->stride[0] && input->tensor != GRAPH_NONE);
-    j->body.arrays[i] = (input->stride[0] ? SPREAD_COLUMNS : 0) | (by_row || j->sums == i ? SPREAD_ROWS : 0);
-    storable &= is_storable(input->dtype);
+// Returns false if the body does not read one of them.
+static bool find_sums(const vector_group *group, vector_job *j) {
+  for (int p = 0; p < group->product_count; p++) {
+    while (j->sums[p] < j->input_count && j->operands[j->sums[p]].tensor != group->products[p]->output) j->sums[p]++;
+    if (j->sums[p] == j->input_count) return false;
+    j->operands[j->sums[p]].is_sums = true;
   }
-  if (!storable) return "the device stores only 8-bit and 32-bit elements";
-  if (!body_compile(&f->fused, leave_to_drains(f), !j->output.stride[0], &j->body)) return "its body is too long";
+  return true;
+}
+
+static body_spread spread_of(const vector_job *j, const vector_operand *input) {
+  bool by_row = input->stride[1] || (j->shape[1] == 1 && input->stride[0] && input->tensor != GRAPH_NONE);
+  return (input->stride[0] ? SPREAD_COLUMNS : 0) | (by_row || input->is_sums ? SPREAD_ROWS : 0);
+}
+
+static const char *compile_job(fuser *f, const weft_config *config) {
+  vector_job *j = f->j;
+  for (int i = 0; i < vector_operand_count(j); i++)
+    if (!is_storable(j->operands[i].dtype)) return "the device stores only 8-bit and 32-bit elements";
+  if (!find_sums(f->group, j)) return "they do not read a product";
+  j->body.array_count = j->input_count;
+  for (int i = 0; i < j->input_count; i++) j->body.arrays[i] = spread_of(j, &j->operands[i]);
+  body_results results = {j->output_count, {0}, {false}};
+  for (int i = 0; i < j->output_count; i++) {
+    vector_operand *output = &j->operands[j->input_count + i];
+    results.values[i] = leave_to_drains(f, output), results.varies[i] = output->stride[0];
+  }
+  if (!body_compile(&f->fused, &results, &j->body)) return "its body is too long";
   int64_t columns = j->whole_rows ? j->shape[0] : least(j->shape[0], WEFT_VECTOR_WIDTH);
   return vector_most_rows(config, j, columns, WEFT_ACC_BANKS) ? NULL : "one row does not fit the accumulators";
 }
 
-const char *vector_job_make(const graph *g, const graph_node *const *nodes, int count, int product,
-                            const weft_config *config, vector_job *j) {
+vector_group vector_group_of(const graph_node *node) {
+  return (vector_group){.count = 1, .nodes = {node}, .output_count = 1, .outputs = {node->output}};
+}
+
+const char *vector_job_make(const graph *g, const vector_group *group, const weft_config *config, vector_job *j) {
   if (!config->vector_lanes) return "the core has no vector unit";
-  const graph_node *last = nodes[count - 1];
-  fuser f = {g, nodes, count, j, .domain = *domain_of(g, last)};
-  *j = (vector_job){.output = {last->output, .dtype = op_output(g, last)->dtype}, .sums = GRAPH_NONE};
+  fuser f = {g, group, j, .domain = *domain_of(g, group->nodes[group->count - 1])};
+  *j = (vector_job){0};
   int64_t elements = weft_type_elements(&f.domain);
-  if (product != GRAPH_NONE) require_shape(&f, g->tensors[product].type);
-  for (int n = 0; n < count && !f.fused.failed; n++) {
-    f.clashes |=
-        weft_type_elements(domain_of(g, nodes[n])) != elements || (nodes[n]->op == GRAPH_REDUCE && n < count - 1);
-    f.values[n] = add_node(&f, nodes[n]);
+  for (int p = 0; p < group->product_count; p++) require_shape(&f, *op_output(g, group->products[p]));
+  for (int n = 0; n < group->count && !f.fused.failed; n++) {
+    f.clashes |= weft_type_elements(domain_of(g, group->nodes[n])) != elements;
+    f.values[n] = add_node(&f, group->nodes[n], &f.lasts[n]);
   }
   if (f.fused.failed) return "the vector unit cannot give the host's bits for it";
   if (f.clashes || weft_type_elements(&f.domain) != elements) return "their shapes differ";
+  for (const int *t = group->outputs; t < group->outputs + group->output_count; t++)
+    j->operands[j->input_count + j->output_count++] = (vector_operand){*t, .dtype = g->tensors[*t].type.dtype};
   if (!f.shaped || f.domain.rank == 0) {
     int64_t length = choose_row_length(elements);
     f.domain = (weft_type){.rank = 2, .shape = {elements / length, length}};
   }
   set_axes(&f);
-  return compile_job(&f, product, config);
+  return compile_job(&f, config);
 }
 
 int64_t vector_array_words(const weft_config *config, body_spread spread, int64_t rows, int64_t columns) {
@@ -212,7 +229,7 @@ int64_t vector_most_rows(const weft_config *config, const vector_job *j, int64_t
   if (round_up(columns, config->array_size) > VECTOR_MAX_STEP) return 0;
   int64_t rows = most(0, (banks * vector_bank_words(config) - fixed) / most(each, 1));
   for (int i = 0; i < j->input_count; i++)
-    if (weft_dtype_bytes(j->inputs[i].dtype) == 1)
+    if (weft_dtype_bytes(j->operands[i].dtype) == 1)
       rows = least(rows, weft_sram_bytes(config, WEFT_SRAM_ACT) / 2 / columns);
   return rows;
 }

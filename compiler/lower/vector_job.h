@@ -7,11 +7,20 @@
 #include "compiler/lower/job.h"
 
 enum {
-  VECTOR_MAX_NODES = 24,
+  VECTOR_MAX_NODES = 32,
+  VECTOR_MAX_PRODUCTS = 4,
   VECTOR_RANK = WEFT_MAX_RANK + 1,
   VECTOR_MAX_WORDS = 1 << 16,
   VECTOR_MAX_STEP = (1 << 14) - 1
 };
+
+// Nodes that share a body.
+typedef struct {
+  int count, product_count, output_count;
+  const graph_node *nodes[VECTOR_MAX_NODES];        // in the graph's order
+  const graph_node *products[VECTOR_MAX_PRODUCTS];  // of one shape; the nodes read their sums where the array leaves them
+  int outputs[BODY_MAX_RESULTS];                    // the nodes' tensors that are kept
+} vector_group;
 
 // Axis 0 is the columns, axis 1 the rows, and the others count outwards.
 typedef struct {
@@ -20,36 +29,41 @@ typedef struct {
   weft_dtype dtype;
   int64_t stride[VECTOR_RANK];  // in elements
   location at;
+  bool is_sums;             // of one of the products, so it needs no load
+  int32_t zero, low, high;  // for the drains of an 8-bit output
 } vector_operand;
 
 typedef struct {
   int rank;
   int64_t shape[VECTOR_RANK];
-  int input_count;
-  vector_operand inputs[BODY_MAX_INPUTS], output;
-  int sums;         // the input that a product leaves in the accumulators, or GRAPH_NONE
-  bool whole_rows;  // the body reduces them
+  int input_count, output_count;
+  vector_operand operands[BODY_MAX_INPUTS + BODY_MAX_RESULTS];  // the inputs, and then the outputs
+  int sums[VECTOR_MAX_PRODUCTS];                                // the input that each product makes
+  bool whole_rows;                                              // the body reduces them
   body body;
-  int32_t zero, low, high;  // for the drains of an 8-bit output
   bool has_table;
   int32_t table[RECIPE_TABLE_ENTRIES];
   location table_at;
 } vector_job;
 
+static inline int vector_operand_count(const vector_job *j) { return j->input_count + j->output_count; }
+
 enum { FLOAT_A, FLOAT_B, FLOAT_RESULT, FLOAT_OPERANDS };
 
-// Matrices of float32: for each batch, a [rows, depth] times b.
+// Matrices of float32: for each batch, a [rows, depth] times b [depth, columns].
 typedef struct {
   int64_t rows, depth, columns;
-  bool by_row;  // b is [depth, columns], not the other way round
-  weft_type batches[FLOAT_OPERANDS];
-  location at[FLOAT_OPERANDS];
+  weft_type batches;
+  struct {
+    location at;
+    int64_t stride[WEFT_MAX_RANK];  // in elements: of its columns, its rows, and the batches from the last
+  } operands[FLOAT_OPERANDS];
 } float_product;
 
-// `nodes` are in the graph's order, and only the last one's output is kept. `product` is a tensor that they read, whose
-// shape the domain must keep, or GRAPH_NONE. Returns why they make no job, to follow "because", or NULL.
-const char *vector_job_make(const graph *g, const graph_node *const *nodes, int count, int product,
-                            const weft_config *config, vector_job *j);
+vector_group vector_group_of(const graph_node *node);
+
+// Returns why the group makes no job, to follow "because", or NULL.
+const char *vector_job_make(const graph *g, const vector_group *group, const weft_config *config, vector_job *j);
 
 // The accumulator words of one array, and of all, for a tile of this size.
 int64_t vector_array_words(const weft_config *config, body_spread spread, int64_t rows, int64_t columns);

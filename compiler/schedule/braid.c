@@ -12,7 +12,7 @@ enum { MAX_TASKS = 16, MAX_INSTRUCTIONS = 16000 };
 
 // A task can start on its producer's first results only if those are whole columns, or else whole rows. If it has two
 // producers, as attention's scores do, they must advance together.
-typedef enum { BRAID_BY_COLUMNS, BRAID_BY_ROWS, BRAID_IN_PAIRS, BRAID_NONE } braid_kind;
+typedef enum { BRAID_BY_COLUMNS, BRAID_BY_ROWS, BRAID_BY_FEW_ROWS, BRAID_IN_PAIRS, BRAID_NONE } braid_kind;
 
 enum { VECTOR_STRAND = STREAM_STRANDS - 1, ROW_BLOCKS = 4 };
 
@@ -30,7 +30,7 @@ static bool is_vector_bound(const scheduler *s, const task *t) {
          n = s->machine.config.array_size;
   for (int axis = 1; axis < j->rank; axis++) turns *= (double)j->shape[axis];
   return turns * (double)vector_step_cycles(&s->machine.config, 1) / WEFT_VECTOR_ROWS >
-         (double)graph_node_macs(s->graph, &s->graph->nodes[t->node]) / n / n;
+         (double)graph_node_macs(s->graph, &s->graph->nodes[t->node]) * t->series_count / n / n;
 }
 
 // Chains, float products and long rows need all the banks.
@@ -39,7 +39,7 @@ static bool can_braid(const scheduler *s, const plan *p) {
   if (!s->options->chain || p->how.stripes || t->floats) return false;
   const vector_job *j = t->vector;
   return !j || !j->whole_rows ||
-         vector_most_rows(&s->machine.config, j, j->shape[0], 1) >= least(j->shape[1], WEFT_VECTOR_ROWS);
+         vector_most_rows(&s->machine.config, j, j->shape[0], 1) >= least(j->shape[1], WEFT_VECTOR_ROWS * 3 / 4);
 }
 
 // The bodies share their SRAM only if the longest of each strand both fit.
@@ -59,11 +59,20 @@ static void set_shares(const scheduler *s, braid *b) {
   b->vector.body[1] = all_bodies;
 }
 
-// It has no tasks unless there is work for both units.
+static bool normalises(const task *t) {
+  for (int n = 0; t->group && n < t->group->count; n++)
+    if (t->group->nodes[n]->op == GRAPH_LAYER_NORM || t->group->nodes[n]->op == GRAPH_RMS_NORM) return true;
+  return false;
+}
+
+// It has no tasks unless there is work for both units. The product after a normalisation begins a new block of a
+// model, which another kind of braid may suit.
 static braid find_braid(const scheduler *s, int first) {
   braid b = {.first = first};
-  bool has_vector = false, has_array = false;
+  bool has_vector = false, has_array = false, ends_block = false;
   for (int i = first; i < s->task_count && b.count < MAX_TASKS && can_braid(s, &s->plans[i]); i++, b.count++) {
+    if (ends_block && s->tasks[i].series) break;
+    ends_block |= normalises(&s->tasks[i]);
     bool bound = is_vector_bound(s, &s->tasks[i]);
     has_vector |= bound;
     b.leading += !has_vector;
@@ -79,11 +88,11 @@ static void halve(int64_t span[2], int half, int64_t word) { span[!half] = (span
 // Sets the strand and the share of one of the braid's tasks.
 static void take_share(scheduler *s, const braid *b, int index) {
   emitter *e = &s->emitter;
-  bool paired = b->kind == BRAID_IN_PAIRS && index < b->leading, by_rows = b->kind == BRAID_BY_ROWS;
+  bool paired = b->kind == BRAID_IN_PAIRS && index < b->leading, by_rows = b->kind == BRAID_BY_ROWS || b->kind == BRAID_BY_FEW_ROWS;
   e->stream.strand = is_vector_bound(s, &s->tasks[b->first + index]) ? VECTOR_STRAND : paired && index % 2;
   e->share = e->stream.strand == VECTOR_STRAND ? b->vector : b->array;
   e->share.preferred = 1U << (by_rows ? ALGORITHM_ARRAY_PIXELS_OUTER : ALGORITHM_ARRAY_CHANNELS_OUTER);
-  e->share.most_rows = by_rows ? ROW_BLOCKS * (int64_t)s->machine.config.array_size : 0;
+  e->share.most_rows = by_rows ? ROW_BLOCKS * (int64_t)s->machine.config.array_size / (1 + (b->kind == BRAID_BY_FEW_ROWS)) : 0;
   if (!paired) return;
   e->share.banks /= 2;
   e->share.first_bank = e->stream.strand * e->share.banks;

@@ -67,8 +67,10 @@ void explain_task(scheduler *s, const plan *p, int index) {
   }
   if (t->side_pad != GRAPH_NONE) explain_node(s, "    fused:  ", t->side_pad, ", in the loads", "");
   if (t->tail != GRAPH_NONE && t->tail != t->node) explain_node(s, "    fused:  ", t->tail, ", in the drains", "");
-  for (int n = 0; n < t->member_count; n++) {
-    int member = (int)(t->members[n] - s->graph->nodes);
+  for (int n = 1; t->group && n < t->group->product_count; n++)
+    explain_node(s, "    fused:  ", (int)(t->group->products[n] - s->graph->nodes), ", in the same tiles", "");
+  for (int n = 0; t->group && n < t->group->count; n++) {
+    int member = (int)(t->group->nodes[n] - s->graph->nodes);
     if (member != t->node) explain_node(s, "    fused:  ", member, ", in the body", "");
   }
   if (t->vector)
@@ -76,6 +78,7 @@ void explain_task(scheduler *s, const plan *p, int index) {
   if (t->input != GRAPH_NONE)
     explain_home(s, "input:", t->input, first ? "" : chained, first && p->input_on_chip, first && !p->input_on_chip);
   explain_home(s, "output:", t->output, last ? "" : chained, result->on_chip, result->in_memory);
+  for (int i = 1; i < task_output_count(t); i++) explain_home(s, "output:", task_output(t, i), "", false, true);
 }
 
 static void explain_sram(scheduler *s, const job *j, const tiling *t, const tile *part) {

@@ -40,11 +40,13 @@ static weft_status emit_lone_task(scheduler *s, const plan *p) {
 
 static weft_status emit_epilogues(scheduler *s, const plan *p, task *t) {
   for (int64_t number = 0; number < series_length(t->series); number++) {
-    job j = series_job(t->series, number);
-    int64_t first_row = j.outputs[0].offset / j.output_stride[0];
-    j = located_job(s, p, p->first, j);
-    WEFT_TRY(vector_epilogue_emit(&s->emitter, &s->lowering, t->vector, &j, first_row,
-                                  emitter_narrows(&s->emitter, t->allowed), &t->algorithm));
+    vector_products products = {.count = t->series_count, .allowed = emitter_narrows(&s->emitter, t->allowed)};
+    for (int i = 0; i < products.count; i++) {
+      job j = series_job(&t->series[i], number);
+      products.first_row = j.outputs[0].offset / j.output_stride[0];
+      products.jobs[i] = located_job(s, p, p->first, j);
+    }
+    WEFT_TRY(vector_epilogue_emit(&s->emitter, &s->lowering, t->vector, &products, &t->algorithm));
   }
   return WEFT_OK;
 }
@@ -54,9 +56,9 @@ static weft_status emit_vector_task(scheduler *s, const plan *p) {
   vector_job *j = t->vector;
   start_lone_task(s, p, &s->emitter);
   explain_task(s, p, p->first);
-  for (int k = 0; t->floats && k < FLOAT_OPERANDS; k++) t->floats->at[k] = located_in_memory(s, t->floats->at[k]);
-  for (int i = 0; j && i < j->input_count; i++) j->inputs[i].at = located_in_memory(s, j->inputs[i].at);
-  if (j) j->output.at = located_in_memory(s, j->output.at);
+  for (int k = 0; t->floats && k < FLOAT_OPERANDS; k++)
+    t->floats->operands[k].at = located_in_memory(s, t->floats->operands[k].at);
+  for (int i = 0; j && i < vector_operand_count(j); i++) j->operands[i].at = located_in_memory(s, j->operands[i].at);
   if (t->series) return emit_epilogues(s, p, t);
   j ? vector_job_emit(&s->emitter, &s->lowering, j) : float_product_emit(&s->emitter, &s->lowering, t->floats);
   return s->emitter.stream.status;

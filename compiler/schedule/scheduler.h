@@ -7,14 +7,20 @@
 #include "compiler/schedule/chain.h"
 #include "compiler/schedule/schedule.h"
 
+// A group of vector nodes, whose task comes where the node `place` does.
+typedef struct {
+  vector_group nodes;
+  int place, banks;  // a round of its rows needs so many of the accumulators' banks
+  int64_t elements;
+} placed_group;
+
 typedef struct {
   int producer, last_reader;  // nodes, or GRAPH_NONE
   int reads;
   bool graph_input, graph_output, layer_output;
   bool fused;        // its producer works in the drains of an earlier node
   bool is_side_pad;  // its producer works in the loads of a later add
-  int group;         // the output of the vector task that takes in its producer, or GRAPH_NONE
-  task *group_task;  // if it is such an output
+  placed_group *group;  // that its producer belongs to, or NULL
   int region;        // its own, for every step; else 0
   // The rest holds for the step that starts at node `step`. Reshapes share the bytes, and this state, of their root.
   int step, root;
@@ -56,6 +62,13 @@ WEFT_CHECKED weft_status choose_plans(scheduler *s);
 WEFT_CHECKED weft_status plan_storage(scheduler *s);
 
 static inline tensor_state *root_of(const scheduler *s, int tensor) { return &s->tensors[s->tensors[tensor].root]; }
+
+// Ask only if the tensor would otherwise vanish.
+static inline bool is_kept(const scheduler *s, int tensor) {
+  bool kept = s->tensors[tensor].layer_output && s->options->compile->keep_layers;
+  *s->options->keeping_changed |= kept;
+  return kept;
+}
 
 static inline int64_t tensor_bytes(const scheduler *s, int tensor) {
   return (int64_t)weft_type_bytes(&s->graph->tensors[tensor].type);

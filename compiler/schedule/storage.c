@@ -83,13 +83,14 @@ weft_status plan_storage(scheduler *s) {
   // Memory that is used again at once would keep the tasks of a braid from overlapping.
   int delay = 0;
   for (int i = 0; i < s->task_count; i++) delay = s->tasks[i].vector ? SCRATCH_DELAY : delay;
-  scratch live = {0, pool_alloc(&s->memory, step->input_count + s->task_count, sizeof(int))};
+  scratch live = {0, pool_alloc(&s->memory, step->input_count + step->node_count, sizeof(int))};
   if (!live.tensors) return WEFT_NO_MEMORY;
   for (int i = 0; i < step->input_count; i++) WEFT_TRY(allocate(s, &live, step->inputs[i].tensor));
   for (const plan *p = s->plans; p < s->plans + s->task_count; p += p->count) {
     settle_homes(s, p);
     for (int i = p->first; i < p->first + p->count; i++) {
       if (s->tensors[s->tasks[i].output].in_memory) WEFT_TRY(allocate(s, &live, s->tasks[i].output));
+      for (int k = 1; k < task_output_count(&s->tasks[i]); k++) WEFT_TRY(allocate(s, &live, task_output(&s->tasks[i], k)));
     }
     release_scratch(s, &live, p->first + p->count - 1 - delay);
   }

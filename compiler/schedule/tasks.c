@@ -71,12 +71,6 @@ static bool may_vanish(const scheduler *s, int tensor) {
   return s->options->fuse && t->reads == 1 && !t->graph_output && in_step(s, t->last_reader);
 }
 
-static bool is_kept(const scheduler *s, int tensor) {
-  bool kept = s->tensors[tensor].layer_output && s->options->compile->keep_layers;
-  *s->options->keeping_changed |= kept;
-  return kept;
-}
-
 // Makes the sole reader of the task's result its tail, if the drains can do that reader's work.
 static task fused_task(const scheduler *s, int n) {
   task t = lone_task(s, n);
@@ -101,16 +95,21 @@ static bool joins_add(const scheduler *s, const graph_node *pad) {
          fused_task(s, product).tail == add.node;
 }
 
-// Leaves the transpose to the strides of a product, if `tensor` lies between the two and need not exist.
-static bool leaves_out(scheduler *s, int tensor, const graph_node *product, const graph_node *transpose) {
-  if (!lower_takes_transpose(s->graph, product, transpose) || is_kept(s, tensor)) return false;
+// Leaves the transpose to the strides of products, if `tensor`, which lies between them, need not exist.
+static bool leaves_out(scheduler *s, int tensor, const graph_node *transpose) {
+  if (is_kept(s, tensor)) return false;
   s->lowering.transposes[tensor] = transpose;
   return true;
 }
 
-static bool joins_reader(scheduler *s, const graph_node *node) {
-  return may_vanish(s, node->output) &&
-         leaves_out(s, node->output, &s->graph->nodes[s->tensors[node->output].last_reader], node);
+static bool joins_readers(scheduler *s, const graph_node *node) {
+  const tensor_state *t = &s->tensors[node->output];
+  if (node->op != GRAPH_TRANSPOSE || !s->options->fuse || t->graph_output || !in_step(s, t->last_reader)) return false;
+  for (const graph_node *reader = node + 1; reader <= &s->graph->nodes[t->last_reader]; reader++) {
+    for (int i = 0; i < reader->input_count; i++)
+      if (reader->inputs[i] == node->output && !lower_takes_transpose(s->graph, reader, node)) return false;
+  }
+  return leaves_out(s, node->output, node);
 }
 
 static void take_in_transposes(scheduler *s, task *t) {
@@ -118,7 +117,7 @@ static void take_in_transposes(scheduler *s, task *t) {
     t->input = s->lowering.transposes[t->input]->inputs[0];
   if (t->tail != GRAPH_NONE || !may_vanish(s, t->output)) return;
   const graph_node *reader = &s->graph->nodes[s->tensors[t->output].last_reader];
-  if (!leaves_out(s, t->output, &s->graph->nodes[t->node], reader)) return;
+  if (!lower_takes_transpose(s->graph, &s->graph->nodes[t->node], reader) || !leaves_out(s, t->output, reader)) return;
   enter_step(s, t->output, t->output);
   t->output = reader->output;
   s->tensors[t->output].fused = true;
@@ -156,12 +155,21 @@ static void note_reads(scheduler *s, const graph_node *node) {
   for (int i = 0; i < node->input_count; i++) note_read(s, node->inputs[i]);
 }
 
-static void add_group_task(scheduler *s, const task *t) {
-  if (!lower_is_vector(&s->graph->nodes[t->node])) note_reads(s, &s->graph->nodes[t->node]);
-  for (int n = 0; n < t->member_count; n++) note_reads(s, t->members[n]);
-  note_output(s, t->output, t->output);
-  s->tensors[t->output].last_task = s->task_count;
-  s->tasks[s->task_count++] = *t;
+static void add_group_task(scheduler *s, const placed_group *p) {
+  const vector_group *g = &p->nodes;
+  for (int n = 0; n < g->count; n++) enter_step(s, g->nodes[n]->output, g->nodes[n]->output);
+  for (int n = 0; n < g->product_count; n++) {
+    enter_step(s, g->products[n]->output, g->products[n]->output);
+    note_reads(s, g->products[n]);
+  }
+  for (int n = 0; n < g->count; n++) note_reads(s, g->nodes[n]);
+  for (const int *output = g->outputs; output < g->outputs + g->output_count; output++) {
+    note_output(s, *output, *output);
+    s->tensors[*output].last_task = s->task_count;
+  }
+  task *t = &s->tasks[s->task_count++];
+  *t = lower_lone_task(s->graph, g->product_count ? (int)(g->products[0] - s->graph->nodes) : p->place, 0);
+  t->input = GRAPH_NONE, t->output = g->outputs[0], t->group = g;
 }
 
 weft_status form_tasks(scheduler *s) {
@@ -176,13 +184,12 @@ weft_status form_tasks(scheduler *s) {
   for (int n = s->step->first_node; n < s->step->first_node + s->step->node_count; n++) {
     const graph_node *node = &s->graph->nodes[n];
     const tensor_state *result = &s->tensors[node->output];
-    if (result->group != GRAPH_NONE) enter_step(s, node->output, node->output);
-    if (result->group_task) add_group_task(s, result->group_task);
-    if (result->fused || result->group != GRAPH_NONE || result->group_task) continue;
+    if (result->group && result->group->place == n) add_group_task(s, result->group);
+    if (result->fused || result->group) continue;
     note_inputs(s, node);
     if (lower_row_of(node)->aliases && can_alias(s, node)) {
       note_output(s, node->output, s->tensors[node->inputs[0]].root);
-    } else if (joins_reader(s, node)) {
+    } else if (joins_readers(s, node)) {
       enter_step(s, node->output, node->output);
     } else if (joins_add(s, node)) {
       enter_step(s, node->output, node->output);

@@ -1,6 +1,7 @@
 // The loop nests of vector jobs. Each tile has a window of the accumulators for all its arrays, and windows take turns
 // round the banks, so that loads, the array, the vector unit and drains each work in their own.
 #include <math.h>
+#include <string.h>
 
 #include "compiler/schedule/search.h"
 #include "compiler/schedule/vector_tile.h"
@@ -37,8 +38,8 @@ static matrix part_of(const vector_job *j, const vector_operand *operand, body_s
 
 static void load_inputs(emitter *e, const vector_job *j, const vector_tile *t) {
   for (int i = 0; i < j->input_count; i++) {
-    matrix part = part_of(j, &j->inputs[i], j->body.arrays[i], t);
-    if (i != j->sums) vector_load(e, &part, array_row(e, t, i));
+    matrix part = part_of(j, &j->operands[i], j->body.arrays[i], t);
+    if (!j->operands[i].is_sums) vector_load(e, &part, array_row(e, t, i));
   }
 }
 
@@ -73,23 +74,28 @@ static void run_body(emitter *e, lower_context *constants, const vector_job *j, 
 }
 
 // A row's own result fills all its lanes, which on a small array are several pixels. Those all go to one place.
-static void finish_tile(emitter *e, lower_context *constants, const vector_job *j, const vector_tile *t) {
+static void drain_output(emitter *e, const vector_job *j, const vector_tile *t, int index) {
   const weft_config *config = &e->stream.machine.config;
-  run_body(e, constants, j, t);
-  body_spread spread = j->body.arrays[j->body.output];
+  const vector_operand *output = &j->operands[j->input_count + index];
+  body_spread spread = j->body.arrays[j->body.outputs[index]];
   weft_drain_fields fields = {.output = WEFT_OUTPUT_INT32};
-  if (weft_dtype_bytes(j->output.dtype) == 1) {
+  if (weft_dtype_bytes(output->dtype) == 1) {
     fields = (weft_drain_fields){.output = WEFT_OUTPUT_BYTE,
                                  .rule = WEFT_RULE_FLOAT,
                                  .multiplier = 1 << 30,
                                  .shift = 1,
-                                 .zero = j->zero,
-                                 .low = j->low,
-                                 .high = j->high};
+                                 .zero = output->zero,
+                                 .low = output->low,
+                                 .high = output->high};
   }
   if (spread == SPREAD_LANES) fields.width = divide_up(WEFT_VECTOR_WIDTH, config->array_size);
-  matrix part = part_of(j, &j->output, spread, t);
-  vector_drain(e, &part, array_row(e, t, j->body.output), fields);
+  matrix part = part_of(j, output, spread, t);
+  vector_drain(e, &part, array_row(e, t, j->body.outputs[index]), fields);
+}
+
+static void finish_tile(emitter *e, lower_context *constants, const vector_job *j, const vector_tile *t) {
+  run_body(e, constants, j, t);
+  for (int i = 0; i < j->output_count; i++) drain_output(e, j, t, i);
 }
 
 static int64_t whole_rounds(int64_t rows) { return rows > WEFT_VECTOR_ROWS ? rows - rows % WEFT_VECTOR_ROWS : rows; }
@@ -124,67 +130,94 @@ void vector_job_emit(emitter *e, lower_context *constants, const vector_job *j) 
   }
 }
 
-// The slowest of the array, the vector unit and the bus, and then the tile that nothing overlaps.
-static double epilogue_cycles(const emitter *e, const vector_job *j, const job *product, const tiling *t) {
-  const weft_config *config = &e->stream.machine.config;
-  const int64_t *extent = product->shape.extent, n = config->array_size;
-  tile largest = tile_largest(product, t);
-  int64_t rows = largest.count[AXIS_Y], columns = largest.count[AXIS_CHANNEL], depth = extent[AXIS_DEPTH];
-  int64_t across = t->cuts[AXIS_CHANNEL].pieces, down = t->cuts[AXIS_Y].pieces;
+// How many different inputs, or weights, the products have.
+static int64_t count_operands(const vector_products *p, bool weights) {
+  int count = 0;
+  for (const job *j = p->jobs; j < p->jobs + p->count; j++) {
+    const job *same = p->jobs;
+    while (memcmp(weights ? &same->weights : &same->input.at, weights ? &j->weights : &j->input.at, sizeof(location)) != 0) same++;
+    count += same == j;
+  }
+  return count;
+}
+
+// The bus cycles of one tile, on average. An operand that stays in its ring is loaded once for the tiles that share it.
+static double tile_bus_cycles(const emitter *e, const vector_job *j, const vector_products *p, const tiling *t) {
+  const machine *m = &e->stream.machine;
+  const int64_t *extent = p->jobs->shape.extent;
+  tile largest = tile_largest(p->jobs, t);
+  box weights = tile_weights(p->jobs, t, &largest), input = tile_find_input(p->jobs, t, &largest).bytes;
+  int64_t inputs = count_operands(p, false), matrices = count_operands(p, true), parts = tiling_parts(t);
   bool pixels_outer = algorithm_pixels_outer(t->algorithm);
-  bool inputs_stay = (pixels_outer ? rows : extent[AXIS_Y]) * depth <= ring_capacity(&e->act);
-  bool weights_stay = (pixels_outer ? extent[AXIS_CHANNEL] : columns) * depth <= ring_capacity(&e->weight);
-  double bytes = (double)depth * (double)(extent[AXIS_Y] * (inputs_stay ? 1 : across) +
-                                          extent[AXIS_CHANNEL] * (weights_stay ? 1 : down));
-  double array = (double)(divide_up(columns, n) * divide_up(depth, n) * most(rows, n));
+  int64_t rows = pixels_outer ? largest.count[AXIS_Y] : extent[AXIS_Y];
+  int64_t columns = pixels_outer ? extent[AXIS_CHANNEL] : largest.count[AXIS_CHANNEL];
+  bool inputs_stay = inputs * rows * extent[AXIS_DEPTH] <= ring_capacity(&e->act);
+  bool weights_stay = matrices * columns * extent[AXIS_DEPTH] <= ring_capacity(&e->weight);
+  double input_cycles = (double)(inputs * parts * box_load_cycles(m, &input));
+  double weight_cycles = (double)(matrices * parts * box_load_cycles(m, &weights));
+  return input_cycles / (double)(inputs_stay ? t->cuts[AXIS_CHANNEL].pieces : 1) +
+         weight_cycles / (double)(weights_stay ? t->cuts[AXIS_Y].pieces : 1) +
+         (double)((2 * vector_operand_count(j) + parts * p->count) * timing_fetch_beats(m));
+}
+
+// The slowest of the array, the vector unit and the bus, and then the ends, which nothing overlaps.
+static double epilogue_cycles(const emitter *e, const vector_job *j, const vector_products *p, const tiling *t) {
+  const weft_config *config = &e->stream.machine.config;
+  tile largest = tile_largest(p->jobs, t);
+  int64_t rows = largest.count[AXIS_Y], columns = largest.count[AXIS_CHANNEL], n = config->array_size;
+  double array =
+      (double)(p->count * divide_up(columns, n) * divide_up(p->jobs->shape.extent[AXIS_DEPTH], n) * most(rows, n));
   double vector =
       (double)(j->body.step_count * vector_step_cycles(config, rows) * divide_up(columns, WEFT_VECTOR_WIDTH));
-  double tiles = (double)(across * down),
-         bus = bytes / config->bus_bytes / tiles + 8.0 * (double)timing_fetch_beats(&e->stream.machine);
-  return tiles * fmax(fmax(array, vector), bus) + tiles * bus / 16 + fmin(array, vector);
+  double tiles = (double)tiling_tiles(t), bus = tile_bus_cycles(e, j, p, t);
+  return tiles * fmax(fmax(array, vector), bus) + tiles * bus / 16 + fmin(array, vector) + fmin(array, bus) / (double)tiling_parts(t);
 }
 
 // Cuts the depth until the operands leave room for the next tile's.
-static bool cut_depth(const emitter *e, const job *product, tiling *t) {
+static bool cut_depth(const emitter *e, const vector_products *p, tiling *t) {
+  const job *product = p->jobs;
   int64_t depth = product->shape.extent[AXIS_DEPTH];
   int64_t finest = divide_up(depth, e->stream.machine.config.array_size);
   cut *c = &t->cuts[AXIS_DEPTH];
   for (c->granule = e->stream.machine.config.array_size; cut_is_valid(c, depth);
-       c->pieces = c->pieces < finest ? least(2 * c->pieces, finest) : finest + 1) {
+       c->pieces = c->pieces < finest ? least(search_next_size(c->pieces), finest) : finest + 1) {
     tile largest = tile_largest(product, t);
     int64_t piece = 2 * largest.count[AXIS_DEPTH];
-    bool roomy = piece * largest.count[AXIS_Y] <= ring_capacity(&e->act) &&
-                 piece * largest.count[AXIS_CHANNEL] <= ring_capacity(&e->weight);
-    if (roomy && cost_fits(e, product, t)) return true;
+    bool roomy = piece * count_operands(p, false) * largest.count[AXIS_Y] <= ring_capacity(&e->act) &&
+                 piece * count_operands(p, true) * largest.count[AXIS_CHANNEL] <= ring_capacity(&e->weight);
+    for (int i = 0; i < p->count; i++) roomy = roomy && cost_fits(e, &p->jobs[i], t);
+    if (roomy) return true;
   }
   return false;
 }
 
-static bool try_columns(const emitter *e, const vector_job *j, const job *product, int64_t pieces, int banks,
+static bool try_columns(const emitter *e, const vector_job *j, const vector_products *p, int64_t pieces, int banks,
                         tiling *t) {
   const weft_config *config = &e->stream.machine.config;
   for (int axis = 0; axis < AXIS_COUNT; axis++) t->cuts[axis] = (cut){.pieces = 1, .granule = 1};
   t->cuts[AXIS_CHANNEL] = (cut){.pieces = pieces, .granule = most(config->array_size, WEFT_VECTOR_WIDTH)};
   if (!cut_is_valid(&t->cuts[AXIS_CHANNEL], j->shape[0])) return false;
   int64_t rows = vector_most_rows(config, j, cut_longest(&t->cuts[AXIS_CHANNEL], j->shape[0]), banks);
-  rows = whole_rounds(least(rows, ring_capacity(&e->act) / 2 / config->array_size));
+  rows = whole_rounds(least(rows, ring_capacity(&e->act) / 2 / count_operands(p, false) / config->array_size));
   if (e->share.most_rows) rows = least(rows, e->share.most_rows);
   if (rows == 0) return false;
   t->cuts[AXIS_Y] =
-      (cut){divide_up(product->shape.extent[AXIS_Y], rows), .granule = rows < WEFT_VECTOR_ROWS ? 1 : WEFT_VECTOR_ROWS};
-  return cut_depth(e, product, t);
+      (cut){divide_up(p->jobs->shape.extent[AXIS_Y], rows), .granule = rows < WEFT_VECTOR_ROWS ? 1 : WEFT_VECTOR_ROWS};
+  return cut_depth(e, p, t);
 }
 
-static bool choose_tiling(const emitter *e, const vector_job *j, const job *product, algorithm_set allowed,
-                          tiling *best) {
+static bool choose_tiling(const emitter *e, const vector_job *j, const vector_products *p, tiling *best) {
   double least_cycles = INFINITY;
   int64_t most_pieces = j->whole_rows ? 1 : divide_up(j->shape[0], WEFT_VECTOR_WIDTH);
-  for (int banks = 1; banks <= WEFT_ACC_BANKS && isinf(least_cycles); banks *= 2) {
+  for (int banks = 1; banks <= WEFT_ACC_BANKS; banks *= 2) {
+    // Two banks for each tile leave less overlap, which only a fuller round of rows can make up for.
+    bool may_gain = 2 * banks <= emitter_banks(e) && best->cuts[AXIS_Y].granule < WEFT_VECTOR_ROWS;
+    if (!isinf(least_cycles) && !may_gain) break;
     for (int64_t columns = 1; columns <= most_pieces; columns = search_next_size(columns)) {
       for (int id = ALGORITHM_ARRAY_CHANNELS_OUTER; id <= ALGORITHM_ARRAY_PIXELS_OUTER; id++) {
         tiling t = {.algorithm = id};
-        if (!(allowed >> id & 1) || !try_columns(e, j, product, divide_up(most_pieces, columns), banks, &t)) continue;
-        double cycles = epilogue_cycles(e, j, product, &t);
+        if (!(p->allowed >> id & 1) || !try_columns(e, j, p, divide_up(most_pieces, columns), banks, &t)) continue;
+        double cycles = epilogue_cycles(e, j, p, &t);
         if (cycles < least_cycles) least_cycles = cycles, *best = t;
       }
     }
@@ -193,21 +226,22 @@ static bool choose_tiling(const emitter *e, const vector_job *j, const job *prod
 }
 
 // The other inputs go first: a load would wait for the whole of a `gemm` that writes its bank.
-weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j, const job *product,
-                                 int64_t first_row, algorithm_set allowed, int *algorithm) {
+weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j, const vector_products *products, int *algorithm) {
+  const job *product = products->jobs;
   tiling chosen = {0};
-  if (!choose_tiling(e, j, product, allowed, &chosen)) return WEFT_FAIL(WEFT_INTERNAL, "no tile of the product fits");
+  if (!choose_tiling(e, j, products, &chosen)) return WEFT_FAIL(WEFT_INTERNAL, "no tile of the product fits");
   *algorithm = chosen.algorithm;
   WEFT_TRY(stream_check_room(&e->stream, tiling_least_instructions(&chosen)));
   for (int64_t i = 0, tiles = tiling_tiles(&chosen); i < tiles && e->stream.status == WEFT_OK; i++) {
     tile part = tile_numbered(product, &chosen, i);
-    vector_tile t = {first_row + part.begin[AXIS_Y], part.count[AXIS_Y], part.begin[AXIS_CHANNEL],
+    vector_tile t = {products->first_row + part.begin[AXIS_Y], part.count[AXIS_Y], part.begin[AXIS_CHANNEL],
                      .columns = part.count[AXIS_CHANNEL]};
     take_window(e, j, &t);
     load_inputs(e, j, &t);
     for (int64_t piece = 0, pieces = tiling_parts(&chosen); piece < pieces; piece++) {
       tile_take_part(&part, product, &chosen, piece);
-      emit_compute(e, product, &chosen, &part, &part, array_row(e, &t, j->sums));
+      for (int p = 0; p < products->count; p++)
+        emit_compute(e, &products->jobs[p], &chosen, &part, &part, array_row(e, &t, j->sums[p]));
     }
     finish_tile(e, constants, j, &t);
   }

@@ -31,11 +31,18 @@ void vector_run(emitter *e, lower_context *constants, vector_call *call);
 // The rounds of VECTOR_ROWS rows that so many take, in cycles for each step.
 int64_t vector_step_cycles(const weft_config *config, int64_t rows);
 
-// The places of these jobs are in memory. An epilogue follows one job of its product, whose sums start at that row.
+// One job of each of a group's products. Their sums start at `first_row` of the vector job.
+typedef struct {
+  int count;
+  job jobs[VECTOR_MAX_PRODUCTS];
+  int64_t first_row;
+  algorithm_set allowed;
+} vector_products;
+
+// The places of these jobs are in memory.
 void vector_job_emit(emitter *e, lower_context *constants, const vector_job *j);
 WEFT_CHECKED weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j,
-                                              const job *product, int64_t first_row, algorithm_set allowed,
-                                              int *algorithm);
+                                              const vector_products *products, int *algorithm);
 void float_product_emit(emitter *e, lower_context *constants, const float_product *p);
 
 #endif

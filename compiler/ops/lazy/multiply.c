@@ -50,19 +50,19 @@ lazy lazy_matmul(builder *b, graph_node node, lazy left, lazy right, int bias, w
   return lazy_reshape(b, result, shape);
 }
 
-// The high or the low byte of 16-bit data. x - zero is 256 times the first's difference plus the second's.
+// The high or the low byte of 16-bit data, raised to be unsigned. x - zero is 256 times the first's difference plus the
+// second's.
 static lazy plane(builder *b, lazy x, bool high) {
   lazy_quant quant = x.dequantize;
   int32_t *zeros = pool_alloc(&b->g->memory, quant.values.count, sizeof *zeros);
   LAZY_TRY(b, zeros ? WEFT_OK : WEFT_NO_MEMORY);
-  for (int i = 0; i < quant.values.count; i++)
-    zeros[i] = high ? quant.values.zeros[i] >> 8 : quant.values.zeros[i] & UINT8_MAX;
-  quant.values.zeros = zeros;
-  quant.dtype = high && quant.dtype == WEFT_INT16 ? WEFT_INT8 : WEFT_UINT8;
-  lazy wide = lazy_convert(b, lazy_stored(b, x), WEFT_INT32);
-  lazy part = high ? lazy_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, wide, 8)
-                   : lazy_binary_with(b, ARRAY_AND, wide, UINT8_MAX);
-  return lazy_dequantize(b, lazy_convert(b, part, quant.dtype), quant);
+  int32_t raise = quant.dtype == WEFT_INT16 ? -INT16_MIN : 0;
+  for (int i = 0; i < quant.values.count; i++) zeros[i] = (quant.values.zeros[i] + raise) >> (high ? 8 : 0) & UINT8_MAX;
+  quant.values.zeros = zeros, quant.dtype = WEFT_UINT8;
+  lazy part = lazy_convert(b, lazy_stored(b, x), WEFT_INT32);
+  if (raise) part = lazy_binary_with(b, ARRAY_ADD, part, raise);
+  if (high) part = lazy_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, part, 8);
+  return lazy_dequantize(b, lazy_convert(b, part, WEFT_UINT8), quant);
 }
 
 lazy lazy_wide_sums(builder *b, lazy x, lazy weights, weft_dtype dtype, lazy_product *multiply, const void *context) {

@@ -83,12 +83,18 @@ static bool take_scaling(recipe *r, scaling s, const weft_tensor *x, int *scale,
 static int write_quantize(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
   int scale, zero;
   int32_t low, high;
-  uint32_t known;
+  uint32_t known = 0;
   if (!take_scaling(r, scaling_of(node, x), x, &scale, &zero)) return RECIPE_NONE;
   stored_range(node, y->dtype, &low, &high);
   bool zero_is_known = recipe_is_constant(r, zero, &known);
-  int steps = recipe_steps(r, recipe_input(r, x, 0), scale, zero_is_known ? INT64_C(1) << 32 : FAR_OUTSIDE);
+  int64_t floor = (int64_t)low - (int32_t)known, ceiling = (int64_t)high - (int32_t)known;
+  // No drain narrows an int32, so the limit that the quotient needs anyway serves as the upper bound.
+  bool limit_clamps = zero_is_known && y->dtype == WEFT_INT32 && floor > -FAR_OUTSIDE && ceiling < FAR_OUTSIDE;
+  int64_t limit = limit_clamps ? ceiling : zero_is_known ? INT64_C(1) << 32 : FAR_OUTSIDE;
+  int steps = recipe_steps(r, recipe_input(r, x, 0), scale, limit);
   steps = node->rule != GRAPH_RULE_ONNX ? recipe_round_away(r, steps) : recipe_unary(r, WEFT_FUNCTION_TO_INT, steps);
+  if (limit_clamps) steps = WITH_INT(INT_MAXIMUM, steps, (int32_t)floor);
+  if (limit_clamps) return known ? OF(INT_ADD, steps, zero) : steps;
   if (zero_is_known) return recipe_narrow(r, steps, (int32_t)known, low, high);
   if (y->dtype == WEFT_INT32) return RECIPE_NONE;
   // Only a negative zero point could make the sum wrap.

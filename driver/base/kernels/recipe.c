@@ -30,9 +30,24 @@ static recipe_step folded(const recipe *r, recipe_step step) {
   return leaf(RECIPE_CONSTANT, result);
 }
 
+// What the step adds to its first operand, if that is all it does.
+static bool is_offset(const recipe *r, const recipe_step *step, uint32_t *offset) {
+  bool adds = step->function == WEFT_FUNCTION_INT_ADD, subtracts = step->function == WEFT_FUNCTION_INT_SUBTRACT;
+  if (step->kind != RECIPE_APPLY || !(adds || subtracts) || !recipe_is_constant(r, step->operands[1], offset))
+    return false;
+  if (subtracts) *offset = -*offset;
+  return true;
+}
+
 int recipe_add_step(recipe *r, recipe_step step) {
   if (r->failed) return RECIPE_NONE;
   step = folded(r, step);
+  // One node often takes off the zero point that another has added.
+  uint32_t first, second;
+  if (is_offset(r, &step, &second) && is_offset(r, &r->steps[step.operands[0]], &first)) {
+    int x = r->steps[step.operands[0]].operands[0];
+    return first + second ? WITH_INT(INT_ADD, x, (int32_t)(first + second)) : x;
+  }
   for (int i = 0; i < r->count; i++)
     if (same_step(&r->steps[i], &step)) return i;
   if ((r->failed = r->count == RECIPE_MAX_STEPS)) return RECIPE_NONE;
