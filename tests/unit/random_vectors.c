@@ -58,14 +58,48 @@ static int dequantized(int x) {
   return builder_infer(&b, node, WEFT_FLOAT32);
 }
 
+// As 16-bit activations are held.
+static int quantized_wide(int x) {
+  float scale = (float)test_between(1, 300) / 1e6F;
+  int32_t zero = (int32_t)test_between(-2, 2) * 999;
+  graph_node node = {.op = GRAPH_QUANTIZE, GRAPH_INPUTS(x), .rule = test_between(0, 1), .low = INT16_MIN,
+                     .high = INT16_MAX, .output_quant = {1, &scale, &zero}};
+  node = (graph_node){.op = GRAPH_DEQUANTIZE, GRAPH_INPUTS(builder_infer(&b, node, WEFT_INT32)), .input_quant = {node.output_quant}};
+  return builder_infer(&b, node, WEFT_FLOAT32);
+}
+
+static int maybe_transposed(int x) {
+  return test_between(0, 2) ? x : builder_transpose(&b, x, (int64_t[]){1, 0, 2});
+}
+
 static int product(int x, graph_op op, int64_t size) {
+  x = maybe_transposed(x);
   weft_type weights = builder_type(&b, x);
   bool by_row = test_between(0, 1);
   if (test_between(0, 1)) weights.rank = 2;
   weights.shape[weights.rank - 1 - by_row] = row_length(x);
   weights.shape[weights.rank - 2 + by_row] = test_between(1, size);
   graph_node node = {.op = op, GRAPH_INPUTS(x, operand(weights)), .channels_last = by_row};
-  return builder_infer(&b, node, op == GRAPH_MATMUL ? WEFT_INT32 : WEFT_FLOAT32);
+  return maybe_transposed(builder_infer(&b, node, op == GRAPH_MATMUL ? WEFT_INT32 : WEFT_FLOAT32));
+}
+
+// Each of two forms of x times each of two weights.
+static int sum_of_products(int x, int64_t size) {
+  int forms[] = {quantized(x, WEFT_INT8), quantized(x, WEFT_UINT8)}, sum = GRAPH_NONE;
+  weft_type type = builder_type(&b, forms[0]);
+  bool swaps = type.shape[0] == type.shape[1] || test_between(0, 1);
+  for (int i = 0; i < 2 && swaps; i++)
+    if (type.shape[0] != type.shape[1] || i) forms[i] = builder_transpose(&b, forms[i], (int64_t[]){1, 0, 2});
+  type = builder_type(&b, forms[0]);
+  if (test_between(0, 1)) type = (weft_type){WEFT_INT8, 2, {0, row_length(x)}};
+  type.shape[type.rank - 2] = test_between(1, size);
+  int weights[] = {operand(type), operand(type)};
+  for (int i = 0, count = (int)test_between(2, 4); i < count; i++) {
+    graph_node node = {.op = GRAPH_MATMUL, GRAPH_INPUTS(forms[i % 2], weights[i / 2])};
+    int part = dequantized(builder_infer(&b, node, WEFT_INT32));
+    sum = i ? builder_binary(&b, ARRAY_ADD, sum, part) : part;
+  }
+  return sum;
 }
 
 static int normalized(int x, graph_op op) {
@@ -103,7 +137,7 @@ static int one_more(int x, int earlier, int64_t size) {
   static const array_unary singles[] = {ARRAY_NEGATE, ARRAY_FLOOR, ARRAY_LOGISTIC_ONNX, ARRAY_TANH_ONNX};
   weft_type type = builder_type(&b, x), before = builder_type(&b, earlier);
   int other = weft_type_equal(&type, &before) && test_between(0, 1) ? earlier : beside(x, WEFT_FLOAT32);
-  switch (test_between(0, 16)) {
+  switch (test_between(0, 18)) {
     case 0: return builder_unary(&b, singles[test_between(0, 3)], x);
     case 1: return builder_unary(&b, ARRAY_SQRT, builder_unary(&b, ARRAY_ABS, x));
     case 2:
@@ -122,6 +156,8 @@ static int one_more(int x, int earlier, int64_t size) {
     case 11: return dynamically_quantized(x);
     case 12: return byte_softmax(x);
     case 13: return builder_reshape(&b, x, (weft_type){.rank = 3, {type.shape[2], type.shape[0], type.shape[1]}});
+    case 14: return sum_of_products(x, size);
+    case 15: return quantized_wide(x);
     default: return builder_binary(&b, pairs[test_between(0, 5)], x, other);
   }
 }
@@ -134,6 +170,7 @@ static int run_random(int length, int64_t size, graph_trial trial) {
   for (int i = 0, earlier = x; i < length; i++) {
     if (!test_between(0, 2)) earlier = x;
     x = one_more(x, earlier, size);
+    if (!test_between(0, 7)) builder_output(&b, test_between(0, 1) ? quantized(x, WEFT_INT8) : less_its_greatest(x));
   }
   builder_output(&b, test_between(0, 2) ? x : quantized(x, WEFT_UINT8));
   CHECK_OK(builder_finish(&b, &g));
@@ -155,6 +192,22 @@ TEST(expressions_in_any_configuration) {
     compile_options options = {.config = random_config(), .keep_layers = seed % 8 == 0};
     options.config.vector_lanes = (1 << test_between(0, 5)) / 2;
     run_random(5, 50, (graph_trial){.device.backend = "func", .compile = options});
+  }
+}
+
+TEST(float_products_of_any_shape) {
+  FOR_SEEDS(random_seeds(24)) {
+    graph *g = NULL;
+    CHECK_OK(builder_start(&b));
+    int64_t rows = test_between(1, seed % 2 ? 5 : 150);
+    int x = operand((weft_type){WEFT_FLOAT32, 3, {test_between(1, 2), rows, test_between(1, 70)}});
+    builder_output(&b, product(x, GRAPH_FLOAT_MATMUL, seed % 2 ? 300 : 40));
+    CHECK_OK(builder_finish(&b, &g));
+    graph_trial trial = {.device.backend = "func", .inputs = inputs};
+    if (seed % 3 == 0) trial.compile.config = random_config();
+    graph_run(g, trial);
+    graph_destroy(g);
+    pool_free(&memory);
   }
 }
 
