@@ -1,6 +1,8 @@
 #include "compiler/ops/dynamic.h"
 
 #include "compiler/ops/array.h"
+#include "driver/base/arithmetic.h"
+#include "weft_spec.h"
 
 enum { LONGEST_ROW = 400 };
 
@@ -11,7 +13,7 @@ static int reduce_rows(builder *b, array_binary function, int x) {
 
 // Short rows first, so that the vector unit has many to work on, and each fits it.
 static int extreme(builder *b, array_binary function, int x) {
-  int64_t elements = builder_elements(b, x), length = LONGEST_ROW;
+  int64_t elements = builder_elements(b, x), length = most(1, least(LONGEST_ROW, elements / WEFT_VECTOR_ROWS));
   while (elements % length) length--;
   if (length == 1 || elements <= LONGEST_ROW)
     return reduce_rows(b, function, builder_reshape(b, x, (weft_type){.rank = 1, .shape = {elements}}));

@@ -225,6 +225,14 @@ static bool choose_tiling(const emitter *e, const vector_job *j, const vector_pr
   return !isinf(least_cycles);
 }
 
+// The first weights need not wait for the task before, as all other loads may.
+static void prefetch_weights(emitter *e, const job *product, const tiling *t) {
+  tile first = tile_numbered(product, t, 0);
+  tile_take_part(&first, product, t, 0);
+  box weights = tile_weights(product, t, &first);
+  ring_stage(&e->weight, &e->stream, WEFT_SRAM_WEIGHT, &weights);
+}
+
 // The other inputs go first: a load would wait for the whole of a `gemm` that writes its bank.
 weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j, const vector_products *products, int *algorithm) {
   const job *product = products->jobs;
@@ -232,6 +240,7 @@ weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vec
   if (!choose_tiling(e, j, products, &chosen)) return WEFT_FAIL(WEFT_INTERNAL, "no tile of the product fits");
   *algorithm = chosen.algorithm;
   WEFT_TRY(stream_check_room(&e->stream, tiling_least_instructions(&chosen)));
+  prefetch_weights(e, product, &chosen);
   for (int64_t i = 0, tiles = tiling_tiles(&chosen); i < tiles && e->stream.status == WEFT_OK; i++) {
     tile part = tile_numbered(product, &chosen, i);
     vector_tile t = {products->first_row + part.begin[AXIS_Y], part.count[AXIS_Y], part.begin[AXIS_CHANNEL],

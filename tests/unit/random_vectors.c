@@ -200,8 +200,8 @@ TEST(float_products_of_any_shape) {
     graph *g = NULL;
     CHECK_OK(builder_start(&b));
     int64_t rows = test_between(1, seed % 2 ? 5 : 150);
-    int x = operand((weft_type){WEFT_FLOAT32, 3, {test_between(1, 2), rows, test_between(1, 70)}});
-    builder_output(&b, product(x, GRAPH_FLOAT_MATMUL, seed % 2 ? 300 : 40));
+    int x = operand((weft_type){WEFT_FLOAT32, 3, {test_between(1, seed % 4 == 1 ? 12 : 2), rows, test_between(1, 70)}});
+    builder_output(&b, product(x, GRAPH_FLOAT_MATMUL, seed % 4 == 3 ? 300 : 40));
     CHECK_OK(builder_finish(&b, &g));
     graph_trial trial = {.device.backend = "func", .inputs = inputs};
     if (seed % 3 == 0) trial.compile.config = random_config();
