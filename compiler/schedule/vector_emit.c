@@ -24,11 +24,14 @@ static int64_t array_row(const emitter *e, const vector_tile *t, int array) {
   return t->acc + t->offsets[array] / e->stream.machine.config.array_size;
 }
 
+// Words for each row lie side by side, which loads them in few bursts.
 static matrix part_of(const vector_job *j, const vector_operand *operand, body_spread spread, const vector_tile *t) {
   int64_t first = t->first_column * operand->stride[0];
   for (int64_t axis = 1, rest = t->first_row; axis < j->rank; rest /= j->shape[axis++])
     first += rest % j->shape[axis] * operand->stride[axis];
-  return (matrix){location_plus(operand->at, first * (int64_t)weft_dtype_bytes(operand->dtype)),
+  location at = location_plus(operand->at, first * (int64_t)weft_dtype_bytes(operand->dtype));
+  if (spread == SPREAD_ROWS) return (matrix){at, operand->dtype, 1, t->rows, 0, operand->stride[1]};
+  return (matrix){at,
                   operand->dtype,
                   spread == SPREAD_LANES || spread & SPREAD_ROWS ? t->rows : 1,
                   spread & SPREAD_COLUMNS ? t->columns : 1,
@@ -51,6 +54,7 @@ static weft_step_fields placed_step(const weft_config *config, const body *b, co
   placed.offset = t->offsets[step->array];
   placed.row_step =
       vector_array_words(config, spread, 1, t->columns) - vector_array_words(config, spread, 0, t->columns);
+  if (spread == SPREAD_ROWS) placed.row_step = 1;
   placed.loop_step = spread & SPREAD_COLUMNS ? WEFT_VECTOR_WIDTH : 0;
   placed.broadcast = spread == SPREAD_ONE || spread == SPREAD_ROWS;
   return placed;
