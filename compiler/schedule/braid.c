@@ -88,7 +88,7 @@ static void halve(int64_t span[2], int half, int64_t word) { span[!half] = (span
 // Sets the strand and the share of one of the braid's tasks.
 static void take_share(scheduler *s, const braid *b, int index) {
   emitter *e = &s->emitter;
-  bool paired = b->kind == BRAID_IN_PAIRS && index < b->leading, by_rows = b->kind == BRAID_BY_ROWS || b->kind == BRAID_BY_FEW_ROWS;
+  bool paired = b->kind == BRAID_IN_PAIRS && index < b->leading && index >= b->leading - 2, by_rows = b->kind == BRAID_BY_ROWS || b->kind == BRAID_BY_FEW_ROWS;
   e->stream.strand = is_vector_bound(s, &s->tasks[b->first + index]) ? VECTOR_STRAND : paired && index % 2;
   e->share = e->stream.strand == VECTOR_STRAND ? b->vector : b->array;
   e->share.preferred = 1U << (by_rows ? ALGORITHM_ARRAY_PIXELS_OUTER : ALGORITHM_ARRAY_CHANNELS_OUTER);
