@@ -11,14 +11,23 @@
 enum { MAX_TASKS = 16, MAX_INSTRUCTIONS = 16000 };
 
 // A task can start on its producer's first results only if those are whole columns, or else whole rows. If it has two
-// producers, as attention's scores do, they must advance together.
-typedef enum { BRAID_BY_COLUMNS, BRAID_BY_ROWS, BRAID_BY_FEW_ROWS, BRAID_IN_PAIRS, BRAID_NONE } braid_kind;
+// producers, as attention's scores do, they must advance together: the leading tasks take two strands in turn, or just
+// the last two of them do.
+typedef enum {
+  BRAID_BY_COLUMNS,
+  BRAID_BY_ROWS,
+  BRAID_BY_FEW_ROWS,
+  BRAID_IN_PAIRS,
+  BRAID_IN_ONE_PAIR,
+  BRAID_NONE
+} braid_kind;
 
 enum { VECTOR_STRAND = STREAM_STRANDS - 1, ROW_BLOCKS = 4 };
 
 typedef struct {
   int first, count;
-  int leading;  // tasks before the first that the vector unit bounds
+  int leading;  // tasks before the first that the vector unit bounds after a product
+  int before_norm;  // tasks before a normalisation that follows a product, or 0
   braid_kind kind;
   core_share array, vector;
 } braid;
@@ -69,13 +78,14 @@ static bool normalises(const task *t) {
 // model, which another kind of braid may suit.
 static braid find_braid(const scheduler *s, int first) {
   braid b = {.first = first};
-  bool has_vector = false, has_array = false, ends_block = false;
+  bool has_vector = false, has_array = false, has_led = false;
   for (int i = first; i < s->task_count && b.count < MAX_TASKS && can_braid(s, &s->plans[i]); i++, b.count++) {
-    if (ends_block && s->tasks[i].series) break;
-    ends_block |= normalises(&s->tasks[i]);
+    if (b.before_norm && s->tasks[i].series) break;
+    if (has_array && !b.before_norm && normalises(&s->tasks[i])) b.before_norm = b.count;
     bool bound = is_vector_bound(s, &s->tasks[i]);
     has_vector |= bound;
-    b.leading += !has_vector;
+    has_led |= bound && has_array;
+    b.leading += !has_led;
     has_array |= !bound && graph_node_macs(s->graph, &s->graph->nodes[s->tasks[i].node]) > 0;
   }
   if (!has_vector || !has_array) b.count = 0;
@@ -88,8 +98,11 @@ static void halve(int64_t span[2], int half, int64_t word) { span[!half] = (span
 // Sets the strand and the share of one of the braid's tasks.
 static void take_share(scheduler *s, const braid *b, int index) {
   emitter *e = &s->emitter;
-  bool paired = b->kind == BRAID_IN_PAIRS && index < b->leading && index >= b->leading - 2, by_rows = b->kind == BRAID_BY_ROWS || b->kind == BRAID_BY_FEW_ROWS;
-  e->stream.strand = is_vector_bound(s, &s->tasks[b->first + index]) ? VECTOR_STRAND : paired && index % 2;
+  bool bound = is_vector_bound(s, &s->tasks[b->first + index]);
+  bool by_rows = b->kind == BRAID_BY_ROWS || b->kind == BRAID_BY_FEW_ROWS;
+  int first_paired = b->kind == BRAID_IN_PAIRS ? 0 : b->kind == BRAID_IN_ONE_PAIR ? b->leading - 2 : b->leading;
+  bool paired = !bound && index >= first_paired && index < b->leading;
+  e->stream.strand = bound ? VECTOR_STRAND : paired && index % 2;
   e->share = e->stream.strand == VECTOR_STRAND ? b->vector : b->array;
   e->share.preferred = 1U << (by_rows ? ALGORITHM_ARRAY_PIXELS_OUTER : ALGORITHM_ARRAY_CHANNELS_OUTER);
   e->share.most_rows = by_rows ? ROW_BLOCKS * (int64_t)s->machine.config.array_size / (1 + (b->kind == BRAID_BY_FEW_ROWS)) : 0;
@@ -146,23 +159,25 @@ static weft_status try_out(scheduler *s, const braid *b, outcome *result) {
   return status == WEFT_NO_MEMORY ? status : WEFT_OK;
 }
 
-static weft_status emit_best(scheduler *s, braid b) {
+// If no kind pays, the normalisation is left to begin the next braid.
+static weft_status emit_best(scheduler *s, braid *b) {
   outcome best, tried;
-  braid_kind best_kind = b.kind = BRAID_NONE;
-  WEFT_TRY(try_out(s, &b, &best));
+  braid_kind best_kind = b->kind = BRAID_NONE;
+  WEFT_TRY(try_out(s, b, &best));
   bool is_short = best.score < INFINITY && best.instructions <= MAX_INSTRUCTIONS;
-  for (b.kind = 0; is_short && b.kind < (b.leading > 1 ? BRAID_NONE : BRAID_IN_PAIRS); b.kind++) {
-    WEFT_TRY(try_out(s, &b, &tried));
-    if (tried.score < best.score) best = tried, best_kind = b.kind;
+  for (b->kind = 0; is_short && b->kind < (b->leading > 1 ? BRAID_NONE : BRAID_IN_PAIRS); b->kind++) {
+    WEFT_TRY(try_out(s, b, &tried));
+    if (tried.score < best.score) best = tried, best_kind = b->kind;
   }
-  b.kind = best_kind;
-  return emit_braid(s, &b);
+  b->kind = best_kind;
+  if (b->kind == BRAID_NONE && b->before_norm) b->count = b->before_norm;
+  return emit_braid(s, b);
 }
 
 weft_status emit_plans(scheduler *s) {
   for (int first = 0, count; first < s->task_count; first += count) {
     braid b = find_braid(s, first);
-    WEFT_TRY(b.count ? emit_best(s, b) : emit_plan(s, &s->plans[first]));
+    WEFT_TRY(b.count ? emit_best(s, &b) : emit_plan(s, &s->plans[first]));
     count = b.count ? b.count : s->plans[first].count;
   }
   return WEFT_OK;
