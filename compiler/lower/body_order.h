@@ -22,12 +22,12 @@ typedef struct {
     bool varies, carried;  // along the row; it stays in its register from one run into the next
     int run, last_use;     // the run that makes it, and the last operation that reads it
     bool is_result;
-    bool leaves_run;       // a later run reads it
+    bool leaves_run;  // a later run reads it
   } values[ORDER_MAX_VALUES];
 } body_order;
 
 // Bit `run` of hoisted[v] keeps v in a register throughout that loop. Returns false if there are too many operations.
-bool body_order_make(const recipe *r, const body_results *results, const body_spread *inputs,
-                     const uint32_t *hoisted, body_order *o);
+bool body_order_make(const recipe *r, const body_results *results, const body_spread *inputs, const uint32_t *hoisted,
+                     body_order *o);
 
 #endif

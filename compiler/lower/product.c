@@ -140,8 +140,8 @@ weft_status lower_matmul(lowering *l) {
   const weft_type *x = op_input(l->graph, l->node, 0), *result = op_output(l->graph, l->node);
   job_series series = {.loop_count = product_has_batches(l) ? result->rank - 2 : 0};
   for (int i = 0; i < series.loop_count; i++) {
-    series.loops[i] = (job_loop){result->shape[result->rank - 3 - i], product_stride(l, a, 3 + i), product_stride(l, b, 3 + i),
-                                 .output = product_stride(l, y, 3 + i)};
+    series.loops[i] = (job_loop){result->shape[result->rank - 3 - i], product_stride(l, a, 3 + i),
+                                 product_stride(l, b, 3 + i), .output = product_stride(l, y, 3 + i)};
   }
   job *j = &series.first;
   WEFT_TRY(start_product(l, j));

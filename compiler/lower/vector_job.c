@@ -11,7 +11,7 @@ typedef struct {
   const vector_group *group;
   vector_job *j;
   recipe fused;
-  int values[VECTOR_MAX_NODES];  // of each node's output
+  int values[VECTOR_MAX_NODES];         // of each node's output
   recipe_step lasts[VECTOR_MAX_NODES];  // each node's last step, on values of `fused`
   weft_type domain;
   bool shaped;  // some node needs the domain to have this shape, and not just this many elements
@@ -75,8 +75,7 @@ static int add_node(fuser *f, const graph_node *node, recipe_step *last) {
   if (own.has_table) f->j->has_table = true, memcpy(f->j->table, own.table, sizeof own.table);
   for (int n = 0; n <= result; n++) {
     *last = own.steps[n];
-    for (int16_t *v = last->operands; v < last->operands + 3; v++)
-      *v = (int16_t)(*v == RECIPE_NONE ? *v : values[*v]);
+    for (int16_t *v = last->operands; v < last->operands + 3; v++) *v = (int16_t)(*v == RECIPE_NONE ? *v : values[*v]);
     values[n] = add_step(f, node, &own, last);
   }
   return values[result];

@@ -17,9 +17,10 @@ enum {
 // Nodes that share a body.
 typedef struct {
   int count, product_count, output_count;
-  const graph_node *nodes[VECTOR_MAX_NODES];        // in the graph's order
-  const graph_node *products[VECTOR_MAX_PRODUCTS];  // of one shape; the nodes read their sums where the array leaves them
-  int outputs[BODY_MAX_RESULTS];                    // the nodes' tensors that are kept
+  const graph_node *nodes[VECTOR_MAX_NODES];  // in the graph's order
+  const graph_node
+      *products[VECTOR_MAX_PRODUCTS];  // of one shape; the nodes read their sums where the array leaves them
+  int outputs[BODY_MAX_RESULTS];       // the nodes' tensors that are kept
 } vector_group;
 
 // Axis 0 is the columns, axis 1 the rows, and the others count outwards.

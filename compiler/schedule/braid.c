@@ -26,7 +26,7 @@ enum { VECTOR_STRAND = STREAM_STRANDS - 1, ROW_BLOCKS = 4 };
 
 typedef struct {
   int first, count;
-  int leading;  // tasks before the first that the vector unit bounds after a product
+  int leading;      // tasks before the first that the vector unit bounds after a product
   int before_norm;  // tasks before a normalisation that follows a product, or 0
   braid_kind kind;
   core_share array, vector;
@@ -105,7 +105,8 @@ static void take_share(scheduler *s, const braid *b, int index) {
   e->stream.strand = bound ? VECTOR_STRAND : paired && index % 2;
   e->share = e->stream.strand == VECTOR_STRAND ? b->vector : b->array;
   e->share.preferred = 1U << (by_rows ? ALGORITHM_ARRAY_PIXELS_OUTER : ALGORITHM_ARRAY_CHANNELS_OUTER);
-  e->share.most_rows = by_rows ? ROW_BLOCKS * (int64_t)s->machine.config.array_size / (1 + (b->kind == BRAID_BY_FEW_ROWS)) : 0;
+  e->share.most_rows =
+      by_rows ? ROW_BLOCKS * (int64_t)s->machine.config.array_size / (1 + (b->kind == BRAID_BY_FEW_ROWS)) : 0;
   if (!paired) return;
   e->share.banks /= 2;
   e->share.first_bank = e->stream.strand * e->share.banks;

@@ -22,7 +22,7 @@ typedef struct {
   int64_t n, bank;  // words in an accumulator row, and in a bank
   direction way;
   int64_t batches, rows, columns, depth;  // of a tile, at most
-  stack loaded;                 // the latest piece of the long operand
+  stack loaded;                           // the latest piece of the long operand
   int long_turn, short_turn, result_turn;
 } nest;
 
@@ -189,8 +189,12 @@ static direction choose_way(const float_product *p, int64_t batches) {
 
 static stack stack_of(const float_product *p, int operand, int64_t batch, int64_t count) {
   const int64_t *stride = p->operands[operand].stride;
-  matrix m = {p->operands[operand].at, WEFT_FLOAT32, operand == FLOAT_B ? p->depth : p->rows,
-              operand == FLOAT_A ? p->depth : p->columns, stride[1], stride[0]};
+  matrix m = {p->operands[operand].at,
+              WEFT_FLOAT32,
+              operand == FLOAT_B ? p->depth : p->rows,
+              operand == FLOAT_A ? p->depth : p->columns,
+              stride[1],
+              stride[0]};
   for (int64_t axis = p->batches.rank - 1, rest = batch; axis >= 0; rest /= p->batches.shape[axis--])
     m.at.offset += rest % p->batches.shape[axis] * stride[p->batches.rank + 1 - axis] * (int64_t)sizeof(float);
   return (stack){m, count, stride[2]};

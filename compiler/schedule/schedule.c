@@ -5,8 +5,7 @@
 static void index_graph(scheduler *s) {
   const graph *g = s->graph;
   for (int t = 0; t < g->tensor_count; t++) {
-    s->tensors[t] =
-        (tensor_state){.producer = GRAPH_NONE, .last_reader = GRAPH_NONE, .step = GRAPH_NONE};
+    s->tensors[t] = (tensor_state){.producer = GRAPH_NONE, .last_reader = GRAPH_NONE, .step = GRAPH_NONE};
   }
   for (int n = 0; n < g->node_count; n++) {
     const graph_node *node = &g->nodes[n];

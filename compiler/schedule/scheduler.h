@@ -18,10 +18,10 @@ typedef struct {
   int producer, last_reader;  // nodes, or GRAPH_NONE
   int reads;
   bool graph_input, graph_output, layer_output;
-  bool fused;        // its producer works in the drains of an earlier node
-  bool is_side_pad;  // its producer works in the loads of a later add
+  bool fused;           // its producer works in the drains of an earlier node
+  bool is_side_pad;     // its producer works in the loads of a later add
   placed_group *group;  // that its producer belongs to, or NULL
-  int region;        // its own, for every step; else 0
+  int region;           // its own, for every step; else 0
   // The rest holds for the step that starts at node `step`. Reshapes share the bytes, and this state, of their root.
   int step, root;
   int root_reads, last_task;

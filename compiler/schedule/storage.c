@@ -90,7 +90,8 @@ weft_status plan_storage(scheduler *s) {
     settle_homes(s, p);
     for (int i = p->first; i < p->first + p->count; i++) {
       if (s->tensors[s->tasks[i].output].in_memory) WEFT_TRY(allocate(s, &live, s->tasks[i].output));
-      for (int k = 1; k < task_output_count(&s->tasks[i]); k++) WEFT_TRY(allocate(s, &live, task_output(&s->tasks[i], k)));
+      for (int k = 1; k < task_output_count(&s->tasks[i]); k++)
+        WEFT_TRY(allocate(s, &live, task_output(&s->tasks[i], k)));
     }
     release_scratch(s, &live, p->first + p->count - 1 - delay);
   }

@@ -139,7 +139,9 @@ static int64_t count_operands(const vector_products *p, bool weights) {
   int count = 0;
   for (const job *j = p->jobs; j < p->jobs + p->count; j++) {
     const job *same = p->jobs;
-    while (memcmp(weights ? &same->weights : &same->input.at, weights ? &j->weights : &j->input.at, sizeof(location)) != 0) same++;
+    while (memcmp(weights ? &same->weights : &same->input.at, weights ? &j->weights : &j->input.at, sizeof(location)) !=
+           0)
+      same++;
     count += same == j;
   }
   return count;
@@ -174,7 +176,8 @@ static double epilogue_cycles(const emitter *e, const vector_job *j, const vecto
   double vector =
       (double)(j->body.step_count * vector_step_cycles(config, rows) * divide_up(columns, WEFT_VECTOR_WIDTH));
   double tiles = (double)tiling_tiles(t), bus = tile_bus_cycles(e, j, p, t);
-  return tiles * fmax(fmax(array, vector), bus) + tiles * bus / 16 + fmin(array, vector) + fmin(array, bus) / (double)tiling_parts(t);
+  return tiles * fmax(fmax(array, vector), bus) + tiles * bus / 16 + fmin(array, vector) +
+         fmin(array, bus) / (double)tiling_parts(t);
 }
 
 // Cuts the depth until the operands leave room for the next tile's.
@@ -238,7 +241,8 @@ static void prefetch_weights(emitter *e, const job *product, const tiling *t) {
 }
 
 // The other inputs go first: a load would wait for the whole of a `gemm` that writes its bank.
-weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j, const vector_products *products, int *algorithm) {
+weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j,
+                                 const vector_products *products, int *algorithm) {
   const job *product = products->jobs;
   tiling chosen = {0};
   if (!choose_tiling(e, j, products, &chosen)) return WEFT_FAIL(WEFT_INTERNAL, "no tile of the product fits");

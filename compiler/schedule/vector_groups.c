@@ -23,8 +23,9 @@ static const graph_node *private_producer(scheduler *s, const vector_group *g, i
   const tensor_state *t = tensor == GRAPH_NONE ? NULL : &s->tensors[tensor];
   if (!t || t->producer < s->step->first_node || t->group) return NULL;
   const graph_node *node = &s->graph->nodes[t->producer];
-  bool may_join = lower_is_vector(node) || node->op == GRAPH_RESHAPE ||
-                  (node->op == GRAPH_MATMUL && !op_has_input(node, 2) && op_output(s->graph, node)->dtype == WEFT_INT32);
+  bool may_join =
+      lower_is_vector(node) || node->op == GRAPH_RESHAPE ||
+      (node->op == GRAPH_MATMUL && !op_has_input(node, 2) && op_output(s->graph, node)->dtype == WEFT_INT32);
   return may_join && is_private(s, g, tensor) ? node : NULL;
 }
 
@@ -144,7 +145,8 @@ static bool gains_by_joining(const scheduler *s, const placed_group *early, cons
       const tensor_state *t = op_has_input(node, i) ? &s->tensors[node->inputs[i]] : NULL;
       if (!t || t->group == late) continue;
       if ((t->group ? t->group->place : t->producer) > early->place) return false;
-      bool is_whole = weft_type_elements(op_input(s->graph, node, i)) == late->elements && !s->graph->tensors[node->inputs[i]].data;
+      bool is_whole =
+          weft_type_elements(op_input(s->graph, node, i)) == late->elements && !s->graph->tensors[node->inputs[i]].data;
       shares |= is_whole && (t->group == early || reads_of(&early->nodes, node->inputs[i]));
     }
   }

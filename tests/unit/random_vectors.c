@@ -62,15 +62,18 @@ static int dequantized(int x) {
 static int quantized_wide(int x) {
   float scale = (float)test_between(1, 300) / 1e6F;
   int32_t zero = (int32_t)test_between(-2, 2) * 999;
-  graph_node node = {.op = GRAPH_QUANTIZE, GRAPH_INPUTS(x), .rule = test_between(0, 1), .low = INT16_MIN,
-                     .high = INT16_MAX, .output_quant = {1, &scale, &zero}};
-  node = (graph_node){.op = GRAPH_DEQUANTIZE, GRAPH_INPUTS(builder_infer(&b, node, WEFT_INT32)), .input_quant = {node.output_quant}};
+  graph_node node = {.op = GRAPH_QUANTIZE,
+                     GRAPH_INPUTS(x),
+                     .rule = test_between(0, 1),
+                     .low = INT16_MIN,
+                     .high = INT16_MAX,
+                     .output_quant = {1, &scale, &zero}};
+  node = (graph_node){
+      .op = GRAPH_DEQUANTIZE, GRAPH_INPUTS(builder_infer(&b, node, WEFT_INT32)), .input_quant = {node.output_quant}};
   return builder_infer(&b, node, WEFT_FLOAT32);
 }
 
-static int maybe_transposed(int x) {
-  return test_between(0, 2) ? x : builder_transpose(&b, x, (int64_t[]){1, 0, 2});
-}
+static int maybe_transposed(int x) { return test_between(0, 2) ? x : builder_transpose(&b, x, (int64_t[]){1, 0, 2}); }
 
 static int product(int x, graph_op op, int64_t size) {
   x = maybe_transposed(x);

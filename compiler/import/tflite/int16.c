@@ -19,7 +19,8 @@ static lazy multiply_planes(builder *b, const void *context, lazy x, lazy weight
   plane_product p = *(const plane_product *)context;
   p.node.inputs = (int[]){lazy_dense(b, lazy_stored(b, x)), lazy_dense(b, lazy_stored(b, weights))};
   p.node.input_count = 2, p.node.low = p.node.high = 0;
-  p.node.input_quant[0] = p.node.input_quant[1] = p.node.output_quant = (graph_quant){0};
+  p.node.input_quant[0] = x.dequantize.values, p.node.input_quant[1] = weights.dequantize.values;
+  p.node.output_quant = (graph_quant){0};
   p.result.dtype = WEFT_INT32;
   return lazy_of(b, p.multiply(b, p.node, p.result));
 }
