@@ -1,4 +1,4 @@
-"""What `weft tune` gains on each model of $MODELS, from the model and from its operator log, counted by separate runs."""
+"""What `weft tune` gains on each model, from the model and from its operator log, counted by separate runs."""
 
 import sys
 import tempfile
