@@ -24,6 +24,7 @@ $(sort $(MAKECMDGOALS)):
 else
 
 CCACHE := $(shell command -v ccache)
+MICROMAMBA := $(shell command -v micromamba)
 ifeq ($(origin CC),default)
 CC := $(CCACHE) gcc
 endif
@@ -56,6 +57,7 @@ ALL :=              # files of the default target
 TESTS :=            # targets that `make test` runs beside the unit and end-to-end tests
 LINTS :=            # targets of `make lint`
 BENCHES :=          # targets of `make bench`
+ENVIRONMENTS :=     # DIR/ready for each Python environment; its one prerequisite is its requirements file
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 # Prerequisites that are only complete once every rules.mk is read; write them as $$(NAME).
@@ -103,6 +105,15 @@ $(BUILD)/lib/libweft.so: $(filter-out $(BUILD)/obj/driver/tools/%,$(LIB))
 	$(CXX) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),--version-script=$(GEN)/exports.map $^ \
 	  $(filter-out -lzip,$(LDLIBS)) -o $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $@
+
+# Where there is micromamba, an environment that sets FROM_CONDA starts with those packages, and pip finds them there.
+$(ENVIRONMENTS):
+	$(call progress,installing the Python packages of $<)
+	$(if $(and $(FROM_CONDA),$(MICROMAMBA)), \
+	  rm -rf $(@D) && $(MICROMAMBA) create -q -y -p $(abspath $(@D)) -c conda-forge python=3.11 pip $(FROM_CONDA), \
+	  tests/need-packages python3-venv && /usr/bin/python3 -m venv $(@D))
+	PIP_ROOT_USER_ACTION=ignore $(@D)/bin/pip install -q --no-compile -r $<
+	touch $@
 
 clean:
 	rm -rf $(BUILD)

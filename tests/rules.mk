@@ -12,10 +12,7 @@ test-packages:
 	tests/need-packages $(PACKAGES) $(TEST_PACKAGES)
 
 $(BUILD)/tools/ready: tests/requirements.txt
-	$(call progress,installing the Python packages of $<)
-	/usr/bin/python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	touch $@
+ENVIRONMENTS += $(BUILD)/tools/ready
 
 $(GEN)/units.txt: always
 	@mkdir -p $(@D)

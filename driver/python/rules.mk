@@ -1,22 +1,20 @@
-# The weft package, and the virtual environment in which it meets TVM and JAX.
+# The weft package, and the virtual environment in which it meets TVM, JAX, ONNX Runtime and LiteRT.
 TESTS += frameworks
 LINTS += lint-types
 BENCHES += bench-calls
 TEST_PACKAGES += libonnx-testdata
 
 $(VENV)/ready: driver/python/requirements.txt
-	tests/need-packages python3-venv
-	$(call progress,installing the Python packages of $<)
-	/usr/bin/python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	touch $@
+ENVIRONMENTS += $(VENV)/ready
 
 .PHONY: venv frameworks bench-calls lint-types
-# The environment reads the package from the checkout, so that edits and rebuilds show at once.
+# An environment reads the package from the checkout, so that edits and rebuilds show at once.
+link_package = for site in $(1)/lib/python3*/site-packages; do echo '$(CURDIR)/driver/python' > "$$site/weft.pth"; done; \
+  ln -sf '$(abspath $(BUILD))/bin/weft' $(1)/bin/weft
+
 venv: packages $(VENV)/ready
 	$(MAKE) $(JOBS) built $(FRAMEWORK_NEEDS)
-	for site in $(VENV)/lib/python3*/site-packages; do echo '$(CURDIR)/driver/python' > "$$site/weft.pth"; done
-	ln -sf '$(abspath $(BUILD))/bin/weft' $(VENV)/bin/weft
+	$(call link_package,$(VENV))
 
 # A rules.mk adds to FRAMEWORK_NEEDS what can only be built once TVM or JAX is there.
 frameworks: built $(VENV)/ready $$(FRAMEWORK_NEEDS)

@@ -6,11 +6,10 @@ LINTS += lint-soc
 
 # ---- The hardware
 
-$(SOC)/VexRiscv.v: sim/soc/requirements.txt
-	$(call progress,fetching the processor of $<)
-	rm -rf $(SOC)/venv
-	/usr/bin/python3 -m venv $(SOC)/venv
-	$(SOC)/venv/bin/pip install -q --no-deps --no-compile -r $<
+$(SOC)/venv/ready: sim/soc/requirements.txt
+ENVIRONMENTS += $(SOC)/venv/ready
+.SECONDARY: $(SOC)/venv/ready
+$(SOC)/VexRiscv.v: $(SOC)/venv/ready
 	cp $(SOC)/venv/lib/*/site-packages/pythondata_cpu_vexriscv/verilog/VexRiscv_IMAC.v $@
 	rm -rf $(SOC)/venv
 

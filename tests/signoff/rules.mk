@@ -42,10 +42,7 @@ $(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $$(LIB)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@
 
 $(SIGNOFF)/venv/ready: tests/signoff/requirements.txt
-	$(call progress,installing the Python packages of $<)
-	/usr/bin/python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	touch $@
+ENVIRONMENTS += $(SIGNOFF)/venv/ready
 
 # Without micromamba this makes nothing, and the shard says how to name a Verilator.
 export CURRENT_VERILATOR ?= $(SIGNOFF)/verilator/bin/verilator
