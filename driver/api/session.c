@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/api/arguments.h"
+#include "driver/api/build.h"
 #include "driver/api/left_nodes.h"
 #include "driver/api/shared.h"
 #include "driver/base/hosted/lines.h"
@@ -18,6 +19,7 @@ static const char **text_option(weft_session *s, const char *key) {
                  {"config", &s->config_path},
                  {"tuning_file", &s->compiling.tuning_file},
                  {"denylist_file", &s->compiling.denylist_file},
+                 {"oracle", &s->compiling.oracle},
                  {"leave", &s->leave},
                  {"report", &s->report_path}};
   for (size_t i = 0; i < sizeof options / sizeof *options; i++)
@@ -36,7 +38,7 @@ static weft_status set_parameter(weft_session *s, const char *key, const char *v
   if (config_key_find(key, &parameter) != WEFT_OK)
     return WEFT_FAIL(WEFT_BAD_INPUT,
                      "there is no option '%s'; there are backend, config, core, stall_seed, lockstep, tuning_file, "
-                     "denylist_file, leave, report, and the keys of a configuration file, such as array_size",
+                     "denylist_file, oracle, leave, report, and the keys of a configuration file, such as array_size",
                      key);
   if (parameter != CONFIG_LATENCY_KEY) s->device.config = &s->config.hardware;
   return config_file_set(&s->config, parameter, value);
@@ -63,7 +65,7 @@ static weft_status read_options(weft_session *s, const char *const *keys, const 
   if (s->config_path) WEFT_TRY(config_file_read(s->config_path, &s->config));
   if (s->config_path) s->device.config = &s->config.hardware;
   for (int i = 0; i < count; i++) WEFT_TRY(set_number(s, keys[i], values[i]));
-  return WEFT_OK;
+  return build_selection(&s->compiling, &s->memory, &(tune_selection){0});  // for its checks
 }
 
 // ---- The device

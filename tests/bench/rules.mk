@@ -11,11 +11,8 @@ $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program: $$(LIB)
 
 $(BUILD)/vela/ready: tests/bench/requirements.txt
 $(BUILD)/attention/ready: tests/bench/transformers.txt
-$(BUILD)/vela/ready $(BUILD)/attention/ready:
-	$(call progress,installing the Python packages of $<)
-	/usr/bin/python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	touch $@
+$(BUILD)/attention/ready: FROM_CONDA = $(CPU_TORCH)
+ENVIRONMENTS += $(BUILD)/vela/ready $(BUILD)/attention/ready
 
 .PHONY: bench-cycles bench-vela bench-shapes bench-speed bench-transformers hold-cycles random-layers
 bench-cycles: built

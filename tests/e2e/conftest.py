@@ -81,3 +81,11 @@ def model():
 def on_inputs(model):
     """on_inputs("shapes") is the arguments of `weft run` for that model and its inputs."""
     return lambda name: (model(name), "--input", model(name).with_name("input.npy"))
+
+
+@pytest.fixture
+def shared_device():
+    """Opens ext_dev(0), on which the frameworks' plug-ins run, afresh on `func`."""
+    import weft as package
+
+    package.ext_dev(0).configure("func")

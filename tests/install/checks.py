@@ -33,6 +33,17 @@ def check_command(command, prefix, model, folder):
     assert all(path.startswith(str(prefix)) and os.path.isfile(path) for path in filters)
 
 
+PLUG_INS = {"ort_provider.py": "shapes_onnx", "litert_delegate.py": "shapes"}
+
+
+def check_plug_ins(python, examples, model, folder, **variables):
+    for script, name in PLUG_INS.items():
+        printed = run(
+            python, examples / script, model(name), model(name).with_name("input.npy"), cwd=folder, **variables
+        )
+        assert re.search(r"calls=1, cycles=[1-9]", printed)
+
+
 def check_library(prefix, examples, folder):
     library = prefix / "lib" / "libweft.so"
     assert "Library soname: [libweft.so.1]" in run("readelf", "-d", library, cwd=folder)

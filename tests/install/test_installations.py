@@ -7,7 +7,7 @@ import types
 
 import pytest
 
-from tests.install.checks import check_command, check_library, run
+from tests.install.checks import check_command, check_library, check_plug_ins, run
 
 JAX_PRODUCT = """
 import jax, numpy as np
@@ -27,7 +27,7 @@ def installed(root, tmp_path_factory):
         run(sys.executable, "-m", "venv", name, cwd=folder)
     run("wheel/bin/pip", "wheel", "--no-deps", "--wheel-dir", "dist", checkout, cwd=folder)
     (wheel,) = folder.glob("dist/*.whl")
-    run("wheel/bin/pip", "install", f"{wheel}[tvm,jax]", cwd=folder)
+    run("wheel/bin/pip", "install", f"{wheel}[tvm,jax,onnxruntime,litert]", cwd=folder)
     run("git/bin/pip", "install", f"git+{checkout.as_uri()}", cwd=folder)
 
     examples = shutil.copytree(checkout / "docs/examples", folder / "examples")
@@ -59,6 +59,10 @@ def test_the_wheel_serves_tvm_and_jax(installed, tmp_path):
     python = installed.folder / "wheel/bin/python"
     run(python, installed.examples / "tvm_extern.py", "vpi", cwd=tmp_path)
     run(python, "-c", JAX_PRODUCT, cwd=tmp_path)
+
+
+def test_the_wheel_serves_onnx_runtime_and_litert(installed, model, tmp_path):
+    check_plug_ins(installed.folder / "wheel/bin/python", installed.examples, model, tmp_path)
 
 
 def test_the_wheel_needs_only_a_common_machine(installed, tmp_path):

@@ -1,8 +1,24 @@
-"""What the frameworks' plug-ins have run on ext_dev(0), and what they have left to the frameworks."""
+"""The frameworks' plug-ins: where they are, what they have run on ext_dev(0), and what they have left."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from ._native import lib, read_json
+from ._native import PathLike, lib, read_json
+from ._paths import PREFIX
+
+Option = PathLike | int | None
+
+
+def library(name: str) -> str:
+    path = PREFIX.resolve() / "lib" / f"libweft_{name}.so"
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing: run `make venv` in the checkout")
+    return str(path)
+
+
+def texts(options: Mapping[str, Option]) -> dict[str, str]:
+    """Options as a plug-in takes them. None is the default."""
+    return {key: str(value) for key, value in options.items() if value is not None}
 
 
 def reports() -> list[dict[str, Any]]:
