@@ -137,6 +137,44 @@ def test_dlpack_with_numpy(func, random):
         np.from_dlpack(there, device="cpu", copy=False)
 
 
+def dlpack_header(capsule):
+    """As dlpack.h lays it out: the major and minor version, two pointers and the flags, in 32-bit words."""
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return (ctypes.c_uint32 * 8).from_address(
+        pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    )
+
+
+def test_dlpack_flags_a_copy(func):
+    there = weft.array([1, 2], "int8", func)
+    for options, flags in (({}, 0), ({"copy": False}, 0), ({"copy": True}, 2), ({"dl_device": (1, 0)}, 2)):
+        capsule = there.__dlpack__(max_version=(1, 0), **options)
+        assert dlpack_header(capsule)[6] == flags
+
+
+def test_dlpack_refuses_another_major_version():
+    class Producer:
+        def __init__(self, *version):
+            self.version, self.values = version, np.arange(3)
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+        def __dlpack__(self, **options):
+            capsule = self.values.__dlpack__(**options)
+            dlpack_header(capsule)[:2] = self.version
+            return capsule
+
+    assert weft.from_dlpack(Producer(1, 99)).asnumpy().tolist() == [0, 1, 2]
+    later = Producer(2, 0)
+    references = sys.getrefcount(later.values)
+    with pytest.raises(BufferError, match=r"expected DLPack 1.x, got a tensor of version 2\.0"):
+        weft.from_dlpack(later)
+    gc.collect()
+    remaining = sys.getrefcount(later.values)
+    assert remaining == references  # its deleter ran
+
+
 def test_a_device_does_not_close_under_its_arrays(device):
     ctx = device("func")
     held = weft.array([1, 2], "int8", ctx)

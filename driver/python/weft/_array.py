@@ -118,7 +118,7 @@ class NDArray:
         if ctx != self.ctx and copy is False:
             raise BufferError(f"an array on {self.ctx} reaches {ctx} only as a copy")
         source = self.copyto(ctx) if copy or ctx != self.ctx else self
-        return _dlpack.export(source._view, source.__dlpack_device__(), max_version)
+        return _dlpack.export(source._view, source.__dlpack_device__(), max_version, copied=source is not self)
 
 
 def empty(

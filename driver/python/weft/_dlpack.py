@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ._device import ForeignMemory
 
-_READ_ONLY = 1
+_MAJOR_VERSION = 1
+_READ_ONLY, _IS_COPIED = 1, 2
 _KIND_OF_CODE = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 
 
@@ -44,21 +45,26 @@ _capsule_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(("PyCapsule_GetNam
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
 
 
-def _open(capsule: object) -> tuple[_Tensor, int]:
-    """The tensor inside a capsule, and its flags."""
+def _open(capsule: object) -> _VersionedTensor | _Tensor:
     name = _capsule_name(capsule)
     if name == b"dltensor":
-        return _Tensor.from_address(_capsule_pointer(capsule, name)), 0
+        return _Tensor.from_address(_capsule_pointer(capsule, name))
     if name != b"dltensor_versioned":
         raise BufferError(f"expected an unused DLPack capsule, got one named {name!r}")
     managed = _VersionedTensor.from_address(_capsule_pointer(capsule, name))
-    return managed.tensor, managed.flags
+    major, minor = managed.version
+    if major != _MAJOR_VERSION:  # all that follows the deleter may then lie elsewhere
+        raise BufferError(f"expected DLPack {_MAJOR_VERSION}.x, got a tensor of version {major}.{minor}; pass a copy")
+    return managed
 
 
-def export(view: NDArray[Any], device: tuple[int, int], max_version: tuple[int, int] | None) -> object:
-    """NumPy's own capsule, which keeps the memory's owner alive, with the device put right."""
+def export(view: NDArray[Any], device: tuple[int, int], max_version: tuple[int, int] | None, copied: bool) -> object:
+    """NumPy's own capsule, which keeps the memory's owner alive, with the device and the flags put right."""
     capsule = view.__dlpack__() if max_version is None else view.__dlpack__(max_version=max_version)
-    tensor, _ = _open(capsule)
+    tensor = _open(capsule)
+    if isinstance(tensor, _VersionedTensor):
+        tensor.flags |= _IS_COPIED * copied
+        tensor = tensor.tensor
     tensor.device_type, tensor.device_id = device
     return capsule
 
@@ -66,10 +72,11 @@ def export(view: NDArray[Any], device: tuple[int, int], max_version: tuple[int, 
 def view_of(name: str, source: Any) -> NDArray[Any]:
     """The view holds the capsule unused, so that the capsule's own destructor releases the tensor."""
     try:
-        capsule = source.__dlpack__(max_version=(1, 0))
+        capsule = source.__dlpack__(max_version=(_MAJOR_VERSION, 0))
     except TypeError:  # a producer from before DLPack 1.0
         capsule = source.__dlpack__()
-    tensor, flags = _open(capsule)
+    opened = _open(capsule)
+    tensor, flags = (opened.tensor, opened.flags) if isinstance(opened, _VersionedTensor) else (opened, 0)
     if tensor.code not in _KIND_OF_CODE or tensor.lanes != 1 or tensor.bits % 8:
         raise TypeError(f"{name}: expected a dtype that NumPy has, got {getattr(source, 'dtype', 'another')}; cast it")
     dtype = np.dtype(f"{_KIND_OF_CODE[tensor.code]}{tensor.bits // 8}")
