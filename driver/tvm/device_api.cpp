@@ -1,28 +1,38 @@
 // TVM's ext_dev and vpi devices. A tensor's data pointer is the host's mapping of the simulated memory, because the
 // code that TVM generates for these devices runs on the host and follows that pointer.
-#include <tvm/ffi/function.h>
+#include <tvm/ffi/container/tuple.h>
 #include <tvm/runtime/device_api.h>
 
 #include <cstring>
+#include <map>
 #include <mutex>
-#include <unordered_map>
 
-#include "weft_device.h"
+#include "driver/tvm/plugin.h"
+#include "weft_session.h"
+
+namespace weft_tvm {
+
+// The weft package opens the devices if it is there, so that its arrays and TVM's share them.
+Core core_of(DLDevice device) {
+  Core core = {};
+  core.options.size = sizeof core.options;
+  if (auto open = tvm::ffi::Function::GetGlobal("weft.open_device")) {
+    auto opened = (*open)(device).cast<tvm::ffi::Tuple<void *, void *, int64_t>>();
+    core = {static_cast<weft_device *>(opened.get<0>()), *static_cast<weft_compile_options *>(opened.get<1>()),
+            opened.get<2>()};
+  } else if (device.device_id == 0 && (device.device_type == kDLCPU || device.device_type == kDLExtDev)) {
+    check(weft_shared_device(&core.device));
+  } else {
+    TVM_FFI_THROW(ValueError) << "without Python, Weft's tensors must be on cpu(0) or ext_dev(0)";
+  }
+  core.options.config = weft_device_config(core.device);
+  return core;
+}
 
 namespace {
 
 using tvm::Device;
 using tvm::runtime::DeviceAttrKind;
-
-void check(weft_status status) {
-  if (status == WEFT_NO_MEMORY) TVM_FFI_THROW(MemoryError) << weft_last_error();
-  if (status != WEFT_OK) TVM_FFI_THROW(RuntimeError) << weft_last_error();
-}
-
-// The weft package opens the devices, so that its arrays and TVM's share them.
-weft_device *open(Device device) {
-  return static_cast<weft_device *>(tvm::ffi::Function::GetGlobalRequired("weft.open_device")(device).cast<void *>());
-}
 
 class WeftDevices final : public tvm::runtime::DeviceAPI {
  public:
@@ -34,14 +44,15 @@ class WeftDevices final : public tvm::runtime::DeviceAPI {
   void GetAttr(Device device, DeviceAttrKind kind, tvm::ffi::Any *value) override {
     if (kind == DeviceAttrKind::kExist) *value = device.device_id >= 0;
     if (kind == DeviceAttrKind::kDriverVersion) *value = tvm::ffi::String(WEFT_VERSION);
-    if (kind == DeviceAttrKind::kDeviceName) *value = std::string("Weft ") + weft_device_backend(open(device));
+    if (kind == DeviceAttrKind::kDeviceName)
+      *value = std::string("Weft ") + weft_device_backend(core_of(device).device);
   }
 
   bool SupportsDevicePointerArithmeticsOnHost() override { return true; }
 
   void *AllocDataSpace(Device device, size_t bytes, size_t alignment, DLDataType) override {
     if (alignment > kAlignment) TVM_FFI_THROW(ValueError) << "Weft aligns to " << kAlignment << ", not " << alignment;
-    Allocation made = {open(device), 0};
+    Allocation made = {core_of(device).device, 0, bytes};
     void *mapped = nullptr;
     check(weft_device_allocate(made.device, bytes ? bytes : 1, &made.address));
     check(weft_device_map(made.device, made.address, bytes, &mapped));
@@ -58,6 +69,15 @@ class WeftDevices final : public tvm::runtime::DeviceAPI {
     if (found) weft_device_free(found.mapped().device, found.mapped().address);
   }
 
+  weft_address Address(const void *mapped) {
+    std::lock_guard<std::mutex> guard(lock_);
+    auto next = allocations_.upper_bound(mapped);
+    if (next == allocations_.begin()) return 0;
+    const auto &[start, made] = *--next;
+    size_t offset = reinterpret_cast<uintptr_t>(mapped) - reinterpret_cast<uintptr_t>(start);
+    return offset < made.bytes ? made.address + offset : 0;
+  }
+
  protected:
   void CopyDataFromTo(const void *from, size_t from_offset, void *to, size_t to_offset, size_t bytes, Device, Device,
                       DLDataType, TVMStreamHandle) override {
@@ -68,18 +88,29 @@ class WeftDevices final : public tvm::runtime::DeviceAPI {
   struct Allocation {
     weft_device *device;
     weft_address address;
+    size_t bytes;
   };
   static constexpr size_t kAlignment = 256;
 
   std::mutex lock_;
-  std::unordered_map<void *, Allocation> allocations_;
+  std::map<const void *, Allocation> allocations_;
 };
+
+// Never destroyed: TVM keeps the pointer until the process ends.
+WeftDevices *devices() {
+  static auto *const only = new WeftDevices;
+  return only;
+}
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) void weft_tvm_register_devices() {
-  // Never destroyed: TVM keeps the pointer until the process ends.
-  static tvm::runtime::DeviceAPI *const devices = new WeftDevices;
-  auto factory = tvm::ffi::Function::FromTyped([] { return static_cast<void *>(devices); });
+weft_address address_of(const DLTensor &tensor) {
+  return devices()->Address(static_cast<const char *>(tensor.data) + tensor.byte_offset);
+}
+
+TVM_FFI_STATIC_INIT_BLOCK() {
+  auto factory = tvm::ffi::Function::FromTyped([] { return static_cast<void *>(devices()); });
   for (const char *name : {"device_api.ext_dev", "device_api.vpi"}) tvm::ffi::Function::SetGlobal(name, factory, true);
 }
+
+}  // namespace weft_tvm

@@ -1,4 +1,4 @@
-"""TVM's devices, the packed functions and the Relax pass, with the real TVM."""
+"""TVM's devices and the packed functions, with the real TVM."""
 
 import concurrent.futures
 import os
@@ -11,8 +11,6 @@ import pytest
 import tvm
 import weft.tvm
 from numpy.testing import assert_array_equal
-from tvm import relax
-from tvm.relax import op
 from tvm.runtime import empty, tensor
 
 
@@ -35,7 +33,7 @@ def test_the_manual(manual):
 def test_relax_example(example):
     example("tvm_relax.py")
     macs = 2 * (12 * 12 * 16 * 27 + 2 * 2 * 32 * 144 + 10 * 128)
-    assert (weft.counters().calls, weft.counters().macs, weft.counters().host_macs) == (2 * 3, 2 * macs, 0)
+    assert (weft.counters().calls, weft.counters().macs, weft.counters().host_macs) == (2, 2 * macs, 0)
 
 
 def test_tensors_live_in_simulated_memory(func, random):
@@ -143,89 +141,3 @@ def test_the_environment_records_tvm_and_jax(tmp_path):
     for name, cycles in zip(("w.vcd", "w.1.vcd"), printed.split(), strict=True):
         last_time = re.findall(r"^#(\d+)$", (tmp_path / name).read_text(), re.MULTILINE)[-1]
         assert int(last_time) >= 10 * int(cycles) > 0
-
-
-def matmul(a, b):
-    return op.matmul(a, b, out_dtype="int32")
-
-
-def conv(data, weight, **options):
-    return op.nn.conv2d(data, weight, out_dtype="int32", **options)
-
-
-def used_twice(emit, a, b, bias):
-    sums = emit(matmul(a, b))
-    return op.multiply(op.nn.relu(op.add(sums, bias)), sums)
-
-
-A, B, BIAS = ((4, 6), "int8"), ((6, 4), "int8"), ((4,), "int32")
-IMAGE, KERNEL = ((1, 4, 7, 7), "int8"), ((4, 4, 3, 3), "int8")
-WINDOW = {"strides": (2, 1), "padding": (0, 1, 2, 3), "dilation": (1, 2), "groups": 2}
-
-# The inputs, the function of them, and the operators that must remain beside how many packed calls.
-GRAPHS = {
-    "bias first": ([A, B, BIAS], lambda _, a, b, c: op.nn.relu(op.add(c, matmul(a, b))), 1, ""),
-    "bias of a row": ([A, B, ((1, 4), "int32")], lambda _, a, b, c: op.add(matmul(a, b), c), 1, "reshape"),
-    "bias of a column": ([A, B, ((4, 1), "int32")], lambda _, a, b, c: op.add(matmul(a, b), c), 1, "add"),
-    "bias after relu": ([A, B, BIAS], lambda _, a, b, c: op.add(op.nn.relu(matmul(a, b)), c), 1, "add"),
-    "two biases": ([A, B, BIAS], lambda _, a, b, c: op.add(op.add(matmul(a, b), c), c), 1, "add"),
-    "used twice": ([A, B, BIAS], used_twice, 1, "add multiply nn.relu"),
-    "transposed": ([B, A], lambda _, a, b: matmul(op.permute_dims(a), op.permute_dims(b)), 1, ""),
-    "widened": ([((4, 6), "uint8"), B], lambda _, a, b: op.matmul(a.astype("int32"), b.astype("int32")), 1, ""),
-    "wrapping": ([A, B], lambda _, a, b: op.nn.relu(op.matmul(a, b)), 1, "astype nn.relu"),
-    "chained": ([A, B], lambda _, a, b: matmul(matmul(a, b).astype("int8"), a), 2, "astype"),
-    "batched": ([((2, 3, 6), "int8"), ((2, 6, 4), "int8")], lambda _, a, b: matmul(a, b), 1, ""),
-    "broadcast": ([((2, 3, 6), "int8"), ((1, 6, 4), "int8")], lambda _, a, b: matmul(a, b), 1, ""),
-    "one matrix by many": ([A, ((2, 6, 4), "int8"), BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
-    "one axis": (
-        [(("n", 4, 9), "int8"), ((3, 2, 4), "int8"), ((4, 1), "int32")],
-        lambda _, a, b, c: op.add(op.nn.conv1d(a, b, 2, (1, 3), 2, 2, "NCW", "WIO", out_dtype="int32"), c),
-        1,
-        "expand_dims reshape squeeze",
-    ),
-    "vector": ([A, ((6,), "int8"), BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
-    "any batch": ([(("n", 6), "int8"), B, BIAS], lambda _, a, b, c: op.add(matmul(a, b), c), 1, ""),
-    "wide": ([((4, 4), "int32")], lambda _, a: op.matmul(a, a), 0, "matmul"),
-    "channel bias": ([IMAGE, KERNEL, ((4, 1, 1), "int32")], lambda _, a, b, c: op.add(conv(a, b), c), 1, "reshape"),
-    "width bias": ([((1, 4, 6, 6), "int8"), KERNEL, BIAS], lambda _, a, b, c: op.add(conv(a, b), c), 1, "add"),
-    "window": ([IMAGE, ((4, 2, 3, 3), "int8")], lambda _, a, b: op.nn.relu(conv(a, b, **WINDOW)), 1, ""),
-}
-
-
-@pytest.mark.parametrize("name", GRAPHS)
-def test_the_pass_keeps_tvms_result(func, random, name):
-    inputs, body, calls, remaining = GRAPHS[name]
-    batch = tvm.tirx.Var("n", "int64")
-    types = [relax.TensorType([batch if n == "n" else n for n in shape], dtype) for shape, dtype in inputs]
-    parameters = [relax.Var(f"x{i}", ty) for i, ty in enumerate(types)]
-    builder = relax.BlockBuilder()
-    with builder.function("main", parameters):
-        with builder.dataflow():
-            result = builder.emit_output(body(builder.emit, *parameters))
-        builder.emit_func_output(result)
-    module = builder.get()
-    offloaded = weft.tvm.Offload()(module)
-
-    operators = set(re.findall(r"= R\.([\w.]+)\(", offloaded.script())) - {"call_dps_packed"}
-    assert sorted(operators) == remaining.split()
-    values = [tensor(random(*(3 if n == "n" else n for n in shape), dtype=dtype)) for shape, dtype in inputs]
-    results = [relax.VirtualMachine(tvm.compile(m, "llvm"), tvm.cpu())["main"](*values) for m in (offloaded, module)]
-    assert_array_equal(results[0].numpy(), results[1].numpy(), strict=True)
-    assert func.counters().calls == calls
-
-
-def test_the_pass_respects_dataflow_blocks(func, random):
-    a, bias = relax.Var("a", relax.TensorType((4, 4), "int8")), relax.Var("bias", relax.TensorType(*BIAS))
-    builder = relax.BlockBuilder()
-    with builder.function("main", [a, bias]):
-        with builder.dataflow():
-            inside = builder.emit_output(matmul(op.add(a, a), a))
-        outside = builder.emit(op.nn.relu(op.add(matmul(a, a), bias)))
-        builder.emit_func_output(op.subtract(op.add(inside, bias), outside))
-    offloaded = weft.tvm.Offload()(builder.get())
-    assert relax.analysis.check_well_formed(offloaded)
-
-    x, y = random(4, 4), random(4, dtype="int32")
-    result = relax.VirtualMachine(tvm.compile(offloaded, "llvm"), tvm.cpu())["main"](tensor(x), tensor(y))
-    assert_array_equal(result.numpy(), (x + x).astype(np.int32) @ x + y - np.maximum(x.astype(np.int32) @ x + y, 0))
-    assert func.counters().calls == 2
