@@ -8,7 +8,7 @@
 
 static const char provider_name[] = "WeftExecutionProvider";
 // The runtime keeps a provider's options among the session's, behind this.
-static const char option_prefix[] = "ep.weftexecutionprovider.";
+#define OPTION_PREFIX "ep.weftexecutionprovider."
 
 typedef struct {
   OrtEp base;
@@ -76,13 +76,15 @@ static weft_status create_session(const OrtKeyValuePairs *entries, weft_session 
   const char *const *keys, *const *values;
   size_t all;
   ort.GetKeyValuePairs(entries, &keys, &values, &all);
+  for (size_t i = 0; i < all; i++)
+    if (strcmp(keys[i], OPTION_PREFIX "oracle") == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "`oracle` is only for LiteRT");
   const char **ours = calloc(2 * all + 1, sizeof *ours);
   if (!ours) return WEFT_OUT_OF_MEMORY();
   int count = 0;
   for (size_t i = 0; i < all; i++) {
-    if (strncmp(keys[i], option_prefix, strlen(option_prefix)) != 0) continue;
+    if (strncmp(keys[i], OPTION_PREFIX, strlen(OPTION_PREFIX)) != 0) continue;
     ours[all + count] = values[i];
-    ours[count++] = keys[i] + strlen(option_prefix);
+    ours[count++] = keys[i] + strlen(OPTION_PREFIX);
   }
   weft_status status = weft_session_create(ours, ours + all, count, session);
   free(ours);

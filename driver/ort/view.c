@@ -61,12 +61,11 @@ static weft_status read_declared_type(const OrtValueInfo *info, view_value *valu
   return WEFT_OK;
 }
 
+// As in `weft run`, an initialiser is a constant even if the model also lists it as an input.
 static weft_status describe_value(view *v, const OrtValueInfo *info, view_value *value) {
-  bool is_constant;
   const OrtValue *data = NULL;
   ORT_TRY(ValueInfo_IsGraphOutput(info, &value->is_output));
-  ORT_TRY(ValueInfo_IsConstantInitializer(info, &is_constant));
-  if (is_constant) ORT_TRY(ValueInfo_GetInitializerValue(info, &data));
+  ORT_TRY(ValueInfo_GetInitializerValue(info, &data));
   if (data) WEFT_TRY(read_constant(v, data, &value->constant));
   if (value->constant) value->constant->name = (char *)value->name;
   return read_declared_type(info, value);

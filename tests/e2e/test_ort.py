@@ -148,6 +148,27 @@ def test_a_branch_runs_on_weft_and_its_condition_on_the_cpu(tmp_path):
     assert session and package.counters().calls == 3 and left("subgraph") == ["If"]
 
 
+def test_initialisers_that_are_also_inputs_are_compiled_in():
+    g = Graph()
+    model = g.model(conv(g, g.input(random_bytes(1, 4, 8, 8))))
+    model.graph.input.extend(helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in g.constants)
+    session = provider.session(model.SerializeToString())
+    (got,) = session.run(None, g.feeds | {"c0": random_bytes(4, 4, 3, 3)})
+    assert package.counters().macs == 36 * 4 * 36
+    np.testing.assert_array_equal(got, package.compile(model.SerializeToString())(g.feeds).asnumpy())
+    with pytest.raises(Exception, match="'c0' is compiled in"):
+        session.run(None, g.feeds | {"c0": random_bytes(4, 4, 3, 3) // 2})
+
+
+def test_a_part_may_read_a_value_of_unknown_rank(tmp_path):
+    g = Graph()
+    reshaped = g.node("Reshape", conv(g, g.input(random_bytes(1, 4, 8, 8))), g.input(np.array([4, 36]), ["rank"]))
+    y = g.node("QGemm", reshaped, SCALE, ZERO, random_bytes(36, 5), SCALE, ZERO, None, np.float32(1), ZERO)
+    strings = g.node("Cast", real(g, y), to=TensorProto.STRING)
+    session = check(tmp_path, g.model(y, strings), g.feeds)
+    assert session and products() == [1, 1] and (left("constant"), left("lacks")) == (["Reshape"], ["Cast"])
+
+
 def test_a_float_model_is_left_with_a_warning(tmp_path, capfd):
     g = Graph()
     x = g.input(random_bytes(1, 4, 8, 8).astype(np.float32))
@@ -162,13 +183,15 @@ def test_options_choose_the_core(root, tmp_path):
     sessions = [
         check(tmp_path, model, g.feeds, backend="cycle", config=root / "docs/examples/small.cfg"),
         check(tmp_path, model, g.feeds, backend="cycle", array_size=4, config=root / "docs/examples/small.cfg"),
-        check(tmp_path, model, g.feeds, backend="rtl", lockstep=1, stall_seed=5),
+        check(tmp_path, model, g.feeds, backend="rtl", lockstep=True, stall_seed=5),
     ]
     cores = [(report["backend"], report["config"]["array_size"]) for report in package.reports()]
     assert cores == [("cycle", 8), ("cycle", 4), ("rtl", package.ext_dev(0).config["array_size"])]
     assert package.counters().calls == len(sessions) and package.ext_dev(0).backend == "func"
     with pytest.raises(Exception, match="there is no option 'colour'"):
         provider.session(model.SerializeToString(), colour="red")
+    with pytest.raises(Exception, match="only for LiteRT"):
+        provider.session(model.SerializeToString(), oracle="litert")
 
 
 def test_a_session_follows_ext_dev_0_into_its_waves(tmp_path):

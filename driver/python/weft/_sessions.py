@@ -18,7 +18,11 @@ def library(name: str) -> str:
 
 def texts(options: Mapping[str, Option]) -> dict[str, str]:
     """Options as a plug-in takes them. None is the default."""
-    return {key: str(value) for key, value in options.items() if value is not None}
+    return {
+        key: str(int(value) if isinstance(value, bool) else value)
+        for key, value in options.items()
+        if value is not None
+    }
 
 
 def reports() -> list[dict[str, Any]]:
