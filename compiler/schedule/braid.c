@@ -51,6 +51,14 @@ static bool can_braid(const scheduler *s, const plan *p) {
          vector_most_rows(&s->machine.config, j, j->shape[0], 1) >= least(j->shape[1], WEFT_VECTOR_ROWS * 3 / 4);
 }
 
+// Such weights can stay on chip for their other readers, unless a share crowds them out.
+static bool has_recurring_weights(const scheduler *s, const task *t) {
+  const graph_node *node = &s->graph->nodes[t->node];
+  if (!lower_row_of(node)->algorithms || !s->graph->tensors[node->inputs[1]].data) return false;
+  return s->tensors[node->inputs[1]].reads > 1 &&
+         tensor_bytes(s, node->inputs[1]) <= weft_sram_bytes(&s->machine.config, WEFT_SRAM_WEIGHT);
+}
+
 // The bodies share their SRAM only if the longest of each strand both fit.
 static void set_shares(const scheduler *s, braid *b) {
   const weft_config *config = &s->machine.config;
@@ -63,6 +71,8 @@ static void set_shares(const scheduler *s, braid *b) {
   }
   b->array = (core_share){0, WEFT_ACC_BANKS / 2, .act = {0, half}, .weight = {kept, weights}};
   b->vector = (core_share){WEFT_ACC_BANKS / 2, WEFT_ACC_BANKS / 2, .act = {half, half / 2 * 3}, .weight = {0, kept}};
+  for (const task *t = &s->tasks[b->first]; t < &s->tasks[b->first + b->count]; t++)
+    if (has_recurring_weights(s, t)) b->array.weight[0] = b->array.weight[1] = b->vector.weight[1] = 0;
   if (2 * bodies[0] + bodies[1] > all_bodies) return;
   b->array.body[1] = b->vector.body[0] = 2 * bodies[0];
   b->vector.body[1] = all_bodies;

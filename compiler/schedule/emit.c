@@ -6,20 +6,22 @@
 enum { BYTES_WORTH_A_CYCLE = 64 };
 
 // A share that leaves too little of the span is ignored, which only costs overlap.
-static void reset_shared(ring *r, int64_t begin, int64_t end, const int64_t share[2], int64_t word) {
+static void start_shared(ring *r, ring_starter *start, int64_t begin, int64_t end, const int64_t share[2],
+                         int64_t word) {
   bool keeps_to = share[1] && 2 * (least(end, share[1]) - most(begin, share[0])) >= share[1] - share[0];
-  ring_reset(r, keeps_to ? most(begin, share[0]) : begin, keeps_to ? least(end, share[1]) : end, word);
+  start(r, keeps_to ? most(begin, share[0]) : begin, keeps_to ? least(end, share[1]) : end, word);
 }
 
+// Weights, tables and bodies stay for any later task that has the same ones, as each step of a recurrence does.
 void emitter_start_chain(emitter *e, int64_t act_begin, int64_t act_end) {
   const weft_config *config = &e->stream.machine.config;
   int64_t word = weft_word_bytes(config);
-  reset_shared(&e->act, act_begin, act_end, e->share.act, word);
-  reset_shared(&e->weight, 0, weft_sram_bytes(config, WEFT_SRAM_WEIGHT), e->share.weight, word);
+  start_shared(&e->act, ring_reset, act_begin, act_end, e->share.act, word);
+  start_shared(&e->weight, ring_keep_constants, 0, weft_sram_bytes(config, WEFT_SRAM_WEIGHT), e->share.weight, word);
   ring_reset(&e->side, 0, weft_sram_bytes(config, WEFT_SRAM_SIDE), word);
   ring_reset(&e->params, 0, config->param_channels, word);
-  ring_reset(&e->table, 0, WEFT_TABLE_BYTES, WEFT_TABLE_BYTES);
-  reset_shared(&e->body, 0, WEFT_BODY_STEPS * WEFT_STEP_BYTES, e->share.body, word);
+  ring_keep_constants(&e->table, 0, WEFT_TABLE_BYTES, WEFT_TABLE_BYTES);
+  start_shared(&e->body, ring_keep_constants, 0, WEFT_BODY_STEPS * WEFT_STEP_BYTES, e->share.body, word);
 }
 
 // Tiles in flight get banks of their own, so that a drain never waits for the compute queue's reads.

@@ -1,6 +1,7 @@
 #include "compiler/schedule/staging.h"
 
 #include <string.h>
+#include "compiler/program/program.h"
 
 #include "driver/base/arithmetic.h"
 
@@ -84,12 +85,29 @@ void box_load_apart(stream *s, const box *b, int sram, int64_t address, int64_t 
   }
 }
 
+// The cursor stays if it can, since what lies just behind it may still be in use. Otherwise it goes past what is kept.
+static void set_span(ring *r, int64_t begin, int64_t end, int64_t alignment) {
+  bool stays = r->cursor >= begin && r->cursor <= end;
+  r->begin = begin, r->end = end, r->alignment = alignment;
+  r->cursor = stays ? round_up(r->cursor, alignment) : begin;
+  for (const ring_entry *kept = r->entries; !stays && kept < r->entries + r->count; kept++)
+    if (kept->address + kept->size <= end) r->cursor = most(r->cursor, kept->address + kept->size);
+}
+
 void ring_reset(ring *r, int64_t begin, int64_t end, int64_t alignment) {
-  r->begin = begin;
-  r->end = end;
-  r->alignment = alignment;
-  r->cursor = r->cursor < begin || r->cursor > end ? begin : round_up(r->cursor, alignment);
   r->count = r->next = 0;
+  set_span(r, begin, end, alignment);
+}
+
+void ring_keep_constants(ring *r, int64_t begin, int64_t end, int64_t alignment) {
+  const ring old = *r;
+  r->count = 0;
+  for (int i = 0; i < old.count; i++) {
+    const ring_entry *oldest = &old.entries[(old.next + i) % old.count];
+    if (oldest->size && oldest->contents.at.space == PROGRAM_CONSTANT_REGION) r->entries[r->count++] = *oldest;
+  }
+  r->next = r->count % RING_ENTRIES;
+  set_span(r, begin, end, alignment);
 }
 
 bool ring_reserve(ring *r, const box *contents, int64_t size, int64_t *address) {

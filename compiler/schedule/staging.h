@@ -23,18 +23,22 @@ void box_load(stream *s, const box *b, int sram, int64_t address);
 void box_load_apart(stream *s, const box *b, int sram, int64_t address, int64_t pitch);
 
 typedef struct {
+  box contents;
+  int64_t address, size;  // size 0: overwritten since
+} ring_entry;
+
+typedef struct {
   int64_t begin, end, alignment, cursor;
   int count, next;
-  struct {
-    box contents;
-    int64_t address, size;  // size 0: overwritten since
-  } entries[RING_ENTRIES];
+  ring_entry entries[RING_ENTRIES];
 } ring;
 
 static inline int64_t ring_capacity(const ring *r) { return r->end - r->begin; }
 
-// Forgets the contents. The cursor stays if it can, since what lies just behind it may still be in use.
-void ring_reset(ring *r, int64_t begin, int64_t end, int64_t alignment);
+// Each sets the span for new contents. The first forgets the old ones, and the second only those that a task can
+// change.
+typedef void ring_starter(ring *r, int64_t begin, int64_t end, int64_t alignment);
+ring_starter ring_reset, ring_keep_constants;
 
 // Finds `contents`, or else sets `size` places aside for them and returns true: the caller must then load them.
 bool ring_reserve(ring *r, const box *contents, int64_t size, int64_t *address);

@@ -4,7 +4,8 @@
 #include "compiler/schedule/scheduler.h"
 #include "driver/base/arithmetic.h"
 
-enum { RECENT_NODES = 256 };
+// A trip through memory takes about as long as so many steps.
+enum { RECENT_NODES = 256, TRIP_STEPS = 48 };
 
 static int reads_of(const vector_group *g, int tensor) {
   int reads = 0;
@@ -63,7 +64,10 @@ static bool suits_products(const scheduler *s, const vector_group *g, const vect
                                  banks_needed(config, j) <= WEFT_ACC_BANKS / 2);
   bool fits =
       vector_most_rows(config, j, least(j->shape[0], most(config->array_size, WEFT_VECTOR_WIDTH)), WEFT_ACC_BANKS);
-  return pays && fits && j->shape[1] % rows == 0;
+  // One row, as of a recurrence's step, leaves most of the unit idle. On its own the body can fold it into several.
+  bool is_long_row =
+      j->shape[1] == 1 && !j->whole_rows && j->body.step_count * (j->shape[0] / WEFT_VECTOR_WIDTH - 1) > TRIP_STEPS;
+  return pays && fits && !is_long_row && j->shape[1] % rows == 0;
 }
 
 static bool makes_job(const scheduler *s, const vector_group *g, vector_job *j) {

@@ -1,7 +1,9 @@
 """Fixtures for every end-to-end test: the `weft` command, the build folder and the models."""
 
 import json
+import math
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -45,6 +47,12 @@ class Weft:
         path = self.folder / "report.json"
         self(*arguments, "--report", path, **options)
         return json.loads(path.read_text())
+
+    def weight_bytes(self, *arguments):
+        """Compiles a model, and returns how many bytes its program loads into the weight SRAM."""
+        self("compile", *arguments, "-o", "loads.weft")
+        lines = re.findall(r"load .*sram=weight.*", self("disasm", "loads.weft").stdout)
+        return sum(math.prod(map(int, re.findall(r" (?:bytes|rows|planes)=(\d+)", line))) for line in lines)
 
 
 @pytest.fixture

@@ -125,9 +125,9 @@ def biases(make, count):
     return make.net.constant(make.rng.integers(-3000, 3000, count).astype(np.int32), (1e-4, 0))
 
 
-def lstm(cell_bits=0, clip=0.0, time_major=False, coupled=False, peepholes=False, width=None):
-    make, cells = Generator(cell_bits, np.int8), 20
-    x = Tensor("x", make.values((5, 3, 7)), (0.02, -9))
+def lstm(cell_bits=0, clip=0.0, time_major=False, coupled=False, peepholes=False, width=None, cells=20, steps=3):
+    make = Generator(cell_bits, np.int8)
+    x = Tensor("x", make.values((5, steps, 7)), (0.02, -9))
     batch, gates = x.shape[time_major], [not coupled, True, True, True]
     output_quant = (0.011, 4) if width else (0.0075, -3)
     inputs = [x, *(weights(make, (cells, 7), 0.01) if used else None for used in gates)]
@@ -141,7 +141,7 @@ def lstm(cell_bits=0, clip=0.0, time_major=False, coupled=False, peepholes=False
     settings = options(
         "UnidirectionalSequenceLSTM", fusedActivationFunction=4, cellClip=clip, projClip=clip, timeMajor=time_major
     )
-    y = Tensor("y", np.zeros((5, 3, width or cells), np.int8), output_quant)
+    y = Tensor("y", np.zeros((5, steps, width or cells), np.int8), output_quant)
     operator = Operator("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs + [None] * 4, [y], settings, between)
     return write([x], [operator], [y]), [make.values(x.shape) for _ in range(4)]
 
@@ -163,6 +163,15 @@ def test_lstm(weft, form):
 def test_lstm_on_the_core(weft):
     check_stream(weft, *lstm())
     assert "in 1 device step" in weft("verify", "model.tflite").stdout
+
+
+def test_weights_that_fit_are_loaded_once(weft):
+    """The larger LSTM's recurrent weights take two thirds of their SRAM."""
+    for cells in 20, 128:
+        (weft.folder / "model.tflite").write_bytes(lstm(cells=cells, steps=8)[0])
+        assert 1 <= weft.weight_bytes("model.tflite") / (4 * cells * (7 + cells)) < 1.3
+    (weft.folder / "model.tflite").write_bytes(loop(Network().constant(9))[0])
+    assert weft.weight_bytes("model.tflite") == 8 * 8
 
 
 def test_the_scale_of_an_lstms_cell(weft):
