@@ -12,6 +12,7 @@ typedef struct {
   bool full;
   int names[RECIPE_MAX_STEPS];     // the value that stands for each step in the present run
   int partials[RECIPE_MAX_STEPS];  // of each reduction
+  int elements[RECIPE_MAX_STEPS];  // of each that is in order
 } orderer;
 
 // What happens once a row happens as early as it can. A reduction ends in the run after its loop.
@@ -75,14 +76,33 @@ static void join_lanes(orderer *w, int run, int n) {
   }
 }
 
+// Lane 0 takes in each lane's element. Those go back to the identity, since the last iteration may leave some lanes
+// out.
+static void combine_in_order(orderer *w, int run, int n, const recipe_step *step) {
+  int partial = w->partials[n], elements = w->elements[n];
+  append(w, run, elements, of_one(WEFT_FUNCTION_COPY, step->operands[0], 0));
+  for (int lane = 0; lane < WEFT_VECTOR_WIDTH; lane++) {
+    int element = lane ? append(w, run, RECIPE_NONE, of_one(WEFT_FUNCTION_SWAP, elements, lane)) : elements;
+    append(w, run, partial, recipe_combine(step->function, partial, element));
+  }
+  append(w, run, elements, of_one(WEFT_FUNCTION_COPY, RECIPE_NONE, step->bits));
+  append(w, run, partial,
+         (recipe_step){RECIPE_APPLY, WEFT_FUNCTION_SELECT,
+                       .operands = {step->operands[1], step->operands[2], (int16_t)partial}});
+}
+
 static void append_run(orderer *w, int run) {
   for (int n = 0; n < w->r->count; n++) {
     recipe_step step = w->r->steps[n];
     int own = w->o->values[n].run;
     for (int16_t *x = step.operands; x < step.operands + 3; x++) *x = (int16_t)(*x == RECIPE_NONE ? *x : w->names[*x]);
     if (step.kind == RECIPE_APPLY && own == run) append(w, run, n, step);
-    if (step.kind == RECIPE_REDUCE && own == run + 1)
+    if (step.kind != RECIPE_REDUCE || own != run + 1) continue;
+    if (recipe_reduces_in_order(&step)) {
+      combine_in_order(w, run, n, &step);
+    } else {
       append(w, run, w->partials[n], recipe_combine(step.function, w->partials[n], step.operands[0]));
+    }
   }
 }
 
@@ -92,6 +112,8 @@ static void prepare_loop(orderer *w, int loop, const uint32_t *hoisted) {
     const recipe_step *step = &w->r->steps[n];
     if (step->kind == RECIPE_REDUCE && w->o->values[n].run == loop + 1)
       w->partials[n] = carry(w, loop - 1, RECIPE_NONE, step->bits);
+    if (recipe_reduces_in_order(step) && w->o->values[n].run == loop + 1)
+      w->elements[n] = carry(w, loop - 1, RECIPE_NONE, step->bits);
     if (hoisted[n] >> loop & 1) w->names[n] = carry(w, loop - 1, n, 0);
   }
 }
@@ -99,6 +121,8 @@ static void prepare_loop(orderer *w, int loop, const uint32_t *hoisted) {
 static void leave_loop(orderer *w, int loop) {
   for (int n = 0; n < w->r->count; n++) {
     if (w->names[n] != n) w->o->values[w->names[n]].last_use = w->o->operation_count - 1;
+    if (recipe_reduces_in_order(&w->r->steps[n]) && w->o->values[n].run == loop + 1)
+      w->o->values[w->elements[n]].last_use = w->o->operation_count - 1;
     w->names[n] = n;
     if (w->r->steps[n].kind == RECIPE_REDUCE && w->o->values[n].run == loop + 1) join_lanes(w, loop + 1, n);
   }

@@ -14,9 +14,11 @@ static const lower_row rows[GRAPH_OP_COUNT] = {
     [GRAPH_TABLE] = {lower_bytes, .tail = table_tail},
     [GRAPH_PAD] = {lower_pad, pad_obstacle, .assembles = true},
     [GRAPH_CONCAT] = {lower_concat, .walks = WALKS_NONE, .assembles = true},
+    [GRAPH_GATHER] = {lower_gather, gather_obstacle, .walks = WALKS_NONE, .assembles = true},
     [GRAPH_SLICE] = {lower_slice, slice_obstacle, .walks = WALKS_NONE, .follows = true},
     [GRAPH_TRANSPOSE] = {lower_transpose, transpose_obstacle, .walks = WALKS_NONE, .follows = true},
     [GRAPH_RESHAPE] = {lower_bytes, .aliases = true, .follows = true},
+    [GRAPH_REINTERPRET] = {lower_bytes, .aliases = true, .follows = true},
 };
 
 bool lower_is_vector(const graph_node *node) { return !rows[node->op].jobs && op_find_recipe(node->op); }

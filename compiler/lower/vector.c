@@ -7,14 +7,22 @@ const char *vector_obstacle(const lowering *l) {
   return vector_job_make(l->graph, &alone, l->config, &j);
 }
 
+static weft_status lower_columns(lowering *l, vector_operand *input, int64_t count) {
+  uint32_t *words = pool_alloc(&l->temporary, count, sizeof *words);
+  if (!words) return WEFT_NO_MEMORY;
+  for (int64_t column = 0; column < count; column++) words[column] = recipe_column_word(input->words, column);
+  input->at = lower_shared_constant(l->context, words, count * sizeof *words);
+  return WEFT_OK;
+}
+
 weft_status lower_vector(lowering *l) {
   vector_job *j = l->task->vector = pool_alloc(l->context->memory, 1, sizeof *j);
   if (!j) return WEFT_NO_MEMORY;
   const char *obstacle = vector_job_make(l->graph, l->task->group, l->config, j);
   if (obstacle) return WEFT_FAIL(WEFT_INTERNAL, "its nodes were fused, but %s", obstacle);
   for (vector_operand *x = j->operands; x < j->operands + vector_operand_count(j); x++) {
-    x->at = x->tensor == GRAPH_NONE ? lower_shared_constant(l->context, x->words, j->shape[0] * sizeof(uint32_t))
-                                    : lower_tensor(l, x->tensor);
+    if (x->tensor != GRAPH_NONE) x->at = lower_tensor(l, x->tensor);
+    if (x->tensor == GRAPH_NONE) WEFT_TRY(lower_columns(l, x, j->shape[0]));
   }
   if (j->has_table) j->table_at = lower_shared_constant(l->context, j->table, sizeof j->table);
   return WEFT_OK;

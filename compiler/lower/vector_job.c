@@ -24,8 +24,12 @@ static void require_shape(fuser *f, weft_type shape) {
   f->domain = shape, f->shaped = true;
 }
 
+static bool has_one_result_a_row(const graph_node *node) {
+  return node->op == GRAPH_REDUCE || node->op == GRAPH_ARGMAX;
+}
+
 static const weft_type *domain_of(const graph *g, const graph_node *node) {
-  return node->op == GRAPH_REDUCE ? op_input(g, node, 0) : op_output(g, node);
+  return has_one_result_a_row(node) ? op_input(g, node, 0) : op_output(g, node);
 }
 
 static int add_input(fuser *f, vector_operand operand) {
@@ -41,7 +45,7 @@ static int add_input(fuser *f, vector_operand operand) {
 static int read_tensor(fuser *f, const graph_node *reader, int tensor) {
   for (int n = 0; f->group->nodes[n] != reader; n++) {
     if (f->group->nodes[n]->output != tensor) continue;
-    f->clashes |= f->group->nodes[n]->op == GRAPH_REDUCE;
+    f->clashes |= has_one_result_a_row(f->group->nodes[n]);
     return f->values[n];
   }
   const weft_type *type = &f->g->tensors[tensor].type;

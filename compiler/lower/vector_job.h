@@ -26,7 +26,7 @@ typedef struct {
 // Axis 0 is the columns, axis 1 the rows, and the others count outwards.
 typedef struct {
   int tensor;         // or GRAPH_NONE for `words`
-  const void *words;  // one for each column
+  const void *words;  // one for each column, as in a recipe's arrays
   weft_dtype dtype;
   int64_t stride[VECTOR_RANK];  // in elements
   location at;

@@ -44,6 +44,39 @@ int builder_gather_rows(builder *b, int x, int indices) {
   return builder_gather(b, x, 0, builder_infer(b, sum, WEFT_INT64));
 }
 
+// Each index becomes its word and a word of 0. The vector unit stores nothing wider, but the device can pad.
+static int widen_indices(builder *b, int x) {
+  int64_t count = builder_elements(b, x);
+  int words = builder_pad(b, builder_reshape(b, x, BUILDER_SHAPE(count, 1)), builder_scalar(b, WEFT_INT32, 0),
+                          (int64_t[]){0, 0, 0, 1});
+  return builder_node(b, (graph_node){.op = GRAPH_REINTERPRET, GRAPH_INPUTS(words)},
+                      (weft_type){WEFT_INT64, 1, {count}});
+}
+
+int builder_argmax(builder *b, graph_node node, weft_type result) {
+  weft_type x = builder_type(b, node.inputs[0]);
+  int axis = (int)node.argmax.axis;
+  int64_t outer = op_volume(&x, 0, axis), inner = op_volume(&x, axis + 1, x.rank);
+  int rows = node.inputs[0];
+  if (axis < x.rank - 1)
+    rows = builder_transpose(b, builder_reshape(b, rows, BUILDER_SHAPE(outer, x.shape[axis], inner)),
+                             (int64_t[]){0, 2, 1});
+  node.inputs = &rows, node.argmax.axis = builder_type(b, rows).rank - 1;
+  int places = builder_infer(b, node, result.dtype == WEFT_INT64 ? WEFT_INT32 : result.dtype);
+  return builder_reshape(b, result.dtype == WEFT_INT64 ? widen_indices(b, places) : places, result);
+}
+
+// What the tensor is a reshape of, and then what `op` made that from; or GRAPH_NONE.
+static int made_from(const builder *b, int x, graph_op op) {
+  while (x != GRAPH_NONE && builder_made_by(b, x, GRAPH_RESHAPE)) x = builder_producer(b, x)->inputs[0];
+  return x != GRAPH_NONE && builder_made_by(b, x, op) ? builder_producer(b, x)->inputs[0] : GRAPH_NONE;
+}
+
+int builder_narrow_indices(builder *b, int x) {
+  int column = made_from(b, made_from(b, x, GRAPH_REINTERPRET), GRAPH_PAD);
+  return made_from(b, column, GRAPH_ARGMAX) == GRAPH_NONE ? x : builder_reshape(b, column, builder_type(b, x));
+}
+
 int builder_top_k(builder *b, int x, int64_t count) {
   return builder_infer(b, (graph_node){.op = GRAPH_TOP_K, GRAPH_INPUTS(x), .top_k = {.count = count}}, WEFT_INT32);
 }

@@ -23,5 +23,9 @@ int builder_clamp_start(builder *b, int start, int64_t room);
 // array_binary that combines old and new elements, or GRAPH_NONE to replace them. Nothing changes unless the scalar
 // `wanted` holds.
 int builder_update_slice(builder *b, int x, int update, const int *starts, int wanted, int function);
+// An `argmax` node, in a form that the device can run. `result` has as many elements as it gives, and its dtype.
+int builder_argmax(builder *b, graph_node node, weft_type result);
+// The same values in int32 if x is such a result in int64, and else x.
+int builder_narrow_indices(builder *b, int x);
 
 #endif

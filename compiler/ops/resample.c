@@ -21,8 +21,8 @@ static int tabulate(builder *b, const resampling *r, position_function *function
   return constant;
 }
 
-int builder_positions(builder *b, const resampling *r, position_function *function, weft_dtype dtype, int rank) {
-  return tabulate(b, r, function, (weft_type){dtype, rank - r->axis, {r->new_size, 1, 1, 1, 1, 1, 1, 1}}, false);
+int builder_positions(builder *b, const resampling *r, position_function *function, weft_dtype dtype) {
+  return tabulate(b, r, function, (weft_type){dtype, 1, {r->new_size}}, false);
 }
 
 int builder_resample(builder *b, int x, const resampling *r, position_function *source) {

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef double position_function(const resampling *r, int64_t at);
 
-// A constant with the function's value for each new position. It broadcasts along the axis of a tensor of this rank.
-int builder_positions(builder *b, const resampling *r, position_function *function, weft_dtype dtype, int rank);
+// A constant with the function's value for each new position.
+int builder_positions(builder *b, const resampling *r, position_function *function, weft_dtype dtype);
 
 // `source` gives the old position for each new one, and is clamped to the axis.
 int builder_resample(builder *b, int x, const resampling *r, position_function *source);

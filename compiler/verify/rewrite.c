@@ -120,11 +120,11 @@ static weft_status evaluate(const rewrite *r, evaluation *e, int side, int targe
   bool *needed = pool_alloc(&e->memory, g->tensor_count, sizeof *needed);
   if (!needed) return WEFT_NO_MEMORY;
   const graph_node *last = r->tensors[side][target].producer;
-  needed[target] = last && symbolic_follows(last);
+  needed[target] = last && symbolic_follows(g, last);
   if (!needed[target]) WEFT_TRY(require(r, e, side, target, needed));
   for (const graph_node *node = g->nodes + g->node_count; node-- > g->nodes;) {
     if (!needed[node->output]) continue;
-    if (!symbolic_follows(node)) return refuse_node(g, node);
+    if (!symbolic_follows(g, node)) return refuse_node(g, node);
     for (int i = 0; i < node->input_count; i++) WEFT_TRY(require(r, e, side, node->inputs[i], needed));
   }
   for (int n = 0; n < g->node_count; n++) {

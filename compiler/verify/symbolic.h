@@ -18,7 +18,7 @@ static inline term symbolic_byte(const symbolic_graph *s, int tensor, size_t at)
 }
 
 // Whether the operator has a form on terms of its own. Every one that the device runs must have that or a recipe.
-bool symbolic_follows(const graph_node *node);
+bool symbolic_follows(const graph *g, const graph_node *node);
 
 // These give a tensor its terms, in `memory`. An operator that has neither is WEFT_UNSUPPORTED.
 WEFT_CHECKED weft_status symbolic_unknown_tensor(symbolic_graph *s, int tensor, pool *memory);

@@ -311,8 +311,10 @@ static weft_status run_move(node_run *r) {
     types[i] = i < inputs ? *op_input(r->g, r->node, i) : *r->y;
     if (!(buffers[i] = pool_alloc(&r->memory, weft_type_bytes(&types[i]), 1))) return WEFT_NO_MEMORY;
   }
+  int moved = r->node->op == GRAPH_GATHER ? 1 : inputs;
+  if (moved < inputs) buffers[1] = (void *)r->g->tensors[r->node->inputs[1]].data;
   for (int shift = 0; shift < 32; shift += 8) {
-    for (int i = 0; i < inputs; i++) {
+    for (int i = 0; i < moved; i++) {
       for (size_t at = weft_type_bytes(&types[i]); at--;) ((uint8_t *)buffers[i])[at] = input_byte(r, i, at) >> shift;
     }
     WEFT_TRY(interpret_alone(r, types, buffers));
@@ -335,6 +337,8 @@ static weft_status (*const forms[GRAPH_OP_COUNT])(node_run *r) = {
     [GRAPH_ADD] = run_pairwise,
     [GRAPH_SUBTRACT] = run_pairwise,
     [GRAPH_RESHAPE] = run_move,
+    [GRAPH_REINTERPRET] = run_move,
+    [GRAPH_GATHER] = run_move,
     [GRAPH_PAD] = run_move,
     [GRAPH_CONCAT] = run_move,
     [GRAPH_TRANSPOSE] = run_move,
@@ -344,10 +348,12 @@ static weft_status (*const forms[GRAPH_OP_COUNT])(node_run *r) = {
     [GRAPH_FLOAT_MATMUL] = run_float_matmul,
 };
 
-bool symbolic_follows(const graph_node *node) { return forms[node->op] != NULL; }
+bool symbolic_follows(const graph *g, const graph_node *node) {
+  return forms[node->op] && (node->op != GRAPH_GATHER || g->tensors[node->inputs[1]].data);
+}
 
 static weft_status run(node_run *r) {
-  return symbolic_follows(r->node) ? forms[r->node->op](r) : symbolic_recipe(r->s, r->node, &r->memory);
+  return symbolic_follows(r->g, r->node) ? forms[r->node->op](r) : symbolic_recipe(r->s, r->node, &r->memory);
 }
 
 static weft_status allocate_tensor(symbolic_graph *s, int tensor, pool *memory) {

@@ -53,7 +53,7 @@ static word evaluate(const recipe_walk *w, int n, int64_t column) {
   const recipe_step *step = &w->recipe.steps[n];
   switch ((recipe_kind)step->kind) {
     case RECIPE_INPUT: return element_word(w->s, w->node->inputs[step->bits], w->starts[n] + column);
-    case RECIPE_COLUMNS: return word_constant(((const uint32_t *)w->recipe.arrays[step->bits])[column]);
+    case RECIPE_COLUMNS: return word_constant(recipe_column_word(w->recipe.arrays[step->bits], column));
     case RECIPE_APPLY: return applied(w, step);
     case RECIPE_NARROW:
       return word_narrow(w->seed, operand(w, step, 0), (int32_t)step->bits, bound(w, step, 1), bound(w, step, 2));
@@ -74,8 +74,10 @@ static word value_at(recipe_walk *w, int last, int64_t column) {
 static word reduce(recipe_walk *w, const recipe_step *step) {
   word partials[WIDTH];
   for (int lane = 0; lane < WIDTH; lane++) partials[lane] = word_constant(step->bits);
-  for (int64_t column = 0; column < w->length; column++) {
-    word element = value_at(w, step->operands[0], column), *partial = &partials[column % WIDTH];
+  bool in_order = recipe_reduces_in_order(step);
+  for (int64_t column = 0; column < w->length || (in_order && column % WIDTH); column++) {
+    word element = column < w->length ? value_at(w, step->operands[0], column) : word_constant(step->bits);
+    word *partial = &partials[in_order ? 0 : column % WIDTH];
     *partial = word_apply(w->seed, step->function, *partial, element, element);
   }
   for (int distance = WIDTH / 2; distance > 0; distance /= 2) {

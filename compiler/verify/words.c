@@ -28,6 +28,7 @@ static word of_constants(weft_function_code function, uint32_t a, uint32_t b, ui
 
 word word_apply(uint64_t seed, weft_function_code function, word a, word b, word c) {
   if (function == WEFT_FUNCTION_COPY) return a;
+  if (function == WEFT_FUNCTION_SELECT && !a.variable) return a.offset ? b : c;
   int uses = weft_function_uses(function);
   if (!(uses & WEFT_USES_B)) b = word_constant(0);
   if (!(uses & WEFT_USES_C)) c = word_constant(0);

@@ -128,8 +128,8 @@ def test_the_table_lists_the_layers_that_do_work(weft, on_inputs, backend):
         return re.findall(r"^ +\d+  (\w+) ", printed.partition("What costs most")[0], re.MULTILINE), printed
 
     (working, printed), (every, _) = listed(), listed("--all-layers")
-    assert working == ["QuantizeLinear", *["Conv"] * 6, "MaxPool", "Gemm", "Softmax", "DequantizeLinear"]
-    assert len(every) == 49 and "--all-layers lists 38 more" in printed
+    assert working == ["QuantizeLinear", *["Conv"] * 6, "MaxPool", "Gemm", "DequantizeLinear"]
+    assert len(every) == 49 and "--all-layers lists 39 more" in printed
 
 
 GEMM = "gemm x_limit=16 y_limit=1 depth=160"

@@ -233,7 +233,8 @@ def test_compiler_views(weft, model):
     assert before.count("= pad ") > after.count("= pad ")
     assert "fold-pads" in weft.refuses("compile", path, "--dump-after", "nothing")
     assert "fold-pads" in weft.refuses("compile", path, "--disable-pass", "nothing", "--explain")
-    assert "on the host" in weft("compile", model("shapes_onnx"), "--explain").stdout
+    (weft.folder / "plain.cfg").write_text("vector_lanes = 0\n")
+    assert "on the host" in weft("compile", model("shapes_onnx"), "--explain", "--config", "plain.cfg").stdout
 
 
 def test_disabling_a_pass_costs_cycles_and_changes_no_result(weft, on_inputs):

@@ -90,9 +90,11 @@ def test_a_layer_without_instructions_shows_the_one_that_does_its_work(weft, on_
     assert "waves show layer 22" in weft(*run, 25).stderr  # an add, fused into a convolution
     assert events(Waves(tmp_path / "w.fst"), "retire_o", "retire_layer_o")[-1][1] == 22
     assert "waves show layer 37" in weft(*run, 36).stderr  # a dequantisation, merged into a pool
-    run = "run", *on_inputs("shapes_onnx"), "--samples", 1
-    on_host = next(i for i, layer in enumerate(weft.report(*run)["layers"]) if layer["where"] == "host")
-    assert "runs on the host" in weft.refuses(*run, "--waves", "w.fst", "--layer", on_host)
+    tensors = 'tensor %0 "x" float32 (4)\ntensor %1 "y" float32 (4)\nlayer 0 "e" "Exp" %1\n'
+    nodes = "inputs (%0)\nnode %1 = unary (%0) layer 0 function exp\noutputs (%1)\n"
+    (tmp_path / "m.graph").write_text(f"graph 2\n{tensors}{nodes}end\n")
+    np.save(tmp_path / "x.npy", np.ones(4, np.float32))
+    assert "runs on the host" in weft.refuses("run", "m.graph", "-i", "x.npy", "--waves", "w.fst", "--layer", 0)
 
 
 def test_the_environment_asks_for_waves(weft, tmp_path):

@@ -212,8 +212,7 @@ def test_a_compiled_model_gives_the_oracles_result(func, model, name, tmp_path):
     compiled = weft.compile(model(name))
     assert_array_equal(compiled(inputs).asnumpy(), expected, strict=True)
     assert compiled.report()["macs"] == func.counters().macs > 0
-    assert compiled.report()["host_elements"] == func.counters().host_elements
-    assert (func.counters().host_elements > 0) == (name == "shapes_onnx")
+    assert compiled.report()["host_elements"] == func.counters().host_elements == 0
 
     compiled.save(tmp_path / "saved model.weft")
     result = weft.compile(tmp_path / "saved model.weft")(**{compiled.inputs[0].name: weft.array(inputs[0], ctx=func)})

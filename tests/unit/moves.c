@@ -1,4 +1,6 @@
 // Transposes, copies of wide elements, and broadcasts along the last axis. Every run is also verified.
+#include "compiler/ops/array.h"
+#include "compiler/ops/move.h"
 #include "tests/unit/graph_run.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"
@@ -50,6 +52,24 @@ TEST(elements_of_any_width_are_joined_and_padded) {
     int x = net_concat(g, (int[]){net_input(g, type), net_input(g, type)}, 2, (int)test_between(0, type.rank - 1));
     net_finish(g, net_pad(g, x, cells, 0));
     check_all_on_device(g);
+  }
+}
+
+// Indices rise at a fractional pace, as in a resizing, or jump about.
+TEST(constant_indices_are_gathered_on_the_device) {
+  FOR_SEEDS(random_seeds(40)) {
+    builder b;
+    CHECK_OK(builder_start(&b));
+    weft_type type = any_type();
+    int64_t axis = test_between(0, type.rank - 1), size = type.shape[axis], pace = test_between(0, 20), indices[50];
+    for (int64_t i = 0; i < 50; i++) indices[i] = seed % 3 ? i * pace / 6 % size : test_between(-size, size - 1);
+    int picks = builder_constant(&b, NET_TYPE(WEFT_INT64, test_between(1, 2), test_between(1, 25)), indices);
+    builder_output(&b, builder_gather(&b, builder_input(&b, "x", type), axis, picks));
+    builder_output(&b, builder_unary(&b, ARRAY_NEGATE, builder_input(&b, "y", NET_TYPE(WEFT_INT8, 1))));
+    graph *g = NULL;
+    CHECK_OK(builder_finish(&b, &g));
+    CHECK_EQUAL(graph_run(g, (graph_trial){.device.backend = "func"}).host_nodes, 0);
+    graph_destroy(g);
   }
 }
 

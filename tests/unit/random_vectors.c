@@ -1,6 +1,9 @@
 // Seeded random expressions for the vector unit, on every back end and in any configuration.
+#include <math.h>
+
 #include "compiler/ops/array.h"
 #include "compiler/ops/dynamic.h"
+#include "compiler/ops/pick.h"
 #include "tests/unit/graph_run.h"
 #include "tests/unit/random_graph.h"
 #include "tests/unit/test.h"
@@ -129,9 +132,27 @@ static int dynamically_quantized(int x) {
 static int byte_softmax(int x) {
   graph_node node = {.op = GRAPH_SOFTMAX,
                      GRAPH_INPUTS(quantized(x, WEFT_INT8)),
+                     .rule = test_between(0, 1),
                      .input_quant = {{1, &(float){0.05F}, &(int32_t){0}}},
+                     .output_quant = {1, &(float){0x1p-8F}, &(int32_t){INT8_MIN}},
                      .softmax = {1}};
   return dequantized(builder_infer(&b, node, WEFT_INT8));
+}
+
+// Rounding makes ties, and the logarithm of a negative byte NaN.
+static int plus_place_of_extreme(int x) {
+  float logarithms[256];
+  for (int i = 0; i < 256; i++) logarithms[i] = logf((float)(int8_t)i + 30);
+  int values = quantized(x, test_between(0, 1) ? WEFT_INT8 : WEFT_UINT8), form = (int)test_between(0, 2);
+  int table = builder_constant(&b, NET_TYPE(WEFT_FLOAT32, 256), logarithms);
+  if (form == 1) values = builder_convert(&b, values, WEFT_INT32);
+  if (form == 2)
+    values = builder_infer(&b, (graph_node){.op = GRAPH_LOOKUP, GRAPH_INPUTS(values, table)}, WEFT_FLOAT32);
+  graph_node node = {
+      .op = GRAPH_ARGMAX, GRAPH_INPUTS(values), .argmax = {test_between(0, 2), test_between(0, 1), test_between(0, 1)}};
+  weft_type kept = builder_type(&b, x);
+  kept.dtype = WEFT_INT32, kept.shape[node.argmax.axis] = 1;
+  return builder_binary(&b, ARRAY_ADD, x, builder_convert(&b, builder_argmax(&b, node, kept), WEFT_FLOAT32));
 }
 
 static int one_more(int x, int earlier, int64_t size) {
@@ -140,7 +161,7 @@ static int one_more(int x, int earlier, int64_t size) {
   static const array_unary singles[] = {ARRAY_NEGATE, ARRAY_FLOOR, ARRAY_LOGISTIC_ONNX, ARRAY_TANH_ONNX};
   weft_type type = builder_type(&b, x), before = builder_type(&b, earlier);
   int other = weft_type_equal(&type, &before) && test_between(0, 1) ? earlier : beside(x, WEFT_FLOAT32);
-  switch (test_between(0, 18)) {
+  switch (test_between(0, 19)) {
     case 0: return builder_unary(&b, singles[test_between(0, 3)], x);
     case 1: return builder_unary(&b, ARRAY_SQRT, builder_unary(&b, ARRAY_ABS, x));
     case 2:
@@ -161,6 +182,7 @@ static int one_more(int x, int earlier, int64_t size) {
     case 13: return builder_reshape(&b, x, (weft_type){.rank = 3, {type.shape[2], type.shape[0], type.shape[1]}});
     case 14: return sum_of_products(x, size);
     case 15: return quantized_wide(x);
+    case 16: return plus_place_of_extreme(x);
     default: return builder_binary(&b, pairs[test_between(0, 5)], x, other);
   }
 }

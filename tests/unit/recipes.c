@@ -132,6 +132,32 @@ TEST(tflites_fixed_point_gives_its_kernels_bytes) {
   }
 }
 
+// Few different bytes make exact ties, and the rows are enough for a quotient in float32 to be found out.
+TEST(onnxs_softmax_gives_its_kernels_bytes) {
+  FOR_SEEDS(64 * rounds()) {
+    weft_dtype dtype = seed % 2 ? WEFT_INT8 : WEFT_UINT8;
+    weft_tensor x = random_input(0, dtype);
+    for (int at = 0; at < COUNT && seed % 3 == 0; at++) words[0][at] &= 0xc0c0c0c0;
+    x.type.shape[1] = test_between(1, seed % 8 ? 5 : 100), x.type.shape[0] = COUNT / x.type.shape[1];
+    float scales[] = {ldexpf((float)test_between(100, 999), (int)test_between(-18, -8)),
+                      1 / (float)test_between(1, 300)};
+    int32_t zero = op_lowest(dtype) + (int32_t)test_between(0, 1) * 9;
+    graph_node node = {.op = GRAPH_SOFTMAX,
+                       .rule = GRAPH_RULE_ONNX,
+                       .input_quant = {{1, &scales[0], &zero}},
+                       .output_quant = {1, &scales[1], &zero},
+                       .softmax = {1}};
+    CHECK(agrees(node, &x, 1, dtype));
+  }
+}
+
+TEST(integers_are_divided_by_powers_of_two) {
+  for (int32_t bits = 0; bits < 31; bits++) {
+    weft_tensor x[] = {random_input(0, WEFT_INT32), {{.dtype = WEFT_INT32}, &(int32_t){1 << bits}}};
+    CHECK(agrees((graph_node){.op = GRAPH_BINARY, .binary = {ARRAY_DIVIDE}}, x, 2, WEFT_INT32));
+  }
+}
+
 static const float *run_floats(graph_node node, const weft_tensor *x, int inputs) {
   node.inputs = (int[]){0, 1, 2}, node.input_count = inputs;
   CHECK_OK(op_find_kernel(&node, x)->run(&node, x, &(weft_tensor){x->type, from_kernel}));

@@ -2,6 +2,7 @@
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/runtime_layout.h"
 #include "compiler/ops/dynamic.h"
+#include "compiler/ops/pick.h"
 
 lazy onnx_import_unary(builder *b, const onnx_node *node, lazy x) { return lazy_unary(b, node->op->variant, x); }
 
@@ -54,6 +55,7 @@ lazy onnx_import_where(builder *b, const onnx_node *node, lazy x) {
 lazy onnx_import_cast(builder *b, const onnx_node *node, lazy x) {
   weft_dtype dtype;
   LAZY_TRY(b, onnx_dtype(onnx_int(node, "to", 0), &dtype));
+  x = lazy_with(b, x, builder_narrow_indices(b, x.tensor));
   // x86 converts to a narrow integer through int32, and so wraps where GRAPH_CONVERT would saturate.
   bool narrow = dtype != WEFT_BOOL && weft_dtype_bytes(dtype) < 4;
   return lazy_convert(b, narrow && array_is_float(x.type.dtype) ? lazy_convert(b, x, WEFT_INT32) : x, dtype);

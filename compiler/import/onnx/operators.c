@@ -68,7 +68,7 @@ static const onnx_operator operators[] = {
     {"Slice", onnx_import_slice, .required = 3, .traits = ONNX_PROPAGATES, .constant = INPUTS(1, 2, 3, 4)},
     {"Split", onnx_import_split, .required = 1, .constant = INPUTS(1)},
 
-    // Constant mode. Other modes and negative pads run on the host
+    // Every mode. Negative pads run on the host
     {"Pad", onnx_import_pad, .required = 1, .constant = INPUTS(1, 3)},
 
     // By table, between 8-bit tensors
@@ -159,7 +159,9 @@ static const onnx_operator operators[] = {
     {"TopK", onnx_import_top_k, .required = 2, .traits = ONNX_PINS_LAYOUT, .constant = INPUTS(1)},
     {"CumSum", onnx_import_cumulative_sum, .required = 2, .traits = ONNX_PINS_LAYOUT, .constant = INPUTS(1)},
 
-    // A transpose, as in the last two, runs on the device if it is next to other device work
+    // A transpose, as in the last two, runs on the device if it is next to other device work. So do `Tile`, and
+    // `Gather`
+    // with constant indices
     {"Transpose", onnx_import_transpose, .required = 1, .traits = ONNX_PROPAGATES},
     {"Gather", onnx_import_gather, .required = 2, .traits = ONNX_PINS_LAYOUT},
     {"GatherElements", onnx_import_gather_elements, .required = 2, .traits = ONNX_PINS_LAYOUT},

@@ -1,7 +1,10 @@
 // Reductions, and the position of an extreme.
+#include <float.h>
+
 #include "compiler/import/onnx/operators.h"
 #include "compiler/ops/array.h"
 #include "compiler/ops/lazy/rows.h"
+#include "compiler/ops/pick.h"
 #include "driver/base/kernels/numerics.h"
 #include "driver/base/kernels/numerics_onnx.h"
 
@@ -116,14 +119,22 @@ lazy onnx_import_reduce(builder *b, const onnx_node *node, lazy x) {
   return drop_unless_kept(b, node, reduce(b, node, lazy_settle(b, x), set), set);
 }
 
+// Whether different bytes give different values, in the same order.
+static bool keeps_order(const lazy *x) {
+  float scale = graph_scale(&x->dequantize.values, 0);
+  return x->table == GRAPH_NONE && op_is_8bit(x->dequantize.dtype) && scale >= FLT_MIN && scale < FLT_MAX / 256;
+}
+
 lazy onnx_import_argmax(builder *b, const onnx_node *node, lazy x) {
   int axis = onnx_axis(b, onnx_int(node, "axis", 0), x.type.rank);
+  x = lazy_settle(b, x);
+  x = keeps_order(&x) ? lazy_stored(b, x) : lazy_evaluate(b, x);
+  LAZY_STOP_IF_FAILED(b);
   graph_node argmax = {
       .op = GRAPH_ARGMAX,
-      .inputs = (int[]){lazy_dense(b, x)},
-      .input_count = 1,
-      .argmax = {
-          .axis = axis, .least = onnx_is(node, "ArgMin"), .last_of_equals = onnx_int(node, "select_last_index", 0)}};
-  x.type.dtype = WEFT_INT64;
-  return drop_unless_kept(b, node, lazy_of(b, builder_node(b, argmax, reduced_type(x.type, 1U << axis))), 1U << axis);
+      GRAPH_INPUTS(x.tensor),
+      .argmax = {lazy_stored_axis(&x, axis), onnx_is(node, "ArgMin"), onnx_int(node, "select_last_index", 0)}};
+  weft_type result = reduced_type(builder_type(b, x.tensor), 1U << argmax.argmax.axis);
+  result.dtype = WEFT_INT64;
+  return drop_unless_kept(b, node, lazy_with(b, x, builder_argmax(b, argmax, result)), 1U << axis);
 }

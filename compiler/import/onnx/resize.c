@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "compiler/import/onnx/operators.h"
+#include "compiler/ops/array.h"
+#include "compiler/ops/interpolate.h"
 #include "compiler/ops/lazy/move.h"
 
 enum { NEAREST, LINEAR, CUBIC };
@@ -66,22 +68,45 @@ static double cubic_weight(const resampling *r, int64_t at) {
   return cubic_coefficient(r, at, r->side) / (((const resizing *)r->context)->excludes_outside ? sum : 1);
 }
 
-// The sum over all neighbours on these axes together, each times the product of its weights.
-static lazy interpolate(builder *b, lazy x, resampling *axes, int count, weft_dtype dtype) {
-  bool cubic = ((const resizing *)axes->context)->mode == CUBIC;
-  lazy sum = x;
-  for (int corner = 0, bits = cubic ? 2 : 1; corner < 1 << bits * count && b->status == WEFT_OK; corner++) {
-    lazy term = x, weight = lazy_scalar(b, dtype, 1);
-    for (int i = 0; i < count; i++) {
-      axes[i].side = corner >> bits * (count - 1 - i) & ((1 << bits) - 1);
-      term = lazy_resample(b, term, axes[i], neighbour);
-      int own = builder_positions(b, &axes[i], cubic ? cubic_weight : linear_weight, dtype, x.type.rank);
-      weight = lazy_binary(b, ARRAY_MULTIPLY, weight, lazy_of(b, own));
-    }
-    term = lazy_binary(b, ARRAY_MULTIPLY, lazy_convert(b, term, dtype), weight);
-    sum = corner ? lazy_binary(b, ARRAY_ADD, sum, term) : term;
-  }
-  return sum;
+// The context of an interpolation.
+typedef struct {
+  lazy x;
+  lazy_quant quant;  // of the result, if it has a count
+} ends;
+
+static int widen(builder *b, const interpolation *how, int tensor) {
+  const lazy *x = &((const ends *)how->context)->x;
+  lazy value = lazy_of(b, tensor);
+  value.dequantize = x->dequantize, value.table = x->table;
+  return builder_convert(b, lazy_evaluate(b, value).tensor, how->dtype);
+}
+
+static int narrow(builder *b, const interpolation *how, int sum) {
+  const ends *e = how->context;
+  if (how->dtype == WEFT_INT32)
+    sum = builder_binary(b, ARRAY_DIVIDE, sum, builder_scalar(b, WEFT_INT32, FIXED_ONE * FIXED_ONE));
+  sum = builder_convert(b, sum, e->x.type.dtype);
+  return e->quant.values.count ? lazy_quantize(b, lazy_of(b, sum), e->quant).tensor : sum;
+}
+
+// The sum over all neighbours on these axes together, each times the product of its weights. A quantisation that is
+// sure to follow is done here, so that only bytes are moved afterwards.
+static lazy interpolate(builder *b, lazy x, const resampling *axes, int count, lazy_quant quant) {
+  const resizing *own = axes->context;
+  ends e = {.x = x};
+  if (x.type.dtype == WEFT_FLOAT32) e.quant = quant;
+  interpolation how = {count,
+                       own->mode == CUBIC ? 4 : 2,
+                       .neighbour = neighbour,
+                       own->mode == CUBIC ? cubic_weight : linear_weight,
+                       own->fixed ? INTERPOLATE_EXACT : INTERPOLATE_ONNX,
+                       own->fixed ? WEFT_INT32 : WEFT_FLOAT32,
+                       widen,
+                       narrow,
+                       &e};
+  for (int i = 0; i < count; i++) how.axes[i] = axes[i], how.axes[i].axis = lazy_stored_axis(&x, axes[i].axis);
+  lazy y = lazy_with(b, lazy_stored(b, x), builder_interpolate(b, x.tensor, &how));
+  return e.quant.values.count ? lazy_dequantize(b, y, quant) : y;
 }
 
 // The runtime takes at least two axes, and truncates integers.
@@ -89,12 +114,11 @@ static lazy resize_linear(builder *b, const onnx_node *node, lazy x, resizing *h
   int rank = x.type.rank, first = 0, end = rank;
   while (first < rank - 2 && how[first].scale == 1) first++;
   if (rank == 4 && first == 1 && how[3].scale == 1) end = 3;
-  LAZY_SUPPORTS(b, end - first <= 3, "at most three axes may be resized linearly");
+  LAZY_SUPPORTS(b, end - first <= INTERPOLATE_MAX_AXES, "at most three axes may be resized linearly");
   bool fixed =
       op_is_8bit(x.type.dtype) && rank == 4 && end - first == 2 && (end == 3 || node->inputs[0]->channels_last);
   for (int i = first; i < end; i++) how[i].fixed = fixed;
-  lazy sum = interpolate(b, x, &axes[first], end - first, fixed ? WEFT_INT32 : WEFT_FLOAT32);
-  return lazy_convert(b, fixed ? lazy_binary_with(b, ARRAY_DIVIDE, sum, FIXED_ONE * FIXED_ONE) : sum, x.type.dtype);
+  return interpolate(b, x, &axes[first], end - first, node->result);
 }
 
 // One scale for all the axes that are named, so that their sizes are met from one side.
@@ -169,7 +193,7 @@ lazy onnx_import_resize(builder *b, const onnx_node *node, lazy x) {
   if (like.mode == LINEAR) return resize_linear(b, node, x, how, axes);
   for (int i = x.type.rank - 1; i >= 0; i--) {
     if (how[i].scale == 1) continue;
-    x = like.mode == CUBIC ? interpolate(b, x, &axes[i], 1, WEFT_FLOAT32) : lazy_resample(b, x, axes[i], neighbour);
+    x = like.mode == CUBIC ? interpolate(b, x, &axes[i], 1, (lazy_quant){0}) : lazy_resample(b, x, axes[i], neighbour);
   }
   return x;
 }

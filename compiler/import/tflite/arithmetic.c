@@ -1,5 +1,6 @@
 // Element-wise arithmetic and reductions.
 #include "compiler/import/tflite/convert.h"
+#include "compiler/ops/pick.h"
 #include "driver/base/kernels/numerics.h"
 
 enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
@@ -71,7 +72,8 @@ weft_status tflite_unary(const tflite_op *op) {
 }
 
 weft_status tflite_cast(const tflite_op *op) {
-  return tflite_result(op, builder_convert(op->b, op->inputs[0].index, op->declared->type.dtype));
+  return tflite_result(
+      op, builder_convert(op->b, builder_narrow_indices(op->b, op->inputs[0].index), op->declared->type.dtype));
 }
 
 static weft_status reduce_as_pool(const tflite_op *op, unsigned axes, weft_type result) {
@@ -134,5 +136,5 @@ weft_status tflite_arg_max(const tflite_op *op) {
   weft_type type = builder_without_axes(x->type, 1U << axis, false);
   type.dtype = op->declared->type.dtype;
   graph_node node = {.op = GRAPH_ARGMAX, GRAPH_INPUTS(x->index), .argmax = {axis, .least = op->code == TFLITE_ARG_MIN}};
-  return tflite_result(op, builder_node(op->b, node, type));
+  return tflite_result(op, builder_argmax(op->b, node, type));
 }

@@ -1,13 +1,12 @@
 // Operators that take each position along an axis from another one, or from two.
-#include "compiler/ops/resample.h"
-
 #include <math.h>
 
-#include "compiler/import/tflite/convert.h"
+#include "compiler/import/tflite/integers.h"
+#include "compiler/ops/interpolate.h"
 
 enum { ALIGN_CORNERS_OF_NEAREST, HALF_PIXEL_OF_NEAREST, ALIGN_CORNERS_OF_BILINEAR, HALF_PIXEL_OF_BILINEAR };
 enum { MIRROR_IS_SYMMETRIC = 0 };
-enum { FIXED_ONE = 1 << 10 };
+enum { FIXED_BITS = 10, FIXED_ONE = 1 << FIXED_BITS };
 
 weft_status tflite_tile(const tflite_op *op) {
   int y = op->inputs[0].index, rank = op->inputs[0].type.rank;
@@ -50,7 +49,7 @@ weft_status tflite_resize_nearest(const tflite_op *op) {
   return tflite_result(op, builder_resample(op->b, wide, &axes[0], nearest_source));
 }
 
-// The int8 kernel works in fixed point, which float64 holds exactly. The others work in float32.
+// The signed kernels work in fixed point, which for int16 needs float64 to be exact. The others work in float32.
 static bool in_fixed_point(const tflite_op *op) {
   return op->inputs[0].type.dtype == WEFT_INT8 || op->inputs[0].type.dtype == WEFT_INT16;
 }
@@ -67,39 +66,39 @@ static double bilinear_place(const resampling *r, int64_t at) {
   return centred ? ((float)at + 0.5F) * scale - 0.5F : (float)at * scale;
 }
 
+// At a whole place the kernel reads one cell twice. The next cell does as well, with its weight of 0, if it is finite.
 static double bilinear_source(const resampling *r, int64_t at) {
-  return (r->side ? ceil : floor)(bilinear_place(r, at));
+  double place = bilinear_place(r, at);
+  bool is_float = ((const tflite_op *)r->context)->inputs[0].type.dtype == WEFT_FLOAT32;
+  return is_float && r->side ? ceil(place) : floor(place) + r->side;
 }
 
 static double bilinear_weight(const resampling *r, int64_t at) {
   double place = bilinear_place(r, at), past = place - fmax(floor(place), 0);
-  return r->side ? past : 1 - past;
+  return (r->side ? past : 1 - past) * (in_fixed_point(r->context) ? FIXED_ONE : 1);
 }
 
-// One of the four neighbours, times its two weights.
-static int weigh_neighbour(builder *b, int x, resampling axes[2], int corner) {
-  for (int i = 0; i < 2; i++) {
-    axes[i].side = corner >> i & 1;
-    int weights = builder_positions(b, &axes[i], bilinear_weight, builder_dtype(b, x), 4);
-    x = builder_binary(b, ARRAY_MULTIPLY, builder_resample(b, x, &axes[i], bilinear_source), weights);
-  }
-  return x;
+static int widen(builder *b, const interpolation *how, int x) { return builder_convert(b, x, how->dtype); }
+
+static int round_sum(builder *b, const interpolation *how, int sum) {
+  weft_dtype dtype = ((const tflite_op *)how->context)->inputs[0].type.dtype;
+  if (dtype == WEFT_INT8)
+    return tflite_shift_right(b, sum, 2 * FIXED_BITS, (tflite_target){dtype, 0, INT8_MIN, INT8_MAX});
+  if (dtype == WEFT_INT16)
+    sum = builder_unary(b, ARRAY_ROUND_AWAY, tflite_with(b, ARRAY_DIVIDE, sum, FIXED_ONE * FIXED_ONE));
+  if (dtype == WEFT_UINT8) sum = builder_binary(b, ARRAY_ADD, sum, builder_scalar(b, WEFT_FLOAT32, 0.5));
+  return builder_convert(b, sum, dtype);
 }
 
 weft_status tflite_resize_bilinear(const tflite_op *op) {
-  builder *b = op->b;
-  resampling axes[2];
   weft_dtype dtype = op->inputs[0].type.dtype;
   OP_SUPPORTS(op_is_8bit(dtype) || dtype == WEFT_INT16 || dtype == WEFT_FLOAT32, "has no kernel for %s",
               weft_dtype_name(dtype));
   OP_REQUIRE(!tflite_byte_option(op, ALIGN_CORNERS_OF_BILINEAR) || !tflite_byte_option(op, HALF_PIXEL_OF_BILINEAR),
              "has both align_corners and half_pixel_centers");
-  WEFT_TRY(start_resize(op, axes));
-  int x = builder_convert(b, op->inputs[0].index, in_fixed_point(op) ? WEFT_FLOAT64 : WEFT_FLOAT32);
-  int sum = weigh_neighbour(b, x, axes, 0);
-  for (int corner = 1; corner < 4; corner++)
-    sum = builder_binary(b, ARRAY_ADD, sum, weigh_neighbour(b, x, axes, corner));
-  if (in_fixed_point(op)) sum = builder_unary(b, ARRAY_ROUND_AWAY, sum);
-  if (dtype == WEFT_UINT8) sum = builder_binary(b, ARRAY_ADD, sum, builder_scalar(b, WEFT_FLOAT32, 0.5));
-  return tflite_result(op, builder_convert(b, sum, dtype));
+  interpolation how = {2, 2, .neighbour = bilinear_source, bilinear_weight, .widen = widen, round_sum, op};
+  how.order = in_fixed_point(op) ? INTERPOLATE_EXACT : INTERPOLATE_TFLITE;
+  how.dtype = dtype == WEFT_INT8 ? WEFT_INT32 : dtype == WEFT_INT16 ? WEFT_FLOAT64 : WEFT_FLOAT32;
+  WEFT_TRY(start_resize(op, how.axes));
+  return tflite_result(op, builder_interpolate(op->b, op->inputs[0].index, &how));
 }

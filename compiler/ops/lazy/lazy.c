@@ -92,8 +92,8 @@ static int look_up(builder *b, int table, int tensor) {
   bool identity = b->status == WEFT_OK && entries && dtype == builder_dtype(b, tensor);
   for (int i = 0; identity && i < BYTE_VALUES; i++) identity = entries[i] == i;
   if (identity) return tensor;
-  if (op_is_8bit(dtype)) return builder_infer(b, (graph_node){.op = GRAPH_TABLE, GRAPH_INPUTS(tensor, table)}, dtype);
-  return builder_infer(b, (graph_node){.op = GRAPH_GATHER, GRAPH_INPUTS(table, tensor)}, dtype);
+  graph_op op = op_is_8bit(dtype) ? GRAPH_TABLE : GRAPH_LOOKUP;
+  return builder_infer(b, (graph_node){.op = op, GRAPH_INPUTS(tensor, table)}, dtype);
 }
 
 lazy lazy_evaluate(builder *b, lazy x) {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "driver/base/kernels/cell.h"
+#include "driver/base/kernels/recipe.h"
 #include "driver/base/kernels/shapes.h"
 
 static weft_status run_copy(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
@@ -61,15 +62,44 @@ static weft_status run_concat(const graph_node *node, const weft_tensor *x, cons
 // inputs: tensors of one type but for their extents on the axis, copied unchanged.
 OPERATOR(concat, OP_INPUTS(1, OP_ANY_NUMBER), infer_concat, run_concat, INT(axis));
 
-static weft_status infer_table(const graph_node *node, const weft_tensor *x, weft_type *y) {
+static weft_status infer_lookup(const graph_node *node, const weft_tensor *x, weft_type *y) {
   (void)node;
   const weft_type *table = &x[1].type;
   WEFT_TRY(op_check_8bit(&x->type, "input"));
-  OP_REQUIRE(x[1].data && op_is_8bit(table->dtype) && table->rank == 1 && table->shape[0] == 256,
-             "the table must be a constant of 256 8-bit values");
+  OP_REQUIRE(x[1].data && table->rank == 1 && table->shape[0] == 256, "the table must be a constant of 256 values");
   *y = x->type;
   y->dtype = table->dtype;
   return WEFT_OK;
+}
+
+static weft_status run_lookup(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  (void)node;
+  const uint8_t *bytes = x->data, *table = x[1].data;
+  size_t size = weft_dtype_bytes(y->type.dtype);
+  for (size_t i = 0, end = weft_type_bytes(&x->type); i < end; i++)
+    memcpy((char *)y->data + i * size, table + bytes[i] * size, size);
+  return WEFT_OK;
+}
+
+// The unit's table holds the entries twice, so a negative byte finds its own.
+static int write_lookup(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  (void)node;
+  bool is_word = weft_dtype_bytes(y->dtype) == sizeof *r->table;
+  if (!is_word && y->dtype != WEFT_BOOL) return RECIPE_NONE;
+  r->has_table = true;
+  for (int i = 0; i < RECIPE_TABLE_ENTRIES; i++)
+    r->table[i] = is_word ? ((const int32_t *)x[1].data)[i] : ((const uint8_t *)x[1].data)[i];
+  int entry = recipe_unary(r, WEFT_FUNCTION_LOOKUP, recipe_input(r, x, 0));
+  return is_word ? entry : recipe_narrow(r, entry, 0, 0, UINT8_MAX);
+}
+
+// inputs: x 8-bit; a constant [256] of the output's type, indexed by x's byte read as unsigned.
+OPERATOR(lookup, OP_INPUTS(2, 2), infer_lookup, run_lookup);
+RECIPE(lookup, write_lookup);
+
+static weft_status infer_table(const graph_node *node, const weft_tensor *x, weft_type *y) {
+  OP_REQUIRE(op_is_8bit(x[1].type.dtype), "the table must be a constant of 256 8-bit values");
+  return infer_lookup(node, x, y);
 }
 
 static weft_status run_table(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
@@ -79,7 +109,7 @@ static weft_status run_table(const graph_node *node, const weft_tensor *x, const
   return WEFT_OK;
 }
 
-// inputs: x 8-bit; a constant [256] of the output's 8-bit type, indexed by x's byte read as unsigned.
+// inputs: as `lookup`, with an 8-bit table, which the drains can apply.
 // Every unary 8-bit function is one of these: the ReLU family, sigmoid, tanh, hard-swish, requantisation.
 OPERATOR(table, OP_INPUTS(2, 2), infer_table, run_table);
 

@@ -118,6 +118,12 @@ int recipe_reduce(recipe *r, weft_function_code function, int x) {
                          (recipe_step){RECIPE_REDUCE, function, 0, {x, RECIPE_NONE, RECIPE_NONE}, identity(function)});
 }
 
+// Operand 1 tells lane 0 from the others, which go back to operand 2.
+int recipe_sum_in_order(recipe *r, int x) {
+  int lane = WITH_INT(AND, recipe_columns(r, NULL), WEFT_VECTOR_WIDTH - 1), zero = recipe_float(r, 0);
+  return recipe_add_step(r, (recipe_step){RECIPE_REDUCE, WEFT_FUNCTION_ADD, .operands = {x, lane, zero}});
+}
+
 int recipe_narrow(recipe *r, int x, int32_t zero, int32_t low, int32_t high) {
   int least = recipe_int(r, low), greatest = recipe_int(r, high);
   return recipe_add_step(r, (recipe_step){RECIPE_NARROW, .operands = {x, least, greatest}, .bits = (uint32_t)zero});

@@ -18,6 +18,8 @@ typedef enum {
   RECIPE_APPLY,     // function(a, b, c), as the instruction set defines it
   // Combines operand 0 along the row by `function`. Element j joins partial result j % WEFT_VECTOR_WIDTH, in order,
   // from the identity `bits`, as recipe_combine says. Then each partial result joins the one 8, 4, 2 and 1 lanes away.
+  // If it has operands 1 and 2, which recipe_sum_in_order supplies, every element joins partial result 0 instead, and
+  // identities after them fill the last WEFT_VECTOR_WIDTH.
   RECIPE_REDUCE,
   // Operand 0 plus the constant `bits`, clamped to operands 1 and 2, which are constants. Nothing wraps.
   RECIPE_NARROW,
@@ -36,7 +38,7 @@ struct recipe {
   bool failed;  // too long, or nothing that the unit can do
   recipe_step steps[RECIPE_MAX_STEPS];
   int array_count;
-  const void *arrays[2];  // of 32-bit words; they belong to the node
+  const void *arrays[2];  // of 32-bit words; they belong to the node. NULL gives the column itself.
   bool has_table;
   int32_t table[RECIPE_TABLE_ENTRIES];  // what `lookup` reads
 };
@@ -72,6 +74,7 @@ int recipe_fma(recipe *r, int a, int b, int c, int negations);
 int recipe_subtract(recipe *r, int x, int y);  // of floats
 int recipe_select(recipe *r, int condition, int where_true, int where_false);
 int recipe_reduce(recipe *r, weft_function_code function, int x);
+int recipe_sum_in_order(recipe *r, int x);  // of floats, at two steps for each element
 int recipe_narrow(recipe *r, int x, int32_t zero, int32_t low, int32_t high);
 
 // What a RECIPE_NARROW comes to in the unit's functions, where no drain does it.
@@ -79,6 +82,14 @@ int recipe_narrow_by_steps(recipe *r, int x, int32_t zero, int32_t low, int32_t 
 
 // Whether the value is a constant, and if so which.
 bool recipe_is_constant(const recipe *r, int x, uint32_t *bits);
+
+static inline bool recipe_reduces_in_order(const recipe_step *step) {
+  return step->kind == RECIPE_REDUCE && step->operands[1] != RECIPE_NONE;
+}
+
+static inline uint32_t recipe_column_word(const void *words, int64_t column) {
+  return words ? ((const uint32_t *)words)[column] : (uint32_t)column;
+}
 
 static inline uint32_t recipe_bits(float value) {
   return ((union {

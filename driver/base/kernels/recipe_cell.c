@@ -98,10 +98,19 @@ weft_function_code cell_simple_function(array_binary function, weft_dtype dtype)
   return functions[function][dtype == WEFT_FLOAT32];
 }
 
+// Only by a constant power of two. The quotient is rounded towards zero.
+static int divide_integer(recipe *r, int x, int y) {
+  uint32_t divisor;
+  if (!recipe_is_constant(r, y, &divisor) || (int32_t)divisor <= 0 || divisor & (divisor - 1)) return refuse(r);
+  int lift = WITH_INT(AND, WITH_INT(SHIFT_RIGHT, x, 31), (int32_t)divisor - 1);
+  return WITH_INT(SHIFT_RIGHT, OF(INT_ADD, x, lift), __builtin_ctz(divisor));
+}
+
 int cell_combine(recipe *r, array_binary function, weft_dtype dtype, int x, int y) {
   if (function <= ARRAY_XOR) return recipe_binary(r, cell_simple_function(function, dtype), x, y);
   if (function == ARRAY_SUBTRACT) return dtype == WEFT_FLOAT32 ? recipe_subtract(r, x, y) : OF(INT_SUBTRACT, x, y);
   if (dtype == WEFT_FLOAT32) return function == ARRAY_DIVIDE ? recipe_divide(r, x, y) : refuse(r);
+  if (function == ARRAY_DIVIDE) return divide_integer(r, x, y);
   if (dtype != WEFT_INT32 || function < ARRAY_SHIFT_LEFT) return refuse(r);
   if (function == ARRAY_SHIFT_LEFT) return OF(SHIFT_LEFT, x, y);
   return function == ARRAY_SHIFT_RIGHT_LOGICAL ? OF(SHIFT_LOGICAL, x, y) : OF(SHIFT_RIGHT, x, y);

@@ -28,7 +28,7 @@ static void evaluate(interpreter *in, int n, int64_t column, int count) {
   for (int lane = 0; lane < count && !operands[0]; lane++) {
     int64_t at = in->varies[n] ? column + lane : 0;
     in->values[n][lane] = step->kind == RECIPE_CONSTANT  ? step->bits
-                          : step->kind == RECIPE_COLUMNS ? ((const uint32_t *)in->r.arrays[step->bits])[at]
+                          : step->kind == RECIPE_COLUMNS ? recipe_column_word(in->r.arrays[step->bits], at)
                                                          : word_of(&in->x[step->bits], in->starts[step->bits] + at);
   }
 }
@@ -47,7 +47,9 @@ static void reduce(interpreter *in, int n) {
   for (int lane = 0; lane < WIDTH; lane++) partial[lane] = step->bits;
   for (int64_t column = 0; column < in->length; column += WIDTH) {
     int count = advance(in, step->operands[0], column);
-    recipe_evaluate(&in->r, &combine, (const uint32_t *[]){partial, element, element}, partial, count);
+    int together = recipe_reduces_in_order(step) ? 1 : count;
+    for (const uint32_t *next = element; next < element + count; next += together)
+      recipe_evaluate(&in->r, &combine, (const uint32_t *[]){partial, next, next}, partial, together);
   }
   for (int distance = WIDTH / 2; distance > 0; distance /= 2) {
     for (int lane = 0; lane < WIDTH; lane++) swapped[lane] = partial[lane ^ distance];

@@ -180,9 +180,33 @@ static weft_status run_argmax(const graph_node *node, const weft_tensor *x, cons
   return WEFT_OK;
 }
 
+// A byte leaves room for its column in one word, so one reduction finds both.
+static int place_of_byte(recipe *r, weft_function_code extreme, bool last, int x, int column) {
+  bool adds = last == (extreme == WEFT_FUNCTION_INT_MAXIMUM);
+  int key =
+      recipe_binary(r, adds ? WEFT_FUNCTION_INT_ADD : WEFT_FUNCTION_INT_SUBTRACT, WITH_INT(SHIFT_LEFT, x, 16), column);
+  int best = recipe_reduce(r, extreme, key);
+  return WITH_INT(AND, adds ? best : OF(INT_SUBTRACT, recipe_int(r, 0), best), UINT16_MAX);
+}
+
+static int write_argmax(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
+  weft_dtype dtype = x->type.dtype;
+  if (node->argmax.axis != x->type.rank - 1 || x->type.shape[node->argmax.axis] > UINT16_MAX) return RECIPE_NONE;
+  weft_function_code extreme = cell_simple_function(node->argmax.least ? ARRAY_MINIMUM : ARRAY_MAXIMUM, dtype);
+  bool last = node->argmax.last_of_equals;
+  int value = cell_input(r, x, 0), column = recipe_columns(r, NULL);
+  if (weft_dtype_bytes(dtype) == 1) return cell_result(r, y->dtype, place_of_byte(r, extreme, last, value, column));
+  int wins = cell_compare(r, ARRAY_EQUAL, dtype, value, recipe_reduce(r, extreme, value));
+  if (dtype == WEFT_FLOAT32) wins = OF(OR, wins, cell_compare(r, ARRAY_NOT_EQUAL, dtype, value, value));
+  int place = recipe_select(r, wins, column, recipe_int(r, last ? 0 : INT32_MAX));
+  return cell_result(r, y->dtype,
+                     recipe_reduce(r, last ? WEFT_FUNCTION_INT_MAXIMUM : WEFT_FUNCTION_INT_MINIMUM, place));
+}
+
 // inputs: x. The index of the greatest element on the axis, or of the least. NaN wins. The output has any integer type,
 // and may keep or drop the axis.
 OPERATOR(argmax, OP_INPUTS(1, 1), infer_argmax, run_argmax, INT(axis), FLAG(least), FLAG(last_of_equals));
+RECIPE(argmax, write_argmax);
 
 static bool is_within(int64_t value, int64_t least) { return value >= least && value <= INT32_MAX; }
 

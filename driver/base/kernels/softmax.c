@@ -8,7 +8,7 @@
 #include "driver/base/kernels/recipe_math.h"
 #include "driver/base/kernels/shapes.h"
 
-enum { DIFFERENCE_BITS = 5, SUM_BITS = 12, LOG_FRACTION_BITS = 4, UNKNOWN_POWER = -1 };
+enum { DIFFERENCE_BITS = 5, SUM_BITS = 12, LOG_FRACTION_BITS = 4, UNKNOWN_POWER = -1, MOST_EXACT_STEPS = 1 << 20 };
 
 // A macro, so that firmware gets the constant and not the arithmetic. For a positive number.
 #define FIXED(real, integer_bits) ((int32_t)((real) * (double)(1U << (31 - (integer_bits))) + 0.5))
@@ -194,13 +194,17 @@ static int write_reciprocal(recipe *r, int normal) {
   return OF(INT_ADD, WITH_INT(INT_MINIMUM, x, FIXED(2, 2)), WITH_INT(INT_MINIMUM, x, FIXED(2, 2) - 1));
 }
 
+// The table's entry for how far the byte is below its row's greatest.
+static int look_up_distance(recipe *r, int x) {
+  r->has_table = true;
+  return recipe_unary(r, WEFT_FUNCTION_LOOKUP, OF(INT_SUBTRACT, recipe_reduce(r, WEFT_FUNCTION_INT_MAXIMUM, x), x));
+}
+
 static int write_fixed(recipe *r, const graph_node *node, int x, weft_dtype dtype) {
   powers p;
   start_powers(&p, node->softmax.beta * graph_scale(&node->input_quant[0], 0));
-  r->has_table = true;
   for (int below = 0; below < RECIPE_TABLE_ENTRIES; below++) r->table[below] = power(&p, below);
-  int exponential =
-      recipe_unary(r, WEFT_FUNCTION_LOOKUP, OF(INT_SUBTRACT, recipe_reduce(r, WEFT_FUNCTION_INT_MAXIMUM, x), x));
+  int exponential = look_up_distance(r, x);
   int sum = recipe_reduce(r, WEFT_FUNCTION_INT_ADD, WITH_INT(SHIFT_ROUND, exponential, SUM_BITS));
   int zeros = recipe_unary(r, WEFT_FUNCTION_LEADING_ZEROS, sum);
   int share = OF(FIXED_PRODUCT, write_reciprocal(r, OF(SHIFT_LEFT, sum, zeros)), exponential);
@@ -208,13 +212,34 @@ static int write_fixed(recipe *r, const graph_node *node, int x, weft_dtype dtyp
   return recipe_narrow(r, steps, op_lowest(dtype), op_lowest(dtype), op_highest(dtype));
 }
 
-// ONNX Runtime's bytes have none: they need a sum in order, and float64.
+// The integer nearest to exponential x steps / sum, as float64 gives it. An estimate finds the nearest tie, and an
+// exact difference says on which side of that the quotient lies. That is 0 or far over 1, since the sum is so large.
+static int write_exact_share(recipe *r, int exponential, float steps, int sum) {
+  const float room = 0x1p-40F;
+  int below = WITH_FLOAT(MULTIPLY, sum, room), factor = recipe_float(r, steps * room);
+  int estimate = OF(MULTIPLY, exponential, OF(MULTIPLY, recipe_reciprocal(r, below), factor));
+  int tie =
+      WITH_FLOAT(ADD, recipe_unary(r, WEFT_FUNCTION_TO_FLOAT, recipe_unary(r, WEFT_FUNCTION_TRUNCATE, estimate)), 0.5F);
+  int product = OF(MULTIPLY, tie, below), lost = recipe_fma(r, tie, below, product, RECIPE_NEGATE_ADDEND);
+  int past = recipe_subtract(r, recipe_fma(r, exponential, factor, product, RECIPE_NEGATE_ADDEND), lost);
+  return recipe_unary(r, WEFT_FUNCTION_TO_INT, OF(ADD, tie, recipe_clamp(r, past, -0.25F, 0.25F)));
+}
+
+static int write_onnx_bytes(recipe *r, const graph_node *node, const weft_tensor *x) {
+  float below[RECIPE_TABLE_ENTRIES], steps = floorf(1 / graph_scale(&node->output_quant, 0));
+  if (steps > MOST_EXACT_STEPS) return RECIPE_NONE;
+  fill_exponentials(graph_scale(&node->input_quant[0], 0), row_length(x), below);
+  for (int i = 0; i < RECIPE_TABLE_ENTRIES; i++) r->table[i] = (int32_t)recipe_bits(below[i]);
+  int exponential = look_up_distance(r, recipe_input(r, x, 0));
+  return recipe_narrow(r, write_exact_share(r, exponential, steps, recipe_sum_in_order(r, exponential)),
+                       graph_zero(&node->output_quant, 0), op_lowest(x->type.dtype), op_highest(x->type.dtype));
+}
+
 static int write_softmax(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
   if (x->type.dtype == WEFT_FLOAT32) return write_floats(r, node, recipe_input(r, x, 0));
-  if (y->dtype == WEFT_INT16) return RECIPE_NONE;
-  bool sum_fits = row_length(x) < 1 << SUM_BITS;
-  return node->rule != GRAPH_RULE_ONNX && sum_fits ? write_fixed(r, node, recipe_input(r, x, 0), y->dtype)
-                                                   : RECIPE_NONE;
+  if (node->rule == GRAPH_RULE_ONNX) return write_onnx_bytes(r, node, x);
+  bool fits = y->dtype != WEFT_INT16 && row_length(x) < 1 << SUM_BITS;
+  return fits ? write_fixed(r, node, recipe_input(r, x, 0), y->dtype) : RECIPE_NONE;
 }
 
 static weft_status run_floats(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
