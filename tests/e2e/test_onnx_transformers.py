@@ -10,6 +10,7 @@ import pytest
 from onnx import TensorProto
 from onnx_oracle import Graph, check_outputs, flags, operators_of, run_oracle
 from test_onnx_operators import FIRST, F, data, real, stored
+from transformer_block import FORMS, Shape, write_block
 
 WIDTH = 24
 GAIN, OFFSET = data(2, WIDTH, dtype=F)
@@ -213,3 +214,17 @@ def test_moving_and_sharing_nodes_changes_no_result(weft, seed):
         values.append(random_step(g, pick, values))
     check(weft, g, *(g.node("Add", name, F(9)) for name, _ in values[-1::-4]), share=1e-3)
     weft("run", "model.onnx", *flags(weft.folder, "input", g.feeds), "--dump-layers", "layers.npz", "--backend", "func")
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [Shape(19, 40, 5, False), Shape(33, 48, 2, True)], ids=["encoder", "decoder"])
+def test_a_whole_block_runs_on_the_device(weft, shape, form):
+    write_block(weft.folder, shape, form)
+    run = "run", "model.onnx", "--input", "input.npz", "--output"
+    report = weft.report(*run, "rtl.npy", "--backend", "rtl")
+    assert (report["host_elements"], report["host_macs"]) == (0, 0)
+    assert weft.report(*run, "cycle.npy", "--backend", "cycle")["cycles"] == report["cycles"]
+    ours, exact, oracle = (np.load(weft.folder / f"{name}.npy") for name in ("rtl", "float", "expected"))
+    assert np.linalg.norm(ours - exact) < 1.1 * np.linalg.norm(oracle - exact)
+    weft("verify", "model.onnx")
+    weft("check", "model.onnx", "--input", "input.npz")
