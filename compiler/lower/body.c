@@ -146,7 +146,9 @@ static void allocate(allocator *a, int index) {
   body_step store = apart ? copy_of((int)step.fields.result) : step;
   if (apart) append(a, step), wish_hoisted(a, in_place, op->run);
   if (stored) store.fields.stores = 1, store.array = home;
-  append(a, store);
+  // A value is often hoisted into the register that it has just left.
+  bool is_idle = op->step.function == WEFT_FUNCTION_COPY && !stored && step.fields.a == step.fields.result;
+  if (!is_idle) append(a, store);
   if (apart && !kept) a->registers[step.fields.result] = FREE;
 }
 

@@ -29,9 +29,10 @@ bench-speed: built $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program
 
 BENCH_BACKEND ?= rtl
 ATTENTION_PYTHON = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=driver/python $(BUILD)/attention/bin/python
-$(BUILD)/attention/models/ready: tests/bench/make_dinov2.py $(BUILD)/attention/ready
+$(BUILD)/attention/models/ready: tests/bench/make_dinov2.py tests/e2e/transformer_block.py $(BUILD)/attention/ready
 	$(ATTENTION_PYTHON) $< $(@D)/dinov2_small
 	$(ATTENTION_PYTHON) $(MODELS)/make_minilm.py $(@D)
+	$(ATTENTION_PYTHON) tests/e2e/transformer_block.py $(@D)
 	touch $@
 
 bench-transformers: built $(BUILD)/attention/models/ready

@@ -36,7 +36,9 @@ def float_block(shape):
         return random.normal(0, spread, size).astype(F)
 
     def dense(x, inputs, outputs):
-        return g.node("Add", g.node("MatMul", x, noise(inputs, outputs, spread=inputs**-0.5)), noise(outputs, spread=0.1))
+        return g.node(
+            "Add", g.node("MatMul", x, noise(inputs, outputs, spread=inputs**-0.5)), noise(outputs, spread=0.1)
+        )
 
     def norm(x):
         return g.node("LayerNormalization", x, 1 + noise(width, spread=0.1), noise(width, spread=0.1))
