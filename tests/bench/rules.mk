@@ -24,7 +24,7 @@ bench-vela: built $(BUILD)/vela/ready
 bench-shapes: built
 	$(BENCH_PYTHON) tests/bench/shapes.py
 
-bench-speed: built $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program
+bench-speed: built $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program $(BUILD)/attention/models/ready
 	$(BENCH_PYTHON) tests/bench/speed.py
 
 BENCH_BACKEND ?= rtl

@@ -7,7 +7,7 @@ import tempfile
 import measure
 
 ROUNDS = 5
-RATE_TARGET = 1.2
+MINILM = measure.BUILD / "attention/models/minilm_static"
 COPIES, GROWTH_TARGET = 10, 1.25
 
 
@@ -17,19 +17,23 @@ def baseline_rate():
 
 def simulation_table():
     """Each round runs the baseline and then each workload, so that a change in the machine's speed hits them all."""
-    workloads = {"GEMM 512^3": (measure.gemm(512, 512, 512), 200), "resnet18": (measure.one_sample("resnet18"), None)}
+    workloads = {  # the arguments, the least share of the baseline's speed, and the most MB
+        "GEMM 512^3": (measure.gemm(512, 512, 512), 1.2, 200),
+        "resnet18": (measure.one_sample("resnet18"), 1.2, None),
+        "minilm_static": (("run", MINILM / "model.onnx", "--input", MINILM / "input.npz"), 0.5, None),
+    }
     baselines, rates, peaks = [], {name: [] for name in workloads}, dict.fromkeys(workloads, 0)
     for _ in range(ROUNDS):
         baselines.append(baseline_rate())
-        for name, (arguments, _) in workloads.items():
+        for name, (arguments, *_) in workloads.items():
             result, done = measure.report(*arguments, "--backend", "rtl")
             rates[name].append(result["cycles"] / result["sim_seconds"])
             peaks[name] = max(peaks[name], round(done.megabytes))
     rows = [["The bare array", round(statistics.median(baselines)), *[""] * 6]]
-    for name, (_, most) in workloads.items():
+    for name, (_, target, most) in workloads.items():
         rate = statistics.median(rates[name])
         ratio = rate / statistics.median(baselines)
-        speed = [round(rate), f"{ratio:.2f}", f"{RATE_TARGET}", measure.verdict(ratio >= RATE_TARGET)]
+        speed = [round(rate), f"{ratio:.2f}", f"{target}", measure.verdict(ratio >= target)]
         rows.append([name, *speed, peaks[name], *([most, measure.verdict(peaks[name] < most)] if most else ["", ""])])
     header = ["Work", "Cycles a second", "Of the baseline", "Target", "", "Peak MB", "Target", ""]
     return measure.print_table(f"Simulation on rtl: one thread, median of {ROUNDS} interleaved runs", header, rows)
