@@ -1,3 +1,3 @@
 """The fixtures that find the checkout and the models."""
 
-from tests.e2e.conftest import model, root  # noqa: F401
+from tests.e2e.conftest import build, model, root  # noqa: F401

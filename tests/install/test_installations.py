@@ -9,6 +9,9 @@ import pytest
 
 from tests.install.checks import check_command, check_library, check_plug_ins, run
 
+EXTRAS = "tvm,jax,onnxruntime,litert"
+each_way = pytest.mark.parametrize("way", ["wheel", "git"])
+
 JAX_PRODUCT = """
 import jax, numpy as np
 x = jax.device_put(np.full((4, 8), -128, np.int8), jax.devices("weft")[0])
@@ -27,8 +30,8 @@ def installed(root, tmp_path_factory):
         run(sys.executable, "-m", "venv", name, cwd=folder)
     run("wheel/bin/pip", "wheel", "--no-deps", "--wheel-dir", "dist", checkout, cwd=folder)
     (wheel,) = folder.glob("dist/*.whl")
-    run("wheel/bin/pip", "install", f"{wheel}[tvm,jax,onnxruntime,litert]", cwd=folder)
-    run("git/bin/pip", "install", f"git+{checkout.as_uri()}", cwd=folder)
+    run("wheel/bin/pip", "install", "--no-compile", f"{wheel}[{EXTRAS}]", cwd=folder)
+    run("git/bin/pip", "install", "--no-compile", f"weft[{EXTRAS}] @ git+{checkout.as_uri()}", cwd=folder)
 
     examples = shutil.copytree(checkout / "docs/examples", folder / "examples")
     shutil.rmtree(checkout)
@@ -43,9 +46,22 @@ def test_make_install(installed, model, tmp_path):
     prefix = installed.folder / "my prefix"
     check_command(prefix / "bin/weft", prefix, model("sine"), tmp_path)
     check_library(prefix, installed.examples, tmp_path)
+    assert "--tolerance" in (prefix / "share/bash-completion/completions/weft").read_text()
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_make_install_serves_the_frameworks(installed, model, tmp_path):
+    """A copy of the package that has no libraries of its own takes those of the prefix."""
+    package = prefix_of(installed.folder / "wheel").parent
+    shutil.copytree(package, tmp_path / "site/weft", ignore=shutil.ignore_patterns("prefix"))
+    variables = {"PYTHONPATH": str(tmp_path / "site"), "WEFT_BUILD": str(installed.folder / "my prefix")}
+    python = installed.folder / "wheel/bin/python"
+    loaded = run(python, "-c", "import weft.ort; print(weft.ort.library_path())", cwd=tmp_path, **variables)
+    assert loaded.startswith(variables["WEFT_BUILD"])
+    check_plug_ins(python, installed.examples, model, tmp_path, **variables)
+    run(python, "-c", JAX_PRODUCT, cwd=tmp_path, **variables)
+
+
+@each_way
 def test_pip_install(installed, model, tmp_path, way):
     environment, network = installed.folder / way, model("sine")
     check_command(environment / "bin/weft", prefix_of(environment), network, tmp_path)
@@ -55,14 +71,30 @@ def test_pip_install(installed, model, tmp_path, way):
     assert (tmp_path / "python.fst").stat().st_size > 1000
 
 
-def test_the_wheel_serves_tvm_and_jax(installed, tmp_path):
-    python = installed.folder / "wheel/bin/python"
+@each_way
+def test_pip_serves_tvm_and_jax(installed, model, tmp_path, way):
+    python, network = installed.folder / way / "bin/python", model("shapes")
     run(python, installed.examples / "tvm_extern.py", "vpi", cwd=tmp_path)
+    printed = run(python, installed.examples / "tvm_model.py", network, network.with_name("input.npy"), cwd=tmp_path)
+    assert re.search(r" [1-9]\d* cycles", printed)
     run(python, "-c", JAX_PRODUCT, cwd=tmp_path)
 
 
-def test_the_wheel_serves_onnx_runtime_and_litert(installed, model, tmp_path):
-    check_plug_ins(installed.folder / "wheel/bin/python", installed.examples, model, tmp_path)
+@each_way
+def test_pip_serves_onnx_runtime_and_litert(installed, model, tmp_path, way):
+    check_plug_ins(installed.folder / way / "bin/python", installed.examples, model, tmp_path)
+
+
+@each_way
+def test_pip_serves_pytorch(installed, build, tmp_path, way):
+    """PyPI's PyTorch brings gigabytes of CUDA, so the installed package visits the environment of `make pytorch`."""
+    python = build / "pytorch/bin/python"
+    if not python.exists():
+        pytest.skip("needs `make pytorch`")
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/weft").symlink_to(prefix_of(installed.folder / way).parent)
+    printed = run(python, installed.examples / "pytorch_module.py", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
+    assert re.search(r"calls=1, cycles=[1-9]", printed)
 
 
 def test_the_wheel_needs_only_a_common_machine(installed, tmp_path):
