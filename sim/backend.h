@@ -28,6 +28,8 @@ typedef struct {
   const char *rtl_hash;  // weft_rtl_hash(), unless `open` sets that of other Verilog
 
   sim_watch watch;
+  // If not 0, up to so many edges before and after each run count as cycles too, in waves and in messages.
+  uint32_t linger;
   bool may_race;  // the programs have no defined result, so lockstep checks only where they write
 
   uint32_t program_base, program_count;  // as last written

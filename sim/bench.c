@@ -25,18 +25,21 @@ static weft_status end_run(sim_bench *bench) {
 // One rising edge, for both sides. The memory goes second, and must see what the core drove before the edge.
 static weft_status step(sim_bench *bench) {
   axi_master_pins master = bench->out.memory;
-  uint64_t ended = bench->cycle;
+  uint64_t ended = bench_cycle(bench);
   bench->cycle += bench->running;
+  bench->total += bench_counts(bench);
   bench->failed_before_edge = false;
   weft_status status = bench->clock(bench->simulator, &bench->in, &bench->out);
   weft_status bus = axi_clock(bench->axi, &master, &bench->in.memory);
   if (status == WEFT_OK) status = bus;
+  if (!bench->running && bench->linger) bench->linger--;
   if (bench->running) {
     report(bench);
     if (status == WEFT_OK && bench->out.interrupt) status = end_run(bench);
   }
-  return status == WEFT_OK ? WEFT_OK
-                           : weft_error_at(status, "cycle %" PRIu64, bench->failed_before_edge ? ended : bench->cycle);
+  return status == WEFT_OK
+             ? WEFT_OK
+             : weft_error_at(status, "cycle %" PRIu64, bench->failed_before_edge ? ended : bench_cycle(bench));
 }
 
 weft_status bench_reset(sim_device *device) {
@@ -44,7 +47,10 @@ weft_status bench_reset(sim_device *device) {
   bench->running = false;
   bench->in = (core_inputs){.reset = true, .control = {.bready = true, .rready = true}};
   axi_reset(bench->axi, &bench->in.memory);
-  for (int i = 0; i < RESET_CYCLES; i++) WEFT_TRY(bench->clock(bench->simulator, &bench->in, &bench->out));
+  for (int i = 0; i < RESET_CYCLES; i++) {
+    bench->total += bench_counts(bench);
+    WEFT_TRY(bench->clock(bench->simulator, &bench->in, &bench->out));
+  }
   bench->in.reset = false;
   return step(bench);
 }
@@ -91,6 +97,7 @@ static void note_command(sim_bench *bench, uint32_t command) {
   } else if ((command >> WEFT_CONTROL_START & 1) && !bench->running) {
     bench->running = true;
     bench->cycle = bench->told = 0;
+    bench->linger = bench->device->linger;
     for (int queue = 0; queue < WEFT_QUEUE_COUNT; queue++) bench->state[queue] = WEFT_STATE_IDLE;
     axi_reseed(bench->axi);
   }

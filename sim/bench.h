@@ -55,8 +55,18 @@ typedef struct {
   uint64_t cycle;  // of this run, as the core's counter has it
   uint64_t told;   // how many of them bench_wait has reported
   uint8_t state[WEFT_QUEUE_COUNT];
+  uint32_t linger;          // what is left of the device's
+  uint64_t total;           // cycles through all runs, as waves count them
   bool failed_before_edge;  // a failing `clock` sets this if the fault lies in the cycle that the edge ends
 } sim_bench;
+
+// Whether the next edge ends a cycle of the waves.
+static inline bool bench_counts(const sim_bench *bench) { return bench->running || bench->linger; }
+
+// The present cycle, as messages give it.
+static inline uint64_t bench_cycle(const sim_bench *bench) {
+  return bench->device->linger ? bench->total : bench->cycle;
+}
 
 // Set `device`, `clock`, `simulator` and `slice`, and zero the rest, first. Resets the core.
 WEFT_CHECKED weft_status bench_open(sim_bench *bench, uint32_t bus_bytes);

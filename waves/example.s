@@ -1,4 +1,4 @@
-# The program of the walk-through in docs/reference/debugging.md: y = a x b^T on a 4x4 core, in two tiles of four rows.
+# The program with a wrong sum in docs/reference/debugging.md: y = a x b^T on a 4x4 core, in two tiles of four rows.
 config array_size=4
 output y int32 8x4
 

@@ -39,3 +39,12 @@ s/\(assign write_lanes_o =\) N'(active_q)/\1 planted::bug == 11 ? '1 : N'(active
 
 # 12: a beat from memory loses the lowest bit of its third byte, if that byte is 0x55.
 s/\(beat_data_o <= rdata_i\)/\1 ^ (planted::bug == 12 \&\& burst_is_load \&\& rdata_i[23:16] == 8'h55 ? 1 << 16 : 0)/
+
+# 13: a load may read one byte past its region.
+s/\(33'(instr_i.bytes) > 33'(size_q)\)/\1 + 33'(planted::bug == 13)/
+
+# 14: the depthwise queue gives no tokens.
+s/\(give_o  *<= retire\) ?/\1 \&\& !(planted::bug == 14 \&\& QUEUE == 3) ?/
+
+# 15: the counters of states read as 0.
+s/\(if (read_queue < 9'(QUEUES)\)/\1 \&\& planted::bug != 15/

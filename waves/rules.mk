@@ -1,5 +1,6 @@
-# GTKWave's save files, and its value filters, which come from the instruction table.
-VIEWER_FILES := $(addprefix share/weft/,$(wildcard waves/*.gtkw) $(patsubst %,waves/%.txt,opcode state fault sram output rule function))
+# The views, and GTKWave's value filters, which come from the instruction table.
+VIEWS := $(wildcard waves/*.view waves/*.part)
+VIEWER_FILES := $(addprefix share/weft/,$(VIEWS) $(patsubst %,waves/%.txt,opcode state fault sram output rule function))
 INSTALLED += $(VIEWER_FILES)
 ALL += $(addprefix $(BUILD)/,$(VIEWER_FILES))
 TEST_PACKAGES += gtkwave xvfb xauth
@@ -11,7 +12,7 @@ $(BUILD)/share/weft/waves/%.txt: $(GEN)/filters
 	@mkdir -p $(@D)
 	$< $* > $@
 
-$(BUILD)/share/weft/waves/%.gtkw: waves/%.gtkw
+$(VIEWS:%=$(BUILD)/share/weft/%): $(BUILD)/share/weft/%: %
 	install -Dm644 $< $@
 
 # A 4x4 core with planted bugs, for the tests of lockstep and the manual's walk-through.

@@ -11,17 +11,19 @@ static weft_status open_core(weft_device *device, const weft_platform *platform)
   return weft_error_at(weft_config_check(&device->core.config), "the core's registers");
 }
 
-static weft_status open_simulator(weft_device *device, const weft_device_options *options) {
+static weft_status open_simulator(weft_device *device, const weft_device_options *options, const device_hook *hook) {
   if (options->memory) return WEFT_FAIL(WEFT_BAD_INPUT, "`memory` needs a `platform`; a back end has its own");
   WEFT_TRY(sim_open(&device->sim, options));
   device->memory = device->sim.memory.bytes;
   device->heap.capacity = device->sim.memory.size;
+  WEFT_TRY(options->waves ? weft_device_start_waves(device, options->waves) : device_start_environment_waves(device));
+  if (hook && hook->call) WEFT_TRY(hook->call(hook->context, device));
   weft_platform platform = sim_platform(&device->sim);
   WEFT_TRY(open_core(device, &platform));
   // A core with wide addresses gets its memory at their very top, so that every run uses them.
   device->window = device->sim.memory.origin =
       (UINT64_MAX >> (64 - device->core.config.address_bits)) & ~(uint64_t)UINT32_MAX;
-  return options->waves ? weft_device_start_waves(device, options->waves) : device_start_environment_waves(device);
+  return WEFT_OK;
 }
 
 static bool asks_for_simulator(const weft_device_options *o) {
@@ -48,7 +50,7 @@ static weft_status open_platform(weft_device *device, const weft_device_options 
   return options->config ? weft_config_match(options->config, &device->core.config) : WEFT_OK;
 }
 
-weft_status weft_device_open(const weft_device_options *options, weft_device **opened) {
+weft_status device_open(const weft_device_options *options, const device_hook *hook, weft_device **opened) {
   REQUIRE(opened);
   *opened = NULL;
   weft_device_options whole;
@@ -58,13 +60,17 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **o
   pthread_mutex_init(&device->lock, NULL);
   device->fault = NO_FAULT;
   device->totals = &device->own_totals;
-  weft_status status = whole.platform ? open_platform(device, &whole) : open_simulator(device, &whole);
+  weft_status status = whole.platform ? open_platform(device, &whole) : open_simulator(device, &whole, hook);
   if (status == WEFT_OK) {
     *opened = device;
   } else {
     weft_device_close(device);
   }
   return status;
+}
+
+weft_status weft_device_open(const weft_device_options *options, weft_device **opened) {
+  return device_open(options, NULL, opened);
 }
 
 void weft_device_close(weft_device *device) {

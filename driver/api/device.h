@@ -50,6 +50,14 @@ static inline weft_status device_unlock(weft_device *device, weft_status status)
   (!(device) ? WEFT_FAIL(WEFT_BAD_INPUT, "%s: the device is NULL", __func__) \
              : (pthread_mutex_lock(&(device)->lock), device_unlock(device, call)))
 
+typedef struct {
+  weft_status (*call)(void *context, weft_device *device);
+  void *context;
+} device_hook;
+
+// As weft_device_open. The hook, which may be NULL, gets a simulator before the driver has read a register of it.
+WEFT_CHECKED weft_status device_open(const weft_device_options *options, const device_hook *hook, weft_device **opened);
+
 // Fails, naming `what`, unless the range lies within one of the caller's allocations.
 WEFT_CHECKED weft_status device_check_range(const weft_device *device, const char *what, weft_address address,
                                             size_t bytes);

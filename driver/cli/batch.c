@@ -207,7 +207,7 @@ weft_status batch_run(batch *b) {
   crew c = {.batch = b, .count = b->jobs < 1 ? 1 : b->jobs < b->samples ? b->jobs : (int)b->samples};
   c.first_failure = b->samples;
   if (c.count > 1 && cli_waves_wanted())
-    return WEFT_FAIL(WEFT_BAD_INPUT, "waves come from one device: leave out --jobs");
+    return WEFT_FAIL(WEFT_BAD_INPUT, "waves and probes come from one device: leave out --jobs");
   c.workers = pool_alloc(&cli_memory, (size_t)c.count, sizeof *c.workers);
   if (!c.workers) return WEFT_NO_MEMORY;
   weft_status status = run_crew(&c);

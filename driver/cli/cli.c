@@ -1,5 +1,6 @@
 #include "driver/cli/cli.h"
 
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +23,11 @@ void cli_note(const char *format, ...) {
 }
 
 const char *cli_command_line(void) { return text_string(&command_line); }
+
+int cli_processors(void) {
+  cpu_set_t set;
+  return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+}
 
 static const char *without_controls(const char *text, char kept) {
   char *copy = pool_format(&cli_memory, "%s", text);

@@ -81,6 +81,9 @@ void cli_note(const char *format, ...) WEFT_PRINTF(1);
 // The command line as it was given, quoted for a shell.
 const char *cli_command_line(void);
 
+// How many this process may use.
+int cli_processors(void);
+
 // A copy of a user's name in which control characters, which would drive the terminal, are '?'.
 const char *cli_printable(const char *name);
 

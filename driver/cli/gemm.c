@@ -7,6 +7,7 @@
 #include "driver/base/random.h"
 #include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
+#include "driver/cli/probe_group.h"
 #include "driver/cli/results.h"
 #include "driver/tools/npy.h"
 
@@ -153,4 +154,6 @@ static weft_status run(int count, char **unused) {
 
 CLI_COMMAND(.name = "gemm", .summary = "Multiply two int8 matrices on the simulated core",
             .details = "Computes int8 A(M, K) x int8 B(N, K)^T + int32 C(N) -> int32, and checks it against the host.",
-            .groups = {options, batch_options, cli_device_options, cli_wave_options, cli_compile_options}, .run = run)
+            .groups = {options, batch_options, cli_device_options, cli_wave_options, cli_probe_options,
+                       cli_compile_options},
+            .run = run)

@@ -71,7 +71,8 @@ extern const cli_option cli_wave_options[];
 
 bool cli_waves_wanted(void);
 
-// Starts the waves that the options ask for, if any. `p` is the program that will run.
+// Attaches the probes of probe_group.h, and starts the waves that the options ask for, if any. `p` is the program that
+// will run.
 WEFT_CHECKED weft_status cli_start_waves(weft_device *device, const program *p);
 
 // Completes the waves and says where they are. `status` is the run's; the result is that, or the waves' own failure.

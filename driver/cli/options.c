@@ -14,6 +14,8 @@ typedef struct {
   bool given[MAX_OPTIONS];
 } option_set;
 
+static option_set parsed;
+
 static option_set gather(const cli_command *command) {
   option_set set = {0};
   for (int g = 0; g < CLI_MAX_GROUPS && command->groups[g]; g++) {
@@ -90,6 +92,7 @@ weft_status options_parse(const cli_command *command, int *count, char **argumen
     }
   }
   *count = operands;
+  parsed = set;
   if (operands < command->least) return WEFT_FAIL(WEFT_BAD_INPUT, "expected %s", command->operands);
   if (operands > command->most) return WEFT_FAIL(WEFT_BAD_INPUT, "unexpected argument %s", arguments[command->most]);
   for (int i = 0; i < set.count; i++) {
@@ -98,6 +101,20 @@ weft_status options_parse(const cli_command *command, int *count, char **argumen
     }
   }
   return WEFT_OK;
+}
+
+const cli_option *options_first_given(const cli_option *table) {
+  for (; table->name; table++) {
+    for (int i = 0; i < parsed.count; i++) {
+      if (parsed.options[i] == table && parsed.given[i]) return table;
+    }
+  }
+  return NULL;
+}
+
+weft_status options_refuse_given(const cli_option *table, const char *why) {
+  const cli_option *given = options_first_given(table);
+  return given ? WEFT_FAIL(WEFT_BAD_INPUT, "--%s %s", given->name, why) : WEFT_OK;
 }
 
 static void print_option(const cli_option *option) {

@@ -3,8 +3,12 @@
 
 #include "driver/cli/expect.h"
 #include "driver/cli/groups.h"
+#include "driver/cli/options.h"
+#include "driver/cli/probe_group.h"
+#include "driver/cli/replay.h"
 #include "driver/cli/results.h"
 #include "driver/cli/table.h"
+#include "driver/tools/fuzz/trial_file.h"
 
 enum { MAX_JOBS = 256 };
 
@@ -31,7 +35,7 @@ static const cli_option options[] = {
 static weft_status load(const char *path, const array_set *inputs, const array_set *expected, batch *b, program **p) {
   graph *g;
   WEFT_TRY(cli_read_model(path, inputs->arrays, inputs->count, &g, p));
-  b->keep_layers = dump_path || expect_names_layers(g ? g : (*p)->graph, expected);
+  b->keep_layers = dump_path || expect_names_layers(g ? g : (*p)->graph, expected) || (g && cli_probes_need_layers(g));
   if (!g) return WEFT_OK;
   bool changed = false;
   compile_options extra = {.keep_layers = b->keep_layers, .keeping_changed_schedule = b->keep_layers ? &changed : NULL};
@@ -89,8 +93,18 @@ static weft_status run_batch(const array_set *input_arrays, const array_set *exp
   return expected_arrays->count ? expect_compare(b, &expected) : WEFT_OK;
 }
 
+static weft_status run_trial(const char *path) {
+  static const char why[] = "does not apply to a file with `#bench` lines; without them it is an ordinary program";
+  WEFT_TRY(options_refuse_given(options, why));
+  for (const cli_option *option = batch_options; option->name; option++) {
+    if (option->text && *option->text) return WEFT_FAIL(WEFT_BAD_INPUT, "--%s %s", option->name, why);
+  }
+  return replay_file(path);
+}
+
 static weft_status run(int count, char **operands) {
   (void)count;
+  if (trial_file_is(operands[0])) return run_trial(operands[0]);
   array_set inputs, expected;
   batch b = {.title = operands[0], .samples = 1, .jobs = (int)jobs, .stream = stream};
   program *p;
@@ -108,6 +122,6 @@ CLI_COMMAND(.name = "run", .operands = "MODEL --input X.npy", .least = 1, .most 
             .details =
                 "MODEL is a .tflite, .onnx, .graph, .weft or .s file. An input with more rows on axis 0 than the\n"
                 "model takes is a stack of samples, and the outputs stack likewise.",
-            .groups = {options, batch_options, table_options, cli_device_options, cli_wave_options,
+            .groups = {options, batch_options, table_options, cli_device_options, cli_wave_options, cli_probe_options,
                        cli_compile_options},
             .run = run)

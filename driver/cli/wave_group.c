@@ -4,6 +4,7 @@
 
 #include "driver/base/hosted/file_claims.h"
 #include "driver/cli/groups.h"
+#include "driver/cli/probe_group.h"
 
 static const char default_error_path[] = "weft-error.fst";
 static const char *path, *layer, *instructions, *cycles, *scope, *limit, *before;
@@ -26,7 +27,7 @@ static bool asked(void) { return path || on_error; }
 
 bool cli_waves_wanted(void) {
   const char *variable = getenv("WEFT_WAVES");
-  return asked() || (variable && *variable);
+  return asked() || cli_probes_wanted() || (variable && *variable);
 }
 
 static weft_status set_options(weft_waves_options *options) {
@@ -111,6 +112,7 @@ weft_status cli_start_waves(weft_device *device, const program *p) {
   if (on_error && !path) path = default_error_path;
   weft_waves_options options = {.size = sizeof options, .path = path};
   WEFT_TRY(set_options(&options));
+  WEFT_TRY(cli_attach_probes(device, p, path != NULL));
   if (!path) return WEFT_OK;
   const char *variable = getenv("WEFT_WAVES");
   if (!variable || strcmp(variable, path) != 0) WEFT_TRY(file_claim_output(path));
@@ -143,6 +145,7 @@ static void note_reproducer(void) {
 }
 
 weft_status cli_stop_waves(weft_device *device, weft_status status) {
+  status = cli_finish_probes(device, status);
   const char *message = status == WEFT_OK ? NULL : pool_format(&cli_memory, "%s", weft_last_error());
   weft_status stopped = weft_device_stop_waves(device);
   if (status == WEFT_OK) status = stopped;

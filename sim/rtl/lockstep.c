@@ -28,6 +28,8 @@ struct lockstep {
   func_machine machine;
   sim_memory expected;  // where func's drains write
   uint32_t last_drain_started;
+  bool failed;  // the core runs on until the driver has reset it, and only the first failure counts
+  uint64_t failed_at;
   waves_focus focus;
   uint64_t write_count;  // of this run
   past_write past[REMEMBERED_WRITES];
@@ -59,11 +61,16 @@ void lockstep_start(lockstep *self) {
   self->machine.regions = *writes_regions(self->monitor);
   self->last_drain_started = 0;
   self->write_count = 0;
+  self->failed = false;
   self->focus = (waves_focus){0};
   for (int sram = 0; sram < WEFT_SRAM_COUNT; sram++) srams_copy(self->srams, sram, self->machine.sram[sram]);
 }
 
-const waves_focus *lockstep_focus(const lockstep *self) { return &self->focus; }
+waves_focus lockstep_focus(const lockstep *self, uint64_t cycle) {
+  waves_focus focus = self->focus;
+  if (focus.failed) focus.age += (uint32_t)(cycle - self->failed_at);
+  return focus;
+}
 
 // ---- The Verilog's memories
 
@@ -102,8 +109,9 @@ static weft_status differ(const char *place, int64_t got, int64_t expected) {
 }
 
 // Notes where the wrong value lies, and the lane of its unit that made it.
-static void point_at(lockstep *self, int space, uint64_t address, int64_t lane) {
-  self->focus = (waves_focus){.failed = true, .lane = (uint32_t)lane, .space = (uint32_t)space, .address = address};
+static void point_at(lockstep *self, int space, int64_t address, int64_t lane) {
+  self->focus =
+      (waves_focus){.failed = true, .lane = (uint32_t)lane, .space = (uint32_t)space, .address = (uint32_t)address};
   if (space == SPACE_MEMORY) return;
   self->focus.bank = space == WEFT_SRAM_TABLE ? table_copy(self, address) : srams_bank(self->srams, space, address);
 }
@@ -176,8 +184,7 @@ static weft_status compare_pixel(lockstep *self, uint32_t index, const weft_drai
       expected |= (uint32_t)wanted[address + b] << 8 * b;
     }
     if (!differs) continue;
-    point_at(self, in_memory ? SPACE_MEMORY : WEFT_SRAM_ACT, address + (in_memory ? self->device->memory.origin : 0),
-             c % weft_drain_chunk(&self->machine.config, f));
+    point_at(self, in_memory ? SPACE_MEMORY : WEFT_SRAM_ACT, address, c % weft_drain_chunk(&self->machine.config, f));
     self->device->difference = locate_result(self->device, index, address - base);
     if (in_memory) {
       weft_set_error("region %" PRId64 " offset %u (address 0x%x)", f->region, address - base, address);
@@ -246,8 +253,9 @@ static void add_cycle_of_write(lockstep *self, uint32_t index) {
   waves_focus *focus = &self->focus;
   for (uint64_t i = self->write_count; i-- > 0 && self->write_count - i <= REMEMBERED_WRITES;) {
     const past_write *past = &self->past[i % REMEMBERED_WRITES];
-    if (past->write.index != (int32_t)index || focus->address - past->write.address >= past->write.bytes) continue;
-    focus->age = self->bench->cycle - past->cycle;
+    if (past->write.index != (int32_t)index || focus->address - (uint32_t)past->write.address >= past->write.bytes)
+      continue;
+    focus->age = (uint32_t)(bench_cycle(self->bench) - past->cycle);
     weft_set_error("%s; written in cycle %" PRIu64, weft_last_error(), past->cycle);
     return;
   }
@@ -305,17 +313,17 @@ static weft_status report_stray(lockstep *self, const core_write *stray) {
                               .age = 1,
                               .space = (uint32_t)stray->space,
                               .bank = (uint32_t)stray->bank,
-                              .address = stray->address};
+                              .address = (uint32_t)stray->address};
   name_place(self, stray);
   blame_suspects(self, stray);
   return WEFT_FAIL(WEFT_MISMATCH, "lockstep: a stray write of %u byte%s at %s", stray->bytes,
                    stray->bytes == 1 ? "" : "s", weft_last_error());
 }
 
-weft_status lockstep_check(lockstep *self, const core_write *writes, int count, const core_trace *trace) {
+static weft_status check(lockstep *self, const core_write *writes, int count, const core_trace *trace) {
   for (const core_write *write = writes; write < writes + count; write++) {
-    if (write->index == WRITE_STRAY && !self->focus.failed) return report_stray(self, write);
-    self->past[self->write_count++ % REMEMBERED_WRITES] = (past_write){*write, self->bench->cycle - 1};
+    if (write->index == WRITE_STRAY) return report_stray(self, write);
+    self->past[self->write_count++ % REMEMBERED_WRITES] = (past_write){*write, bench_cycle(self->bench) - 1};
   }
   if (!(trace->start | trace->retire) || !self->bench->running || self->device->may_race) return WEFT_OK;
   if (trace->start >> WEFT_QUEUE_DRAIN & 1) self->last_drain_started = trace->start_index[WEFT_QUEUE_DRAIN];
@@ -323,4 +331,12 @@ weft_status lockstep_check(lockstep *self, const core_write *writes, int count, 
     if (trace->retire >> queue & 1) WEFT_TRY(retire(self, trace->retire_index[queue]));
   }
   return WEFT_OK;
+}
+
+weft_status lockstep_check(lockstep *self, const core_write *writes, int count, const core_trace *trace) {
+  if (self->failed) return WEFT_OK;
+  weft_status status = check(self, writes, count, trace);
+  self->failed = status != WEFT_OK;
+  self->failed_at = self->bench->total;
+  return status;
 }

@@ -20,7 +20,7 @@ void lockstep_start(lockstep *checker);
 WEFT_CHECKED weft_status lockstep_check(lockstep *checker, const core_write *writes, int count,
                                         const core_trace *trace);
 
-// Where the latest run failed, if it did.
-const waves_focus *lockstep_focus(const lockstep *checker);
+// Where the latest run failed, if it did, as seen from this cycle of the waves.
+waves_focus lockstep_focus(const lockstep *checker, uint64_t cycle);
 
 #endif

@@ -24,6 +24,8 @@ struct tracer {
   const sim_bench *bench;
   const core_interface *interface;
   core *instance;
+  const waves_extras *extras;
+  uint32_t shown[EXTRAS_LIMIT];
   waves_writer *writer;
   waves_window window;
   bool ended;           // by an error; nothing more is written
@@ -32,13 +34,15 @@ struct tracer {
 
   uint32_t on_error_cycles;
   uint64_t save_edges, edge_count;
-  edge *edges;  // a ring of 2 x save_edges
+  edge *edges;            // a ring of 2 x save_edges
+  uint32_t *edge_extras;  // their values before each of those
 };
 
 static void destroy(tracer *self) {
   self->interface->stop_trace(self->instance);
   waves_writer_destroy(self->writer);
   free(self->edges);
+  free(self->edge_extras);
   free(self);
 }
 
@@ -47,20 +51,23 @@ static weft_status prepare(tracer *self, const weft_waves_options *options) {
     if (!self->interface->save) return WEFT_FAIL(WEFT_UNSUPPORTED, "a core with coverage cannot write waves on error");
     self->save_edges = LEAST_SAVE_EDGES + self->on_error_cycles;
     self->edges = calloc(2 * self->save_edges, sizeof *self->edges);
-    if (!self->edges) return WEFT_OUT_OF_MEMORY();
+    self->edge_extras = calloc(2 * self->save_edges * self->extras->count + 1, sizeof *self->edge_extras);
+    if (!self->edges || !self->edge_extras) return WEFT_OUT_OF_MEMORY();
   }
   WEFT_TRY(waves_writer_create(options, &self->writer));
   self->interface->start_trace(self->instance, waves_writer_feed, self->writer);
+  extras_declare(self->extras, self->writer);
   return waves_writer_end_header(self->writer);
 }
 
 weft_status tracer_start(const sim_bench *bench, const core_interface *interface, core *instance,
-                         const weft_waves_options *options, tracer **started) {
+                         const waves_extras *extras, const weft_waves_options *options, tracer **started) {
   tracer *self = malloc(sizeof *self);
   if (!self) return WEFT_OUT_OF_MEMORY();
   *self = (tracer){.bench = bench,
                    .interface = interface,
                    .instance = instance,
+                   .extras = extras,
                    .window = {.kind = options->window, .first = options->first, .last = options->last},
                    .on_error_cycles = options->on_error_cycles};
   weft_status status = prepare(self, options);
@@ -73,8 +80,9 @@ weft_status tracer_start(const sim_bench *bench, const core_interface *interface
 }
 
 // The edges between runs all belong to one cycle, of which the first is shown.
-static weft_status sample(tracer *self, const core_inputs *in, uint64_t cycle) {
+static weft_status sample(tracer *self, const core_inputs *in, const uint32_t *extras, uint64_t cycle) {
   if (self->ended || cycle < self->next_cycle) return WEFT_OK;
+  extras_sample(self->extras, extras, self->shown, !self->next_cycle, cycle * WAVES_CYCLE_TIME, self->writer);
   self->next_cycle = cycle + 1;
   self->interface->sample(self->instance, in, cycle * WAVES_CYCLE_TIME, WAVES_CYCLE_TIME / 2);
   weft_status status = waves_writer_end_cycle(self->writer);
@@ -88,10 +96,17 @@ static weft_status flush(tracer *self) {
   return status;
 }
 
+static weft_status sample_present(tracer *self, uint64_t cycle) {
+  return sample(self, &self->bench->in, self->extras->values, cycle);
+}
+
+static uint32_t *extras_at(const tracer *self, uint64_t slot) { return self->edge_extras + slot * self->extras->count; }
+
 static void record(tracer *self, uint64_t cycle) {
   uint64_t at = self->edge_count++ % (2 * self->save_edges);
   if (at == 0 || at == self->save_edges) self->interface->save(self->instance, at != 0);
   self->edges[at] = (edge){self->bench->in, cycle};
+  memcpy(extras_at(self, at), self->extras->values, self->extras->count * sizeof(uint32_t));
 }
 
 weft_status tracer_before_edge(tracer *self) {
@@ -105,13 +120,13 @@ weft_status tracer_before_edge(tracer *self) {
   // A window of instructions opens a cycle after the start that opens it, which is worth seeing.
   bool leads = next && (self->window.kind != WEFT_WINDOW_CYCLES || cycle >= self->window.first);
   self->owes_sample = next;
-  if (owed || leads) WEFT_TRY(sample(self, &self->bench->in, cycle));
+  if (owed || leads) WEFT_TRY(sample_present(self, cycle));
   // The file is complete whenever the window is shut, for a process that exits without closing its device.
   return owed && !next ? flush(self) : WEFT_OK;
 }
 
 static weft_status finish(tracer *self) {
-  if (self->owes_sample) WEFT_TRY(sample(self, &self->bench->in, self->window.cycle));
+  if (self->owes_sample) WEFT_TRY(sample_present(self, self->window.cycle));
   return flush(self);
 }
 
@@ -125,11 +140,12 @@ static weft_status replay(tracer *self, uint64_t *first_cycle) {
   for (core_outputs out; at < self->edge_count; at++) {
     const edge *e = &self->edges[at % ring];
     bool ends_cycle = at + 1 == self->edge_count || self->edges[(at + 1) % ring].cycle != e->cycle;
-    if (status == WEFT_OK && ends_cycle && e->cycle >= *first_cycle) status = sample(self, &e->in, e->cycle);
+    if (status == WEFT_OK && ends_cycle && e->cycle >= *first_cycle)
+      status = sample(self, &e->in, extras_at(self, at % ring), e->cycle);
     self->interface->clock(self->instance, &e->in, &out);
   }
   WEFT_TRY(status);
-  WEFT_TRY(sample(self, &self->bench->in, self->window.cycle));
+  WEFT_TRY(sample_present(self, self->window.cycle));
   return flush(self);
 }
 
@@ -141,8 +157,8 @@ void tracer_run_failed(tracer *self) {
   if ((self->on_error_cycles ? replay(self, &first) : finish(self)) != WEFT_OK) {
     weft_set_error("%s; and %s", message, weft_last_error());
   } else if (self->on_error_cycles) {
-    weft_set_error("%s; waves of cycles %" PRIu64 " to %" PRIu64 " are in %s", message, first, last,
-                   waves_writer_path(self->writer));
+    weft_set_error("%s%swaves of cycles %" PRIu64 " to %" PRIu64 " are in %s", message,
+                   strchr(message, '\n') ? "\n" : "; ", first, last, waves_writer_path(self->writer));
   }
   self->ended |= self->on_error_cycles != 0;
   free(message);

@@ -3,11 +3,13 @@
 #define SIM_RTL_TRACER_H
 
 #include "sim/rtl/core.h"
+#include "sim/waves/extras.h"
 
 typedef struct tracer tracer;
 
+// The caller keeps the values of `extras` current for each call below.
 WEFT_CHECKED weft_status tracer_start(const sim_bench *bench, const core_interface *interface, core *instance,
-                                      const weft_waves_options *options, tracer **started);
+                                      const waves_extras *extras, const weft_waves_options *options, tracer **started);
 
 // Call before every edge.
 WEFT_CHECKED weft_status tracer_before_edge(tracer *waves);

@@ -5,14 +5,14 @@
 #include <stdint.h>
 
 typedef struct {
-  uint64_t failed, stray;
-  uint64_t age;                   // cycles from the write of the wrong value to the failure
-  uint64_t unit, lane;            // a WEFT_UNIT_*, unless the write is stray
-  uint64_t space, bank, address;  // a WEFT_SRAM_*, or WEFT_SRAM_COUNT for memory
+  uint32_t failed, stray;
+  uint32_t age;                   // cycles since the write of the wrong value
+  uint32_t unit, lane;            // a WEFT_UNIT_*, unless the write is stray
+  uint32_t space, bank, address;  // a WEFT_SRAM_*, or WEFT_SRAM_COUNT for memory
 } waves_focus;
 
 // The members, in order.
 #define FOCUS_NAMES "failed", "stray", "age", "unit", "lane", "space", "bank", "address"
-enum { FOCUS_COUNT = sizeof(waves_focus) / sizeof(uint64_t) };
+enum { FOCUS_COUNT = sizeof(waves_focus) / sizeof(uint32_t) };
 
 #endif

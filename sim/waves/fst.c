@@ -5,8 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { BLOCK_HEADER = 0, BLOCK_CHANGES = 1, BLOCK_WIDTHS = 3, BLOCK_HIERARCHY = 4 };
-enum { ENTRY_WIRE = 16, ENTRY_SCOPE = 254, ENTRY_SCOPE_END = 255, SCOPE_MODULE = 0, DIRECTION_NONE = 0 };
+enum { SCOPE_MODULE = 0, DIRECTION_NONE = 0 };
 enum { WRITER_BYTES = 128, DATE_BYTES = 119, NANOSECONDS = -9, FILE_VERILOG = 0 };
 enum { ZLIB_WINDOW = 15, GZIP_WINDOW = 15 + 16, ZLIB_MEMORY = 8, ZLIB_LEVEL = 3, LEAST_WORTH_COMPRESSING = 64 };
 
@@ -28,16 +27,16 @@ static fst_signal *signal_at(const fst_encoder *fst, uint32_t index) {
 // ---- Declarations and changes
 
 void fst_open_scope(fst_encoder *fst, const char *name) {
-  text_append(&fst->hierarchy, (uint8_t[]){ENTRY_SCOPE, SCOPE_MODULE}, 2);
+  text_append(&fst->hierarchy, (uint8_t[]){FST_ENTRY_SCOPE, SCOPE_MODULE}, 2);
   text_append_string(&fst->hierarchy, name);
   text_append(&fst->hierarchy, (uint8_t[]){0, 0}, 2);  // ends the name, and the module's, which is empty
   fst->scope_count++;
 }
 
-void fst_close_scope(fst_encoder *fst) { text_append_byte(&fst->hierarchy, ENTRY_SCOPE_END); }
+void fst_close_scope(fst_encoder *fst) { text_append_byte(&fst->hierarchy, FST_ENTRY_SCOPE_END); }
 
 uint32_t fst_declare(fst_encoder *fst, const char *name, uint32_t width, uint32_t signal) {
-  text_append(&fst->hierarchy, (uint8_t[]){ENTRY_WIRE, DIRECTION_NONE}, 2);
+  text_append(&fst->hierarchy, (uint8_t[]){FST_ENTRY_WIRE, DIRECTION_NONE}, 2);
   text_append(&fst->hierarchy, name, strlen(name) + 1);
   put_varint(&fst->hierarchy, width);
   put_varint(&fst->hierarchy, signal);
@@ -149,7 +148,7 @@ static void end_block(text_buffer *out, size_t start) {
 
 void fst_put_header(const fst_encoder *fst, text_buffer *out) {
   static const char writer[WRITER_BYTES] = "Weft " WEFT_VERSION, date[DATE_BYTES] = "";
-  size_t start = begin_block(out, BLOCK_HEADER);
+  size_t start = begin_block(out, FST_BLOCK_HEADER);
   put_big_endian(out, fst->first_time);
   put_big_endian(out, fst->time);
   text_append(out, &(double){M_E}, sizeof(double));  // shows the byte order of reals
@@ -166,7 +165,7 @@ void fst_put_header(const fst_encoder *fst, text_buffer *out) {
 void fst_put_declarations(const fst_encoder *fst, text_buffer *out) {
   text_buffer widths = {0};
   for (uint32_t i = 0; i < signal_count(fst); i++) put_varint(&widths, signal_at(fst, i)->width);
-  size_t start = begin_block(out, BLOCK_WIDTHS);
+  size_t start = begin_block(out, FST_BLOCK_WIDTHS);
   put_big_endian(out, widths.size);
   put_big_endian(out, signal_count(fst));
   put(out, &widths);
@@ -176,7 +175,7 @@ void fst_put_declarations(const fst_encoder *fst, text_buffer *out) {
 
   packer gzip;
   packer_begin(&gzip, GZIP_WINDOW);
-  start = begin_block(out, BLOCK_HIERARCHY);
+  start = begin_block(out, FST_BLOCK_HIERARCHY);
   put_big_endian(out, fst->hierarchy.size);
   put(out, deflated(&gzip, &fst->hierarchy));
   packer_end(&gzip, out);
@@ -218,7 +217,7 @@ static void put_changes(fst_encoder *fst, packer *zlib, text_buffer *out) {
 void fst_put_block(fst_encoder *fst, text_buffer *out) {
   packer zlib;
   packer_begin(&zlib, ZLIB_WINDOW);
-  size_t start = begin_block(out, BLOCK_CHANGES);
+  size_t start = begin_block(out, FST_BLOCK_CHANGES);
   put_big_endian(out, fst->block_time);
   put_big_endian(out, fst->time);
   put_big_endian(out, fst->pending);

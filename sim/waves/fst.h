@@ -7,6 +7,9 @@
 
 #include "driver/base/hosted/text.h"
 
+enum { FST_BLOCK_HEADER = 0, FST_BLOCK_CHANGES = 1, FST_BLOCK_WIDTHS = 3, FST_BLOCK_HIERARCHY = 4 };
+enum { FST_ENTRY_WIRE = 16, FST_ENTRY_SCOPE = 254, FST_ENTRY_SCOPE_END = 255 };
+
 typedef struct {
   uint32_t width;
   uint32_t last_step;  // the entry of `times` at which it last changed in this block

@@ -39,7 +39,7 @@ bool window_advance(waves_window *window, const sim_bench *bench) {
     window->fresh = window->after;
     if (bench->running && by_instruction) begin_run(window, bench->device);
   }
-  if (!bench->running) return false;
+  if (!bench_counts(bench)) return false;
   window->cycle++;
   bool open = by_instruction ? follow_instructions(window, bench)
                              : window->kind == WEFT_WINDOW_ALL ||

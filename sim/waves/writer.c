@@ -10,11 +10,12 @@
 #include <unistd.h>
 
 #include "sim/waves/fst.h"
+#include "sim/waves/vcd.h"
 #include "sim/waves/window.h"
 
 // Batches start small, so that a nearly full disk still gets some cycles, and double up to what compresses well.
 enum { FIRST_BATCH_BYTES = 32 << 10, LARGEST_BATCH_BYTES = 16 << 20 };
-enum { MOST_DEPTH = 32, MOST_PATH = 1024, MOST_CODE = 1 << 24, CODE_BASE = '~' - '!' + 1 };
+enum { MOST_DEPTH = 32, MOST_PATH = 1024 };
 
 // Where the header has got to. Scopes are declared only once a wanted signal is found in them.
 typedef struct {
@@ -33,7 +34,7 @@ struct waves_writer {
   fst_encoder fst;
   text_buffer out;  // for the file, and not yet in it
   size_t batch_bytes;
-  bool has_cycles;
+  bool has_cycles, has_time;
   uint64_t time;
 
   int file;
@@ -140,23 +141,6 @@ weft_status waves_writer_flush(waves_writer *w) {
 
 // ---- Reading the text
 
-// Cuts the next line off `*at`. NULL at the end.
-static char *next_line(char **at, const char *end, size_t *length) {
-  char *line = *at, *newline = line < end ? memchr(line, '\n', (size_t)(end - line)) : NULL;
-  if (!newline) return NULL;
-  *newline = '\0';
-  *length = (size_t)(newline - line);
-  *at = newline + 1;
-  return line;
-}
-
-// A code is a number in printable characters, the lowest digit first.
-static size_t code_number(const char *code, size_t length) {
-  size_t number = 0;
-  while (length-- > 0 && number < MOST_CODE) number = number * CODE_BASE + (size_t)(code[length] - '!' + 1);
-  return number;
-}
-
 static void put_line(waves_writer *w, const char *line, size_t length) {
   text_append(&w->out, line, length);
   text_append_byte(&w->out, '\n');
@@ -196,7 +180,8 @@ static void declare_signal(waves_writer *w, char *line) {
   if (!w->is_fst) put_line(w, line, strlen(line));
   char *code;
   uint32_t width = (uint32_t)strtoul(line + strcspn(line, "0123456789"), &code, 10);
-  size_t length = strcspn(++code, " "), number = code_number(code, length), known = w->signals.size / sizeof(uint32_t);
+  size_t length = strcspn(++code, " "), number = vcd_code_number(code, length),
+         known = w->signals.size / sizeof(uint32_t);
   if (number >= known) {
     uint8_t *added = text_extend(&w->signals, (number + 1 - known) * sizeof(uint32_t));
     if (!added) return;
@@ -209,11 +194,10 @@ static void declare_signal(waves_writer *w, char *line) {
   w->signals.failed |= *signal == 0;
 }
 
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
-// The simulated system's processor and UART stand beside the core, whose signals so keep their names.
+// The probes, and the simulated system's processor and UART, stand beside the core, whose signals so keep their names.
 static bool is_root(const char *name) {
-  return strcmp(name, WAVES_ROOT) == 0 || strcmp(name, "cpu") == 0 || strcmp(name, "uart") == 0;
+  return strcmp(name, WAVES_ROOT) == 0 || strcmp(name, "cpu") == 0 || strcmp(name, "uart") == 0 ||
+         strcmp(name, "probes") == 0;
 }
 
 // Fills `paths` with the path of each scope under the root, each ended by a NUL.
@@ -221,17 +205,17 @@ static void read_header(waves_writer *w, text_buffer *paths) {
   scope_stack stack = {0};
   char *at = w->text.bytes, *end = at + w->text.size;
   size_t length;
-  for (char *line; (line = next_line(&at, end, &length));) {
+  for (char *line; (line = vcd_next_line(&at, end, &length));) {
     line += strspn(line, " ");
-    if (starts_with(line, "$scope ") && stack.depth < MOST_DEPTH) {
+    if (vcd_starts_with(line, "$scope ") && stack.depth < MOST_DEPTH) {
       char *name = strchr(line + strlen("$scope "), ' ') + 1;
       name[strcspn(name, " ")] = '\0';
       if (stack.depth > 0 || is_root(name)) stack.names[stack.depth++] = name;
       update_path(&stack);
       if (*stack.path) text_append(paths, stack.path, strlen(stack.path) + 1);
-    } else if (starts_with(line, "$upscope") && stack.depth > 0) {
+    } else if (vcd_starts_with(line, "$upscope") && stack.depth > 0) {
       leave_scope(w, &stack);
-    } else if (starts_with(line, "$var ") && stack.depth > 0 && window_wants_scope(w->scopes, stack.path)) {
+    } else if (vcd_starts_with(line, "$var ") && stack.depth > 0 && window_wants_scope(w->scopes, stack.path)) {
       declare_scopes(w, &stack);
       declare_signal(w, line);
     }
@@ -278,19 +262,18 @@ weft_status waves_writer_end_header(waves_writer *w) {
 
 // `line` is "#TIME", "1CODE" or "b0101 CODE".
 static void read_change(waves_writer *w, const char *line, size_t length) {
-  const char *digits = line, *code = line + 1;
   if (*line == '#') {
-    w->time = strtoull(line + 1, NULL, 10);
+    uint64_t time = strtoull(line + 1, NULL, 10);
+    if (w->has_time && time == w->time) return;
+    w->time = time;
+    w->has_time = true;
     if (w->is_fst) fst_advance(&w->fst, w->time);
   } else {
-    if (*line == 'b') {
-      digits++;
-      for (code = line + length; code > digits && code[-1] != ' ';) code--;
-    }
-    size_t number = code_number(code, (size_t)(line + length - code));
-    uint32_t signal = number < w->signals.size / sizeof(uint32_t) ? ((uint32_t *)w->signals.bytes)[number] : 0;
+    vcd_change change = vcd_read_change(line, length);
+    uint32_t signal =
+        change.code < w->signals.size / sizeof(uint32_t) ? ((uint32_t *)w->signals.bytes)[change.code] : 0;
     if (signal == 0) return;
-    if (w->is_fst) fst_change(&w->fst, signal, digits);
+    if (w->is_fst) fst_change(&w->fst, signal, change.digits);
   }
   if (!w->is_fst) put_line(w, line, length);
 }
@@ -300,7 +283,7 @@ weft_status waves_writer_end_cycle(waves_writer *w) {
   if (w->text.failed) return end_early(w, strerror(ENOMEM));
   char *at = w->text.bytes, *end = at + w->text.size;
   size_t length;
-  for (char *line; (line = next_line(&at, end, &length));) {
+  for (char *line; (line = vcd_next_line(&at, end, &length));) {
     if (length > 1 && *line != '$') read_change(w, line, length);
   }
   w->text.size = 0;

@@ -11,7 +11,7 @@ typedef struct waves_writer waves_writer;
 WEFT_CHECKED weft_status waves_writer_create(const weft_waves_options *options, waves_writer **created);
 
 // Takes text, in any pieces: one declaration or change a line, with every bit of a value spelt out. Only the scopes
-// WAVES_ROOT, `cpu` and `uart` and what is in them are kept. `writer` is a waves_writer.
+// WAVES_ROOT, `probes`, `cpu` and `uart` and what is in them are kept. `writer` is a waves_writer.
 void waves_writer_feed(void *writer, const char *text, size_t size);
 
 // The text so far is the whole header. Fails if a wanted scope is not in it, or if the path cannot be written.

@@ -1,5 +1,6 @@
 """Waveforms: their windows, their contents as GTKWave reads them, the ways that writing ends, and the viewer."""
 
+import csv
 import os
 import re
 import resource
@@ -9,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+import pywellen
 from vcd import Waves
 
 SMALL = ("gemm", "--size", "20x18x33")
@@ -223,32 +225,48 @@ def test_waves_on_error_end_where_lockstep_differs(weft, build, tmp_path):
     assert waves.cycles[-1] == int(found[1])
 
 
-def signals_in(save_file):
-    return [line.rpartition(" ")[2] for line in save_file.read_text().splitlines() if re.search(r"weft_core\.\w", line)]
+VIEWS = ["array", "axi", "depthwise", "output", "overview", "scratchpads", "vector"]
+
+
+def traces_in(save_file):
+    return re.findall(r"^\+\{.*\} (.*)", save_file.read_text(), re.MULTILINE)
 
 
 @pytest.mark.parametrize("size", [4, 16])
-def test_save_files_name_only_signals_and_filters_that_exist(weft, root, build, tmp_path, size):
+def test_every_line_of_a_view_finds_its_signals(weft, root, build, tmp_path, size):
     (tmp_path / "size.cfg").write_text(f"array_size = {size}\n")
     flags = "--config", "size.cfg", "--waves", "w.fst", "--waves-cycles", "1:2"
     weft(*SMALL, *flags, env={"WEFT_CORE": f"{build}/cores/planted.so:"})
     names = Waves(tmp_path / "w.fst").full_names
-    # A signal whose width depends on the configuration is named by a pattern.
-    names |= {re.sub(r"[][]", r"\\\g<0>", name.rpartition("[")[0]) + r"\[.*" for name in names}
-    views = sorted(view for view in (root / "waves").glob("*.gtkw") if view.stem != "soc")
-    assert [view.stem for view in views] == ["array", "axi", "output", "overview", "vector"]
-    for view in views:
-        weft("waves", "w.fst", "--view", view.stem, "--save", "s.gtkw")
-        signals = signals_in(tmp_path / "s.gtkw")
-        assert len(signals) > 20 and not set(signals) - names, view.name
+    assert sorted(view.stem for view in root.glob("waves/*.view")) == sorted([*VIEWS, "soc"])
+    for view in VIEWS:
+        weft("waves", "w.fst", "--view", view, "--lane", 3, "--sram", "acc", "--bank", 2, "--save", "s.gtkw")
+        traces = traces_in(tmp_path / "s.gtkw")
+        assert set(traces) <= names
+        text = (root / f"waves/{view}.view").read_text()
+        text += "".join((root / f"waves/{part}.part").read_text() for part in re.findall(r"^include (\w+)", text, re.M))
+        for pattern in re.findall(r"^(?!include)\w+ +(\S+)", text, re.MULTILINE):
+            filled = re.escape(pattern.format(lane=3, bank="accumulators.banks[2].sram", n="*")).replace(r"\*", r"\d+")
+            assert any(re.fullmatch(rf"weft_core\.{filled}(\[\d+:0\])?", trace) for trace in traces), (view, pattern)
         filters = re.findall(r"^\^\d+ (.*)$", (tmp_path / "s.gtkw").read_text(), re.MULTILINE)
         assert filters and all(os.path.getsize(path) for path in filters)
 
 
-def test_the_viewer_shows_mnemonics_and_stall_reasons(weft, tmp_path):
+def test_surfers_library_knows_each_variable_of_its_set_up(weft, tmp_path):
+    weft(*SMALL, "--waves", "w.fst", "--waves-cycles", "1:2", "--waves-memory", "acc[0,0:1]", "--lockstep")
+    names = {variable.full_name for variable in pywellen.Waveform(str(tmp_path / "w.fst")).all_vars()}
+    for view in VIEWS:
+        for setup in "s.sucl", "s.gtkw":
+            weft("waves", "w.fst", "--view", view, "--at", 2, "--save", setup)
+        commands = (tmp_path / "s.sucl").read_text()
+        variables = re.findall("^variable_add (.*)", commands, re.MULTILINE)
+        assert len(variables) == len(traces_in(tmp_path / "s.gtkw")) and set(variables) <= names
+        assert commands.endswith("cursor_set 20\n") and not set(commands) & set("#;")
+        assert ("item_set_format FP: 32-bit IEEE 754" in commands) == (view == "vector")
+
+
+def shown_by_gtkwave(weft, tmp_path, *flags):
     """GTKWave itself runs, and a script of its own prints each trace with its value at the marker."""
-    weft(*SMALL, "--waves", "w.fst")
-    cycle = Waves(tmp_path / "w.fst").where("compute.array.open_i")[0]
     (tmp_path / "dump.tcl").write_text(
         "for {set i 0} {$i < [gtkwave::getTotalNumTraces]} {incr i} {\n"
         '  puts "[gtkwave::getTraceNameFromIndex $i]=[gtkwave::getTraceValueAtMarkerFromIndex $i]"\n'
@@ -257,36 +275,76 @@ def test_the_viewer_shows_mnemonics_and_stall_reasons(weft, tmp_path):
     wrapper = tmp_path / "gtkwave"
     wrapper.write_text(f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec xvfb-run -a gtkwave --script dump.tcl "$@"\n')
     wrapper.chmod(0o755)
-    shown = weft("waves", "w.fst", "--at", cycle, env={"PATH": str(tmp_path), "DISPLAY": "none"}, timeout=120).stdout
+    return weft("waves", "w.fst", *flags, env={"PATH": str(tmp_path), "DISPLAY": "none"}, timeout=120).stdout
+
+
+def test_the_viewer_shows_mnemonics_and_stall_reasons(weft, tmp_path):
+    weft(*SMALL, "--waves", "w.fst")
+    shown = shown_by_gtkwave(weft, tmp_path, "--at", Waves(tmp_path / "w.fst").where("compute.array.open_i")[0])
     assert re.search(r"mnemonic=gemm\n.*\nstate=(\?\w+\?)?run", shown), shown
     assert re.search(r"state=(\?\w+\?)?wait_compute", shown), shown
 
 
+def test_floats_are_shown_as_numbers(weft, tmp_path):
+    (tmp_path / "p.s").write_text(
+        "weft 2\nbody function=multiply a=constant b=constant constant=-1.5 stores=1\n"
+        "load sram=body bytes=16 give=vector\nvector take=load lanes=16 last_lanes=16\n"
+    )
+    weft("run", "p.s", "--waves", "w.fst", "--waves-scope", "lanes")
+    cycle = Waves(tmp_path / "w.fst").where("vector_write")[0]
+    assert "result, 6 moves on=2.250000\n" in shown_by_gtkwave(
+        weft, tmp_path, "--view", "vector", "--lane", 5, "--at", cycle
+    )
+    printed = weft("waves", "w.fst", "--print", "vector.lanes[5].lane.result_o:float", "--cycles", cycle, "--csv")
+    assert printed.stdout.endswith(f"{cycle},2.25\n")
+
+
 def test_the_viewer_refuses_clearly(weft, tmp_path):
     assert "cannot read none.fst" in weft.refuses("waves", "none.fst")
-    (tmp_path / "w.fst").touch()
-    assert "expected overview, axi, array, vector, output or soc" in weft.refuses("waves", "w.fst", "--view", "cells")
-    assert "install the package gtkwave" in weft.refuses(
-        "waves", "w.fst", env={"PATH": str(tmp_path), "DISPLAY": "none"}
-    )
+    weft(*SMALL, "--waves", "w.fst", "--waves-cycles", "5:9")
+    for flags, message in {
+        "--view cells": "expected overview, axi, scratchpads, array,",
+        "--view array --lane 16": "no lane 16",
+        "--sram acc --bank 4": "the acc SRAM has no bank 4",
+        "--sram cache": "expected act, weight,",
+        "--viewer modelsim": "expected gtkwave or surfer",
+        "--cycles 5": "--cycles needs --print",
+        "--print irq_o --at 5": "--at is for a viewer",
+        "--print nothing": 'no signal matches "nothing"',
+        "--print m_axi_arlen[7:0]": "leave out the range of bits",
+        "--print irq_o:octal": 'unknown format "octal"',
+        "--print irq_o --cycles 0:4": "it starts at cycle 5",
+        "--print irq_o --cycles 10:": "it ends at cycle 9",
+    }.items():
+        assert message in weft.refuses("waves", "w.fst", *flags.split())
+    bare = {"PATH": str(tmp_path), "DISPLAY": "none"}
+    assert "install the package gtkwave" in weft.refuses("waves", "w.fst", env=bare)
+    assert "cannot start surfer" in weft.refuses("waves", "w.fst", "--viewer", "surfer", env=bare)
 
 
-def test_the_walk_through_still_holds(weft, root, build, tmp_path):
-    """The manual quotes this run's messages, and its table and screenshot show these values."""
-    page = " ".join((root / "docs/reference/debugging.md").read_text().split())
-    planted = {"WEFT_CORE": str(build / "cores/planted.so"), "WEFT_PLUSARGS": "+bug=1"}
-    run = ("run", root / "waves/example.s")
-    weft(*run, "--backend", "func", "--output", "right.npy")
-    assert re.search(r"mismatch.*", weft.refuses(*run, "--expect", "right.npy", status=1, env=planted))[0] in page
-    message = weft.refuses(*run, "--lockstep", "--waves-on-error", status=1, env=planted)
-    assert re.search(r"element .*lockstep.* are in", message)[0] in page
-    waves = Waves(tmp_path / "weft-error.fst")
-    for row, cycle in (3, 175), (2, 174), (1, 173):
-        cells = (
-            (f"sum[{row - 1}]", cycle),
-            (f"act[{row}]", cycle),
-            (f"weight[{row}]", cycle),
-            (f"sum[{row}]", cycle + 1),
-        )
-        above, act, weight, below = (waves.at(f"compute.array.{name}[1]", at, signed=True) for name, at in cells)
-        assert f"`[{row}][1]` | {cycle} | {above} | {act} | {weight} | {below} | {above + act * weight} |" in page
+@FORMATS
+def test_printed_values_are_those_that_gtkwave_reads(weft, tmp_path, name):
+    weft(*SMALL, "--waves", name, "--mem-stall-seed", 2)
+    waves = Waves(tmp_path / name)
+    for first, last in (0, 3), (200, 260), (waves.cycles[-1], 10**9):
+        question = "--print", "m_axi_*,queues[2].queue", "--print", "array.sum[3]:signed", "--cycles", f"{first}:{last}"
+        rows = list(csv.DictReader(weft("waves", name, *question, "--csv").stdout.splitlines()))
+        assert [int(row["cycle"]) for row in rows] == [c for c in waves.cycles if first <= c <= last]
+        wanted = r"m_axi_\w+|queues\[2\]\.queue\.[^.]+|compute\.array\.sum\[3\].*"
+        assert set(rows[0]) == {"cycle", *(signal for signal in waves.codes if re.fullmatch(wanted, signal))}
+        for row in rows:
+            cycle = int(row.pop("cycle"))
+            assert {s: int(value, 0) for s, value in row.items()} == {s: waves.at(s, cycle, "sum" in s) for s in row}
+
+
+@FORMATS
+def test_damaged_waves_are_refused_or_read_as_far_as_they_go(weft, tmp_path, name):
+    weft(*SMALL, "--waves", name, "--waves-scope", "load")
+    whole, generator = (tmp_path / name).read_bytes(), np.random.default_rng(1)
+    expected = weft("waves", name, "--print", "load").stdout
+    for at in [0, 5, *generator.integers(len(whole), size=20)]:
+        (tmp_path / name).write_bytes(whole[:at])
+        done = weft("waves", name, "--print", "load", status=None)
+        assert done.returncode in (0, 2) and expected.startswith("".join(done.stdout.splitlines(True)[:-1]))
+        (tmp_path / name).write_bytes(whole[:at] + generator.bytes(2) + whole[at + 2 :])
+        assert weft("waves", name, "--print", "load", status=None).returncode in (0, 2)

@@ -35,3 +35,14 @@ lane-full: $(LANE)
 
 $(BUILD)/tidy/tests/hardware/lane.cpp.ok: $(LANE)
 $(BUILD)/tidy/tests/hardware/lane.cpp.ok: TIDY_FLAGS = $(CORE_INCLUDES) -isystem $(LANE_FOLDER) -include sim/rtl/hooks.h
+
+# `weft fuzz` against mutants of the Verilog. They share one core, which has no assertions to help it.
+MUTANT_SEED ?= 2026
+.PHONY: bench-fuzz
+BENCHES += bench-fuzz
+$(GEN)/fuzzed_mutants.sv: $(RTL_SOURCES) always
+	$(BENCH_PYTHON) tests/bench/fuzzing.py sources $(MUTANT_SEED) $(UPDATE)
+$(eval $(call verilated_core,fuzzed-mutants,,array_size=4,-Wno-fatal -Wno-lint,$(GEN)/fuzzed_mutants.sv))
+$(CORES)/fuzzed-mutants/fast.o: CORE_OPTIMIZE = -O1
+bench-fuzz: built $(BUILD)/tests/fuzz $(BUILD)/signoff/directed $(CORES)/fuzzed-mutants.so
+	$(BENCH_PYTHON) tests/bench/fuzzing.py measure $(MUTANT_SEED) $(CORES)/fuzzed-mutants.so

@@ -1,5 +1,6 @@
 #include "driver/base/hosted/config_file.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,5 +91,20 @@ uint32_t config_sram_bytes(const weft_config *config) {
 void config_describe(const weft_config *config, text_buffer *text) {
   for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
     text_printf(text, "%s%s=%u", i ? " " : "", weft_parameters[i].name, weft_config_get(config, i));
+  }
+}
+
+void config_c_define(const weft_config *config, text_buffer *text) {
+  text_printf(text, "#define CORE_CONFIG {");
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) text_printf(text, "%s%u", i ? ", " : "", weft_config_get(config, i));
+  text_printf(text, "}\n");
+}
+
+void config_verilator_flags(const weft_config *config, text_buffer *text) {
+  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
+    text_printf(text, "-G");
+    for (const char *letter = weft_parameters[i].name; *letter; letter++)
+      text_append_byte(text, (uint8_t)toupper(*letter));
+    text_printf(text, "=%u\n", weft_config_get(config, i));
   }
 }

@@ -28,4 +28,8 @@ uint32_t config_sram_bytes(const weft_config *config);
 // Appends "array_size=16 bus_bytes=16 ...".
 void config_describe(const weft_config *config, text_buffer *text);
 
+// Append what the build of a Verilated core needs: a definition of CORE_CONFIG, and a line of -G for each parameter.
+void config_c_define(const weft_config *config, text_buffer *text);
+void config_verilator_flags(const weft_config *config, text_buffer *text);
+
 #endif

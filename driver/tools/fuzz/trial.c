@@ -7,19 +7,21 @@
 
 #include "driver/api/device.h"
 
-enum { PAGE = 4096, GUARD_BYTES = 128 };
+enum { PAGE = 4096 };
 
 void trial_begin(trial *t, const weft_config *config) {
   t->config = *config;
   t->count = t->flipped_bit = t->image_bytes = t->error_bytes = t->error_offset = 0;
   t->error_in_code = t->may_race = t->pulls_reset = false;
-  t->lead = t->reach = 0;
-  t->cycle_limit = 0;
+  t->cut_short = t->any_fault = false;
+  t->lead = t->reach = t->latency = t->again = 0;
+  t->cycle_limit = t->stall_seed = t->power_on_seed = 0;
   memset(t->regions, 0, sizeof t->regions);
 }
 
 uint8_t *trial_region(trial *t, int region, uint32_t skew, uint32_t bytes, bool writable) {
-  uint32_t base = (t->image_bytes + GUARD_BYTES + PAGE - 1) / PAGE * PAGE + skew, end = base + bytes + GUARD_BYTES;
+  uint32_t base = (t->image_bytes + TRIAL_GUARD_BYTES + PAGE - 1) / PAGE * PAGE + skew,
+           end = base + bytes + TRIAL_GUARD_BYTES;
   if (end > TRIAL_BYTES) abort();
   memset(t->image + t->image_bytes, TRIAL_GUARD, end - t->image_bytes);
   t->image_bytes = end;
@@ -117,10 +119,20 @@ static weft_status check_guards(const trial *t, const trial_outcome *outcome) {
 // ---- Running
 
 weft_status trial_encode(const trial *t, uint32_t index, uint8_t bytes[WEFT_INSTR_BYTES]) {
-  WEFT_TRY(weft_error_at(weft_encode(&t->instrs[index], bytes), "instruction %u", index));
+  if (t->instrs[index].header.opcode == TRIAL_ILLEGAL) {
+    memcpy(bytes, t->illegal, WEFT_INSTR_BYTES);
+  } else {
+    WEFT_TRY(weft_error_at(weft_encode(&t->instrs[index], bytes), "instruction %u", index));
+  }
   uint32_t bit = t->flipped_bit - 1 - 8 * WEFT_INSTR_BYTES * index;
   if (bit < 8 * WEFT_INSTR_BYTES) bytes[bit / 8] ^= 1 << bit % 8;
   return WEFT_OK;
+}
+
+void trial_decode(trial *t, uint32_t index, const uint8_t bytes[WEFT_INSTR_BYTES]) {
+  if (weft_decode(bytes, &t->instrs[index]) == WEFT_OK) return;
+  t->instrs[index] = (weft_instr){.header.opcode = TRIAL_ILLEGAL};
+  memcpy(t->illegal, bytes, WEFT_INSTR_BYTES);
 }
 
 static weft_status load_code(const trial *t, weft_device *device, weft_code **code) {
@@ -166,6 +178,7 @@ static weft_status run_loaded(const trial *t, weft_device *device, const weft_co
   WEFT_TRY(weft_device_fault(device, &outcome->fault));
   WEFT_TRY(weft_device_read(device, outcome->image, image, t->image_bytes));
   if (strstr(outcome->message, "recovery failed")) return WEFT_FAIL(WEFT_MISMATCH, "%s", outcome->message);
+  if (outcome->status == WEFT_MISMATCH) return WEFT_OK;  // lockstep has said more than these checks could
   WEFT_TRY(check_guards(t, outcome));
   return check_events(&log, outcome);
 }
@@ -181,10 +194,17 @@ weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcom
   return status;
 }
 
+weft_status trial_wrong_ending(const trial_outcome *got, const trial_outcome *expected) {
+  if (got->status == WEFT_TIMEOUT && expected->status != WEFT_TIMEOUT)
+    return WEFT_FAIL(WEFT_MISMATCH, "it hangs: %s", got->message);
+  if (got->status == WEFT_MISMATCH || expected->status == WEFT_OK) return WEFT_FAIL(WEFT_MISMATCH, "%s", got->message);
+  return WEFT_FAIL(WEFT_MISMATCH, "got \"%s\", expected \"%s\"", got->message, expected->message);
+}
+
 weft_status trial_compare(const trial *t, const trial_outcome *got, const trial_outcome *expected) {
   if (got->status != expected->status || got->fault.cause != expected->fault.cause ||
       got->fault.index != expected->fault.index) {
-    return WEFT_FAIL(WEFT_MISMATCH, "got \"%s\", expected \"%s\"", got->message, expected->message);
+    return trial_wrong_ending(got, expected);
   }
   if (got->status != WEFT_OK) return WEFT_OK;
   for (uint32_t at = 0; at < t->image_bytes; at++) {

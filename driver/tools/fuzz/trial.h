@@ -5,6 +5,7 @@
 #include "weft_device.h"
 
 enum { TRIAL_INSTRUCTIONS = 640, TRIAL_BYTES = 384 * 1024, TRIAL_GUARD = 0xa5, TRIAL_CYCLE_LIMIT = 2000000 };
+enum { TRIAL_GUARD_BYTES = 128, TRIAL_ILLEGAL = 0 };
 enum { LOAD = 1 << WEFT_QUEUE_LOAD, COMPUTE = 1 << WEFT_QUEUE_COMPUTE, DRAIN = 1 << WEFT_QUEUE_DRAIN };
 enum { DEPTHWISE = 1 << WEFT_QUEUE_DEPTHWISE, VECTOR = 1 << WEFT_QUEUE_VECTOR };
 
@@ -13,7 +14,8 @@ typedef struct {
   weft_config config;
   uint32_t count;
   weft_instr instrs[TRIAL_INSTRUCTIONS];
-  uint32_t flipped_bit;  // if not 0, this bit of the encoded program, counted from 1, is inverted
+  uint32_t flipped_bit;               // if not 0, this bit of the encoded program, counted from 1, is inverted
+  uint8_t illegal[WEFT_INSTR_BYTES];  // what the core fetches for the opcode TRIAL_ILLEGAL
 
   // The image lies at a multiple of 4 KiB. Regions lie in it, with guard bytes between them.
   uint32_t image_bytes;
@@ -29,6 +31,13 @@ typedef struct {
 
   // So many bytes of device memory lie before the image, and each region is declared to start `reach` of them early.
   uint32_t lead, reach;
+
+  // trial_run leaves the rest to differential.h and attempt.h.
+  uint32_t latency;
+  uint64_t stall_seed, power_on_seed;
+  bool cut_short;  // the cycle limit is meant to stop it
+  bool any_fault;  // timing decides which fault it reports
+  uint32_t again;  // so many of its first instructions run once more afterwards
 } trial;
 
 typedef struct {
@@ -48,12 +57,17 @@ uint8_t *trial_region(trial *t, int region, uint32_t skew, uint32_t bytes, bool 
 // Appends an instruction, with its index as its layer. Counts that are 0 become 1.
 weft_instr *trial_add(trial *t, int opcode, weft_instr instr);
 
-// One instruction as the core will fetch it.
+// One instruction as the core will fetch it, and the other way round. The core stops at the first illegal one, so they
+// all share their bytes.
 WEFT_CHECKED weft_status trial_encode(const trial *t, uint32_t index, uint8_t bytes[WEFT_INSTR_BYTES]);
+void trial_decode(trial *t, uint32_t index, const uint8_t bytes[WEFT_INSTR_BYTES]);
 
 // Runs the trial, and recovers. How the run ended is in the outcome: this fails only if it could not be tried, or if
 // the core's events or counters contradict each other, or if it wrote outside the writable regions.
 WEFT_CHECKED weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcome);
+
+// WEFT_MISMATCH, with a message of how the two ended.
+WEFT_CHECKED weft_status trial_wrong_ending(const trial_outcome *got, const trial_outcome *expected);
 
 // Fails with WEFT_MISMATCH unless both end alike: with the same fault, or with the same counters and memory.
 WEFT_CHECKED weft_status trial_compare(const trial *t, const trial_outcome *got, const trial_outcome *expected);

@@ -1,6 +1,5 @@
 // A build tool: turns a configuration into what the build of a Verilated core needs.
 //   configure header|flags FILE [KEY=VALUE...]
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,20 +14,6 @@ static weft_status apply(config_file *config, char *argument, bool is_file) {
   return config_file_set(config, key, value);
 }
 
-static void print_header(const weft_config *config) {
-  printf("#define CORE_CONFIG {");
-  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) printf("%s%u", i ? ", " : "", weft_config_get(config, i));
-  printf("}\n");
-}
-
-static void print_flags(const weft_config *config) {
-  for (int i = 0; i < WEFT_PARAMETER_COUNT; i++) {
-    printf("-G");
-    for (const char *letter = weft_parameters[i].name; *letter; letter++) putchar(toupper((unsigned char)*letter));
-    printf("=%u\n", weft_config_get(config, i));
-  }
-}
-
 int main(int count, char **arguments) {
   if (count < 3) {
     fprintf(stderr, "usage: configure header|flags FILE [KEY=VALUE...]; FILE may be empty\n");
@@ -41,10 +26,10 @@ int main(int count, char **arguments) {
       return 2;
     }
   }
-  if (strcmp(arguments[1], "header") == 0) {
-    print_header(&config.hardware);
-  } else {
-    print_flags(&config.hardware);
-  }
-  return 0;
+  text_buffer text = {0};
+  (strcmp(arguments[1], "header") == 0 ? config_c_define : config_verilator_flags)(&config.hardware, &text);
+  fputs(text_string(&text), stdout);
+  int failed = text.failed;
+  text_free(&text);
+  return failed;
 }
