@@ -63,3 +63,8 @@ weft_status import_model(const void *bytes, size_t size, const import_options *o
   if (scan_accept(&ahead, "graph")) return import_text(text, imported);
   return may_be_onnx(bytes) ? import_onnx(bytes, size, options, imported) : refuse_other_format(bytes, size);
 }
+
+weft_status import_read_outline(const void *bytes, size_t size, const char *signature, import_outline *outline) {
+  if (is_tflite(bytes, size)) return import_tflite_outline(bytes, size, signature, outline);
+  return size && may_be_onnx(bytes) ? import_onnx_outline(bytes, size, outline) : refuse_other_format(bytes, size);
+}

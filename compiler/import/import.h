@@ -3,6 +3,7 @@
 #define COMPILER_IMPORT_IMPORT_H
 
 #include "compiler/graph/graph.h"
+#include "driver/base/hosted/text.h"
 
 typedef struct {
   const char *name;
@@ -33,7 +34,38 @@ typedef struct {
 // passed graph_check and points at nothing of the caller's.
 WEFT_CHECKED weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported);
 
+// For qsort and bsearch, on items that start with a string.
+int import_compare_names(const void *a, const void *b);
+
+// What a TFLite or ONNX file says of itself, whether or not it can be imported. Starts zeroed; free `memory`.
+typedef struct {
+  pool memory;
+  int port_count, node_count;
+  struct import_port {
+    const char *kind, *name, *type;  // an open dimension in the type is its name, or "?"
+  } * ports;
+  const char **ops;  // of each node
+} import_outline;
+
+WEFT_CHECKED weft_status import_read_outline(const void *bytes, size_t size, const char *signature,
+                                             import_outline *outline);
+
 // The rest is for the importers.
+WEFT_CHECKED weft_status import_tflite_outline(const void *bytes, size_t size, const char *signature,
+                                               import_outline *outline);
+WEFT_CHECKED weft_status import_onnx_outline(const void *bytes, size_t size, import_outline *outline);
+
+// Whether Weft has a dtype of this name.
+bool import_find_dtype(const char *name, weft_dtype *dtype);
+
+// From the bits of a float16.
+float import_widen_half(uint16_t half);
+
+// These copy their text. The first frees `type`.
+WEFT_CHECKED weft_status import_add_port(import_outline *outline, const char *kind, const char *name,
+                                         text_buffer *type);
+WEFT_CHECKED weft_status import_add_op(import_outline *outline, const char *op);
+
 WEFT_CHECKED weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph **imported);
 WEFT_CHECKED weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph **imported);
 
@@ -44,6 +76,7 @@ WEFT_CHECKED weft_status import_tell(const import_options *options, const graph 
 typedef struct {
   pool memory;
   int count;
+  int unchecked;  // nodes that cannot be judged without the result of a refused one
   struct import_refusal *items;
 } import_refusals;
 

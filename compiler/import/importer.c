@@ -1,12 +1,12 @@
 // What the importers share.
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "compiler/import/import.h"
-#include "driver/base/hosted/text.h"
 
 // The list must leave room in a message for the advice and the file's name.
-enum { LIST_BYTES = 7000, MAX_CAUSES = 100 };
+enum { LIST_BYTES = 7000, MAX_CAUSES = 100, MAX_PORTS = 1 << 16 };
 
 struct import_refusal {
   const char *name, *cause;
@@ -17,6 +17,43 @@ weft_status import_tell(const import_options *options, const graph *g, int layer
   if (!options->part || !options->part->hear) return status;
   options->part->hear(options->part->context, layer, &g->layers[layer], status);
   return status == WEFT_BAD_INPUT ? WEFT_UNSUPPORTED : status;
+}
+
+int import_compare_names(const void *a, const void *b) {
+  return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+bool import_find_dtype(const char *name, weft_dtype *dtype) {
+  for (weft_dtype known = 0; known < WEFT_DTYPE_COUNT; known++)
+    if (strcmp(weft_dtype_name(known), name) == 0) return *dtype = known, true;
+  return false;
+}
+
+float import_widen_half(uint16_t half) {
+  int exponent = half >> 10 & 31, fraction = half & 1023;
+  float size = exponent ? ldexpf((float)(fraction + 1024), exponent - 25) : ldexpf((float)fraction, -24);
+  if (exponent == 31) size = fraction ? NAN : INFINITY;
+  return half >> 15 ? -size : size;
+}
+
+weft_status import_add_port(import_outline *outline, const char *kind, const char *name, text_buffer *type) {
+  pool *memory = &outline->memory;
+  struct import_port port = {kind, pool_format(memory, "%.300s", name),
+                             type->failed ? NULL : pool_format(memory, "%.300s", type->bytes)};
+  text_free(type);
+  OP_SUPPORTS(outline->port_count < MAX_PORTS, "the model has more than %d inputs and outputs", MAX_PORTS);
+  struct import_port *ports = pool_grow(memory, outline->ports, outline->port_count, sizeof port);
+  if (!ports || !port.name || !port.type) return WEFT_OUT_OF_MEMORY();
+  (outline->ports = ports)[outline->port_count++] = port;
+  return WEFT_OK;
+}
+
+weft_status import_add_op(import_outline *outline, const char *op) {
+  OP_SUPPORTS(outline->node_count < GRAPH_MAX_ITEMS, "the model has more than %d nodes", GRAPH_MAX_ITEMS);
+  const char **ops = pool_grow(&outline->memory, outline->ops, outline->node_count, sizeof *ops);
+  if (!ops || !(op = pool_format(&outline->memory, "%.80s", op))) return WEFT_NO_MEMORY;
+  (outline->ops = ops)[outline->node_count++] = op;
+  return WEFT_OK;
 }
 
 weft_status import_refuse(import_refusals *refusals, const char *node_name, const char *op) {
@@ -56,6 +93,8 @@ static char *list_refusals(import_refusals *refusals, int most_names, int most_c
     causes++;
   }
   if (left) text_printf(out, "\n  and %d more", left);
+  if (refusals->unchecked)
+    text_printf(out, "\n%d more could not be checked without the results of those.", refusals->unchecked);
   if (list.failed) text_free(&list);
   return list.bytes;
 }

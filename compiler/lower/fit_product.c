@@ -38,7 +38,7 @@ bool fit_product(const graph *g, const graph_node *node, int64_t channel, numeri
   *scale = numerics_product_scale(node, channel);
   if (!numerics_in_float64(node)) return true;
   scale->rule = GRAPH_RULE_LITERT;
-  double ratio = numerics_product_ratio(node, channel);
+  double ratio = fmin(numerics_product_ratio(node, channel), 0x1p30);
   int64_t reach = reach_of(g, node, channel);
   int32_t zero = graph_zero(&node->output_quant, 0), steps = (int32_t)most(node->high - zero, zero - node->low);
   if (is_exact(*scale, ratio, reach, steps)) return true;

@@ -40,7 +40,7 @@ static int32_t oracle(const void *context, int64_t sum) {
   const staircase *s = context;
   const graph_node *node = s->node;
   int32_t zero = graph_zero(&node->output_quant, 0);
-  if (node->op == GRAPH_MULTIPLY) return onnx_multiply((int32_t)sum, numerics_multiply_scale(node), zero);
+  if (node->op == GRAPH_MULTIPLY) return onnx_multiply((int32_t)sum, (float)numerics_multiply_scale(node), zero);
   if (node->rule != GRAPH_RULE_ONNX) return numerics_tflite_average(sum, s->divisor);
   float real = (float)(((double)sum + s->drift) * graph_scale(&node->input_quant[0], 0));
   return onnx_average(real, s->divisor, graph_scale(&node->output_quant, 0), zero);
@@ -112,10 +112,10 @@ bool fit_average(const graph *g, const graph_node *node, int64_t divisor, fit_re
 
 // ONNX Runtime adds the zero point before it rounds and the device after, which now and then moves a step by one sum.
 bool fit_multiply(const graph_node *node, fit_rescale *fit) {
-  float scale = numerics_multiply_scale(node);
+  double scale = numerics_multiply_scale(node);
   *fit = (fit_rescale){numerics_fixed_scale(scale), graph_zero(&node->output_quant, 0)};
   if (node->rule != GRAPH_RULE_ONNX) return true;
   if (!(scale > 0x1p-30F && scale < 0x1p14F)) return false;
   staircase s = {.node = node, .lowest = -UINT8_MAX * UINT8_MAX, .highest = UINT8_MAX * UINT8_MAX};
-  return find_thresholds(&s, 0) && search_scale(&s, scale, fit);
+  return find_thresholds(&s, 0) && search_scale(&s, (float)scale, fit);
 }

@@ -244,9 +244,10 @@ static weft_status run_multiply(node_run *r) {
                   .zero = graph_zero(&node->output_quant, 0),
                   .low = node->low,
                   .high = node->high,
-                  .input_scale = numerics_multiply_scale(node)};
-  uint32_t function = node->rule == GRAPH_RULE_ONNX ? terms_number_rescale(r->t, &onnx)
-                                                    : oracle_rescale(r, numerics_fixed_scale(onnx.input_scale));
+                  .input_scale = (float)numerics_multiply_scale(node)};
+  uint32_t function = node->rule == GRAPH_RULE_ONNX
+                          ? terms_number_rescale(r->t, &onnx)
+                          : oracle_rescale(r, numerics_fixed_scale(numerics_multiply_scale(node)));
   for (int64_t at = 0, elements = weft_type_elements(r->y); at < elements; at++) {
     sum factors[2];
     for (int i = 0; i < 2; i++)

@@ -1,5 +1,7 @@
+#include <stdlib.h>
 #include <string.h>
 
+#include "driver/base/hosted/file.h"
 #include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 
@@ -77,6 +79,15 @@ weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, in
 }
 
 weft_status cli_read_program(const char *path, graph **g, program **p) { return read_file(path, NULL, 0, false, g, p); }
+
+weft_status cli_read_outline(const char *path, import_outline *outline) {
+  uint8_t *bytes;
+  size_t size;
+  WEFT_TRY(file_read(path, FILE_LIMIT, &bytes, &size));
+  weft_status status = import_read_outline(bytes, size, signature, outline);
+  free(bytes);
+  return status;
+}
 
 weft_status cli_read_graph(const char *path, const weft_named_tensor *inputs, int count, graph **g) {
   program *p;

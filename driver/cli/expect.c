@@ -172,8 +172,8 @@ static void append_oracles(const batch *b) {
   bool onnx = file_has_suffix(b->title, ".onnx") || inputs_follow_onnx(b->program->graph);
   if (!onnx) {
     weft_set_error(
-        "%s\nFor TFLite models Weft follows the reference kernels of TensorFlow 2.19.1 (BUILTIN_REF), as "
-        "tflite-micro does, or with --oracle litert those of LiteRT 2.4.1. The default kernels of both round "
+        "%s\nFor TFLite models Weft follows the reference kernels of TensorFlow 2.19.1 (BUILTIN_REF), "
+        "or with --oracle litert those of LiteRT 2.4.1. The default kernels of both round "
         "otherwise.",
         weft_last_error());
   }

@@ -26,7 +26,10 @@ extern const cli_option cli_compile_options[];
 WEFT_CHECKED weft_status cli_read_model(const char *path, const weft_named_tensor *inputs, int count, graph **g,
                                         program **p);
 
-// The same where --signature and --oracle are meant for another file.
+// What a model's file says of itself, with --signature applied. The caller frees the outline, after a failure too.
+WEFT_CHECKED weft_status cli_read_outline(const char *path, import_outline *outline);
+
+// As cli_read_model, where --signature and --oracle are meant for another file.
 WEFT_CHECKED weft_status cli_read_program(const char *path, graph **g, program **p);
 
 // The same where only a model will do.

@@ -1,4 +1,6 @@
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "compiler/program/container.h"
 #include "driver/cli/groups.h"
@@ -42,9 +44,44 @@ static void print_ports(const graph *g, const char *kind, graph_ports ports) {
   }
 }
 
+static void print_outline(const char *path, import_outline *outline) {
+  printf("%s\n  %d nodes\n", path, outline->node_count);
+  for (const struct import_port *port = outline->ports; port < outline->ports + outline->port_count; port++) {
+    printf("  %-6s \"%s\": ", port->kind, cli_printable(port->name));
+    puts(cli_printable(port->type));
+  }
+  if (!outline->node_count) return;
+  printf("\nOperators\n");
+  qsort(outline->ops, outline->node_count, sizeof *outline->ops, import_compare_names);
+  for (int first = 0, end = 0; first < outline->node_count; first = end) {
+    while (end < outline->node_count && strcmp(outline->ops[first], outline->ops[end]) == 0) end++;
+    printf("  %5d %s\n", end - first, cli_printable(outline->ops[first]));
+  }
+}
+
+static void print_lines(const char *title, char *text) {
+  printf("\n%s\n", title);
+  for (char *line; (line = strsep(&text, "\n"));) printf("  %s\n", cli_printable(line));
+}
+
+// A model that Weft does not support is an answer. Any other failure stays one.
+static weft_status print_refused(const char *path, weft_status refusal) {
+  char *reason = pool_format(&cli_memory, "%s", weft_last_error());
+  if (!reason) return WEFT_NO_MEMORY;
+  import_outline outline = {0};
+  bool is_read = cli_read_outline(path, &outline) == WEFT_OK;
+  if (is_read) print_outline(path, &outline);
+  pool_free(&outline.memory);
+  if (!is_read || refusal != WEFT_UNSUPPORTED) return WEFT_FAIL(refusal, "%s", reason);
+  print_lines("Weft cannot run it", reason);
+  return WEFT_OK;
+}
+
 static weft_status print_model(const char *path, config_file target) {
   program *p;
-  WEFT_TRY(cli_load_program(path, NULL, 0, &p));
+  weft_status status = cli_load_program(path, NULL, 0, &p);
+  if (status == WEFT_UNSUPPORTED || status == WEFT_BAD_INPUT) return print_refused(path, status);
+  WEFT_TRY(status);
   const graph *g = p->graph;
   printf("%s\n  %d layers, %d steps, %u instructions, %u bytes of constants\n", path, g->layer_count, p->step_count,
          p->instr_count, p->region_bytes[PROGRAM_CONSTANT_REGION]);
@@ -77,5 +114,7 @@ static weft_status run(int count, char **operands) {
 
 CLI_COMMAND(.name = "info", .operands = "[MODEL]", .most = 1,
             .summary = "Show the configuration, back ends and versions",
-            .details = "With a model or program, show its inputs, outputs and operator fingerprints instead.",
+            .details =
+                "With a model or program, show its inputs, outputs and operator fingerprints instead.\n"
+                "For a model that Weft cannot run, show its inputs, outputs and operators, and why not.",
             .groups = {cli_compile_options}, .run = run)

@@ -266,6 +266,17 @@ def test_integer_results(weft):
     check(weft, net)
 
 
+def test_ranges_and_one_hot_codes(weft):
+    net = Network(kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+    x = net.input(np.int32([[4, 0, -1], [2, 9, 3]]))
+    on, off = (net.constant(np.array(level, np.float32)) for level in (0.9, -0.1))
+    for axis in -1, 0, 1:
+        net.add("ONE_HOT", [x, 5, on, off], options("OneHot", axis=axis), like=on)
+    net.add("ADD", [net.add("SIGN", [x]), net.add("RANGE", [net.add("RANK", [x]), -5, -3], like=x)])
+    net.add("MUL", [net.input(np.float32([3])), net.add("RANGE", [on, net.constant(np.array(-7, np.float32)), off])])
+    check(weft, net)
+
+
 def test_float_functions(weft):
     """The maths library decides the last bit, so those that come from it are held only after a quantiser."""
     net, rng = Network(), np.random.default_rng(6)

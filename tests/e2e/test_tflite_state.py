@@ -1,5 +1,7 @@
 """TFLite models that keep state from run to run, or call other subgraphs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from test_tflite import compare, refusal
@@ -117,47 +119,134 @@ def test_a_constant_condition_picks_a_branch(weft, holds):
     compare(weft, write([x], choice(1), [y], callees=branches), {"x": x.value}, "--backend", "func")
 
 
+def test_a_composite_runs_as_its_subgraph(weft):
+    x = Tensor("x", np.float32([-1.5, 2]))
+    y, settings = tensor("y", x), options("StableHLOComposite", name="odml.square", decompositionSubgraphIndex=1)
+    callee = [x], [Operator("SQUARE", [x], [y], None)], [y]
+    (weft.folder / "model.tflite").write_bytes(
+        write([x], [Operator("STABLEHLO_COMPOSITE", [x], [y], settings)], [y], callees=[callee])
+    )
+    np.save(weft.folder / "x.npy", x.value)
+    np.save(weft.folder / "y.npy", x.value**2)
+    weft("run", "model.tflite", "--backend", "func", "-i", "x.npy", "--expect", "y.npy")
+
+
 def weights(make, shape, scale, dtype=np.int8):
-    return make.net.constant(make.values(shape, dtype), (scale * make.rng.uniform(0.5, 1.5), 0))
+    return make.net.constant(
+        make.values(shape, dtype).clip(-np.iinfo(dtype).max), (scale * make.rng.uniform(0.5, 1.5), 0)
+    )
 
 
 def biases(make, count):
     return make.net.constant(make.rng.integers(-3000, 3000, count).astype(np.int32), (1e-4, 0))
 
 
-def lstm(cell_bits=0, clip=0.0, time_major=False, coupled=False, peepholes=False, width=None, cells=20, steps=3):
-    make = Generator(cell_bits, np.int8)
+def as_real(tensor):
+    return tensor and replace(tensor, value=tensor.real.astype(np.float32), quant=None)
+
+
+def as_int16(tensor):
+    return replace(tensor, value=tensor.value.astype(np.int16) * 256, quant=(tensor.quant[0] / 256, 0))
+
+
+def retyped(operator, kind, weights):
+    """The model of an int8 operator, with activations and biases for another kernel. Only a hybrid keeps `weights`."""
+    inputs, y = list(operator.inputs), operator.outputs[0]
+    if kind in ("float", "hybrid"):
+        inputs = [t if kind == "hybrid" and i in weights else as_real(t) for i, t in enumerate(inputs)]
+        y = as_real(y)
+    if kind == "int16":
+        inputs[0], inputs[18], y = as_int16(inputs[0]), as_int16(inputs[18]), as_int16(y)
+        inputs[12:16] = [replace(t, value=t.value.astype(np.int64) * 256, quant=None) for t in inputs[12:16]]
+    net = Network()
+    # A model needs one quantised product.
+    if kind == "float":
+        one = net.constant(np.ones((1, inputs[0].shape[-1]), np.int8), (1, 0))
+        net.add("FULLY_CONNECTED", [inputs[0], one], options("FullyConnected"))
+    x = inputs[0]
+    samples = [np.random.default_rng(i).permutation(x.value.ravel()).reshape(x.shape) for i in range(4)]
+    return write([x], [*net.operators, replace(operator, inputs=inputs, outputs=[y])], [y]), samples
+
+
+def lstm(
+    kind="int8",
+    cell_bits=0,
+    clip=0.0,
+    width=None,
+    coupled=False,
+    peepholes=False,
+    norms=False,
+    cells=20,
+    steps=3,
+    **settings,
+):
+    make = Generator(abs(cell_bits), np.int8)
     x = Tensor("x", make.values((5, steps, 7)), (0.02, -9))
-    batch, gates = x.shape[time_major], [not coupled, True, True, True]
+    batch, gates = x.shape[settings.get("timeMajor", False)], [not coupled, True, True, True]
     output_quant = (0.011, 4) if width else (0.0075, -3)
+    peephole = (5e-3, np.int8) if kind == "hybrid" else (2e-5, np.int16)
     inputs = [x, *(weights(make, (cells, 7), 0.01) if used else None for used in gates)]
     inputs += [weights(make, (cells, width or cells), 0.01) if used else None for used in gates]
-    inputs += [weights(make, (cells,), 2e-5, np.int16) if used and peepholes else None for used in gates[:3]]
+    inputs += [weights(make, (cells,), *peephole) if used and peepholes else None for used in gates[:3]]
     inputs += [biases(make, cells) if used else None for used in gates]
     inputs += [weights(make, (width, cells), 0.004), biases(make, width)] if width else [None, None]
     inputs.append(Tensor("h", np.zeros((batch, width or cells), np.int8), output_quant, variable=True))
     inputs.append(Tensor("c", np.zeros((batch, cells), np.int16), (2.0 ** (cell_bits - 15), 0), variable=True))
-    between = [Tensor(f"between_{i}", np.zeros(0, np.int8), (0.0075, -3)) for i in range(5)]
-    settings = options(
-        "UnidirectionalSequenceLSTM", fusedActivationFunction=4, cellClip=clip, projClip=clip, timeMajor=time_major
-    )
+    inputs += [weights(make, (cells,), 5e-5, np.int16) if used and norms else None for used in gates]
+    between = [Tensor(f"sum_{i}", np.zeros(0, np.int16), (3e-4 * (i + 1), 0)) for i in range(4)]
+    between.append(Tensor("hidden", np.zeros(0, np.int8), (0.0075, -3)))
+    settings = {"fusedActivationFunction": 4, "cellClip": clip, "projClip": clip} | settings
     y = Tensor("y", np.zeros((5, steps, width or cells), np.int8), output_quant)
-    operator = Operator("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs + [None] * 4, [y], settings, between)
-    return write([x], [operator], [y]), [make.values(x.shape) for _ in range(4)]
+    operator = Operator(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [y], options("UnidirectionalSequenceLSTM", **settings), between
+    )
+    return retyped(operator, kind, {*range(1, 12), 16})
 
 
 @pytest.mark.parametrize(
     "form",
     [
-        {"cell_bits": 1, "clip": 0.7, "time_major": True},
+        {"cell_bits": 1, "clip": 0.7, "timeMajor": True},
         {"cell_bits": 4, "coupled": True},
         {"cell_bits": 6, "peepholes": True},
         {"cell_bits": 3, "width": 9, "clip": 1.2},
+        {"cell_bits": 2, "norms": True, "peepholes": True},
+        {"cell_bits": 3, "norms": True, "coupled": True, "width": 9},
     ],
     ids=str,
 )
 def test_lstm(weft, form):
     assert check_stream(weft, *lstm(**form), "--backend", "func")["host_macs"] == 0
+
+
+@pytest.mark.parametrize(
+    "form", [{"cell_bits": 1, "clip": 0.7}, {"cell_bits": -1}, {"cell_bits": 5, "timeMajor": True}], ids=str
+)
+def test_int16_lstm(weft, form):
+    assert check_stream(weft, *lstm("int16", **form), "--backend", "func", kernels="MICRO")["host_macs"] == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "form"),
+    [
+        ("float", {"fusedActivationFunction": 3, "clip": 0.7, "timeMajor": True}),
+        ("float", {"norms": True, "peepholes": True, "coupled": True, "width": 9}),
+        ("hybrid", {"peepholes": True, "width": 9, "clip": 1.2}),
+        ("hybrid", {"asymmetricQuantizeInputs": True, "norms": True}),
+    ],
+    ids=str,
+)
+def test_lstm_of_floats(weft, kind, form):
+    """A hybrid quantises its state at every step, where the last bit of a float can move a value by a step."""
+    tolerance = 3e-3 if kind == "hybrid" else 2e-5
+    assert check_stream(weft, *lstm(kind, **form), "--backend", "func", "--tolerance", tolerance)["host_macs"] == 0
+
+
+def test_an_lstm_with_a_small_cell(weft):
+    """TensorFlow skips the tanh of such a cell. tflite-micro does not, but its gates come from a table."""
+    model, samples = lstm(cell_bits=-1, steps=1)
+    check_stream(weft, model, samples[:1], "--backend", "func", "--tolerance", 1, kernels="MICRO")
+    assert np.abs(oracle_stream(model, samples[:1]).astype(int) - np.load(weft.folder / "stream.npy")).max() > 20
 
 
 def test_lstm_on_the_core(weft):
@@ -175,30 +264,28 @@ def test_weights_that_fit_are_loaded_once(weft):
 
 
 def test_the_scale_of_an_lstms_cell(weft):
-    assert "from 2^-15 to 2^-9" in refusal(weft, lstm(cell_bits=7)[0])
+    assert "from 2^-27 to 2^-9" in refusal(weft, lstm(cell_bits=7)[0])
 
 
-@pytest.mark.parametrize(("rank", "memory"), [(1, 1), (2, 5)])
-def test_svdf(weft, rank, memory):
+@pytest.mark.parametrize(
+    ("kind", "rank", "memory"), [("int8", 1, 1), ("int8", 2, 5), ("float", 2, 5), ("hybrid", 2, 5)]
+)
+def test_svdf(weft, kind, rank, memory):
     make, filters = Generator(rank, np.int8), 6 * rank
     x, y = Tensor("x", make.values((2, 10)), (0.02, -9)), Tensor("y", np.zeros((2, 6), np.int8), (0.1, 5))
     history = Tensor("history", np.zeros((2, filters * memory), np.int16), (2e-4, 0), variable=True)
-    inputs = [x, weights(make, (filters, 10), 0.01), weights(make, (filters, memory), 3e-5, np.int16), biases(make, 6)]
-    operator = Operator("SVDF", [*inputs, history], [y], options("SVDF", rank=rank, fusedActivationFunction=1))
-    check_stream(weft, write([x], [operator], [y]), [make.values(x.shape) for _ in range(8)], "--backend", "func")
+    times = weights(make, (filters, memory), *((0.01, np.int8) if kind == "hybrid" else (3e-5, np.int16)))
+    inputs = [x, weights(make, (filters, 10), 0.01), times, biases(make, 6), history]
+    operator = Operator("SVDF", inputs, [y], options("SVDF", rank=rank, fusedActivationFunction=1))
+    model, samples = retyped(operator, kind, {1, 2})
+    check_stream(weft, model, samples * 2, "--backend", "func", "--tolerance", 0 if kind == "int8" else 2e-5)
 
 
 def test_svdf_with_an_int8_state(weft):
-    """Only tflite-micro has it. With nothing clipped it must give what an int16 state gives."""
     make = Generator(1, np.int8)
-    x, y = Tensor("x", make.values((2, 10)), (0.02, -9)), Tensor("y", np.zeros((2, 6), np.int8), (0.3, 5))
-    features, times = weights(make, (6, 10), 0.01), weights(make, (6, 4), 0.01)
-
-    def model(dtype, zero):
-        history = Tensor("history", np.zeros((2, 24), dtype), (0.3, zero), variable=True)
-        inputs = [x, features, make.net.constant(times.value.astype(dtype), times.quant), None, history]
-        return write([x], [Operator("SVDF", inputs, [y], options("SVDF", rank=1, fusedActivationFunction=1))], [y])
-
-    check_stream(weft, model(np.int16, 0), [make.values(x.shape) for _ in range(8)], "--backend", "func")
-    (weft.folder / "model.tflite").write_bytes(model(np.int8, 11))
-    weft("run", "model.tflite", "--input", "x.npy", "--expect", "stream.npy", "--stream", "--backend", "func")
+    x, y = Tensor("x", make.values((2, 10)), (0.02, -9)), Tensor("y", np.zeros((2, 6), np.int8), (0.1, 5))
+    history = Tensor("history", np.zeros((2, 24), np.int8), (0.04, 11), variable=True)
+    times = make.net.constant(make.values((6, 4)), (0.0025, 0))
+    inputs = [x, weights(make, (6, 10), 0.01), times, biases(make, 6), history]
+    model = write([x], [Operator("SVDF", inputs, [y], options("SVDF", rank=1, fusedActivationFunction=1))], [y])
+    check_stream(weft, model, [make.values(x.shape) for _ in range(8)], "--backend", "func", kernels="MICRO")

@@ -10,8 +10,8 @@ import flatbuffers
 import numpy as np
 import tensorflow as tf
 from ai_edge_litert import interpreter as litert
+from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
-from tensorflow.lite.python import schema_py_generated as schema
 from tflite_micro.python.tflite_micro import runtime as micro
 
 
@@ -103,9 +103,9 @@ def _write_tensor(tensor, buffers):
         written.buffer = len(buffers)
         buffers.append(schema.BufferT())
         data = np.frombuffer(tensor.value.tobytes(), np.uint8)
-        if tensor.kind == "INT4":
-            data = np.append(data, np.zeros(data.size % 2, np.uint8))
-            data = data[::2] & 15 | data[1::2] << 4
+        if tensor.kind in ("INT2", "INT4"):
+            bits = np.unpackbits(data[:, None], axis=1, count=int(tensor.kind[-1]), bitorder="little")
+            data = np.packbits(bits, bitorder="little")
         buffers[-1].data = data
     if tensor.quant:
         written.quantization = quantization = schema.QuantizationParametersT()
@@ -141,6 +141,9 @@ def _write_subgraph(inputs, operators, outputs, codes, buffers):
         written.intermediates = [index[t] for t in operator.intermediates] or None
         if isinstance(operator.options, dict):
             written.customOptions = np.frombuffer(flexbuffers.Dumps(operator.options), np.uint8)
+        elif isinstance(operator.options, schema.StableHLOCompositeOptionsT):
+            written.builtinOptions2 = operator.options
+            written.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
         elif operator.options:
             written.builtinOptions = operator.options
             written.builtinOptionsType = getattr(schema.BuiltinOptions, type(operator.options).__name__[:-1])
@@ -180,15 +183,20 @@ class Network:
         array = value if isinstance(value, np.ndarray) else np.array(value, np.int32)
         return Tensor(self._name("constant"), array, quant, axis, constant=True)
 
-    def add_many(self, code, inputs, count, options=None, quant=None, dtype=None, like=None):
-        """Outputs take their dtype and quantisation from `like`, by default the first input, unless given."""
+    def add_many(self, code, inputs, count, options=None, quant=None, dtype=None, like=None, shape=None):
+        """Outputs take their dtype and quantisation from `like`, by default the first input, unless given.
+
+        So it is with their shape for tflite-micro, which works out none."""
         inputs = [t if t is None or isinstance(t, Tensor) else self.constant(t) for t in inputs]
         like = like or inputs[0]
         quant = quant or (None if dtype else like.quant)
-        outputs = [Tensor(self._name(code), np.zeros((), dtype or like.dtype), quant) for _ in range(count)]
+        shape = shape or (like.shape if self.kernels == "MICRO" else ())
+        outputs = [Tensor(self._name(code), np.zeros(shape, dtype or like.dtype), quant) for _ in range(count)]
         self.operators.append(Operator(code, inputs, outputs, options))
         fed = [t for t in dict.fromkeys(inputs) if t and not t.constant]
-        kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if code == "CUMSUM" else self.kernels
+        kernels = (
+            "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if (code, self.kernels) == ("CUMSUM", "BUILTIN_REF") else self.kernels
+        )
         values = oracle(write(fed, self.operators[-1:], outputs), [t.value for t in fed], kernels)
         for tensor in outputs:
             tensor.value = np.asarray(values[tensor.name])

@@ -79,7 +79,7 @@ TEST(broken_contracts_are_named) {
       {"high 15", "high 128", "line 9: layer 0 'first' (add): the clamp"},
       {"high 15", "hihg 15", "line 9: expected an attribute of this operator, 'node' or 'outputs', got 'hihg'"},
       {"high 15", "groups 1", "line 9: expected an attribute of this operator, 'node' or 'outputs', got 'groups'"},
-      {"rule onnx", "rule torch", "line 9: expected one of: tflite onnx, got 'torch'"},
+      {"rule onnx", "rule torch", "line 9: expected one of: tflite onnx litert, got 'torch'"},
       {"high 15", "high 4294967311", "high: 4294967311 is out of range"},
       {"kernel (2, 2)", "kernel (2)", "kernel: expected 2 values, got 1"},
       {"= add", "= sum", "expected an operator, got 'sum'"},

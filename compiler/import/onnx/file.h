@@ -8,6 +8,13 @@
 // The caller frees `*model` with onnx__model_proto__free_unpacked. It has a graph.
 WEFT_CHECKED weft_status onnx_parse(const void *bytes, size_t size, Onnx__ModelProto **model);
 
+// NULL for a code that is newer than Weft.
+const char *onnx_type_name(int64_t code);
+
+// With its domain, unless that is the standard's. Returns `name`.
+enum { ONNX_OP_NAME_BYTES = 80 };
+const char *onnx_op_name(const Onnx__NodeProto *node, char name[ONNX_OP_NAME_BYTES]);
+
 WEFT_CHECKED weft_status onnx_dtype(int64_t code, weft_dtype *dtype);
 
 // The caller frees `tensor->data`. float16 is widened to float32. External data is found from `model`, the path of

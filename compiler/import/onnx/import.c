@@ -28,16 +28,21 @@ static lazy first_result(builder *b, onnx_node *node) {
   return is_table ? lazy_dequantize(b, lazy_quantize(b, y, node->result), node->result) : y;
 }
 
-static weft_status import_node(onnx_importer *im, onnx_node *node) {
-  const Onnx__NodeProto *proto = node->proto;
+// What can be judged without the inputs' values.
+static weft_status check_kind(const onnx_node *node) {
   OP_SUPPORTS(node->op, "no such operator in Weft");
-  for (size_t i = 0; i < proto->n_input; i++) {
+  for (size_t i = 0; i < node->proto->n_input; i++) {
     const onnx_name *name = node->inputs[i];
     if (!name) continue;
     OP_SUPPORTS(!name->refusal, "%s", name->refusal);
     OP_SUPPORTS(!name->half || onnx_is(node, "QLinearMatMul"), "float16 is not supported");
-    if (!name->defined) return WEFT_OK;  // what it comes from was refused
   }
+  OP_SUPPORTS(!node->context->is_float || node->op->import != onnx_import_product, "it is not quantised");
+  return WEFT_OK;
+}
+
+static weft_status import_node(onnx_importer *im, onnx_node *node) {
+  const Onnx__NodeProto *proto = node->proto;
   im->b->layer = node->layer;
   onnx_define(node, 0, first_result(im->b, node));
   onnx_publish_results(im, node);
@@ -51,14 +56,27 @@ static weft_status import_node(onnx_importer *im, onnx_node *node) {
   return WEFT_OK;
 }
 
+// A stand-in's open dimensions are guesses, so a clash of shapes after one says nothing about the file.
 static weft_status import_or_refuse(onnx_importer *im, onnx_node *node, import_refusals *refusals) {
-  const char *op = onnx_text(node->proto->op_type);
-  weft_status status = import_tell(im->options, im->b->g, node->layer, import_node(im, node));
-  if (status != WEFT_UNSUPPORTED) return weft_error_at(status, "node '%s' (%s)", onnx_node_name(node), op);
+  char op[ONNX_OP_NAME_BYTES];
+  bool is_ready = true, doubtful = false;
+  for (onnx_name **name = node->inputs; name < node->inputs + node->proto->n_input; name++)
+    if (*name) is_ready &= (*name)->defined, doubtful |= (*name)->doubtful;
+  weft_status status = check_kind(node);
+  if (status == WEFT_OK && is_ready) status = import_node(im, node);
+  status = import_tell(im->options, im->b->g, node->layer, status);
+  bool unchecked = status == WEFT_OK ? !is_ready : status == WEFT_BAD_INPUT && doubtful;
+  if (status == WEFT_UNSUPPORTED)
+    WEFT_TRY(import_refuse(refusals, onnx_node_name(node), onnx_op_name(node->proto, op)));
+  else if (!unchecked)
+    WEFT_TRY(weft_error_at(status, "node '%s' (%s)", onnx_node_name(node), onnx_text(node->proto->op_type)));
+  refusals->unchecked += unchecked;
   im->b->status = WEFT_OK;
-  for (size_t i = 0; i < node->proto->n_output; i++)
-    if (node->outputs[i]) node->outputs[i]->defined = false;
-  return import_refuse(refusals, onnx_node_name(node), op);
+  for (onnx_name **name = node->outputs; name < node->outputs + node->proto->n_output; name++) {
+    if (*name) (*name)->doubtful = doubtful;
+    if (*name && (status != WEFT_OK || unchecked)) onnx_stand_in(im, *name);
+  }
+  return WEFT_OK;
 }
 
 // Passes on to the node's outputs whether it depends on an input of the graph.

@@ -24,6 +24,10 @@ onnx_name *onnx_find_name(const onnx_importer *im, const char *text);
 // sources.c. Makes tensors of the graph's inputs and initialisers.
 WEFT_CHECKED weft_status onnx_load_sources(onnx_importer *im, const Onnx__GraphProto *proto);
 
+// Gives the result of a node that failed the type that the file declares, if it can, so that later nodes are checked
+// too.
+void onnx_stand_in(onnx_importer *im, onnx_name *name);
+
 // results.c. Once a node has its results, gives the graph's outputs among them a tensor and its layer what to show.
 void onnx_publish_results(onnx_importer *im, const onnx_node *node);
 

@@ -16,10 +16,8 @@ typedef struct {
   onnx_node *producer;
 } definition;
 
-static int by_text(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
-
 onnx_name *onnx_find_name(const onnx_importer *im, const char *text) {
-  return bsearch(&text, im->names, im->name_count, sizeof *im->names, by_text);
+  return bsearch(&text, im->names, im->name_count, sizeof *im->names, import_compare_names);
 }
 
 // An initialiser may also be listed as an input, as old files must. It is then a constant.
@@ -51,7 +49,7 @@ static weft_status collect_names(onnx_importer *im, const Onnx__GraphProto *prot
       if (*proto->node[i]->output[k])
         entries[count++] = (definition){proto->node[i]->output[k], .producer = &im->nodes[i]};
   }
-  qsort(entries, count, sizeof *entries, by_text);
+  qsort(entries, count, sizeof *entries, import_compare_names);
   for (size_t i = 0; i < count; i++) WEFT_TRY(add_definition(im, &entries[i]));
   return WEFT_OK;
 }
@@ -122,6 +120,10 @@ weft_status onnx_link(onnx_importer *im, const Onnx__GraphProto *proto) {
     node->layer = builder_layer(im->b, onnx_node_name(node), onnx_text(node->proto->op_type));
     WEFT_TRY(im->b->status);
     WEFT_TRY(connect(im, node));
+  }
+  for (size_t i = 0; i < proto->n_value_info; i++) {
+    onnx_name *name = onnx_find_name(im, onnx_text(proto->value_info[i]->name));
+    if (name) name->declared = proto->value_info[i];
   }
   OP_REQUIRE(proto->n_output > 0, "the graph has no outputs");
   for (size_t i = 0; i < proto->n_output; i++) {

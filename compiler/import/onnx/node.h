@@ -11,7 +11,8 @@ typedef struct {
   const char *text;
   const Onnx__TensorProto *initializer;
   const Onnx__ValueInfoProto *input;
-  const weft_tensor *offer;  // what the user has at hand for that input
+  const Onnx__ValueInfoProto *declared;  // what the file says of a node's result, if anything
+  const weft_tensor *offer;              // what the user has at hand for that input
   onnx_node *producer;
   onnx_node **consumers;  // of its elements; those that read only its shape are left out
   int consumer_count;
@@ -19,11 +20,12 @@ typedef struct {
   bool is_parameter;     // some node needs it to be a constant
   bool varies;           // it depends on an input of the graph
   bool half;             // float16 in the file, float32 here
-  bool defined;          // `value` is set. It stays false downstream of a refused node.
+  bool defined;          // `value` is set. It may stay false downstream of a refused node.
+  bool doubtful;         // it comes from a stand-in for the result of a refused node
   bool channels_last;    // in ONNX Runtime
   bool meets_transpose;  // there, a transpose of it could be pushed on until it cancels
   bool pinned;           // there, something needs it in the model's layout
-  const char *refusal;   // why an initialiser could not be read
+  const char *refusal;   // why an input or an initialiser could not be read
   lazy value;
   int exported;  // the tensor that the graph gives out, if `is_output`
 } onnx_name;

@@ -221,7 +221,6 @@ static bool is_in_units(const builder *b, const product *p, const lazy *bias, co
 lazy onnx_import_product(builder *b, const onnx_node *node, lazy x) {
   product p = product_of(node, x, node->operands[1]);
   const lazy_quant *input = &x.dequantize, *weights = &p.weights.dequantize;
-  LAZY_SUPPORTS(b, !node->context->is_float, "it is not quantised");
   if (!is_narrow(&x) || !is_narrow(&p.weights) || !scales_leave_sums(&p)) return unfused(b, p, onnx_operand(node, 2));
   float alpha = onnx_float(node, "alpha", 1);
   bool fuses = lazy_is_dequantized(&x, input) && op_is_8bit(weights->dtype) && !p.weights.as_float &&

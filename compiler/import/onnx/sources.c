@@ -12,13 +12,18 @@ static weft_status define_tensor(builder *b, onnx_name *name, const weft_type *t
   return b->status;
 }
 
+// With the last error as the cause.
+static weft_status refuse_readers(onnx_importer *im, onnx_name *name) {
+  name->refusal = name->initializer ? pool_format(&im->context.memory, "%s", weft_last_error())
+                                    : pool_format(&im->context.memory, "input '%s': %s", name->text, weft_last_error());
+  name->varies = !name->initializer;
+  return name->refusal ? WEFT_OK : WEFT_NO_MEMORY;
+}
+
 static weft_status load_initializer(onnx_importer *im, onnx_name *name) {
   weft_tensor tensor;
   weft_status status = onnx_read_tensor(name->initializer, im->options->path, &tensor);
-  if (status == WEFT_UNSUPPORTED && !name->is_output) {
-    name->refusal = pool_format(&im->context.memory, "%s", weft_last_error());
-    return name->refusal ? WEFT_OK : WEFT_NO_MEMORY;
-  }
+  if (status == WEFT_UNSUPPORTED && !name->is_output) return refuse_readers(im, name);
   if (status == WEFT_OK) status = define_tensor(im->b, name, &tensor.type, tensor.data);
   free(tensor.data);
   name->half = name->initializer->data_type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16;
@@ -75,7 +80,9 @@ static weft_status load_input(onnx_importer *im, const dimensions *known, onnx_n
   const weft_tensor *bound = name->is_parameter && !im->options->part ? name->offer : NULL;
   if (name->initializer) return WEFT_OK;
   weft_type type;
-  WEFT_TRY(declared_type(im, known, name, &type));
+  weft_status status = declared_type(im, known, name, &type);
+  if (status == WEFT_UNSUPPORTED && name->consumer_count && !im->options->part) return refuse_readers(im, name);
+  WEFT_TRY(status);
   if (bound) {
     OP_REQUIRE(bound->type.dtype == type.dtype, "expected %s, got %s", weft_dtype_name(type.dtype),
                weft_dtype_name(bound->type.dtype));
@@ -87,6 +94,19 @@ static weft_status load_input(onnx_importer *im, const dimensions *known, onnx_n
   name->varies = true;
   im->last_public = name->value.tensor;
   return WEFT_OK;
+}
+
+// Not for int64, which is mostly a shape that its readers would have had as a constant.
+void onnx_stand_in(onnx_importer *im, onnx_name *name) {
+  onnx_importer guesser = *im;
+  onnx_name input = {.input = name->declared};
+  weft_type type;
+  name->defined = false, name->doubtful = true;
+  if (!name->varies || !name->declared || im->options->part) return;
+  if (declared_type(&guesser, &(dimensions){0}, &input, &type) != WEFT_OK || type.dtype == WEFT_INT64) return;
+  name->half = input.half;
+  name->defined = define_tensor(im->b, name, &type, NULL) == WEFT_OK;
+  im->b->status = WEFT_OK;
 }
 
 static void match_offers(onnx_importer *im, const Onnx__GraphProto *proto) {

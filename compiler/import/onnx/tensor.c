@@ -3,34 +3,20 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "compiler/import/import.h"
 #include "compiler/import/onnx/file.h"
 #include "driver/base/hosted/file_claims.h"
 
 weft_status onnx_dtype(int64_t code, weft_dtype *dtype) {
-  switch (code) {
-    case ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT: *dtype = WEFT_FLOAT32; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE: *dtype = WEFT_FLOAT64; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__INT8: *dtype = WEFT_INT8; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__UINT8: *dtype = WEFT_UINT8; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__INT16: *dtype = WEFT_INT16; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__UINT16: *dtype = WEFT_UINT16; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__INT32: *dtype = WEFT_INT32; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__UINT32: *dtype = WEFT_UINT32; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__INT64: *dtype = WEFT_INT64; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__UINT64: *dtype = WEFT_UINT64; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__BOOL: *dtype = WEFT_BOOL; break;
-    case ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16: return WEFT_FAIL(WEFT_UNSUPPORTED, "float16 is not supported");
-    default:
-      return WEFT_FAIL(WEFT_UNSUPPORTED, "data type %lld is not an integer of 8 to 64 bits, float32, float64 or bool",
-                       (long long)code);
-  }
+  const char *name = onnx_type_name(code);
+  OP_SUPPORTS(name, "data type %lld is newer than Weft", (long long)code);
+  OP_SUPPORTS(import_find_dtype(name, dtype), "%s is not supported", name);
   return WEFT_OK;
 }
 
@@ -159,12 +145,8 @@ static weft_status widen_halves(weft_tensor *tensor) {
   tensor->type.dtype = WEFT_FLOAT32;
   WEFT_TRY(weft_type_check(&tensor->type));
   weft_status status = allocate(tensor);
-  for (int64_t i = 0; status == WEFT_OK && i < weft_type_elements(&tensor->type); i++) {
-    int exponent = halves[i] >> 10 & 31, fraction = halves[i] & 1023;
-    float size = exponent ? ldexpf((float)(fraction + 1024), exponent - 25) : ldexpf((float)fraction, -24);
-    if (exponent == 31) size = fraction ? NAN : INFINITY;
-    ((float *)tensor->data)[i] = halves[i] >> 15 ? -size : size;
-  }
+  for (int64_t i = 0; status == WEFT_OK && i < weft_type_elements(&tensor->type); i++)
+    ((float *)tensor->data)[i] = import_widen_half(halves[i]);
   free(halves);
   return status;
 }

@@ -1,12 +1,11 @@
 // Activations and changes of quantisation. On 8-bit tensors each becomes a table of what TFLite's kernel gives.
 #include <math.h>
 
-#include "compiler/import/tflite/convert.h"
-#include "driver/base/kernels/numerics.h"
+#include "compiler/import/tflite/integers.h"
 
 enum { SOFTMAX_BETA = 0, L2_FUSED = 0 };
 
-static float gelu(const tflite_op *op, float x) {
+float tflite_gelu(const tflite_op *op, float x) {
   if (!tflite_byte_option(op, GELU_APPROXIMATE)) return 0.5F * x * erfcf(x * (float)-M_SQRT1_2);
   return 0.5F * x * (1 + tanhf((float)(M_2_SQRTPI * M_SQRT1_2) * (x + 0.044715F * x * x * x)));
 }
@@ -18,7 +17,7 @@ static float real_function(const tflite_op *op, float x) {
     case TFLITE_ELU: return x < 0 ? expm1f(x) : x;
     case TFLITE_EXP: return expf(x);
     case TFLITE_LOG: return x > 0 ? logf(x) : -INFINITY;
-    default: return gelu(op, x);
+    default: return tflite_gelu(op, x);
   }
 }
 
@@ -58,8 +57,14 @@ static int32_t rsqrt(int32_t steps, float input_scale, float output_scale) {
 // Each of these gives the output for an input `steps` above its zero point, as steps above the output's.
 typedef int32_t step_function(const tflite_op *op, int32_t steps, float from, float to);
 
+static int32_t times_ratio(int32_t steps, double ratio) {
+  // The kernel's shift is undefined past this.
+  if (fabs(ratio) >= 1 << NUMERICS_MAX_SHIFT) ratio = copysign(UINT8_MAX, ratio);
+  return numerics_rescale(steps, numerics_fixed_scale(ratio));
+}
+
 static int32_t rescaled(const tflite_op *op, int32_t steps, float from, float to) {
-  return numerics_rescale(steps, numerics_fixed_scale(op->code == TFLITE_QUANTIZE ? (double)from / to : from / to));
+  return times_ratio(steps, op->code == TFLITE_QUANTIZE ? (double)from / to : tflite_ratio(op, from, 1, to));
 }
 
 static int32_t activated(const tflite_op *op, int32_t steps, float from, float to) {
@@ -67,7 +72,7 @@ static int32_t activated(const tflite_op *op, int32_t steps, float from, float t
     case TFLITE_HARD_SWISH: return hard_swish(steps, from, to);
     case TFLITE_RSQRT: return rsqrt(steps, from, to);
     case TFLITE_LEAKY_RELU:
-      return rescaled(op, steps, steps < 0 ? from * flat_float(op->options, LEAKY_ALPHA) : from, to);
+      return times_ratio(steps, tflite_ratio(op, from, steps < 0 ? flat_float(op->options, LEAKY_ALPHA) : 1, to));
     case TFLITE_ABS: return rescaled(op, steps < 0 ? -steps : steps, from, to);
     default:
       return numerics_quantize(GRAPH_RULE_TFLITE, real_function(op, from * (float)steps) * (1 / to), 1, 0, INT16_MIN,
@@ -103,10 +108,41 @@ weft_status tflite_activation(const tflite_op *op) {
   return look_up(op, may_fail ? tflite_guard(op->b, ARRAY_RADICAND, x->index, zero) : x->index, activated, FUSED_NONE);
 }
 
+// Only LiteRT has the quantised kernel, which rounds towards zero.
+weft_status tflite_square_root(const tflite_op *op) {
+  builder *b = op->b;
+  const tflite_value *x = op->inputs, *y = op->declared;
+  if (!op->is_int16 && !op_is_8bit(x->type.dtype)) return tflite_unary(op);
+  static const float whole_step = 1;
+  WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &(graph_node){0}));
+  int32_t zero = x->quant.zeros[0];
+  lazy stored =
+      lazy_of(b, zero > op_lowest(x->type.dtype) ? tflite_guard(b, ARRAY_RADICAND, x->index, zero) : x->index);
+  lazy real = lazy_dequantize(b, stored, (lazy_quant){x->quant, x->type.dtype, 0});
+  lazy root = lazy_unary(b, ARRAY_SQRT, lazy_binary_with(b, ARRAY_MAXIMUM, real, 0));
+  lazy steps = lazy_unary(b, ARRAY_FLOOR, lazy_binary_with(b, ARRAY_DIVIDE, root, y->quant.scales[0]));
+  lazy_quant whole = {{1, &whole_step, y->quant.zeros}, y->type.dtype, 0};
+  return tflite_result(op, lazy_dense(b, lazy_quantize(b, steps, whole)));
+}
+
 weft_status tflite_relu(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   if (op_is_8bit(x->type.dtype)) return look_up(op, x->index, rescaled, op->function);
   return tflite_result(op, tflite_clamp_float(op->b, x->index, tflite_ranges[op->function]));
+}
+
+// TensorFlow has no such kernel, and the others work the two scales out in float64.
+static weft_status int16_prelu(const tflite_op *op) {
+  builder *b = op->b;
+  const tflite_value *slope = &op->inputs[1];
+  tflite_target target;
+  WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &target));
+  double from = op->inputs->quant.scales[0], to = op->declared->quant.scales[0];
+  int x = tflite_steps(b, op->inputs), rising = tflite_rescale(b, x, from / to, target);
+  int falling =
+      tflite_rescale(b, tflite_times(b, x, tflite_steps(b, slope)), from * slope->quant.scales[0] / to, target);
+  return tflite_result(
+      op, builder_select(b, builder_compare(b, ARRAY_LESS, x, builder_scalar(b, WEFT_INT32, 0)), falling, rising));
 }
 
 // The slope may differ by channel, so this picks between a table and a product.
@@ -120,6 +156,7 @@ weft_status tflite_prelu(const tflite_op *op) {
   if (type.dtype == WEFT_FLOAT32) return tflite_float_activation(op);
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &product));
   WEFT_TRY(tflite_need_quantized(op, slope));
+  if (op->is_int16) return int16_prelu(op);
   WEFT_TRY(look_up(op, x->index, rescaled, FUSED_NONE));
   lazy falling = tflite_map(op, product);
   lazy negative = lazy_compare(b, ARRAY_LESS, lazy_of(b, x->index), lazy_scalar(b, type.dtype, x->quant.zeros[0]));
@@ -137,6 +174,7 @@ weft_status tflite_quantize(const tflite_op *op) {
 
 weft_status tflite_dequantize(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
+  if (x->type.dtype == WEFT_FLOAT32 && x->data) return tflite_result(op, x->index);  // it was float16
   OP_SUPPORTS(op_is_8bit(x->type.dtype) || x->type.dtype == WEFT_INT16, "TFLite has no kernel for %s",
               weft_dtype_name(x->type.dtype));
   OP_REQUIRE(x->quant.count > 0, "'%s' has no scale", x->name);

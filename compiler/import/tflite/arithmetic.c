@@ -1,7 +1,8 @@
 // Element-wise arithmetic and reductions.
-#include "compiler/import/tflite/convert.h"
+#include <math.h>
+
+#include "compiler/import/tflite/integers.h"
 #include "compiler/ops/pick.h"
-#include "driver/base/kernels/numerics.h"
 
 enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
 enum { CUMSUM_EXCLUSIVE, CUMSUM_BACKWARDS };
@@ -53,11 +54,48 @@ weft_status tflite_binary(const tflite_op *op) {
   return tflite_result(op, tflite_clamp_float(b, y, range));
 }
 
+weft_status tflite_divide(const tflite_op *op) {
+  builder *b = op->b;
+  const tflite_value *x = op->inputs;
+  tflite_target target;
+  if (!op->is_int16 && !op_is_8bit(x->type.dtype)) return tflite_binary(op);
+  WEFT_TRY(tflite_output_target(op, BINARY_FUSED, &target));
+  WEFT_TRY(tflite_need_quantized(op, &x[1]));
+  float above = x[0].quant.scales[0], below = x[1].quant.scales[0], step = op->declared->quant.scales[0];
+  double scale = op->session->is_litert ? above / ((double)below * step) : above / (below * step);
+  OP_REQUIRE(isfinite(scale), "the output's scale is too small");
+  graph_node node = {
+      .op = GRAPH_QUOTIENT, GRAPH_INPUTS(tflite_steps(b, &x[0]), tflite_steps(b, &x[1])), .quotient = {scale}};
+  return tflite_result(op, tflite_shift_right(b, builder_infer(b, node, WEFT_INT32), 0, target));
+}
+
+// Only tflite-micro has ADD_N and CUMSUM of int8. They add up steps, and rescale the sum as ADD does.
+static int addend(builder *b, const tflite_value *x) {
+  return x->type.dtype == WEFT_INT8 ? tflite_steps(b, x) : x->index;
+}
+
+// The headroom is less than the kernel's where a sum of so many terms could wrap.
+static weft_status finish_sum(const tflite_op *op, int sum, int64_t terms) {
+  if (op->inputs->type.dtype != WEFT_INT8) {
+    WEFT_TRY(need_plain(op->inputs));
+    return tflite_result(op, sum);
+  }
+  tflite_target target;
+  int headroom = 19;
+  while (headroom > 0 && terms * UINT8_MAX << headroom > INT32_MAX) headroom--;
+  WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &target));
+  double scale = ldexp((double)op->inputs->quant.scales[0] / op->declared->quant.scales[0], -headroom);
+  return tflite_result(op, tflite_rescale(op->b, tflite_with(op->b, ARRAY_SHIFT_LEFT, sum, headroom), scale, target));
+}
+
 weft_status tflite_add_n(const tflite_op *op) {
-  int sum = op->inputs[0].index;
-  WEFT_TRY(need_plain(&op->inputs[0]));
-  for (int i = 1; i < op->input_count; i++) sum = builder_binary(op->b, ARRAY_ADD, sum, op->inputs[i].index);
-  return tflite_result(op, sum);
+  int sum = addend(op->b, op->inputs);
+  for (int i = 1; i < op->input_count; i++) {
+    WEFT_TRY(op_check_dtype(&op->inputs[i].type, op->inputs->type.dtype, "input"));
+    WEFT_TRY(tflite_need_same_quant(&op->inputs[i], op->inputs));
+    sum = tflite_plus(op->b, sum, addend(op->b, &op->inputs[i]));
+  }
+  return finish_sum(op, sum, op->input_count);
 }
 
 weft_status tflite_unary(const tflite_op *op) {
@@ -119,13 +157,12 @@ static weft_status read_axis(const tflite_op *op, int *axis) {
 weft_status tflite_cumsum(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   int axis;
-  WEFT_TRY(need_plain(x));
   WEFT_TRY(read_axis(op, &axis));
   graph_node node = {
       .op = GRAPH_CUMULATIVE_SUM,
-      GRAPH_INPUTS(x->index),
+      GRAPH_INPUTS(addend(op->b, x)),
       .cumulative_sum = {axis, tflite_byte_option(op, CUMSUM_EXCLUSIVE), tflite_byte_option(op, CUMSUM_BACKWARDS)}};
-  return tflite_result(op, builder_node(op->b, node, x->type));
+  return finish_sum(op, builder_infer(op->b, node, x->type.dtype), x->type.shape[axis]);
 }
 
 weft_status tflite_arg_max(const tflite_op *op) {

@@ -1,8 +1,5 @@
-// IF and WHILE, whose conditions must come to constants: the branch, or each turn of the loop, is added in line.
+// Operators that call subgraphs, which are added in line. The conditions of IF and WHILE must come to constants.
 #include "compiler/import/tflite/convert.h"
-
-enum { IF_THEN, IF_ELSE };
-enum { WHILE_CONDITION, WHILE_BODY };
 
 static weft_status call(const tflite_op *op, int field, tflite_list given, tflite_list results) {
   return op->session->call(op->session->context, tflite_int_option(op, field, 0), given, results);
@@ -16,14 +13,21 @@ static weft_status read_condition(const builder *b, int condition, bool *holds) 
   return WEFT_OK;
 }
 
+// Calls a subgraph with the operator's inputs from `first` on.
+static weft_status call_with_inputs(const tflite_op *op, int field, int first) {
+  tflite_list given = {pool_alloc(op->memory, op->input_count, sizeof(int)), op->input_count - first};
+  if (!given.tensors) return WEFT_NO_MEMORY;
+  for (int i = 0; i < given.count; i++) given.tensors[i] = op->inputs[first + i].index;
+  return call(op, field, given, (tflite_list){op->outputs, op->output_count});
+}
+
 weft_status tflite_if(const tflite_op *op) {
   bool holds;
   WEFT_TRY(read_condition(op->b, op->inputs[0].index, &holds));
-  tflite_list given = {pool_alloc(op->memory, op->input_count, sizeof(int)), op->input_count - 1};
-  if (!given.tensors) return WEFT_NO_MEMORY;
-  for (int i = 0; i < given.count; i++) given.tensors[i] = op->inputs[1 + i].index;
-  return call(op, holds ? IF_THEN : IF_ELSE, given, (tflite_list){op->outputs, op->output_count});
+  return call_with_inputs(op, holds ? IF_THEN : IF_ELSE, 1);
 }
+
+weft_status tflite_composite(const tflite_op *op) { return call_with_inputs(op, COMPOSITE_SUBGRAPH, 0); }
 
 // A loop without end runs out of the session's budget.
 weft_status tflite_while(const tflite_op *op) {

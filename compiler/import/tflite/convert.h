@@ -17,6 +17,9 @@ typedef struct {
   int current;  // as the operators so far have left it
 } tflite_variable;
 
+// What a refused operator upstream leaves unknown of a tensor.
+typedef enum { TFLITE_CERTAIN, TFLITE_SHAPE_IS_GUESSED, TFLITE_VALUE_IS_MISSING } tflite_doubt;
+
 // A copy of what is known of a tensor, which stays valid as the graph grows.
 typedef struct {
   int index;  // GRAPH_NONE for an absent input
@@ -25,7 +28,8 @@ typedef struct {
   const void *data;
   graph_quant quant;
   int quant_axis;
-  bool lasts;                 // from one call of its subgraph to the next
+  bool lasts;  // from one call of its subgraph to the next
+  tflite_doubt doubt;
   tflite_variable *variable;  // if it is one, which its operator writes in place
 } tflite_value;
 
@@ -37,7 +41,6 @@ typedef struct {
 typedef struct {
   int64_t budget;  // bytes that may still be copied; tables may be shared, so a small file can describe many
   bool is_litert;  // the oracle is current LiteRT
-  bool is_float;   // an operator was refused for not being quantised
   tflite_variable *variables[GRAPH_MAX_STATES];
   int variable_count;
   bool initialising;  // inside CALL_ONCE
@@ -46,7 +49,7 @@ typedef struct {
   void *context;
 } tflite_session;
 
-enum { TFLITE_INPUT_SLOTS = 4, TFLITE_MAX_PARTS = 4096 };
+enum { TFLITE_INPUT_SLOTS = 4, TFLITE_INTERMEDIATES = 5, TFLITE_MAX_PARTS = 4096 };
 
 typedef struct {
   builder *b;
@@ -56,8 +59,8 @@ typedef struct {
   int function;  // from its row of the table
   flat_table options;
   flat_vector custom_options;
-  graph_quant hidden_quant;  // of an LSTM's last intermediate tensor
-  bool is_int16;             // its first input or its output is quantised to that, and it has a converter for it
+  graph_quant intermediates[TFLITE_INTERMEDIATES];  // of an LSTM's gates and its hidden value
+  bool is_int16;  // its first input or its output is quantised to that, and it has a converter for it
   int input_count, output_count;
   const tflite_value *inputs;    // at least TFLITE_INPUT_SLOTS; those that the converter requires are present
   const tflite_value *declared;  // the outputs, as the file describes them
@@ -82,6 +85,11 @@ typedef struct {
   tflite_converter *int16;  // serves instead where the first input or the output is quantised to int16
 } tflite_operator;
 extern const tflite_operator tflite_operators[TFLITE_CODE_COUNT];
+
+// a x b / c. Many kernels of TensorFlow work such a scale out in float32, and those of LiteRT in float64.
+static inline double tflite_ratio(const tflite_op *op, float a, float b, float c) {
+  return op->session->is_litert ? (double)a * b / c : a * b / c;
+}
 
 // Ends a converter with its first output.
 static inline weft_status tflite_result(const tflite_op *op, int y) {
@@ -159,28 +167,35 @@ WEFT_CHECKED weft_status tflite_finish_state(const tflite_session *session, buil
 
 // ---- The converters, by file.
 
-// recurrent.c
+// lstm.c, svdf.c
 tflite_converter tflite_lstm, tflite_svdf;
 // int16.c. `multiply` adds a product's node, and may read more than the dtype from `result`.
 tflite_converter tflite_int16_binary, tflite_int16_mean;
 typedef int tflite_multiplier(builder *b, graph_node node, weft_type result);
+static inline int tflite_infer(builder *b, graph_node node, weft_type result) {
+  return builder_infer(b, node, result.dtype);
+}
 int tflite_int16_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result,
                          weft_dtype sum_dtype);
 int tflite_int16_pool(const tflite_op *op, const graph_node *node);
 // int16_activations.c
 tflite_converter tflite_int16_quantize, tflite_int16_relu, tflite_int16_sigmoid, tflite_int16_curve,
     tflite_int16_softmax;
+// The logistic function or the tanh with 15 fraction bits, by their table. x is int32, in steps of 1 / (24 x 512).
+int tflite_int16_squash(builder *b, int x, bool is_tanh);
 // state.c
 tflite_converter tflite_var_handle, tflite_read_variable, tflite_assign_variable, tflite_call_once;
 // control.c
-tflite_converter tflite_if, tflite_while;
+tflite_converter tflite_if, tflite_while, tflite_composite;
 // windows.c
 tflite_converter tflite_conv, tflite_transposed_conv, tflite_fully_connected, tflite_batch_matmul, tflite_pool;
 // activations.c
-tflite_converter tflite_activation, tflite_relu, tflite_prelu, tflite_quantize, tflite_dequantize, tflite_softmax,
-    tflite_log_softmax, tflite_l2_normalization;
+tflite_converter tflite_activation, tflite_square_root, tflite_relu, tflite_prelu, tflite_quantize, tflite_dequantize,
+    tflite_softmax, tflite_log_softmax, tflite_l2_normalization;
+float tflite_gelu(const tflite_op *op, float x);
 // arithmetic.c
-tflite_converter tflite_binary, tflite_add_n, tflite_unary, tflite_cast, tflite_reduce, tflite_cumsum, tflite_arg_max;
+tflite_converter tflite_binary, tflite_divide, tflite_add_n, tflite_unary, tflite_cast, tflite_reduce, tflite_cumsum,
+    tflite_arg_max;
 // floats.c
 tflite_converter tflite_float_activation;
 // Of any dtype: the sum or the maximum in each window, and how many of its cells lie in x.
@@ -188,14 +203,15 @@ int tflite_slide(builder *b, int x, array_binary function, const graph_window *w
 int tflite_count_cells(builder *b, int x, const graph_window *window);
 int tflite_float_pool(const tflite_op *op, const graph_window *window);
 // logic.c
-tflite_converter tflite_compare, tflite_select, tflite_floor_div, tflite_floor_mod;
+tflite_converter tflite_compare, tflite_select, tflite_one_hot, tflite_floor_div, tflite_floor_mod;
 // picks.c
 tflite_converter tflite_gather, tflite_gather_nd, tflite_embedding_lookup, tflite_update_slice, tflite_top_k;
 // detection.c
 tflite_converter tflite_detection;
 // shapes.c
-tflite_converter tflite_reshape, tflite_squeeze, tflite_expand_dims, tflite_shape, tflite_transpose, tflite_broadcast,
-    tflite_broadcast_args, tflite_zeros_like, tflite_pad, tflite_batch_blocks, tflite_depth_blocks;
+tflite_converter tflite_reshape, tflite_squeeze, tflite_expand_dims, tflite_shape, tflite_rank, tflite_range_of,
+    tflite_transpose, tflite_broadcast, tflite_broadcast_args, tflite_zeros_like, tflite_pad, tflite_batch_blocks,
+    tflite_depth_blocks;
 // slices.c
 tflite_converter tflite_concat, tflite_pack, tflite_split, tflite_slice, tflite_strided_slice, tflite_reverse;
 // resample.c

@@ -67,18 +67,31 @@ static weft_status add_shifted(const tflite_op *op, const int bits[2], tflite_ta
   return tflite_result(op, tflite_shift_right(b, builder_binary(b, op->function, terms[0], terms[1]), 0, target));
 }
 
-static weft_status add_rescaled(const tflite_op *op, tflite_target target) {
+static double common_scale(const tflite_op *op) {
+  return 2.0 * fmaxf(scale_of(&op->inputs[0]), scale_of(&op->inputs[1]));
+}
+
+// The sum or the difference, in the common scale over 2^headroom.
+static int combine(const tflite_op *op, int headroom) {
   builder *b = op->b;
-  const tflite_value *x = op->inputs;
-  double common = 2.0 * fmaxf(scale_of(&x[0]), scale_of(&x[1]));
-  double scale = common / ldexp(scale_of(op->declared), ADD_HEADROOM_BITS);
   int terms[2];
-  OP_REQUIRE(scale < 1, "the output's scale is too small");
   for (int i = 0; i < 2; i++) {
-    int raised = tflite_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, &x[i]), ADD_HEADROOM_BITS);
-    terms[i] = tflite_rescale(b, raised, scale_of(&x[i]) / common, tflite_to_32_bits);
+    int raised = tflite_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, &op->inputs[i]), headroom);
+    terms[i] = tflite_rescale(b, raised, scale_of(&op->inputs[i]) / common_scale(op), tflite_to_32_bits);
   }
-  return tflite_result(op, tflite_rescale(b, builder_binary(b, op->function, terms[0], terms[1]), scale, target));
+  return builder_binary(b, op->function, terms[0], terms[1]);
+}
+
+static weft_status add_rescaled(const tflite_op *op, tflite_target target) {
+  double scale = common_scale(op) / ldexp(scale_of(op->declared), ADD_HEADROOM_BITS);
+  OP_REQUIRE(scale < 1, "the output's scale is too small");
+  return tflite_result(op, tflite_rescale(op->b, combine(op, ADD_HEADROOM_BITS), scale, target));
+}
+
+static weft_status square_difference(const tflite_op *op, tflite_target target) {
+  int difference = combine(op, 0);
+  double scale = common_scale(op) * common_scale(op) / scale_of(op->declared);
+  return tflite_result(op, tflite_rescale(op->b, tflite_times(op->b, difference, difference), scale, target));
 }
 
 weft_status tflite_int16_binary(const tflite_op *op) {
@@ -92,16 +105,18 @@ weft_status tflite_int16_binary(const tflite_op *op) {
   if (op->code == TFLITE_MUL) {
     int product = builder_binary(b, ARRAY_MULTIPLY, tflite_steps(b, &x[0]), tflite_steps(b, &x[1]));
     return tflite_result(
-        op, tflite_rescale(b, product, scale_of(&x[0]) * scale_of(&x[1]) / scale_of(op->declared), target));
+        op,
+        tflite_rescale(b, product, tflite_ratio(op, scale_of(&x[0]), scale_of(&x[1]), scale_of(op->declared)), target));
   }
   WEFT_TRY(op_check_dtype(&op->declared->type, WEFT_INT16, "output"));
+  if (op->code == TFLITE_SQUARED_DIFFERENCE) return square_difference(op, target);
   return find_shifts(op, bits) ? add_shifted(op, bits, target) : add_rescaled(op, target);
 }
 
 weft_status tflite_int16_mean(const tflite_op *op) {
   builder *b = op->b;
   const tflite_value *x = op->inputs;
-  graph_node node = {.op = GRAPH_MEAN};
+  graph_node node = {.op = GRAPH_MEAN, .mean = {.sum = op->code == TFLITE_SUM}};
   unsigned axes;
   WEFT_TRY(tflite_axis_set(op, &axes));
   WEFT_TRY(tflite_quantize_node(op, GRAPH_NONE, &node));

@@ -40,9 +40,10 @@ weft_status tflite_int16_relu(const tflite_op *op) {
   int x = tflite_steps(b, op->inputs);
   target.low = tflite_stored_bound(op, tflite_ranges[op->code == TFLITE_ABS ? FUSED_NONE : op->function].low);
   target.high = tflite_stored_bound(op, tflite_ranges[op->code == TFLITE_ABS ? FUSED_NONE : op->function].high);
-  int y = tflite_rescale(b, op->code == TFLITE_ABS ? builder_unary(b, ARRAY_ABS, x) : x, from / to, target);
+  int y = tflite_rescale(b, op->code == TFLITE_ABS ? builder_unary(b, ARRAY_ABS, x) : x, tflite_ratio(op, from, 1, to),
+                         target);
   if (op->code != TFLITE_LEAKY_RELU) return tflite_result(op, y);
-  int falling = tflite_rescale(b, x, from * flat_float(op->options, LEAKY_ALPHA) / to, target);
+  int falling = tflite_rescale(b, x, tflite_ratio(op, from, flat_float(op->options, LEAKY_ALPHA), to), target);
   return tflite_result(op, builder_select(b, is_negative(b, x), falling, y));
 }
 
@@ -60,10 +61,6 @@ static int interpolate(builder *b, const int32_t *entries, int segments, int x, 
       along = tflite_with(b, ARRAY_AND, x, (1 << bits) - 1);
   return builder_binary(b, ARRAY_ADD, builder_gather(b, tflite_with(b, ARRAY_SHIFT_LEFT, starts, bits), 0, segment),
                         builder_binary(b, ARRAY_MULTIPLY, builder_gather(b, rises, 0, segment), along));
-}
-
-static int add_and_shift(builder *b, int x, int32_t addend, int bits) {
-  return tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, tflite_with(b, ARRAY_ADD, x, addend), bits);
 }
 
 // The logistic function of i / 24, with 16 fraction bits. TFLite's entries are the nearest, but for these.
@@ -84,25 +81,28 @@ static int sigmoid_steps(const tflite_op *op) {
   double multiplier = scale_of(op->inputs) * 24.0 * 512;
   if (multiplier > UINT16_MAX) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the input's scale is too large");
   for (; multiplier <= INT16_MAX / 2.0 && bits <= 30; bits++) multiplier *= 2;
-  return add_and_shift(b, tflite_with(b, ARRAY_MULTIPLY, x, (int32_t)multiplier), (int32_t)(1U << bits >> 1), bits);
+  return tflite_add_and_shift(b, tflite_with(b, ARRAY_MULTIPLY, x, (int32_t)multiplier), (int32_t)(1U << bits >> 1),
+                              bits);
 }
 
 // tanh(x) is 2 logistic(2x) - 1, so it takes the same table at twice the pace.
-weft_status tflite_int16_sigmoid(const tflite_op *op) {
-  builder *b = op->b;
-  bool is_tanh = op->code == TFLITE_TANH;
+int tflite_int16_squash(builder *b, int x, bool is_tanh) {
   int32_t entries[SIGMOID_SEGMENTS + 1], bits = is_tanh ? 8 : 9, last = (SIGMOID_SEGMENTS - 1) << bits;
-  WEFT_TRY(start(op, &(tflite_target){0}));
-  WEFT_TRY(tflite_need_output_quant(op, 0x1p-15F, is_tanh ? 0.0006F : 0, 0));
   fill_sigmoid(entries);
-  int x = sigmoid_steps(op), size = tflite_with(b, ARRAY_MINIMUM, builder_unary(b, ARRAY_ABS, x), last);
+  int size = tflite_with(b, ARRAY_MINIMUM, builder_unary(b, ARRAY_ABS, x), last);
   int level = builder_select(b, builder_compare(b, ARRAY_LESS, size, builder_scalar(b, WEFT_INT32, last)),
                              interpolate(b, entries, SIGMOID_SEGMENTS, size, bits),
                              builder_scalar(b, WEFT_INT32, is_tanh ? UINT16_MAX << 8 : INT16_MAX << 10));
   int mirrored = builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_INT32, (1 << (16 + bits)) - 1), level);
   int y = builder_select(b, is_negative(b, x), mirrored, level);
-  y = is_tanh ? add_and_shift(b, y, (1 << 7) - (1 << 23), 8) : add_and_shift(b, y, 1 << 9, 10);
-  return tflite_result(op, builder_convert(b, y, WEFT_INT16));
+  return is_tanh ? tflite_add_and_shift(b, y, (1 << 7) - (1 << 23), 8) : tflite_add_and_shift(b, y, 1 << 9, 10);
+}
+
+weft_status tflite_int16_sigmoid(const tflite_op *op) {
+  bool is_tanh = op->code == TFLITE_TANH;
+  WEFT_TRY(start(op, &(tflite_target){0}));
+  WEFT_TRY(tflite_need_output_quant(op, 0x1p-15F, is_tanh ? 0.0006F : 0, 0));
+  return tflite_result(op, builder_convert(op->b, tflite_int16_squash(op->b, sigmoid_steps(op), is_tanh), WEFT_INT16));
 }
 
 // A function from `least` to `most`, to be tabulated with outputs in steps of `scale`. Softmax works in float64, and
@@ -110,6 +110,7 @@ weft_status tflite_int16_sigmoid(const tflite_op *op) {
 typedef struct {
   tflite_code code;
   double least, most, scale;
+  const tflite_op *op;  // of a GELU
 } curve;
 
 static double narrow(const curve *c, double value) {
@@ -120,6 +121,7 @@ static double height(const curve *c, double x) {
   switch (c->code) {
     case TFLITE_SOFTMAX: return exp(x);
     case TFLITE_DIV: return 1 / (1 + x);
+    case TFLITE_GELU: return tflite_gelu(c->op, (float)x);
     case TFLITE_EXP: return expf((float)x);
     case TFLITE_LOG: return x > 0 ? logf((float)x) : narrow(c, c->scale * INT16_MIN);
     default: return x > 0 ? 1 / sqrtf((float)x) : narrow(c, c->scale * INT16_MAX);
@@ -147,7 +149,7 @@ static int follow(builder *b, curve c, int x) {
   int32_t entries[SEGMENTS + 1];
   fill_curve(&c, entries);
   int fine = interpolate(b, entries, SEGMENTS, tflite_with(b, ARRAY_SUBTRACT, x, INT16_MIN), SEGMENT_BITS);
-  return add_and_shift(b, fine, 1 << (SEGMENT_BITS - 1), SEGMENT_BITS);
+  return tflite_add_and_shift(b, fine, 1 << (SEGMENT_BITS - 1), SEGMENT_BITS);
 }
 
 weft_status tflite_int16_curve(const tflite_op *op) {
@@ -155,7 +157,7 @@ weft_status tflite_int16_curve(const tflite_op *op) {
   tflite_value x = *op->inputs;
   WEFT_TRY(start(op, &(tflite_target){0}));
   if (op->code == TFLITE_RSQRT) x.index = tflite_guard(b, ARRAY_RADICAND, x.index, 0);
-  curve c = {op->code, scale_of(&x) * INT16_MIN, scale_of(&x) * INT16_MAX, scale_of(op->declared)};
+  curve c = {op->code, scale_of(&x) * INT16_MIN, scale_of(&x) * INT16_MAX, scale_of(op->declared), op};
   return tflite_result(op, builder_convert(b, follow(b, c, tflite_steps(b, &x)), WEFT_INT16));
 }
 
@@ -173,12 +175,12 @@ static int share_out(builder *b, int powers, unsigned last_axis) {
   int sum = tflite_reduce_axes(b, ARRAY_ADD, powers, last_axis), bits = count_bits(b, sum, last_axis);
   int full = builder_binary(b, ARRAY_SHIFT_LEFT, sum,
                             builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_INT32, 31), bits));
-  int fraction = add_and_shift(b, tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, full, 13), 1 - (3 << 16), 1);
+  int fraction = tflite_add_and_shift(b, tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, full, 13), 1 - (3 << 16), 1);
   int reciprocal =
-      follow(b, (curve){TFLITE_DIV, 0, 1, 2.0 / UINT16_MAX}, tflite_clamp(b, fraction, INT16_MIN, INT16_MAX));
+      follow(b, (curve){TFLITE_DIV, 0, 1, 2.0 / UINT16_MAX, NULL}, tflite_clamp(b, fraction, INT16_MIN, INT16_MAX));
   int doubled = builder_binary(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, builder_binary(b, ARRAY_MULTIPLY, powers, reciprocal),
                                tflite_with(b, ARRAY_SUBTRACT, bits, 2));
-  return builder_convert(b, tflite_clamp(b, add_and_shift(b, doubled, 1, 1), 0, INT16_MAX), WEFT_INT16);
+  return builder_convert(b, tflite_clamp(b, tflite_add_and_shift(b, doubled, 1, 1), 0, INT16_MAX), WEFT_INT16);
 }
 
 // The powers come from a table of exp from -10 to 0.
@@ -192,8 +194,8 @@ weft_status tflite_int16_softmax(const tflite_op *op) {
   unsigned last_axis = 1U << (rank - 1);
   int x = tflite_steps(b, op->inputs);
   int below = builder_binary(b, ARRAY_SUBTRACT, x, tflite_reduce_axes(b, ARRAY_MAXIMUM, x, last_axis));
-  double scale = scale_of(op->inputs) * flat_float(op->options, SOFTMAX_BETA) / (10.0 / UINT16_MAX);
+  double scale = tflite_ratio(op, scale_of(op->inputs), flat_float(op->options, SOFTMAX_BETA), 1) / (10.0 / UINT16_MAX);
   int exponents = tflite_rescale(b, below, scale, (tflite_target){WEFT_INT32, INT16_MAX, INT16_MIN, INT16_MAX});
   return tflite_result(
-      op, share_out(b, follow(b, (curve){TFLITE_SOFTMAX, -10, 0, 2.0 / UINT16_MAX}, exponents), last_axis));
+      op, share_out(b, follow(b, (curve){TFLITE_SOFTMAX, -10, 0, 2.0 / UINT16_MAX, NULL}, exponents), last_axis));
 }

@@ -55,3 +55,13 @@ int tflite_reduce_axes(builder *b, array_binary function, int x, unsigned axes) 
   graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x), .reduce = {function, axes}};
   return builder_node(b, node, builder_without_axes(builder_type(b, x), axes, true));
 }
+
+int tflite_integer_matmul(builder *b, int x, int32_t zero, int weights, int bias) {
+  graph_node node = {.op = GRAPH_MATMUL, GRAPH_INPUTS(x, weights, bias), .input_quant = {{1, (float[]){1}, &zero}}};
+  node.input_count -= bias == GRAPH_NONE;
+  return builder_infer(b, node, WEFT_INT32);
+}
+
+int tflite_add_and_shift(builder *b, int x, int32_t addend, int bits) {
+  return tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, tflite_with(b, ARRAY_ADD, x, addend), bits);
+}

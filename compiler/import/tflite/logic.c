@@ -35,6 +35,23 @@ weft_status tflite_select(const tflite_op *op) {
   return tflite_result(op, builder_select(op->b, builder_reshape(op->b, x[0].index, shape), x[1].index, x[2].index));
 }
 
+weft_status tflite_one_hot(const tflite_op *op) {
+  enum { INDICES, DEPTH, ON, OFF, AXIS_OPTION = 0 };
+  builder *b = op->b;
+  const tflite_value *x = op->inputs;
+  int axis, rank = x->type.rank + 1;
+  int64_t depth;
+  WEFT_TRY(tflite_exact_integers(op, DEPTH, 1, &depth));
+  WEFT_TRY(op_axis(tflite_int_option(op, AXIS_OPTION, 0), rank, &axis));
+  OP_REQUIRE(array_is_signed(x->type.dtype) && rank <= WEFT_MAX_RANK, "expected integer indices of a rank under %d",
+             WEFT_MAX_RANK);
+  weft_type along = builder_without_axes((weft_type){x->type.dtype, rank, {0}}, ~0U, true);
+  along.shape[axis] = depth;
+  int places = builder_node(b, (graph_node){.op = GRAPH_IOTA, .iota = {axis}}, along);
+  int is_hot = builder_compare(b, ARRAY_EQUAL, builder_insert_axis(b, x->index, axis), places);
+  return tflite_result(op, builder_select(b, is_hot, x[ON].index, x[OFF].index));
+}
+
 static weft_status need_unscaled(const tflite_op *op) {
   OP_SUPPORTS(op->inputs[0].type.dtype == WEFT_FLOAT32 || op->inputs[0].quant.count + op->inputs[1].quant.count == 0,
               "has no kernel for quantised %s", weft_dtype_name(op->inputs[0].type.dtype));

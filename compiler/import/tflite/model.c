@@ -4,6 +4,7 @@
 
 #include "compiler/import/import.h"
 #include "compiler/import/tflite/signatures.h"
+#include "compiler/import/tflite/survey.h"
 #include "compiler/import/tflite/tensors.h"
 #include "compiler/passes/rewrites.h"
 
@@ -25,12 +26,14 @@ typedef struct {
   tflite_session session;
   const import_options *options;
   flat_file file;
-  flat_table signature;
-  flat_vector codes, subgraphs;
+  flat_table model, signature;
+  flat_vector subgraphs;
   subgraph_notes *notes;
   tflite_scope scope;
   int depth;
   import_refusals refusals;
+  tflite_callees callees;
+  bool is_float;  // so the refusal says how to quantise
   pool memory;
 } importer;
 
@@ -96,18 +99,18 @@ static weft_status read_inputs(importer *im, flat_vector reads, const tflite_ope
 
 static bool is_int16(const tflite_value *x) { return x->type.dtype == WEFT_INT16 && x->quant.count; }
 
-static weft_status read_hidden_quant(importer *im, flat_table table, tflite_op *op) {
-  enum { HIDDEN = 4 };
+static weft_status read_intermediates(importer *im, flat_table table, tflite_op *op) {
   flat_vector intermediates = flat_list(table, OPERATOR_INTERMEDIATES, sizeof(int32_t));
-  tflite_value hidden = {0};
-  if (intermediates.count == HIDDEN + 1)
-    WEFT_TRY(tflite_describe(&im->scope, flat_integer_at(intermediates, HIDDEN), &hidden));
-  op->hidden_quant = hidden.quant;
+  for (int i = 0; intermediates.count == TFLITE_INTERMEDIATES && i < intermediates.count; i++) {
+    tflite_value value;
+    WEFT_TRY(tflite_describe(&im->scope, flat_integer_at(intermediates, i), &value));
+    op->intermediates[i] = value.quant;
+  }
   return WEFT_OK;
 }
 
 static weft_status convert_operator(importer *im, flat_table table, tflite_op op) {
-  OP_SUPPORTS((unsigned)op.code < TFLITE_CODE_COUNT && tflite_operators[op.code].convert, "unsupported operator");
+  OP_SUPPORTS(op.code != TFLITE_CODE_COUNT, "unsupported operator");
   const tflite_operator *row = &tflite_operators[op.code];
   flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
               writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
@@ -121,7 +124,7 @@ static weft_status convert_operator(importer *im, flat_table table, tflite_op op
     WEFT_TRY(tflite_describe(&im->scope, flat_integer_at(writes, i), &declared[i]));
   op.declared = declared, op.output_count = writes.count, op.function = row->function;
   op.is_int16 = row->int16 && (is_int16(op.inputs) || is_int16(declared));
-  if (op.code == TFLITE_UNIDIRECTIONAL_SEQUENCE_LSTM) WEFT_TRY(read_hidden_quant(im, table, &op));
+  if (op.code == TFLITE_UNIDIRECTIONAL_SEQUENCE_LSTM) WEFT_TRY(read_intermediates(im, table, &op));
   WEFT_TRY((op.is_int16 ? row->int16 : row->convert)(&op));
   WEFT_TRY(tflite_check_rule(&op, row->rule));
   for (int i = 0; i < writes.count; i++) WEFT_TRY(adopt(im, flat_integer_at(writes, i), declared[i], op.outputs[i]));
@@ -130,35 +133,65 @@ static weft_status convert_operator(importer *im, flat_table table, tflite_op op
   return WEFT_OK;
 }
 
-// Stands in for the outputs of an operator that failed, so that the later ones can still be examined.
+// Loads the constants of an operator that failed and stands in for its outputs, so that later ones can be examined.
 static weft_status skip_operator(importer *im, flat_table table) {
-  flat_vector writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t)),
+              writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  WEFT_TRY(tflite_spend(&im->session, ((int64_t)reads.count + writes.count) * (int64_t)sizeof(tflite_value)));
+  for (int i = 0; i < reads.count; i++) {
+    im->b.status = WEFT_OK;
+    if (tflite_find_value(&im->scope, flat_integer_at(reads, i), &(tflite_value){0}) == WEFT_NO_MEMORY)
+      return WEFT_NO_MEMORY;
+  }
+  for (int i = 0; i < writes.count; i++) {
+    im->b.status = WEFT_OK;
+    if (import_input(im, GRAPH_NONE, flat_integer_at(writes, i)) == WEFT_NO_MEMORY) return WEFT_NO_MEMORY;
+  }
   im->b.status = WEFT_OK;
-  WEFT_TRY(tflite_spend(&im->session, writes.count * (int64_t)sizeof(tflite_value)));
-  for (int i = 0; i < writes.count; i++) (void)import_input(im, GRAPH_NONE, flat_integer_at(writes, i));
-  return im->b.status;
+  return WEFT_OK;
 }
 
-enum { KIND_BYTES = 80 };
-
-static void identify(importer *im, flat_table table, tflite_op *op, char kind[KIND_BYTES]) {
-#define TFLITE_NAME(name) #name,
-  static const char *const names[] = {TFLITE_OPERATORS(TFLITE_NAME)};
-  flat_table code = flat_table_at(im->codes, flat_integer(table, OPERATOR_CODE, sizeof(uint32_t), 0));
-  // Codes outgrew their byte, so a file may have either field or both.
-  int64_t old = flat_integer(code, CODE_OLD_BUILTIN, 1, 0), wide = flat_integer(code, CODE_BUILTIN, sizeof(int32_t), 0);
-  int number = (int)(old > wide ? old : wide);
-  *op = (tflite_op){&im->b, &im->session, .code = number, .options = flat_child(table, OPERATOR_OPTIONS)};
-  flat_vector custom = flat_list(code, CODE_CUSTOM_NAME, 1);
-  if (number == TFLITE_CUSTOM) {
-    snprintf(kind, KIND_BYTES, "CUSTOM %.*s", custom.count < 64 ? custom.count : 64, flat_bytes(custom));
-    if (strcmp(kind, "CUSTOM TFLite_Detection_PostProcess") != 0) op->code = TFLITE_CODE_COUNT;
-    op->custom_options = flat_list(table, OPERATOR_CUSTOM_OPTIONS, 1);
-  } else if (number >= 0 && number < TFLITE_CODE_COUNT) {
-    snprintf(kind, KIND_BYTES, "%s", names[number]);
-  } else {
-    snprintf(kind, KIND_BYTES, "builtin %d", number);
+// The greatest doubt about any of an operator's inputs, and whether all would have been constants.
+static tflite_doubt doubt_of_inputs(importer *im, flat_table table, bool *all_constant) {
+  flat_vector reads = flat_list(table, OPERATOR_INPUTS, sizeof(int32_t));
+  tflite_doubt doubt = TFLITE_CERTAIN;
+  *all_constant = true;
+  for (int i = 0; i < reads.count && i < TFLITE_MAX_PARTS; i++) {
+    if (!tflite_is_defined(&im->scope, flat_integer_at(reads, i))) {
+      *all_constant &= flat_integer_at(reads, i) == -1;
+      continue;
+    }
+    const tflite_value *x = &im->scope.values[flat_integer_at(reads, i)];
+    if (x->doubt > doubt) doubt = x->doubt;
+    *all_constant &= x->data || x->doubt == TFLITE_VALUE_IS_MISSING;
   }
+  return doubt;
+}
+
+static void pass_doubt_on(importer *im, flat_table table, bool failed) {
+  flat_vector writes = flat_list(table, OPERATOR_OUTPUTS, sizeof(int32_t));
+  bool all_constant;
+  if (doubt_of_inputs(im, table, &all_constant) == TFLITE_CERTAIN && !failed) return;
+  for (int i = 0; i < writes.count; i++) {
+    if (!tflite_is_defined(&im->scope, flat_integer_at(writes, i))) continue;
+    tflite_value *y = &im->scope.values[flat_integer_at(writes, i)];
+    y->doubt = all_constant && !y->data ? TFLITE_VALUE_IS_MISSING : TFLITE_SHAPE_IS_GUESSED;
+  }
+}
+
+// A failure that may only follow from an earlier refusal says nothing about the file.
+static weft_status refuse_operator(importer *im, flat_table table, tflite_code code, weft_status status) {
+  const graph_layer *layer = &im->b.g->layers[im->b.layer];
+  bool goes_on = status == WEFT_UNSUPPORTED || (status == WEFT_BAD_INPUT && im->refusals.count), all_constant;
+  if (!goes_on || im->session.budget < 0)
+    return weft_error_at(status, "node %d '%s' (%s)", im->b.layer, layer->name, layer->op);
+  tflite_doubt excuse = status == WEFT_BAD_INPUT ? TFLITE_SHAPE_IS_GUESSED : TFLITE_VALUE_IS_MISSING;
+  if (code != TFLITE_CODE_COUNT && doubt_of_inputs(im, table, &all_constant) >= excuse)
+    im->refusals.unchecked++;
+  else
+    WEFT_TRY(import_refuse(&im->refusals, layer->name, layer->op));
+  WEFT_TRY(tflite_refuse_callees(&im->callees, table, &im->session, &im->refusals));
+  return skip_operator(im, table);
 }
 
 // An operator has no name of its own, so its layer takes that of its first output.
@@ -173,25 +206,20 @@ static weft_status start_layer(importer *im, flat_table table, const char *kind)
 }
 
 static weft_status import_operator(importer *im, flat_table table) {
-  tflite_op op;
-  char kind[KIND_BYTES];
-  identify(im, table, &op, kind);
-  if (!im->depth) WEFT_TRY(start_layer(im, table, kind));
+  char kind[TFLITE_KIND_BYTES];
   pool memory = {0};
-  op.memory = &memory;
+  tflite_op op = {&im->b, &im->session, &memory, tflite_identify(im->model, table, kind),
+                  .options = tflite_options_of(table)};
+  if (op.code == TFLITE_CUSTOM) op.custom_options = flat_list(table, OPERATOR_CUSTOM_OPTIONS, 1);
+  if (!im->depth) WEFT_TRY(start_layer(im, table, kind));
   weft_status status = convert_operator(im, table, op);
   pool_free(&memory);
   WEFT_TRY(tflite_check_intact(&im->file));
-  if (!im->depth) status = import_tell(im->options, im->b.g, im->b.layer, status);
-  if (status == WEFT_OK || im->depth) return weft_error_at(status, "%s", kind);
-  const graph_layer *layer = &im->b.g->layers[im->b.layer];
-  if (status == WEFT_UNSUPPORTED && im->session.budget >= 0) {
-    WEFT_TRY(import_refuse(&im->refusals, layer->name, layer->op));
-  } else if (status != WEFT_BAD_INPUT || im->refusals.count == 0) {
-    // After a refusal, shapes are guesses, and a clash between them says nothing about the file.
-    return weft_error_at(status, "node %d '%s' (%s)", im->b.layer, layer->name, layer->op);
-  }
-  return skip_operator(im, table);
+  if (im->depth) return weft_error_at(status, "%s", kind);
+  status = import_tell(im->options, im->b.g, im->b.layer, status);
+  if (status != WEFT_OK) WEFT_TRY(refuse_operator(im, table, op.code, status));
+  if (im->refusals.count) pass_doubt_on(im, table, status != WEFT_OK);
+  return WEFT_OK;
 }
 
 // Of the values from an earlier call, only constants and variables are kept.
@@ -264,10 +292,19 @@ static weft_status import_subgraph(importer *im, int64_t index) {
   WEFT_TRY(enter(im, index, &subgraph));
   flat_vector inputs = flat_list(subgraph, SUBGRAPH_INPUTS, sizeof(int32_t));
   flat_vector outputs = flat_list(subgraph, SUBGRAPH_OUTPUTS, sizeof(int32_t));
+  int refused = GRAPH_NONE;  // an input, whose readers are listed in its place
   for (int i = 0; i < inputs.count; i++) {
-    WEFT_TRY(weft_error_at(import_input(im, i, flat_integer_at(inputs, i)), "input %d", i));
+    weft_status status = import_input(im, i, flat_integer_at(inputs, i));
+    if (status == WEFT_UNSUPPORTED && im->b.status == WEFT_OK && im->session.budget >= 0)
+      refused = i;
+    else
+      WEFT_TRY(weft_error_at(status, "input %d", i));
   }
   WEFT_TRY(import_operators(im, subgraph));
+  if (refused != GRAPH_NONE && !im->refusals.count) {
+    tflite_value value;
+    return weft_error_at(tflite_describe(&im->scope, flat_integer_at(inputs, refused), &value), "input %d", refused);
+  }
   OP_REQUIRE(outputs.count > 0, "the model has no output");
   for (int i = 0; i < outputs.count && im->refusals.count == 0; i++) {
     tflite_value value = {0};
@@ -288,12 +325,13 @@ static weft_status name_ports(importer *im) {
 // A product that was left in float runs, but a model that has no other kind would leave the array idle.
 static weft_status refuse_if_wholly_float(importer *im) {
   const graph *g = im->b.g;
+  if (im->refusals.count && tflite_has_scales(im->scope.tensors)) return WEFT_OK;  // it may be those that are quantised
   for (int n = 0; n < g->node_count; n++)
     if (g->nodes[n].op == GRAPH_CONV || g->nodes[n].op == GRAPH_MATMUL) return WEFT_OK;
   for (int n = 0, last = GRAPH_NONE; n < g->node_count; n++) {
     const graph_node *node = &g->nodes[n];
     if ((node->op != GRAPH_FLOAT_CONV && node->op != GRAPH_FLOAT_MATMUL) || node->layer == last) continue;
-    last = node->layer, im->session.is_float = true;
+    last = node->layer, im->is_float = true;
     (void)!import_tell(im->options, g, last, WEFT_FAIL(WEFT_UNSUPPORTED, "works on float32, not int8 or uint8"));
     WEFT_TRY(import_refuse(&im->refusals, g->layers[last].name, g->layers[last].op));
   }
@@ -301,15 +339,17 @@ static weft_status refuse_if_wholly_float(importer *im) {
 }
 
 static weft_status import_root(importer *im) {
-  flat_table model = flat_root(&im->file);
+  flat_table model = im->model = flat_root(&im->file);
   int64_t version = flat_integer(model, MODEL_VERSION, sizeof(uint32_t), 0);
   OP_SUPPORTS(version == TFLITE_SCHEMA_VERSION, "the TFLite file has schema version %lld, not %d", (long long)version,
               TFLITE_SCHEMA_VERSION);
-  im->codes = flat_list(model, MODEL_CODES, FLAT_OFFSET_BYTES);
   im->scope.buffers = flat_list(model, MODEL_BUFFERS, FLAT_OFFSET_BYTES);
   im->subgraphs = flat_list(model, MODEL_SUBGRAPHS, FLAT_OFFSET_BYTES);
   OP_REQUIRE(im->subgraphs.count > 0, "the TFLite file has no subgraph");
-  if (!(im->notes = pool_alloc(&im->memory, im->subgraphs.count, sizeof *im->notes))) return WEFT_NO_MEMORY;
+  im->notes = pool_alloc(&im->memory, im->subgraphs.count, sizeof *im->notes);
+  im->callees = (tflite_callees){model, pool_alloc(&im->memory, im->subgraphs.count, sizeof(bool)),
+                                 pool_alloc(&im->memory, im->subgraphs.count, sizeof(int)), 0};
+  if (!im->notes || !im->callees.seen || !im->callees.pending) return WEFT_NO_MEMORY;
   WEFT_TRY(tflite_find_signature(model, im->options->signature, &im->signature));
   WEFT_TRY(import_subgraph(im, flat_integer(im->signature, SIGNATURE_SUBGRAPH, sizeof(uint32_t), 0)));
   WEFT_TRY(refuse_if_wholly_float(im));
@@ -330,7 +370,7 @@ weft_status import_tflite(const void *bytes, size_t size, const import_options *
   // Whatever else went wrong followed from that.
   if (im.file.broken) status = tflite_check_intact(&im.file);
   pool_free(&im.memory);
-  im.b.status = import_finish_refusals(&im.refusals, status, im.session.is_float ? quantize_advice : NULL);
+  im.b.status = import_finish_refusals(&im.refusals, status, im.is_float ? quantize_advice : NULL);
   recognize_operators(&im.b);
   split_rescales(&im.b);
   return builder_finish(&im.b, imported);

@@ -55,7 +55,6 @@ bool tflite_is_power_of_2(float scale, int *exponent) {
 
 weft_status tflite_need_quantized(const tflite_op *op, const tflite_value *value) {
   weft_dtype dtype = value->type.dtype;
-  if (dtype == WEFT_FLOAT32) op->session->is_float = true;
   OP_SUPPORTS(op_is_8bit(dtype) || (op->is_int16 && dtype == WEFT_INT16), "works on %s, not int8 or uint8",
               weft_dtype_name(dtype));
   OP_SUPPORTS(value->quant.count == 1, "needs one scale for each activation tensor");
@@ -120,6 +119,7 @@ lazy tflite_map(const tflite_op *op, graph_node node) {
   const tflite_value *x = op->inputs;
   bool may_be_table = is_single(&x[0]) || is_single(&x[1]) || x[0].type.rank == x[1].type.rank;
   node.inputs = (int[]){x[0].index, x[1].index}, node.input_count = 2;
+  if (node.op == GRAPH_MULTIPLY && op->session->is_litert) node.rule = GRAPH_RULE_LITERT;
   if (!may_be_table || (node.output_quant.count && !node.low && !node.high))
     return lazy_of(op->b, builder_infer(op->b, node, op->declared->type.dtype));
   return lazy_map(op->b, node, op->declared->type.dtype,

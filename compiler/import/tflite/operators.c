@@ -28,7 +28,7 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
 
     // Any axes; those that are not neighbours add a transpose. Float too, and plain integers but for `MEAN`
     [TFLITE_MEAN] = {tflite_reduce, 2, .function = ARRAY_ADD, .int16 = tflite_int16_mean},
-    [TFLITE_SUM] = {tflite_reduce, 2, .function = ARRAY_ADD},
+    [TFLITE_SUM] = {tflite_reduce, 2, .function = ARRAY_ADD, .int16 = tflite_int16_mean},
     [TFLITE_REDUCE_MAX] = {tflite_reduce, 2, .function = ARRAY_MAXIMUM, .rule = TFLITE_KEEPS_SCALE},
 
     // uint8 parts of a concatenation may have their own scales. Other types than 8-bit run on the device only next to
@@ -41,20 +41,22 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     // By table; float too
     [TFLITE_RELU] = {tflite_relu, 1, .function = FUSED_RELU, .int16 = tflite_int16_relu},
     [TFLITE_RELU6] = {tflite_relu, 1, .function = FUSED_RELU6, .int16 = tflite_int16_relu},
-    [TFLITE_RELU_N1_TO_1] = {tflite_relu, 1, .function = FUSED_RELU_N1_TO_1},
-    [TFLITE_RELU_0_TO_1] = {tflite_relu, 1, .function = UNFUSED_RELU_0_TO_1},
+    [TFLITE_RELU_N1_TO_1] = {tflite_relu, 1, .function = FUSED_RELU_N1_TO_1, .int16 = tflite_int16_relu},
+    [TFLITE_RELU_0_TO_1] = {tflite_relu, 1, .function = UNFUSED_RELU_0_TO_1, .int16 = tflite_int16_relu},
     [TFLITE_LEAKY_RELU] = {tflite_activation, 1, .int16 = tflite_int16_relu},
     [TFLITE_LOGISTIC] = {tflite_activation, 1, .function = ARRAY_LOGISTIC, .int16 = tflite_int16_sigmoid},
     [TFLITE_TANH] = {tflite_activation, 1, .function = ARRAY_TANH, .int16 = tflite_int16_sigmoid},
     [TFLITE_HARD_SWISH] = {tflite_activation, 1},
     [TFLITE_ELU] = {tflite_activation, 1, .rule = TFLITE_LACKS_UINT8},
-    [TFLITE_GELU] = {tflite_activation, 1},
+    [TFLITE_GELU] = {tflite_activation, 1, .int16 = tflite_int16_curve},
     [TFLITE_EXP] = {tflite_activation, 1, .function = ARRAY_EXP, .rule = TFLITE_LACKS_UINT8,
                     .int16 = tflite_int16_curve},
     [TFLITE_LOG] = {tflite_activation, 1, .function = ARRAY_LOG, .rule = TFLITE_LACKS_UINT8,
                     .int16 = tflite_int16_curve},
     [TFLITE_ABS] = {tflite_activation, 1, .function = ARRAY_ABS, .rule = TFLITE_LACKS_UINT8,
                     .int16 = tflite_int16_relu},
+    [TFLITE_SQRT] = {tflite_square_root, 1, .function = ARRAY_SQRT, .rule = TFLITE_LACKS_UINT8,
+                     .int16 = tflite_square_root},
     [TFLITE_RSQRT] = {tflite_activation, 1, .function = ARRAY_SQRT, .rule = TFLITE_LACKS_UINT8,
                       .int16 = tflite_int16_curve},
 
@@ -77,9 +79,10 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     // 8-bit and float. A `SOFTMAX` of int8 may give int16
     [TFLITE_SOFTMAX] = {tflite_softmax, 1, .int16 = tflite_int16_softmax},
     [TFLITE_LOG_SOFTMAX] = {tflite_log_softmax, 1},
-    [TFLITE_SQUARED_DIFFERENCE] = {tflite_binary, 2, .function = ARRAY_SUBTRACT, .rule = TFLITE_LACKS_UINT8},
+    [TFLITE_SQUARED_DIFFERENCE] = {tflite_binary, 2, .function = ARRAY_SUBTRACT, .rule = TFLITE_LACKS_UINT8,
+                                   .int16 = tflite_int16_binary},
     [TFLITE_RESIZE_BILINEAR] = {tflite_resize_bilinear, 2},
-    [TFLITE_PRELU] = {tflite_prelu, 2},
+    [TFLITE_PRELU] = {tflite_prelu, 2, .int16 = tflite_prelu},
     [TFLITE_L2_NORMALIZATION] = {tflite_l2_normalization, 1},
 
     // Any type
@@ -116,6 +119,7 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_CUSTOM] = {tflite_detection, 3},
 
     // Any type; axes and sizes must be constant
+    [TFLITE_ONE_HOT] = {tflite_one_hot, 4},
     [TFLITE_ZEROS_LIKE] = {tflite_zeros_like, 1},
     [TFLITE_REVERSE_V2] = {tflite_reverse, 2},
     [TFLITE_TILE] = {tflite_tile, 2},
@@ -126,12 +130,15 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_SPACE_TO_BATCH_ND] = {tflite_batch_blocks, 3, .rule = TFLITE_KEEPS_SCALE},
     [TFLITE_BATCH_TO_SPACE_ND] = {tflite_batch_blocks, 3, .rule = TFLITE_KEEPS_SCALE},
 
+    // 8-bit, float and plain integers
+    [TFLITE_DIV] = {tflite_divide, 2, .function = ARRAY_DIVIDE, .int16 = tflite_divide},
+    [TFLITE_ADD_N] = {tflite_add_n, 2, .optional_inputs = TFLITE_MAX_PARTS - 2, .rule = TFLITE_LACKS_UINT8},
+    [TFLITE_CUMSUM] = {tflite_cumsum, 2, .rule = TFLITE_LACKS_UINT8},
+
     // Float and plain integers
-    [TFLITE_DIV] = {tflite_binary, 2, .function = ARRAY_DIVIDE},
-    [TFLITE_ADD_N] = {tflite_add_n, 2, .optional_inputs = TFLITE_MAX_PARTS - 2},
-    [TFLITE_CUMSUM] = {tflite_cumsum, 2},
     [TFLITE_POW] = {tflite_binary, 2, .function = ARRAY_POWER},
     [TFLITE_REDUCE_PROD] = {tflite_reduce, 2, .function = ARRAY_MULTIPLY},
+    [TFLITE_SIGN] = {tflite_unary, 1, .function = ARRAY_SIGN},
     [TFLITE_NEG] = {tflite_unary, 1, .function = ARRAY_NEGATE},
     [TFLITE_SQUARE] = {tflite_unary, 1},
     [TFLITE_FLOOR_DIV] = {tflite_floor_div, 2},
@@ -141,18 +148,19 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_FLOOR] = {tflite_unary, 1, .function = ARRAY_FLOOR},
     [TFLITE_CEIL] = {tflite_unary, 1, .function = ARRAY_CEIL},
     [TFLITE_ROUND] = {tflite_unary, 1, .function = ARRAY_ROUND_EVEN},
-    [TFLITE_SQRT] = {tflite_unary, 1, .function = ARRAY_SQRT},
     [TFLITE_SIN] = {tflite_unary, 1, .function = ARRAY_SIN},
     [TFLITE_COS] = {tflite_unary, 1, .function = ARRAY_COS},
     [TFLITE_L2_POOL_2D] = {tflite_pool, 1},
 
     // ## With state, or other subgraphs
 
-    // int8 with an int16 cell; either order of time and batch, coupled gates, peepholes, a projection and clips; no
-    // layer normalisation. The time steps are unrolled, and share one start of the core
-    [TFLITE_UNIDIRECTIONAL_SEQUENCE_LSTM] = {tflite_lstm, 1, .optional_inputs = 23},
+    // int8 with an int16 cell, and float with float or int8 weights: either order of time and batch, coupled gates,
+    // peepholes, layer normalisation, a projection and clips. int16 has only the orders and the cell's clip. The time
+    // steps are unrolled
+    [TFLITE_UNIDIRECTIONAL_SEQUENCE_LSTM] = {tflite_lstm, 1, .optional_inputs = 23, .int16 = tflite_lstm},
 
-    // int8. The state and the time weights, whose products are element-wise work, are int16 or, as only tflite-micro
+    // int8, and float with float or int8 weights. With int8 the state and the time weights, whose products are
+    // element-wise work, are int16 or, as only tflite-micro
     // has them, int8
     [TFLITE_SVDF] = {tflite_svdf, 3, .optional_inputs = 2},
 
@@ -166,6 +174,9 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_IF] = {tflite_if, 1, TFLITE_MAX_PARTS - 1, .rule = TFLITE_MIXES_TYPES, .may_write_nothing = true},
     [TFLITE_WHILE] = {tflite_while, 1, TFLITE_MAX_PARTS - 1, .rule = TFLITE_MIXES_TYPES},
 
+    // Runs as the subgraph that spells it out
+    [TFLITE_STABLEHLO_COMPOSITE] = {tflite_composite, 1, TFLITE_MAX_PARTS - 1, .rule = TFLITE_MIXES_TYPES},
+
     // ## With no work of their own
 
     // Only the shape changes
@@ -175,5 +186,7 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
 
     // Computed at import, as is the arithmetic that converters build on them
     [TFLITE_SHAPE] = {tflite_shape, 1},
+    [TFLITE_RANK] = {tflite_rank, 1},
+    [TFLITE_RANGE] = {tflite_range_of, 3},
     [TFLITE_BROADCAST_ARGS] = {tflite_broadcast_args, 2},
 };

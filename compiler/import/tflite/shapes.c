@@ -1,4 +1,6 @@
 // Operators that rearrange or pad a tensor.
+#include <math.h>
+
 #include "compiler/import/tflite/convert.h"
 
 enum { RESHAPE_SHAPE = 0, SQUEEZE_AXES = 0, BLOCK_SIZE = 0 };
@@ -54,6 +56,26 @@ weft_status tflite_shape(const tflite_op *op) {
   WEFT_TRY(tflite_need_index_type(op));
   int extents = builder_constant(op->b, (weft_type){WEFT_INT64, 1, {x->rank}}, x->shape);
   return tflite_result(op, builder_convert(op->b, extents, op->declared->type.dtype));
+}
+
+weft_status tflite_rank(const tflite_op *op) {
+  return tflite_result(op, builder_scalar(op->b, WEFT_INT32, op->inputs->type.rank));
+}
+
+// The kernel adds the step again and again, which shows in floats.
+weft_status tflite_range_of(const tflite_op *op) {
+  builder *b = op->b;
+  double given[3];  // start, limit and step
+  for (int i = 0; i < 3; i++)
+    OP_SUPPORTS(builder_is_scalar(b, op->inputs[i].index, &given[i]), "input %d must be a constant", i);
+  double span = given[1] - given[0],
+         count = op->inputs->type.dtype == WEFT_FLOAT32 ? (float)span / (float)given[2] : span / given[2];
+  OP_REQUIRE(count >= 0 && count <= INT32_MAX, "its step does not lead to its limit");
+  int64_t length = (int64_t)ceil(count);
+  int parts[] = {builder_reshape(b, op->inputs[0].index, BUILDER_SHAPE(1)),
+                 builder_broadcast(b, op->inputs[2].index, BUILDER_SHAPE(length))};
+  graph_node sums = {.op = GRAPH_CUMULATIVE_SUM, GRAPH_INPUTS(builder_concat(b, parts, 2, 0))};
+  return tflite_result(op, builder_slice_axis(b, builder_infer(b, sums, op->inputs->type.dtype), 0, 0, 1, length));
 }
 
 weft_status tflite_transpose(const tflite_op *op) {

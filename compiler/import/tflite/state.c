@@ -3,7 +3,7 @@
 
 #include "compiler/import/tflite/convert.h"
 
-enum { HANDLE_CONTAINER, HANDLE_KEY, ONCE_SUBGRAPH = 0, MAX_KEY_BYTES = 4096 };
+enum { HANDLE_CONTAINER, HANDLE_KEY, MAX_KEY_BYTES = 4096 };
 
 static weft_status add_variable(tflite_session *session, builder *b, tflite_variable variable) {
   OP_SUPPORTS(session->variable_count < GRAPH_MAX_STATES, "the model has more than %d variables", GRAPH_MAX_STATES);

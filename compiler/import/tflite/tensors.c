@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/import/tflite/survey.h"
 #include "driver/base/kernels/numerics.h"
 
 enum { MAX_NAME_BYTES = 4096 };
@@ -12,19 +13,20 @@ weft_status tflite_check_intact(const flat_file *file) {
   return WEFT_OK;
 }
 
+// The bits of a constant's element in the file, where it is widened when it is loaded; else 0.
+static int narrow_bits(flat_table tensor) {
+  int64_t code = flat_integer(tensor, TENSOR_TYPE, 1, 0);
+  return code == TYPE_FLOAT16 ? 16 : code == TYPE_INT4 ? 4 : code == TYPE_INT2 ? 2 : 0;
+}
+
+// A resource is the number of its variable.
 static weft_status read_dtype(flat_table tensor, bool is_constant, weft_dtype *dtype) {
-  static const char *const names[] = {"float32", "float16",   "int32",  "uint8",   "int64",      "string", "bool",
-                                      "int16",   "complex64", "int8",   "float64", "complex128", "uint64", "resource",
-                                      "variant", "uint32",    "uint16", "int4",    "bfloat16"};
   uint8_t code = (uint8_t)flat_integer(tensor, TENSOR_TYPE, 1, 0);
-  OP_SUPPORTS(code < sizeof names / sizeof names[0], "has a tensor of the unknown type %d", code);
-  // A resource is the number of its variable, and a constant of int4 is widened.
-  bool widens = code == TYPE_INT4 && is_constant;
-  const char *name = code == TYPE_RESOURCE ? "int32" : widens ? "int8" : names[code];
-  for (*dtype = 0; *dtype < WEFT_DTYPE_COUNT; ++*dtype) {
-    if (strcmp(weft_dtype_name(*dtype), name) == 0) return WEFT_OK;
-  }
-  return WEFT_FAIL(WEFT_UNSUPPORTED, "has a tensor of %s", names[code]);
+  const char *name = code == TYPE_RESOURCE ? "int32" : tflite_type_name(tensor);
+  OP_SUPPORTS(name, "has a tensor of type %d, which is newer than Weft", code);
+  if (is_constant && narrow_bits(tensor)) name = code == TYPE_FLOAT16 ? "float32" : "int8";
+  OP_SUPPORTS(import_find_dtype(name, dtype), "has a tensor of %s", name);
+  return WEFT_OK;
 }
 
 static weft_status read_type(flat_table tensor, bool is_constant, weft_type *type) {
@@ -38,6 +40,8 @@ static weft_status read_type(flat_table tensor, bool is_constant, weft_type *typ
 static weft_status read_quant(const tflite_scope *scope, flat_table table, tflite_value *value) {
   flat_vector scales = flat_list(table, QUANT_SCALES, sizeof(float)),
               zeros = flat_list(table, QUANT_ZEROS, sizeof(int64_t));
+  OP_SUPPORTS(flat_integer(table, QUANT_DETAILS_KIND, 1, 0) != DETAILS_BLOCKWISE,
+              "has a tensor with a scale for each block");
   if (scales.count == 0) return WEFT_OK;
   OP_REQUIRE(zeros.count <= 1 || zeros.count == scales.count, "'%s' has %d scales and %d zero points", value->name,
              scales.count, zeros.count);
@@ -85,12 +89,17 @@ weft_status tflite_define(const tflite_scope *scope, int64_t index, tflite_value
   return WEFT_OK;
 }
 
-// Two int4 values share a byte, the first in the low half.
-static int unpack(builder *b, weft_type type, const void *data) {
-  int8_t *values = malloc(weft_type_bytes(&type) + 1);
+// Integers that share a byte start from its low bits.
+static int widen(builder *b, weft_type type, const uint8_t *data, int bits) {
+  void *values = malloc(weft_type_bytes(&type) + 1);
   if (!values) return builder_try(b, WEFT_OUT_OF_MEMORY()), BUILDER_FAILED;
-  for (size_t i = 0, end = weft_type_bytes(&type); i < end; i++)
-    values[i] = (int8_t)(((((const uint8_t *)data)[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);
+  int sign = 1 << (bits - 1);
+  for (int64_t i = 0, end = weft_type_elements(&type); i < end; i++) {
+    if (type.dtype == WEFT_FLOAT32)
+      ((float *)values)[i] = import_widen_half((uint16_t)(data[2 * i] | data[2 * i + 1] << 8));
+    else
+      ((int8_t *)values)[i] = (int8_t)(((data[i * bits / 8] >> (i * bits % 8) & (2 * sign - 1)) ^ sign) - sign);
+  }
   int constant = builder_constant(b, type, values);
   free(values);
   return constant;
@@ -101,6 +110,7 @@ static weft_status load_constant(const tflite_scope *scope, int64_t index) {
   WEFT_TRY(describe(scope, index, true, &value));
   flat_table tensor = flat_table_at(scope->tensors, index);
   OP_SUPPORTS(!flat_child(tensor, TENSOR_SPARSITY).at, "has a sparse tensor");
+  OP_SUPPORTS(!flat_integer(tensor, TENSOR_EXTERNAL_BUFFER, sizeof(uint32_t), 0), "has a tensor in another file");
   value.lasts = true;
   if (flat_integer(tensor, TENSOR_IS_VARIABLE, 1, 0)) {
     WEFT_TRY(tflite_add_variable_tensor(scope->session, scope->b, &value));
@@ -118,13 +128,15 @@ static weft_status load_constant(const tflite_scope *scope, int64_t index) {
   }
   if (at > file->size || size > file->size - at) file->broken = true;
   WEFT_TRY(tflite_check_intact(file));
-  bool is_packed = flat_integer(tensor, TENSOR_TYPE, 1, 0) == TYPE_INT4;
-  size_t needed = (weft_type_bytes(&value.type) + is_packed) >> is_packed;
+  int bits = narrow_bits(tensor);
+  size_t needed = bits ? ((size_t)weft_type_elements(&value.type) * bits + 7) / 8 : weft_type_bytes(&value.type);
+  OP_SUPPORTS(size > 0 || !bits, "has a tensor of %s", tflite_type_name(tensor));
   OP_REQUIRE(size > 0 || needed == 0, "nothing writes '%s' before it is read", value.name);
   OP_REQUIRE(size >= needed, "'%s' needs %zu bytes and has %zu", value.name, needed, size);
   WEFT_TRY(tflite_spend(scope->session, (int64_t)needed));
   return tflite_define(scope, index, value,
-                       (is_packed ? unpack : builder_constant)(scope->b, value.type, file->bytes + at));
+                       bits ? widen(scope->b, value.type, file->bytes + at, bits)
+                            : builder_constant(scope->b, value.type, file->bytes + at));
 }
 
 bool tflite_is_defined(const tflite_scope *scope, int64_t index) {

@@ -1,14 +1,13 @@
 // Convolutions, matrix products and pools.
-#include "compiler/import/tflite/convert.h"
+#include "compiler/import/tflite/hybrid.h"
 #include "compiler/ops/transposed.h"
-#include "driver/base/kernels/numerics.h"
 
 // Fields of the options.
 enum { CONV_FUSED = 3, DEPTHWISE_FUSED = 4, DILATION_W_AFTER_FUSED = 1, DILATION_H_AFTER_FUSED = 2 };
 enum { CONV_BIAS_TYPE = 6, TRANSPOSED_BIAS_TYPE = 4, DENSE_BIAS_TYPE = 4 };
 enum { POOL_WIDTH = 3, POOL_HEIGHT, POOL_FUSED };
-enum { DENSE_FUSED, DENSE_WEIGHTS_FORMAT, DENSE_KEEP_RANK };
-enum { MATMUL_TRANSPOSE_A, MATMUL_TRANSPOSE_B };
+enum { DENSE_FUSED, DENSE_WEIGHTS_FORMAT, DENSE_KEEP_RANK, DENSE_ASYMMETRIC };
+enum { MATMUL_TRANSPOSE_A, MATMUL_TRANSPOSE_B, MATMUL_ASYMMETRIC };
 
 // Completes a window that has its kernel and dilation, and slides over this image.
 static weft_status place_window(const tflite_op *op, const weft_type *image, graph_window *window) {
@@ -53,19 +52,45 @@ static int fused_field(const tflite_op *op) {
   }
 }
 
-static int infer(builder *b, graph_node node, weft_type result) { return builder_infer(b, node, result.dtype); }
+static bool is_float(const tflite_op *op) { return op->inputs[0].type.dtype == WEFT_FLOAT32; }
 
-static bool is_float(const tflite_op *op) {
-  return op->inputs[0].type.dtype == WEFT_FLOAT32 && op->inputs[1].type.dtype == WEFT_FLOAT32;
+// Whether the hybrid kernel gives its input a zero point.
+static bool is_asymmetric(const tflite_op *op) {
+  const graph_quant *weights = &op->inputs[1].quant;
+  if (op->code == TFLITE_FULLY_CONNECTED) return tflite_byte_option(op, DENSE_ASYMMETRIC);
+  if (op->code == TFLITE_BATCH_MATMUL) return tflite_byte_option(op, MATMUL_ASYMMETRIC);
+  bool differ = op->code != TFLITE_CONV_2D;
+  for (int c = 1; c < weights->count; c++) differ |= weights->scales[c] != weights->scales[0];
+  return differ;
+}
+
+// Padding stands for each sample's own zero point, so it is added in float. Returns the shape that one window covers.
+static weft_type take_out_padding(builder *b, int *x, graph_window *w) {
+  weft_type covered = BUILDER_SHAPE(1, 0, 0, builder_type(b, *x).shape[3]);
+  int64_t cells[8] = {0};
+  for (int i = 0; i < 2; i++) {
+    covered.shape[1 + i] = (w->kernel[i] - INT64_C(1)) * w->dilation[i] + 1;
+    cells[2 + 2 * i] = w->pad_before[i], cells[3 + 2 * i] = w->pad_after[i];
+    w->pad_before[i] = w->pad_after[i] = 0;
+  }
+  if (cells[3] || cells[5]) *x = builder_pad(b, *x, builder_scalar(b, WEFT_FLOAT32, 0), cells);
+  return covered;
 }
 
 static int float_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result) {
   builder *b = op->b;
   tflite_range range = tflite_ranges[FUSED_NONE];
-  int bias = node.input_count > 2 ? node.inputs[2] : GRAPH_NONE;
-  node.op = node.op == GRAPH_CONV ? GRAPH_FLOAT_CONV : GRAPH_FLOAT_MATMUL, node.input_count = 2;
+  int x = node.inputs[0], bias = node.input_count > 2 ? node.inputs[2] : GRAPH_NONE, rank = builder_type(b, x).rank;
+  if (rank < 2 || (node.op == GRAPH_CONV && rank != 4))
+    return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the input has rank %d", rank);
+  int first_axis = node.op == GRAPH_CONV ? 1 : rank - 1;
+  weft_type window = builder_without_axes(builder_type(b, x), (1U << first_axis) - 1, true);
+  bool slides = op->code == TFLITE_CONV_2D || op->code == TFLITE_DEPTHWISE_CONV_2D;
+  if (slides && node.input_quant[1].count && is_asymmetric(op)) window = take_out_padding(b, &x, &node.window);
   builder_try(b, tflite_fused_range(op, fused_field(op), &range));
-  return tflite_clamp_float(b, tflite_add_bias(b, multiply(b, node, result), bias), range);
+  tflite_samples samples = tflite_take_samples(b, x, first_axis, &op->inputs[1], is_asymmetric(op));
+  return tflite_clamp_float(
+      b, tflite_add_bias(b, tflite_real_product(b, samples, node, multiply, result, window), bias), range);
 }
 
 static int finish_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result) {
@@ -79,25 +104,29 @@ static bool sums_stored_values(const tflite_op *op) {
 
 // TFLite has two families of kernels. The per-channel ones work out the scale in float64, and take the weights' zero
 // point to be 0. The per-tensor ones round the product of the operands' scales to float32 first, so that product stands
-// as the input's scale and the weights get scale 1. LiteRT's dense layers round neither.
+// as the input's scale and the weights get scale 1. LiteRT's kernels round neither.
 static weft_status weigh(const tflite_op *op, graph_node *node) {
   const tflite_value *weights = &op->inputs[1];
   int count = weights->quant.count, channel_axis = node->channels_last ? weights->type.rank - 1 : 0;
   bool per_channel =
       count > 1 || (node->op == GRAPH_CONV && op->inputs[0].type.dtype != WEFT_UINT8) || sums_stored_values(op);
-  if (weights->type.dtype == WEFT_FLOAT32) op->session->is_float = true;
   if (op->is_int16) WEFT_TRY(check_int16_types(op));
   OP_SUPPORTS((op->is_int16 || op_is_8bit(weights->type.dtype)) && count > 0,
-              "its weights are not quantised to int8 or uint8");
+              "its weights are %s%s, not quantised to int8 or uint8", weft_dtype_name(weights->type.dtype),
+              count ? "" : " without a scale");
   OP_SUPPORTS(count == 1 || weights->quant_axis == channel_axis, "its weights' scales are not by output channel");
-  if (op->code != TFLITE_BATCH_MATMUL) WEFT_TRY(tflite_check_weights(op, per_channel));
+  if (op->code != TFLITE_BATCH_MATMUL && !is_float(op)) WEFT_TRY(tflite_check_weights(op, per_channel));
   WEFT_TRY(tflite_spend(op->session, count * INT64_C(8)));
   node->input_quant[1] = weights->quant;
+  if (is_float(op)) {
+    OP_SUPPORTS(weights->type.dtype == WEFT_INT8, "with a float input, its weights must be float32 or int8");
+    return tflite_need_no_zero_point(weights);
+  }
   if (per_channel) {
     node->input_quant[1].zeros = pool_alloc(op->memory, count, sizeof(int32_t));
     return node->input_quant[1].zeros ? WEFT_OK : WEFT_NO_MEMORY;
   }
-  if (numerics_in_float64(node)) return WEFT_OK;
+  if (op->session->is_litert) return WEFT_OK;
   static const float one = 1;
   float product = node->input_quant[0].scales[0] * weights->quant.scales[0];
   node->input_quant[1].scales = &one;
@@ -111,7 +140,7 @@ static weft_status start_product(const tflite_op *op, graph_node *node) {
   const tflite_value *bias = &op->inputs[2];
   int64_t biases = bias->index == GRAPH_NONE ? 0 : weft_type_elements(&bias->type);
   if (!is_float(op) && !sums_stored_values(op)) WEFT_TRY(tflite_quantize_node(op, fused_field(op), node));
-  if (!is_float(op)) WEFT_TRY(weigh(op, node));
+  if (!is_float(op) || op->inputs[1].type.dtype != WEFT_FLOAT32) WEFT_TRY(weigh(op, node));
   OP_SUPPORTS(!biases || bias->type.dtype == sum_dtype(op), "its bias is %s, not %s", weft_dtype_name(bias->type.dtype),
               weft_dtype_name(sum_dtype(op)));
   for (int i = 0; i < 2; i++) node->inputs[i] = op->inputs[i].index;
@@ -135,7 +164,7 @@ weft_status tflite_conv(const tflite_op *op) {
   WEFT_TRY(start_product(op, &node));
   if (depthwise)
     node.inputs[1] = builder_reshape(op->b, node.inputs[1], BUILDER_SHAPE(filter[1], filter[2], 1, filter[3]));
-  return tflite_result(op, finish_product(op, node, infer, op->declared->type));
+  return tflite_result(op, finish_product(op, node, tflite_infer, op->declared->type));
 }
 
 weft_status tflite_transposed_conv(const tflite_op *op) {
@@ -162,7 +191,7 @@ weft_status tflite_fully_connected(const tflite_op *op) {
   WEFT_TRY(start_product(op, &node));
   weft_type rows = BUILDER_SHAPE(weft_type_elements(x) / weights->shape[1], weights->shape[1]);
   if (!keeps_rank || x->rank < 2) node.inputs[0] = builder_reshape(op->b, node.inputs[0], rows);
-  int y = finish_product(op, node, infer, op->declared->type);
+  int y = finish_product(op, node, tflite_infer, op->declared->type);
   return tflite_result(op,
                        keeps_rank && x->rank == 1 ? builder_reshape(op->b, y, BUILDER_SHAPE(weights->shape[0])) : y);
 }
@@ -180,7 +209,7 @@ weft_status tflite_batch_matmul(const tflite_op *op) {
   for (int i = 0; i < rank; i++) order[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
   if (rank >= 2 && tflite_byte_option(op, MATMUL_TRANSPOSE_A))
     node.inputs[0] = builder_transpose(op->b, a->index, order);
-  return tflite_result(op, finish_product(op, node, infer, op->declared->type));
+  return tflite_result(op, finish_product(op, node, tflite_infer, op->declared->type));
 }
 
 weft_status tflite_pool(const tflite_op *op) {

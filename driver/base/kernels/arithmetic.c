@@ -86,8 +86,8 @@ static weft_status infer_multiply(const graph_node *node, const weft_tensor *x, 
 }
 
 static weft_status run_multiply(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
-  float scale = numerics_multiply_scale(node);
-  numerics_scale fixed = numerics_fixed_scale(scale);
+  float scale = (float)numerics_multiply_scale(node);
+  numerics_scale fixed = numerics_fixed_scale(numerics_multiply_scale(node));
   int32_t zero = graph_zero(&node->output_quant, 0);
   for (int64_t at = 0, end = weft_type_elements(&y->type); at < end; at++) {
     int32_t product = 1;

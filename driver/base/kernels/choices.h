@@ -8,7 +8,8 @@
 
 // clang-format off
 
-// Whose arithmetic a node follows, bit for bit. `litert` is `tflite`, but that a `matmul` rescales in float64.
+// Whose arithmetic a node follows, bit for bit. `litert` is `tflite`, but that a `matmul` rescales
+// in float64, and a `multiply` works its scale out in that.
 #define graph_rule_CHOICES(X) X(GRAPH_RULE_TFLITE, tflite) X(GRAPH_RULE_ONNX, onnx) X(GRAPH_RULE_LITERT, litert)
 CHOICES(graph_rule);
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ADD_HEADROOM_BITS = 20, SQUARE_HEADROOM_BITS = 7 };
+enum { ADD_HEADROOM_BITS = 20, SQUARE_HEADROOM_BITS = 7, SATURATING_SCALE = 256 };
 
 // This is llround(ldexp(frexp(scale, &shift), 31)) on the bits, which spares firmware 4 KB of floating-point library.
 numerics_scale numerics_fixed_scale(double scale) {
@@ -31,19 +31,27 @@ numerics_scale numerics_float_scale(float scale) {
   return (numerics_scale){GRAPH_RULE_ONNX, multiplier, shift};
 }
 
+// A scale past the device's saturates a byte for every sum but 0, and so does SATURATING_SCALE.
+static numerics_scale within_reach(const graph_node *node, numerics_scale scale) {
+  bool saturates = scale.shift > NUMERICS_MAX_SHIFT && (int64_t)node->high - node->low <= UINT8_MAX &&
+                   graph_scale(&node->output_quant, 0) > 0;
+  return saturates ? (numerics_scale){scale.rule, 1 << 30, __builtin_ctz(SATURATING_SCALE) + 1} : scale;
+}
+
 double numerics_product_ratio(const graph_node *node, int64_t channel) {
   return (double)graph_scale(&node->input_quant[0], 0) * graph_scale(&node->input_quant[1], channel) /
          graph_scale(&node->output_quant, 0);
 }
 
 numerics_scale numerics_product_scale(const graph_node *node, int64_t channel) {
-  if (node->rule != GRAPH_RULE_ONNX) return numerics_fixed_scale(numerics_product_ratio(node, channel));
+  if (node->rule != GRAPH_RULE_ONNX)
+    return within_reach(node, numerics_fixed_scale(numerics_product_ratio(node, channel)));
   float input = graph_scale(&node->input_quant[0], 0), weight = graph_scale(&node->input_quant[1], channel);
-  return numerics_float_scale(input * weight / graph_scale(&node->output_quant, 0));
+  return within_reach(node, numerics_float_scale(input * weight / graph_scale(&node->output_quant, 0)));
 }
 
 int32_t numerics_litert_requantize(int32_t sum, double ratio, int32_t zero, int32_t low, int32_t high) {
-  return numerics_clamp(llround(sum * ratio) + zero, low, high);
+  return numerics_clamp(llround(sum * (ratio < SATURATING_SCALE ? ratio : SATURATING_SCALE)) + zero, low, high);
 }
 
 int32_t numerics_shift_right(int32_t value, int bits) {
@@ -57,6 +65,15 @@ int32_t numerics_shift_left(int32_t value, int bits) {
 
 int32_t numerics_fixed_product(int32_t a, int32_t b) {
   return numerics_clamp(((int64_t)a * b + (INT64_C(1) << 30)) >> 31, INT32_MIN, INT32_MAX);
+}
+
+// Three Newton steps with 29 fraction bits on half the divisor, from 48/17 less 32/17 of it.
+int32_t numerics_reciprocal_of_one_plus(int32_t a) {
+  enum { START = 1515870810, SLOPE = -1010580540, ONE = 1 << 29 };
+  int32_t half = (int32_t)(((int64_t)a + INT32_MAX + 1) / 2), x = START + numerics_fixed_product(half, SLOPE);
+  for (int step = 0; step < 3; step++)
+    x += numerics_shift_left(numerics_fixed_product(x, ONE - numerics_fixed_product(half, x)), 2);
+  return numerics_shift_left(x, 1);
 }
 
 // Five Newton steps with 28 fraction bits, on the value scaled to [1/4, 1).
@@ -131,16 +148,18 @@ int32_t numerics_tflite_average(int64_t sum, int64_t count) {
 numerics_scale numerics_mean_scale(const graph_node *node, int64_t count) {
   float input = graph_scale(&node->input_quant[0], 0), output = graph_scale(&node->output_quant, 0);
   if (node->mean.sum) count = 1;
-  if (node->rule == GRAPH_RULE_ONNX) return numerics_float_scale(input / (output * (float)count));
+  if (node->rule == GRAPH_RULE_ONNX) return within_reach(node, numerics_float_scale(input / (output * (float)count)));
   numerics_scale scale = numerics_fixed_scale((double)input / output);
   // The count's power of two goes into the shift, as far as that can fall, and the rest into the multiplier.
   int bits = numerics_clamp(63 - __builtin_clzll((uint64_t)count), 0, 31 + (scale.shift < 1 ? scale.shift : 1));
   scale.multiplier = (int32_t)(((int64_t)scale.multiplier << bits) / count);
   scale.shift -= bits;
-  return scale;
+  return within_reach(node, scale);
 }
 
-float numerics_multiply_scale(const graph_node *node) {
-  return graph_scale(&node->input_quant[0], 0) * graph_scale(&node->input_quant[1], 0) /
-         graph_scale(&node->output_quant, 0);
+double numerics_multiply_scale(const graph_node *node) {
+  float output = graph_scale(&node->output_quant, 0);
+  float scale = graph_scale(&node->input_quant[0], 0) * graph_scale(&node->input_quant[1], 0) / output;
+  if (scale >= 1 << NUMERICS_MAX_SHIFT && output > 0) return SATURATING_SCALE;
+  return node->rule == GRAPH_RULE_LITERT ? numerics_product_ratio(node, 0) : scale;
 }

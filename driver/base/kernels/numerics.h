@@ -13,7 +13,7 @@ typedef struct {
   int shift;
 } numerics_scale;
 
-// graph_check refuses a node that needs a larger shift.
+// The scale of a node's 8-bit output is cut to one that saturates alike. graph_check refuses any other larger shift.
 enum { NUMERICS_MAX_SHIFT = 30 };
 
 // A scale too small to move any int32 gives multiplier 0 and shift 0. One that is not finite gets a shift past the
@@ -39,6 +39,9 @@ int32_t numerics_shift_left(int32_t value, int bits);
 
 // a x b / 2^31, rounded: the product of two of TFLite's fixed-point numbers.
 int32_t numerics_fixed_product(int32_t a, int32_t b);
+
+// 1 / (1 + a), where both have 31 fraction bits and a is not negative.
+int32_t numerics_reciprocal_of_one_plus(int32_t a);
 
 // 1 / sqrt(value) as TFLite works it out, or nearly 1 for a value under 2.
 numerics_scale numerics_reciprocal_root(int32_t value);
@@ -75,7 +78,7 @@ int32_t numerics_tflite_average(int64_t sum, int64_t count);
 numerics_scale numerics_mean_scale(const graph_node *node, int64_t count);
 
 // A MULTIPLY works on the product of (a - zero) and (b - zero). TFLite requantises that by this scale, and ONNX Runtime
-// hands both to onnx_multiply.
-float numerics_multiply_scale(const graph_node *node);
+// hands both to onnx_multiply. It is a float32, but under LiteRT's rule.
+double numerics_multiply_scale(const graph_node *node);
 
 #endif

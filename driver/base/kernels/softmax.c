@@ -45,15 +45,6 @@ static int32_t exp_of_negative(int32_t a) {
   return result;
 }
 
-// 1 / (1 + a), Q0 to Q0: three Newton steps in Q2 on half the divisor.
-static int32_t reciprocal_of_one_plus(int32_t a) {
-  int32_t half = (int32_t)(((int64_t)a + INT32_MAX + 1) / 2);
-  int32_t x = FIXED(48.0 / 17, 2) + numerics_fixed_product(half, -FIXED(32.0 / 17, 2));
-  for (int step = 0; step < 3; step++)
-    x += numerics_shift_left(numerics_fixed_product(x, FIXED(1, 2) - numerics_fixed_product(half, x)), 2);
-  return numerics_shift_left(x, 1);
-}
-
 // The natural logarithm in Q5 of a Q12 number that is at least 1. Powers of 2 bring the number near 2^(-1/4), where a
 // rational function serves.
 static int32_t logarithm(int64_t number) {
@@ -73,7 +64,7 @@ static int32_t logarithm(int64_t number) {
   int32_t factor =
       FIXED(2 / FOURTH_ROOT_2 - FOURTH_ROOT_2, 0) + gap + numerics_fixed_product(FIXED(FOURTH_ROOT_2 / 20, 0), square);
   int32_t below = numerics_fixed_product(mean, factor) + numerics_fixed_product(FIXED(FOURTH_ROOT_2 / 4, 0), gap);
-  int32_t rest = numerics_fixed_product(numerics_shift_right(above, TWOS_BITS), reciprocal_of_one_plus(below));
+  int32_t rest = numerics_fixed_product(numerics_shift_right(above, TWOS_BITS), numerics_reciprocal_of_one_plus(below));
   return numerics_shift_left(numerics_fixed_product(twos, FIXED(0.69314718055994531, 0)) + rest, 1);
 }
 
@@ -111,7 +102,7 @@ static void shares_of_row(powers *p, const weft_tensor *x, const weft_tensor *y,
   int bits = y->type.dtype == WEFT_INT16 ? 16 : 8;
   // sum = (1 + fraction) x 2^whole_bits
   int zeros = __builtin_clzll((uint64_t)sum), whole_bits = SUM_BITS + 32 - zeros;
-  int32_t reciprocal = reciprocal_of_one_plus((int32_t)((uint64_t)sum << zeros >> 32 & INT32_MAX));
+  int32_t reciprocal = numerics_reciprocal_of_one_plus((int32_t)((uint64_t)sum << zeros >> 32 & INT32_MAX));
   for (int64_t i = row; i < row + row_length(x); i++) {
     int32_t share = numerics_fixed_product(reciprocal, power(p, greatest - op_load8(x->type.dtype, x->data, i)));
     int32_t steps = numerics_clamp(numerics_shift_right(share, whole_bits + 31 - bits), 0, (1 << bits) - 1);
@@ -182,7 +173,7 @@ static int write_floats(recipe *r, const graph_node *node, int x) {
   return OF(MULTIPLY, exponential, recipe_reciprocal(r, recipe_reduce(r, WEFT_FUNCTION_ADD, exponential)));
 }
 
-// As reciprocal_of_one_plus, from 1 + a with its leading bit at the top.
+// As numerics_reciprocal_of_one_plus, from 1 + a with its leading bit at the top.
 static int write_reciprocal(recipe *r, int normal) {
   int half = WITH_INT(SHIFT_LOGICAL, normal, 1);
   int x = WITH_INT(INT_ADD, WITH_INT(FIXED_PRODUCT, half, -FIXED(32.0 / 17, 2)), FIXED(48.0 / 17, 2));
