@@ -17,7 +17,7 @@ void shorten_chains(builder *b);
 // Where no multiplier of the core rounds as LiteRT does, leaves the sums to the array and their rescale to the host.
 void split_rescales(builder *b);
 
-// Holds 16-bit activations in int32 between their quantisation and their readers.
+// Holds 16-bit activations in int32 between their quantisation or rescale and their readers.
 void widen_halves(builder *b);
 
 #endif

@@ -3,7 +3,8 @@
 #include "compiler/passes/rewrites.h"
 
 static bool only_moves(const graph_node *node) {
-  return node->op == GRAPH_RESHAPE || node->op == GRAPH_TRANSPOSE || node->op == GRAPH_SLICE;
+  return node->op == GRAPH_RESHAPE || node->op == GRAPH_TRANSPOSE || node->op == GRAPH_SLICE ||
+         node->op == GRAPH_CONCAT;
 }
 
 static bool has_constant_scales(const graph_node *node, graph_op op) {
@@ -13,7 +14,8 @@ static bool has_constant_scales(const graph_node *node, graph_op op) {
 // Clears the tensors that this node needs in 16 bits. Returns whether there were any.
 static bool keep_narrow(const builder *b, const graph_node *node, bool *widens) {
   bool changed = false, passes_on = only_moves(node) && widens[node->output];
-  if (passes_on && !widens[builder_resolve(b, node->inputs[0])]) widens[node->output] = false, changed = true;
+  for (int i = 0; passes_on && i < node->input_count; i++)
+    if (!widens[builder_resolve(b, node->inputs[i])]) widens[node->output] = false, changed = true;
   if (passes_on || node->op == GRAPH_CONVERT || has_constant_scales(node, GRAPH_DEQUANTIZE)) return changed;
   for (int i = 0; i < node->input_count; i++) {
     if (!op_has_input(node, i)) continue;
@@ -34,7 +36,7 @@ void widen_halves(builder *b) {
   if (!builder_try(b, widens ? WEFT_OK : WEFT_NO_MEMORY) || !widens) return;
   for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++)
     widens[node->output] = is_current(b, node) && op_is_16bit(builder_dtype(b, node->output)) &&
-                           (only_moves(node) || has_constant_scales(node, GRAPH_QUANTIZE));
+                           (only_moves(node) || node->op == GRAPH_RESCALE || has_constant_scales(node, GRAPH_QUANTIZE));
   for (int i = 0; i < g->output_count; i++) widens[builder_resolve(b, g->outputs[i])] = false;
   for (bool changed = true; changed;) {
     changed = false;

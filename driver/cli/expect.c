@@ -10,6 +10,7 @@
 #include "driver/base/arithmetic.h"
 #include "driver/base/hosted/file.h"
 #include "driver/base/hosted/text.h"
+#include "driver/base/kernels/cell.h"
 #include "driver/cli/results.h"
 
 static int output_named(const graph *g, const char *name) { return graph_find_port(g, graph_outputs(g), name); }
@@ -48,6 +49,17 @@ static weft_status match_output(const graph *g, int port, const weft_tensor *arr
                    samples == 1 ? "" : "s", s->samples, s->samples < samples ? "; --samples N takes the first N" : "");
 }
 
+// A layer's 16-bit result may be held in int32.
+static weft_status match_layer(weft_type type, weft_tensor array, stack *s) {
+  if (type.dtype != WEFT_INT32 || !op_is_16bit(array.type.dtype)) return stack_from_array(&type, &array, s);
+  int64_t count = weft_type_elements(&array.type);
+  int32_t *words = pool_alloc(&cli_memory, (size_t)count, sizeof *words);
+  if (!words) return WEFT_NO_MEMORY;
+  for (int64_t i = 0; i < count; i++) words[i] = (int32_t)array_load(array.type.dtype, array.data, i).whole;
+  array.type.dtype = WEFT_INT32, array.data = words;
+  return stack_from_array(&type, &array, s);
+}
+
 static weft_status match_array(const graph *g, const array_set *set, int index, int64_t samples, bool limited,
                                expectation *expected) {
   const weft_named_tensor *array = &set->arrays[index];
@@ -55,8 +67,7 @@ static weft_status match_array(const graph *g, const array_set *set, int index, 
   int layer = array->name && port == GRAPH_NONE ? layer_named(g, array->name) : GRAPH_NONE;
   if (layer != GRAPH_NONE) {
     if (g->layers[layer].output == GRAPH_NONE) return WEFT_OK;
-    weft_type type = results_layer_type(g, layer);
-    return stack_from_array(&type, &array->tensor, &expected->layers[layer]);
+    return match_layer(results_layer_type(g, layer), array->tensor, &expected->layers[layer]);
   }
   bool by_position = !array->name || set->sole_archive_entry;
   if (port == GRAPH_NONE && by_position && set->count == graph_outputs(g).count) port = index;

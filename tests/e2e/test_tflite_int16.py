@@ -55,6 +55,49 @@ def test_products(weft, bias_dtype, bias_code, backend):
     weft("verify", "model.tflite")
 
 
+def test_sums_of_every_size_stay_on_the_device(weft):
+    """The channels' scales span the shifts, and their biases take the results from one end of int16 to the other."""
+    make, net, x = start((40, 2100))
+    x.value[:2] = [[32767], [-32768]]
+    ratios = np.geomspace(0.49, 2.0**-29, 96)
+    weights = make.values((96, 2100), np.int8)
+    weights[::5], weights[1:30:2, 1:] = 127, 0
+    scales = np.float32(ratios * 3)
+    bias = net.constant(np.int64(make.rng.uniform(-30_000, 30_000, 96) / ratios), (scales * np.float32(x.quant[0]), 0))
+    weights[:30:5] = 0  # the oracle's result would pass int32
+    y = net.add(
+        "FULLY_CONNECTED",
+        [x, net.constant(weights, (scales, 0)), bias],
+        options("FullyConnected"),
+        quant=(x.quant[0] * 3, 0),
+    )
+    assert check(weft, net)["host_elements"] == x.value.size + y.value.size
+
+
+def test_a_network_stays_in_one_device_step(weft):
+    make, net, x = start((1, 6, 6, 4))
+    window = {"padding": SAME, "strideH": 1, "strideW": 1}
+    y = net.add("PAD", [x, [[0, 0], [1, 0], [0, 2], [0, 0]]])
+    kernel, bias = (
+        net.constant(make.values((4, 3, 3, 4), np.int8), (1e-3, 0)),
+        net.constant(np.zeros(4, np.int64), (1, 0)),
+    )
+    z = net.add(
+        "LEAKY_RELU",
+        [net.add("CONV_2D", [y, kernel, bias], options("Conv2D", **window))],
+        options("LeakyRelu", alpha=0.1),
+    )
+    y = net.add("CONCATENATION", [y, net.add("ADD", [y, z])], options("Concatenation", axis=3))
+    net.add("MAX_POOL_2D", [y], options("Pool2D", **window, filterHeight=3, filterWidth=2))
+    assert check(weft, net, "rtl")["host_elements"] == x.value.size + y.value.size
+    assert "in 1 device step" in weft("verify", "model.tflite").stdout
+    np.savez(weft.folder / "layers.npz", **{op.outputs[0].name: op.outputs[0].value for op in net.operators[:-1]})
+    assert (
+        "5 of 6 layers match"
+        in weft("run", "model.tflite", "--backend", "func", "-i", "in0.npy", "--expect", "layers.npz").stdout
+    )
+
+
 def test_int4_weights(weft):
     make, net, x = start((2, 7, 6, 5), np.int8, (0.1, 5))
     add_products(make, x, 4, np.int32, 0)

@@ -135,14 +135,12 @@ weft_status tflite_relu(const tflite_op *op) {
 static weft_status int16_prelu(const tflite_op *op) {
   builder *b = op->b;
   const tflite_value *slope = &op->inputs[1];
-  tflite_target target;
-  WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &target));
   double from = op->inputs->quant.scales[0], to = op->declared->quant.scales[0];
-  int x = tflite_steps(b, op->inputs), rising = tflite_rescale(b, x, from / to, target);
-  int falling =
-      tflite_rescale(b, tflite_times(b, x, tflite_steps(b, slope)), from * slope->quant.scales[0] / to, target);
-  return tflite_result(
-      op, builder_select(b, builder_compare(b, ARRAY_LESS, x, builder_scalar(b, WEFT_INT32, 0)), falling, rising));
+  int x = tflite_steps(b, op->inputs), rising = tflite_rescale(b, x, from / to, tflite_to_16_bits);
+  int falling = tflite_rescale(b, tflite_times(b, x, tflite_steps(b, slope)), from * slope->quant.scales[0] / to,
+                               tflite_to_16_bits);
+  int y = builder_select(b, builder_compare(b, ARRAY_LESS, x, builder_scalar(b, WEFT_INT32, 0)), falling, rising);
+  return tflite_result(op, tflite_store_int16(b, y, INT16_MIN, INT16_MAX));
 }
 
 // The slope may differ by channel, so this picks between a table and a product.

@@ -169,7 +169,7 @@ WEFT_CHECKED weft_status tflite_finish_state(const tflite_session *session, buil
 
 // lstm.c, svdf.c
 tflite_converter tflite_lstm, tflite_svdf;
-// int16.c. `multiply` adds a product's node, and may read more than the dtype from `result`.
+// int16.c, int16_products.c. `multiply` adds a product's node, and may read more than the dtype from `result`.
 tflite_converter tflite_int16_binary, tflite_int16_mean;
 typedef int tflite_multiplier(builder *b, graph_node node, weft_type result);
 static inline int tflite_infer(builder *b, graph_node node, weft_type result) {

@@ -4,6 +4,9 @@
 
 #include "compiler/import/tflite/convert.h"
 
+enum { MOST_SLICED_TAPS = 25 };
+enum { BELOW_INT16 = -0x7f7f7f80 };  // its four bytes are equal, so the core can pad with it
+
 static int with(builder *b, array_binary function, int x, double number) {
   return builder_binary(b, function, x, builder_scalar(b, WEFT_FLOAT32, number));
 }
@@ -45,9 +48,26 @@ weft_status tflite_float_activation(const tflite_op *op) {
   }
 }
 
+// A slice for each cell of the window, which keeps the work on the device.
+static int combine_taps(builder *b, int x, int start, array_binary function, const graph_window *w) {
+  weft_type image = builder_type(b, x), result = image;
+  if (!builder_try(b, op_window_output(w, &image, &result))) return BUILDER_FAILED;
+  int64_t cells[8] = {0, 0, w->pad_before[0], w->pad_after[0], w->pad_before[1], w->pad_after[1]};
+  if (cells[3] || cells[5]) x = builder_pad(b, x, start, cells);
+  int y = GRAPH_NONE;
+  for (int tap = 0; tap < w->kernel[0] * w->kernel[1]; tap++) {
+    int64_t first[4] = {0, tap / w->kernel[1], tap % w->kernel[1]};
+    int part = builder_slice(b, x, first, (int64_t[]){1, w->stride[0], w->stride[1], 1}, result);
+    y = tap ? builder_binary(b, function, y, part) : part;
+  }
+  return y;
+}
+
 int tflite_slide(builder *b, int x, array_binary function, const graph_window *window) {
   weft_dtype dtype = builder_dtype(b, x);
-  int start = builder_scalar(b, dtype, function == ARRAY_ADD ? 0 : dtype == WEFT_FLOAT32 ? -INFINITY : INT16_MIN);
+  int start = builder_scalar(b, dtype, function == ARRAY_ADD ? 0 : dtype == WEFT_FLOAT32 ? -INFINITY : BELOW_INT16);
+  if (dtype == WEFT_INT32 && (int64_t)window->kernel[0] * window->kernel[1] <= MOST_SLICED_TAPS)
+    return combine_taps(b, x, start, function, window);
   graph_node node = {.op = GRAPH_REDUCE_WINDOW,
                      GRAPH_INPUTS(x, start),
                      .reduce_window = {function, .size = {1, window->kernel[0], window->kernel[1], 1},

@@ -1,49 +1,11 @@
-// Arithmetic on int16 activations. The core multiplies bytes, so a product takes the high and the low ones in turn.
+// Arithmetic on int16 activations.
 #include <math.h>
 
 #include "compiler/import/tflite/integers.h"
-#include "compiler/ops/lazy/multiply.h"
-#include "compiler/ops/rescale.h"
 
 enum { BINARY_FUSED, BINARY_POWERS_OF_2, REDUCE_KEEP_AXES = 0, ADD_HEADROOM_BITS = 15 };
 
 static float scale_of(const tflite_value *x) { return x->quant.scales[0]; }
-
-typedef struct {
-  graph_node node;
-  tflite_multiplier *multiply;
-  weft_type result;
-} plane_product;
-
-static lazy multiply_planes(builder *b, const void *context, lazy x, lazy weights) {
-  plane_product p = *(const plane_product *)context;
-  p.node.inputs = (int[]){lazy_dense(b, lazy_stored(b, x)), lazy_dense(b, lazy_stored(b, weights))};
-  p.node.input_count = 2, p.node.low = p.node.high = 0;
-  p.node.input_quant[0] = x.dequantize.values, p.node.input_quant[1] = weights.dequantize.values;
-  p.node.output_quant = (graph_quant){0};
-  p.result.dtype = WEFT_INT32;
-  return lazy_of(b, p.multiply(b, p.node, p.result));
-}
-
-static lazy as_steps(builder *b, int x) {
-  static const float one = 1;
-  static const int32_t zero = 0;
-  return lazy_dequantize(b, lazy_of(b, x), (lazy_quant){{1, &one, &zero}, builder_dtype(b, x), 0});
-}
-
-int tflite_int16_product(const tflite_op *op, graph_node node, tflite_multiplier *multiply, weft_type result,
-                         weft_dtype sum_dtype) {
-  builder *b = op->b;
-  int count = node.input_quant[1].count;
-  numerics_scale *scales = pool_alloc(op->memory, count, sizeof *scales);
-  if (!builder_try(b, scales ? WEFT_OK : WEFT_NO_MEMORY) || !scales) return BUILDER_FAILED;
-  for (int c = 0; c < count; c++) scales[c] = numerics_product_scale(&node, c);
-  int sums = lazy_dense(b, lazy_wide_sums(b, as_steps(b, node.inputs[0]), as_steps(b, node.inputs[1]), sum_dtype,
-                                          multiply_planes, &(plane_product){node, multiply, result}));
-  sums = tflite_add_bias(b, sums, node.input_count > 2 ? node.inputs[2] : GRAPH_NONE);
-  if (numerics_in_float64(&node)) return builder_litert_rescale(b, sums, node, WEFT_INT16);
-  return tflite_rescale_channels(b, sums, scales, count, (tflite_target){WEFT_INT16, 0, node.low, node.high});
-}
 
 // The kernels have a form of their own for scales that are all powers of 2, in which one operand is only shifted.
 static bool find_shifts(const tflite_op *op, int bits[2]) {
@@ -142,5 +104,5 @@ int tflite_int16_pool(const tflite_op *op, const graph_node *node) {
     int away = builder_binary(b, ARRAY_MULTIPLY, builder_unary(b, ARRAY_SIGN, sums), half);
     y = builder_binary(b, ARRAY_DIVIDE, builder_binary(b, ARRAY_ADD, sums, away), counts);
   }
-  return builder_convert(b, tflite_clamp(b, y, node->low, node->high), WEFT_INT16);
+  return tflite_store_int16(b, y, node->low, node->high);
 }

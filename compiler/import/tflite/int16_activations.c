@@ -40,11 +40,13 @@ weft_status tflite_int16_relu(const tflite_op *op) {
   int x = tflite_steps(b, op->inputs);
   target.low = tflite_stored_bound(op, tflite_ranges[op->code == TFLITE_ABS ? FUSED_NONE : op->function].low);
   target.high = tflite_stored_bound(op, tflite_ranges[op->code == TFLITE_ABS ? FUSED_NONE : op->function].high);
+  if (op->code == TFLITE_LEAKY_RELU) target = tflite_to_16_bits;
   int y = tflite_rescale(b, op->code == TFLITE_ABS ? builder_unary(b, ARRAY_ABS, x) : x, tflite_ratio(op, from, 1, to),
                          target);
   if (op->code != TFLITE_LEAKY_RELU) return tflite_result(op, y);
   int falling = tflite_rescale(b, x, tflite_ratio(op, from, flat_float(op->options, LEAKY_ALPHA), to), target);
-  return tflite_result(op, builder_select(b, is_negative(b, x), falling, y));
+  return tflite_result(op,
+                       tflite_store_int16(b, builder_select(b, is_negative(b, x), falling, y), INT16_MIN, INT16_MAX));
 }
 
 // ---- Tables
@@ -102,7 +104,8 @@ weft_status tflite_int16_sigmoid(const tflite_op *op) {
   bool is_tanh = op->code == TFLITE_TANH;
   WEFT_TRY(start(op, &(tflite_target){0}));
   WEFT_TRY(tflite_need_output_quant(op, 0x1p-15F, is_tanh ? 0.0006F : 0, 0));
-  return tflite_result(op, builder_convert(op->b, tflite_int16_squash(op->b, sigmoid_steps(op), is_tanh), WEFT_INT16));
+  return tflite_result(
+      op, tflite_store_int16(op->b, tflite_int16_squash(op->b, sigmoid_steps(op), is_tanh), INT16_MIN, INT16_MAX));
 }
 
 // A function from `least` to `most`, to be tabulated with outputs in steps of `scale`. Softmax works in float64, and
@@ -158,7 +161,7 @@ weft_status tflite_int16_curve(const tflite_op *op) {
   WEFT_TRY(start(op, &(tflite_target){0}));
   if (op->code == TFLITE_RSQRT) x.index = tflite_guard(b, ARRAY_RADICAND, x.index, 0);
   curve c = {op->code, scale_of(&x) * INT16_MIN, scale_of(&x) * INT16_MAX, scale_of(op->declared), op};
-  return tflite_result(op, builder_convert(b, follow(b, c, tflite_steps(b, &x)), WEFT_INT16));
+  return tflite_result(op, tflite_store_int16(b, follow(b, c, tflite_steps(b, &x)), INT16_MIN, INT16_MAX));
 }
 
 // The bits that each of the positive numbers takes, where the last axis has a length of 1.
@@ -180,7 +183,7 @@ static int share_out(builder *b, int powers, unsigned last_axis) {
       follow(b, (curve){TFLITE_DIV, 0, 1, 2.0 / UINT16_MAX, NULL}, tflite_clamp(b, fraction, INT16_MIN, INT16_MAX));
   int doubled = builder_binary(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, builder_binary(b, ARRAY_MULTIPLY, powers, reciprocal),
                                tflite_with(b, ARRAY_SUBTRACT, bits, 2));
-  return builder_convert(b, tflite_clamp(b, tflite_add_and_shift(b, doubled, 1, 1), 0, INT16_MAX), WEFT_INT16);
+  return tflite_store_int16(b, tflite_add_and_shift(b, doubled, 1, 1), 0, INT16_MAX);
 }
 
 // The powers come from a table of exp from -10 to 0.

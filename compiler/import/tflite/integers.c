@@ -36,6 +36,10 @@ int tflite_shift_right(builder *b, int x, int bits, tflite_target target) {
   return tflite_rescale_channels(b, x, &(numerics_scale){GRAPH_RULE_TFLITE, INT32_MAX, -bits}, 1, target);
 }
 
+int tflite_store_int16(builder *b, int x, int32_t low, int32_t high) {
+  return tflite_shift_right(b, x, 0, (tflite_target){WEFT_INT16, 0, low, high});
+}
+
 int tflite_steps(builder *b, const tflite_value *x) {
   int stored = builder_convert(b, x->index, WEFT_INT32);
   return graph_zero(&x->quant, 0) ? tflite_with(b, ARRAY_SUBTRACT, stored, graph_zero(&x->quant, 0)) : stored;

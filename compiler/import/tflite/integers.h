@@ -24,6 +24,9 @@ int tflite_rescale(builder *b, int x, double scale, tflite_target target);
 // x / 2^bits, with ties away from zero, for x within 30 bits.
 int tflite_shift_right(builder *b, int x, int bits, tflite_target target);
 
+// x, within 30 bits, as int16 between these bounds. Unlike a conversion, widen_halves can leave it in int32.
+int tflite_store_int16(builder *b, int x, int32_t low, int32_t high);
+
 // The stored values less the zero point.
 int tflite_steps(builder *b, const tflite_value *x);
 

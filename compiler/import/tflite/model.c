@@ -373,5 +373,6 @@ weft_status import_tflite(const void *bytes, size_t size, const import_options *
   im.b.status = import_finish_refusals(&im.refusals, status, im.is_float ? quantize_advice : NULL);
   recognize_operators(&im.b);
   split_rescales(&im.b);
+  widen_halves(&im.b);
   return builder_finish(&im.b, imported);
 }

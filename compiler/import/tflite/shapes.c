@@ -1,7 +1,7 @@
 // Operators that rearrange or pad a tensor.
 #include <math.h>
 
-#include "compiler/import/tflite/convert.h"
+#include "compiler/import/tflite/integers.h"
 
 enum { RESHAPE_SHAPE = 0, SQUEEZE_AXES = 0, BLOCK_SIZE = 0 };
 
@@ -117,11 +117,19 @@ weft_status tflite_zeros_like(const tflite_op *op) {
   return tflite_result(op, builder_node(op->b, node, op->inputs[0].type));
 }
 
+// int16 is padded in int32, which the core can move.
+static int pad_with_zeros(const tflite_op *op, const int64_t *cells) {
+  builder *b = op->b;
+  weft_dtype dtype = op->inputs->type.dtype, moved = dtype == WEFT_INT16 ? WEFT_INT32 : dtype;
+  int y = builder_pad(b, builder_convert(b, op->inputs->index, moved), builder_convert(b, zero_fill(op), moved), cells);
+  return moved == dtype ? y : tflite_store_int16(b, y, INT16_MIN, INT16_MAX);
+}
+
 weft_status tflite_pad(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0], *fill = &op->inputs[2];
   int64_t cells[2 * WEFT_MAX_RANK];
   WEFT_TRY(tflite_integer_pairs(op, 1, x->type.rank, cells));
-  if (fill->index == GRAPH_NONE) return tflite_result(op, builder_pad(op->b, x->index, zero_fill(op), cells));
+  if (fill->index == GRAPH_NONE) return tflite_result(op, pad_with_zeros(op, cells));
   OP_SUPPORTS(fill->data, "the pad value must be a constant");
   WEFT_TRY(tflite_need_same_quant(fill, op->declared));
   return tflite_result(op, builder_pad(op->b, x->index, fill->index, cells));

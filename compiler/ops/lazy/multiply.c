@@ -50,9 +50,7 @@ lazy lazy_matmul(builder *b, graph_node node, lazy left, lazy right, int bias, w
   return lazy_reshape(b, result, shape);
 }
 
-// The high or the low byte of 16-bit data, raised to be unsigned. x - zero is 256 times the first's difference plus the
-// second's.
-static lazy plane(builder *b, lazy x, bool high) {
+lazy lazy_plane(builder *b, lazy x, bool high) {
   lazy_quant quant = x.dequantize;
   int32_t *zeros = pool_alloc(&b->g->memory, quant.values.count, sizeof *zeros);
   LAZY_TRY(b, zeros ? WEFT_OK : WEFT_NO_MEMORY);
@@ -71,7 +69,7 @@ lazy lazy_wide_sums(builder *b, lazy x, lazy weights, weft_dtype dtype, lazy_pro
     return lazy_convert(b, multiply(b, context, x, weights), dtype);
   lazy sums[2];
   for (int low = 0; low < 2; low++) {
-    lazy part = plane(b, splits_x ? x : weights, !low);
+    lazy part = lazy_plane(b, splits_x ? x : weights, !low);
     sums[low] = lazy_wide_sums(b, splits_x ? part : x, splits_x ? weights : part, dtype, multiply, context);
   }
   if (dtype != WEFT_FLOAT32)
