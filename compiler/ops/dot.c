@@ -123,3 +123,16 @@ int product_dot(builder *b, const product_axes *axes, int left, int right, weft_
                                matrices(roles[0].volume[BATCH], roles[0].volume[FREE], roles[1].volume[FREE]));
   return builder_convert(b, builder_reshape(b, sums, type), dtype);
 }
+
+int product_float_dot(builder *b, const product_axes *axes, int left, int right) {
+  weft_type left_type = builder_type(b, left), right_type = builder_type(b, right), type = {0};
+  axis_roles roles[2] = {0};
+  if (b->status != WEFT_OK || !builder_try(b, plan_dot(axes, &left_type, &right_type, roles, &type)))
+    return BUILDER_FAILED;
+  if (!builder_elements(b, left) || !builder_elements(b, right))
+    return builder_broadcast(b, builder_scalar(b, WEFT_FLOAT32, 0), type);
+  left = as_matrices(b, left, &roles[0], FREE, CONTRACTING),
+  right = as_matrices(b, right, &roles[1], CONTRACTING, FREE);
+  graph_node node = {.op = GRAPH_FLOAT_MATMUL, GRAPH_INPUTS(left, right), .channels_last = true};
+  return builder_reshape(b, builder_infer(b, node, WEFT_FLOAT32), type);
+}

@@ -90,35 +90,27 @@ int builder_gather_slices(builder *b, int x, int starts, const int64_t *axes, in
   return builder_infer(b, node, slice.dtype);
 }
 
-int builder_clamp_start(builder *b, int start, int64_t room) {
+// In float64, which orders every kind of index, and holds those in range exactly.
+static int clamp_start(builder *b, int start, int64_t room) {
   int inputs[] = {builder_convert(b, start, WEFT_FLOAT64), builder_scalar(b, WEFT_FLOAT64, 0),
                   builder_scalar(b, WEFT_FLOAT64, (double)room)};
-  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, .inputs = inputs, .input_count = 3}, WEFT_FLOAT64);
+  int clamped = builder_map(b, (graph_node){.op = GRAPH_CLAMP, .inputs = inputs, .input_count = 3}, WEFT_FLOAT64);
+  return builder_reshape(b, builder_convert(b, clamped, WEFT_INT32), BUILDER_SHAPE(1, 1));
 }
 
-// Lengthens an axis of x by `room` zeros, of which the clamped scalar `start` go before it.
-static int shift_along(builder *b, int x, int axis, int start, int64_t room) {
-  if (room == 0) return x;
-  int zero = builder_scalar(b, builder_dtype(b, x), 0), before = builder_clamp_start(b, start, room);
-  double known;
-  if (builder_is_scalar(b, before, &known))
-    return builder_spread_axis(b, x, zero, axis, (int64_t)known, room - (int64_t)known, 0);
-  weft_type type = builder_type(b, x);
-  type.shape[axis] += room;
-  int first = builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_FLOAT64, (double)room), before);
-  first = builder_reshape(b, builder_convert(b, first, WEFT_INT32), BUILDER_SHAPE(1, 1));
-  int padded = builder_spread_axis(b, x, zero, axis, room, room, 0);
-  return builder_reshape(b, builder_gather_slices(b, padded, first, (int64_t[]){axis}, 1, type), type);
-}
-
-// Moves the update into place along each axis, and chooses between it and x by a mask moved likewise.
-int builder_update_slice(builder *b, int x, int update, const int *starts, int wanted, int function) {
-  int mask = builder_broadcast(b, wanted, builder_type(b, update));
-  for (int axis = 0; axis < builder_type(b, x).rank && b->status == WEFT_OK; axis++) {
-    int64_t room = builder_type(b, x).shape[axis] - builder_type(b, update).shape[axis];
-    if (room < 0) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the update is larger than the operand");
-    update = shift_along(b, update, axis, starts[axis], room);
-    mask = shift_along(b, mask, axis, starts[axis], room);
+int builder_update_slice(builder *b, int x, int update, const int *starts) {
+  weft_type whole = builder_type(b, x), part = builder_type(b, update);
+  if (whole.rank == 0) return update;
+  graph_node node = {.op = GRAPH_SCATTER_SLICES, .scatter_slices.replaces = true};
+  int places[WEFT_MAX_RANK];
+  for (int axis = 0; axis < whole.rank; axis++) {
+    if (part.shape[axis] > whole.shape[axis])
+      return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the update is larger than the operand");
+    places[axis] = clamp_start(b, starts[axis], whole.shape[axis] - part.shape[axis]);
+    node.scatter_slices.axes[axis] = axis, node.scatter_slices.shape[axis] = part.shape[axis];
   }
-  return builder_select(b, mask, function == GRAPH_NONE ? update : builder_binary(b, function, x, update), x);
+  int inputs[] = {x, builder_concat(b, places, whole.rank, 1),
+                  builder_reshape(b, update, BUILDER_SHAPE(1, weft_type_elements(&part)))};
+  node.inputs = inputs, node.input_count = 3;
+  return builder_node(b, node, whole);
 }

@@ -16,13 +16,8 @@ int builder_top_k(builder *b, int x, int64_t count);
 // As GRAPH_GATHER_SLICES. `starts` is [n, count], and the result [n, elements of a slice].
 int builder_gather_slices(builder *b, int x, int starts, const int64_t *axes, int count, weft_type slice);
 
-// The start as a float64 from 0 to `room`. That type orders every kind of index, and holds those in range exactly.
-int builder_clamp_start(builder *b, int start, int64_t room);
-
-// x with the update, of the same rank, at these scalar starts, which are clamped to keep it inside. `function` is the
-// array_binary that combines old and new elements, or GRAPH_NONE to replace them. Nothing changes unless the scalar
-// `wanted` holds.
-int builder_update_slice(builder *b, int x, int update, const int *starts, int wanted, int function);
+// x with the update, of the same rank, at these scalar starts, which are clamped to keep it inside.
+int builder_update_slice(builder *b, int x, int update, const int *starts);
 // An `argmax` node, in a form that the device can run. `result` has as many elements as it gives, and its dtype.
 int builder_argmax(builder *b, graph_node node, weft_type result);
 // The same values in int32 if x is such a result in int64, and else x.

@@ -15,6 +15,8 @@ typedef struct {
 WEFT_CHECKED weft_status product_dot_type(const product_axes *axes, const weft_type *left, const weft_type *right,
                                           weft_type *result);
 int product_dot(builder *b, const product_axes *axes, int left, int right, weft_dtype dtype);
+// Of float32 operands, for the vector unit.
+int product_float_dot(builder *b, const product_axes *axes, int left, int right);
 
 typedef struct {
   int64_t stride, before, after, input_dilation, kernel_dilation;

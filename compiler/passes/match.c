@@ -63,10 +63,25 @@ int match_row_reduction(const builder *b, int t, array_binary function) {
   return row_length(b, source) == row_length(b, x) ? source : x;
 }
 
+static int mean_of(const builder *b, int sum, int scalar, bool divides) {
+  int x = match_row_reduction(b, sum, ARRAY_ADD);
+  double length = x == GRAPH_NONE ? 0 : (double)row_length(b, x);
+  return length > 0 && match_number(b, scalar, divides ? length : 1 / length) ? x : GRAPH_NONE;
+}
+
 int match_row_mean(const builder *b, int t) {
-  int x = match_row_reduction(b, match_operand(b, t, ARRAY_DIVIDE, 0), ARRAY_ADD);
-  bool is_mean = x != GRAPH_NONE && match_number(b, match_operand(b, t, ARRAY_DIVIDE, 1), (double)row_length(b, x));
-  return is_mean ? x : GRAPH_NONE;
+  array_binary function = match_operand(b, t, ARRAY_DIVIDE, 0) == GRAPH_NONE ? ARRAY_MULTIPLY : ARRAY_DIVIDE;
+  return mean_of(b, match_operand(b, t, function, 0), match_operand(b, t, function, 1), function == ARRAY_DIVIDE);
+}
+
+int match_row_mean_plus(const builder *b, int t, double *c) {
+  const graph_node *fused = made_by(b, t, GRAPH_FMA);
+  if (!fused) return match_row_mean(b, match_with_scalar(b, t, ARRAY_ADD, c));
+  return is_scalar(b, fused->inputs[2], c) ? mean_of(b, fused->inputs[0], fused->inputs[1], false) : GRAPH_NONE;
+}
+
+int match_reciprocal(const builder *b, int t) {
+  return match_number(b, match_operand(b, t, ARRAY_DIVIDE, 0), 1) ? match_operand(b, t, ARRAY_DIVIDE, 1) : GRAPH_NONE;
 }
 
 // Whether t has the shape of x on the axes from `first` to `end`, and one element on the others.

@@ -26,6 +26,10 @@ bool match_number(const builder *b, int t, double value);
 // x, if t is the reduction of each row of x, or the mean of each.
 int match_row_reduction(const builder *b, int t, array_binary function);
 int match_row_mean(const builder *b, int t);
+// x, if t is the mean of each row of x plus a scalar constant c.
+int match_row_mean_plus(const builder *b, int t, double *c);
+// x, if t is 1 / x.
+int match_reciprocal(const builder *b, int t);
 
 // Whether t gives each row of x one value when they are broadcast; or each column.
 bool match_by_row(const builder *b, int t, int x);

@@ -24,19 +24,20 @@ static int find_centred(const builder *b, int t, array_binary function) {
 }
 
 static bool find_softmax(const builder *b, int t, whole *w) {
-  int powers = match_operand(b, t, ARRAY_DIVIDE, 0), sum = match_operand(b, t, ARRAY_DIVIDE, 1);
-  if (!match_by_row(b, sum, powers) || match_row_reduction(b, sum, ARRAY_ADD) != powers) return false;
-  w->x = match_source(b, powers) == powers ? find_centred(b, match_unary(b, powers, ARRAY_EXP), ARRAY_MAXIMUM)
-                                           : GRAPH_NONE;
+  array_binary function = match_operand(b, t, ARRAY_DIVIDE, 0) == GRAPH_NONE ? ARRAY_MULTIPLY : ARRAY_DIVIDE;
+  int powers = match_operand(b, t, function, 0), factor = match_operand(b, t, function, 1);
+  int sum = function == ARRAY_DIVIDE ? factor : match_reciprocal(b, factor),
+      exponents = match_unary(b, powers, ARRAY_EXP);
+  if (!match_by_row(b, factor, powers) || match_row_reduction(b, sum, ARRAY_ADD) != powers) return false;
+  if (exponents == GRAPH_NONE) exponents = match_unary(b, powers, ARRAY_EXP_XLA);
+  w->x = match_source(b, powers) == powers ? find_centred(b, exponents, ARRAY_MAXIMUM) : GRAPH_NONE;
   w->node = (graph_node){.op = GRAPH_SOFTMAX, .softmax = {.beta = 1}};
   return w->x != GRAPH_NONE;
 }
 
 // v, if t is sqrt(mean(v x v) + epsilon), or with `inverse` 1 over that.
 static int find_deviation(const builder *b, int t, bool inverse, double *epsilon) {
-  if (inverse)
-    t = match_number(b, match_operand(b, t, ARRAY_DIVIDE, 0), 1) ? match_operand(b, t, ARRAY_DIVIDE, 1) : GRAPH_NONE;
-  int square = match_row_mean(b, match_with_scalar(b, match_unary(b, t, ARRAY_SQRT), ARRAY_ADD, epsilon));
+  int square = match_row_mean_plus(b, match_unary(b, inverse ? match_reciprocal(b, t) : t, ARRAY_SQRT), epsilon);
   int v = match_operand(b, square, ARRAY_POWER, 0);
   if (v == GRAPH_NONE) v = match_operand(b, square, ARRAY_MULTIPLY, 0);
   return match_product(b, square, v, GRAPH_NONE, (match_monomial){1, 2, 0}) ? v : GRAPH_NONE;

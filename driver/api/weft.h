@@ -3,6 +3,7 @@
 #define WEFT_H
 
 #include "weft_device.h"
+#include "weft_flow.h"
 #include "weft_graph.h"
 #include "weft_model.h"
 #include "weft_ops.h"

@@ -67,6 +67,8 @@ PJRT_STRUCT(Program, char *code; size_t code_size; const char *format; size_t fo
 PJRT_STRUCT(Buffer_MemoryLayout_Tiled, const int64_t *minor_to_major; size_t minor_to_major_size;
             const int64_t *tile_dims; const size_t *tile_dim_sizes; size_t num_tiles;)
 PJRT_STRUCT(Buffer_MemoryLayout, PJRT_Buffer_MemoryLayout_Tiled tiled; int type;)
+PJRT_STRUCT(ExecuteOptions, void *send_callbacks; void *recv_callbacks; size_t num_send_ops; size_t num_recv_ops;
+            int launch_id; const int64_t *non_donatable_input_indices; size_t num_non_donatable_input_indices;)
 // clang-format on
 
 #define CALL(name, fields) PJRT_STRUCT(name##_Args, fields) PJRT_Error *pjrt_##name(PJRT_##name##_Args *args);

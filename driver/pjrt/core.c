@@ -15,8 +15,9 @@ static struct {
   weft_device *device;
   core_tenant *tenants;
   weft_report totals;
-  const weft_model *latest;
-  char *latest_json;  // the report of a latest model that has since been unloaded
+  const core_tenant *latest;  // of the latest execution
+  int latest_count;
+  char *latest_json;  // its report, once one of them has been unloaded
 } core = {.pin.layer = -1};
 
 void core_lock(void) { pthread_mutex_lock(&lock); }
@@ -101,15 +102,46 @@ weft_status core_load(core_tenant *tenant, const weft_program *program) {
   return status;
 }
 
-static void set_latest(const weft_model *model) {
+static void set_latest(const core_tenant *tenants, int count) {
   free(core.latest_json);
-  core.latest = model, core.latest_json = NULL;
+  core.latest = tenants, core.latest_count = count, core.latest_json = NULL;
+}
+
+static weft_status append_text(char **json, const char *more) {
+  size_t size = *json ? strlen(*json) : 0;
+  char *longer = realloc(*json, size + strlen(more) + 1);
+  if (!longer) return WEFT_OUT_OF_MEMORY();
+  memcpy((*json = longer) + size, more, strlen(more) + 1);
+  return WEFT_OK;
+}
+
+static weft_status append_reports(char **json) {
+  for (int i = 0; i < core.latest_count; i++) {
+    if (!weft_model_report(core.latest[i].model)->samples) continue;
+    char *report;
+    WEFT_TRY(append_text(json, *json ? "," : "["));
+    WEFT_TRY(weft_model_report_json(core.latest[i].model, &report));
+    weft_status status = append_text(json, report);
+    free(report);
+    WEFT_TRY(status);
+  }
+  return append_text(json, "]\n");
+}
+
+static weft_status report_latest(char **json) {
+  weft_status status = core.latest_count == 1 ? weft_model_report_json(core.latest->model, json) : append_reports(json);
+  if (status != WEFT_OK) free(*json), *json = NULL;
+  return status;
+}
+
+static bool is_latest(const core_tenant *tenant) {
+  return (uintptr_t)tenant - (uintptr_t)core.latest < core.latest_count * sizeof *tenant;
 }
 
 static void unload(core_tenant *tenant) {
-  if (tenant->model && tenant->model == core.latest) {
-    core.latest = NULL;
-    if (weft_model_report_json(tenant->model, &core.latest_json) != WEFT_OK) core.latest_json = NULL;
+  if (is_latest(tenant)) {
+    (void)report_latest(&core.latest_json);
+    core.latest = NULL, core.latest_count = 0;
   }
   weft_model_unload(tenant->model);
   tenant->model = NULL;
@@ -127,21 +159,23 @@ void core_release(core_tenant *tenant) {
 static void add_report(const weft_report *report) {
   weft_cost *sum = &core.totals.cost;
   const weft_cost *cost = &report->cost;
-  core.totals.samples += report->samples, core.totals.counted_macs += report->counted_macs;
+  core.totals.counted_macs += report->counted_macs;
   core.totals.sim_seconds += report->sim_seconds;
   sum->macs += cost->macs, sum->host_macs += cost->host_macs, sum->host_elements += cost->host_elements;
   sum->bytes_loaded += cost->bytes_loaded, sum->bytes_stored += cost->bytes_stored;
   sum->cycles = sum->cycles < 0 || cost->cycles < 0 ? -1 : sum->cycles + cost->cycles;
 }
 
-weft_status core_run(core_tenant *tenant, const weft_argument *inputs, int input_count, const weft_argument *outputs,
-                     int output_count) {
-  set_latest(NULL);
-  weft_model_clear_report(tenant->model);
-  WEFT_TRY(weft_model_run(tenant->model, inputs, input_count, outputs, output_count, NULL));
-  set_latest(tenant->model);
-  add_report(weft_model_report(tenant->model));
-  return WEFT_OK;
+void core_begin_execution(const core_tenant *tenants, int count) {
+  set_latest(NULL, 0);
+  for (int i = 0; i < count; i++) weft_model_clear_report(tenants[i].model);
+}
+
+void core_end_execution(const core_tenant *tenants, int count) {
+  set_latest(tenants, count);
+  for (int i = 0; i < count; i++)
+    if (weft_model_report(tenants[i].model)->samples) add_report(weft_model_report(tenants[i].model));
+  core.totals.samples++;
 }
 
 static weft_status copy_buffers(weft_device *to) {
@@ -249,5 +283,5 @@ void weft_pjrt_totals(weft_report *totals, size_t size, bool reset) {
 weft_status weft_pjrt_report_json(char **json) {
   *json = NULL;
   core_lock();
-  return core_unlock(core.latest ? weft_model_report_json(core.latest, json) : set_text(json, core.latest_json));
+  return core_unlock(core.latest ? report_latest(json) : set_text(json, core.latest_json));
 }

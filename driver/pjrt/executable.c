@@ -10,7 +10,7 @@ enum { DEVICE_MACS, HOST_MACS, HOST_ELEMENTS, INSTRUCTIONS, COST_COUNT };
 struct PJRT_Executable {
   atomic_int references;
   weft_pjrt_header header;
-  weft_program *program;
+  weft_flow *flow;
   int *output_types;
   int64_t *output_extents;
   size_t *output_ranks, *memory_kind_sizes;
@@ -20,13 +20,13 @@ struct PJRT_Executable {
 
 struct PJRT_LoadedExecutable {
   PJRT_Executable *executable;
-  core_tenant code;
+  core_tenant *code;  // for each block
   bool deleted;
 };
 
 static void release(PJRT_Executable *e) {
   if (!e || --e->references > 0) return;
-  weft_program_destroy(e->program);
+  weft_flow_destroy(e->flow);
   free(e->output_types);
   free(e->output_extents);
   free(e->output_ranks);
@@ -35,7 +35,7 @@ static void release(PJRT_Executable *e) {
   free(e);
 }
 
-static int output_count(const PJRT_Executable *e) { return weft_program_output_count(e->program); }
+static int output_count(const PJRT_Executable *e) { return weft_program_output_count(flow_last_program(e->flow)); }
 
 static weft_status describe_outputs(PJRT_Executable *e) {
   int count = output_count(e);
@@ -48,7 +48,7 @@ static weft_status describe_outputs(PJRT_Executable *e) {
     return WEFT_OUT_OF_MEMORY();
   for (int i = 0, extents = 0; i < count; i++) {
     weft_port port;
-    WEFT_TRY(weft_program_output(e->program, i, &port));
+    WEFT_TRY(weft_program_output(flow_last_program(e->flow), i, &port));
     const weft_type *type = &port.type;
     e->output_types[i] = pjrt_element_type(type->dtype);
     e->output_ranks[i] = type->rank;
@@ -58,11 +58,16 @@ static weft_status describe_outputs(PJRT_Executable *e) {
   return WEFT_OK;
 }
 
+// Each block counts once.
 static weft_status describe_costs(PJRT_Executable *e) {
   static const char *const names[COST_COUNT] = {"macs", "host_macs", "host_elements", "instructions"};
-  weft_work work = {.size = sizeof work};
-  WEFT_TRY(weft_program_work(e->program, &work));
-  const int64_t counts[COST_COUNT] = {work.macs, work.host_macs, work.host_elements, work.instructions};
+  int64_t counts[COST_COUNT] = {0};
+  for (int i = 0; i < e->flow->block_count; i++) {
+    weft_work work = {.size = sizeof work};
+    WEFT_TRY(weft_program_work(e->flow->blocks[i].program, &work));
+    counts[DEVICE_MACS] += work.macs, counts[HOST_MACS] += work.host_macs;
+    counts[HOST_ELEMENTS] += work.host_elements, counts[INSTRUCTIONS] += work.instructions;
+  }
   for (int i = 0; i < COST_COUNT; i++)
     e->costs[i] = (PJRT_NamedValue){
         sizeof e->costs[i],       .name = names[i], .name_size = strlen(names[i]), .type = PJRT_NamedValue_kInt64,
@@ -70,9 +75,14 @@ static weft_status describe_costs(PJRT_Executable *e) {
   return WEFT_OK;
 }
 
+static void release_code(PJRT_LoadedExecutable *loaded) {
+  for (int i = 0; loaded->code && i < loaded->executable->flow->block_count; i++) core_release(&loaded->code[i]);
+}
+
 static void destroy_loaded(PJRT_LoadedExecutable *loaded) {
   if (!loaded) return;
-  core_release(&loaded->code);
+  release_code(loaded);
+  free(loaded->code);
   release(loaded->executable);
   free(loaded);
 }
@@ -87,7 +97,8 @@ static weft_status fill_loaded(program_source *source, const char *bytes, size_t
   WEFT_TRY(source(bytes, size, e));
   WEFT_TRY(describe_outputs(e));
   WEFT_TRY(describe_costs(e));
-  return core_load(&loaded->code, e->program);
+  if (!(loaded->code = calloc(e->flow->block_count, sizeof *loaded->code))) return WEFT_OUT_OF_MEMORY();
+  return flow_load(e->flow, loaded->code);
 }
 
 static weft_status create_loaded(program_source *source, const char *bytes, size_t size,
@@ -105,7 +116,7 @@ static weft_status from_stablehlo(const char *bytes, size_t size, PJRT_Executabl
   weft_compile_options options;
   WEFT_TRY(core_compile_options(&options));
   WEFT_TRY(weft_stablehlo_name(bytes, size, e->header.name, sizeof e->header.name));
-  return weft_compile_bytes(bytes, size, &options, &e->program);
+  return weft_flow_compile(bytes, size, &options, &e->flow);
 }
 
 static weft_status from_serialized(const char *bytes, size_t size, PJRT_Executable *e) {
@@ -113,7 +124,7 @@ static weft_status from_serialized(const char *bytes, size_t size, PJRT_Executab
     return WEFT_FAIL(WEFT_BAD_INPUT,
                      "this is not an executable that this version of Weft serialised; compile it again");
   memcpy(e->header.name, bytes + offsetof(weft_pjrt_header, name), sizeof e->header.name - 1);
-  return weft_program_from_bytes(bytes + sizeof e->header, size - sizeof e->header, &e->program);
+  return weft_flow_from_bytes(bytes + sizeof e->header, size - sizeof e->header, &e->flow);
 }
 
 PJRT_LOCKED(Client_Compile) {
@@ -132,7 +143,7 @@ PJRT_Error *pjrt_Executable_Serialize(PJRT_Executable_Serialize_Args *args) {
   const weft_pjrt_header *header = &args->executable->header;
   void *file;
   size_t size;
-  weft_status status = weft_program_to_bytes(args->executable->program, &file, &size);
+  weft_status status = weft_flow_to_bytes(args->executable->flow, &file, &size);
   if (status != WEFT_OK) return pjrt_error(status);
   char *bytes = realloc(file, sizeof *header + size);
   if (!bytes) {
@@ -146,44 +157,24 @@ PJRT_Error *pjrt_Executable_Serialize(PJRT_Executable_Serialize_Args *args) {
   return NULL;
 }
 
-static weft_argument argument_of(const PJRT_Buffer *buffer) {
-  return (weft_argument){.tensor.type = buffer->type, .address = buffer->storage.address};
-}
-
-static weft_status execute(PJRT_LoadedExecutable *loaded, PJRT_Buffer *const *inputs, int input_count,
-                           PJRT_Buffer **outputs, weft_argument *arguments) {
-  const PJRT_Executable *e = loaded->executable;
-  for (int i = 0; i < input_count; i++) {
-    WEFT_TRY(weft_error_at(buffer_check_alive(inputs[i]), "argument %d", i));
-    arguments[i] = argument_of(inputs[i]);
-  }
-  for (int i = 0; i < output_count(e); i++) {
-    weft_port port;
-    WEFT_TRY(weft_program_output(e->program, i, &port));
-    WEFT_TRY(buffer_create(&port.type, &outputs[i]));
-    arguments[input_count + i] = argument_of(outputs[i]);
-  }
-  WEFT_TRY(core_load(&loaded->code, e->program));
-  return core_run(&loaded->code, arguments, input_count, arguments + input_count, output_count(e));
+static bool must_keep(const PJRT_ExecuteOptions *options, int argument) {
+  for (size_t i = 0; options && i < options->num_non_donatable_input_indices; i++)
+    if (options->non_donatable_input_indices[i] == argument) return true;
+  return false;
 }
 
 PJRT_LOCKED(LoadedExecutable_Execute) {
   if (args->executable->deleted) return WEFT_FAIL(WEFT_BAD_INPUT, "the executable has been deleted");
   if (args->num_devices != 1) return WEFT_FAIL(WEFT_UNSUPPORTED, "Weft has one device, not %zu", args->num_devices);
-  int count = output_count(args->executable->executable);
-  PJRT_Buffer **outputs = args->output_lists[0];
-  for (int i = 0; i < count; i++) outputs[i] = NULL;
-  weft_argument *arguments = calloc(args->num_args + count + 1, sizeof *arguments);
-  if (!arguments) return WEFT_OUT_OF_MEMORY();
-  weft_status status = execute(args->executable, args->num_args ? args->argument_lists[0] : NULL, (int)args->num_args,
-                               outputs, arguments);
-  free(arguments);
-  for (int i = 0; i < count && status != WEFT_OK; i++) {
-    buffer_destroy(outputs[i]);
-    outputs[i] = NULL;
-  }
-  if (status == WEFT_OK && args->device_complete_events) args->device_complete_events[0] = pjrt_ready_event();
-  return status;
+  const weft_flow *flow = args->executable->executable->flow;
+  if (args->num_args != (size_t)flow->argument_count)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "expected %d arguments, got %zu", flow->argument_count, args->num_args);
+  PJRT_Buffer *const *arguments = args->num_args ? args->argument_lists[0] : NULL;
+  WEFT_TRY(flow_execute(flow, args->executable->code, arguments, args->output_lists[0]));
+  for (size_t i = 0; i < args->num_args; i++)
+    if (flow->donated[i] && !must_keep(args->options, (int)i)) core_release(&arguments[i]->storage);
+  if (args->device_complete_events) args->device_complete_events[0] = pjrt_ready_event();
+  return WEFT_OK;
 }
 
 PJRT_LOCKED(LoadedExecutable_Destroy) {
@@ -192,7 +183,7 @@ PJRT_LOCKED(LoadedExecutable_Destroy) {
 }
 
 PJRT_LOCKED(LoadedExecutable_Delete) {
-  core_release(&args->executable->code);
+  release_code(args->executable);
   args->executable->deleted = true;
   return WEFT_OK;
 }

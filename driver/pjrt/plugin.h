@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "driver/pjrt/abi.h"
+#include "weft_flow.h"
 #include "weft_pjrt.h"
 
 // NULL for WEFT_OK, else an error with this thread's message.
@@ -60,9 +61,9 @@ WEFT_CHECKED weft_status core_allocate(core_tenant *tenant, size_t bytes);
 WEFT_CHECKED weft_status core_load(core_tenant *tenant, const weft_program *program);
 void core_release(core_tenant *tenant);  // a zeroed or released one too
 
-// Runs the tenant's model, and keeps its cost and its report.
-WEFT_CHECKED weft_status core_run(core_tenant *tenant, const weft_argument *inputs, int input_count,
-                                  const weft_argument *outputs, int output_count);
+// Around the runs of one execution, whose tenants these are. The end keeps their cost and their reports.
+void core_begin_execution(const core_tenant *tenants, int count);
+void core_end_execution(const core_tenant *tenants, int count);
 
 // Row-major. It is deleted once `storage.address` is 0.
 struct PJRT_Buffer {
@@ -74,5 +75,15 @@ struct PJRT_Buffer {
 WEFT_CHECKED weft_status buffer_create(const weft_type *type, PJRT_Buffer **created);
 WEFT_CHECKED weft_status buffer_check_alive(const PJRT_Buffer *buffer);
 void buffer_destroy(PJRT_Buffer *buffer);  // takes NULL too
+
+// `code` has a tenant for each block. A failure gives no results.
+WEFT_CHECKED weft_status flow_load(const weft_flow *flow, core_tenant *code);
+WEFT_CHECKED weft_status flow_execute(const weft_flow *flow, core_tenant *code, PJRT_Buffer *const *arguments,
+                                      PJRT_Buffer **results);
+
+// Its outputs are the results.
+static inline const weft_program *flow_last_program(const weft_flow *flow) {
+  return flow->blocks[flow->block_count - 1].program;
+}
 
 #endif

@@ -12,7 +12,7 @@ extern "C" {
 // The PJRT_Api that GetPjrtApi in libweft_pjrt.so returns.
 const void *weft_pjrt_api(void);
 
-// A serialised executable is this header and then a .weft file.
+// A serialised executable is this header and then what weft_flow_to_bytes gives.
 #define WEFT_PJRT_MAGIC "weft pjrt 1\n"
 typedef struct {
   char magic[16];  // holds the format's version
@@ -33,6 +33,7 @@ WEFT_CHECKED weft_status weft_pjrt_device(weft_device **device);
 void weft_pjrt_totals(weft_report *totals, size_t size, bool reset);
 
 // The latest execution's report, as weft_model_report_json. NULL if there is none, or if it failed.
+// With control flow on data it is an array, of one report for each block that ran.
 WEFT_CHECKED weft_status weft_pjrt_report_json(char **json);
 
 #ifdef __cplusplus

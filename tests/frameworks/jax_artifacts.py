@@ -5,14 +5,11 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from jax_checks import artifact
 from jax_products import configuration
-from jaxlib._jax import mlir
+from test_jax_control import FLOWS
 from test_jax_operators import GROUPS
 from test_jax_products import BIAS, FUSED, W, X, matmul
-
-
-def artifact(function, *arguments):
-    return mlir.serialize_portable_artifact(jax.jit(function).lower(*arguments).as_text(), "1.0.0")
 
 
 def artifacts():
@@ -21,6 +18,9 @@ def artifacts():
         yield artifact(function, *arguments)
     for function in GROUPS.values():
         yield artifact(function, np.zeros((4, 7, 6), np.float32), np.zeros((2, 3), np.int32))
+    for function in FLOWS.values():
+        yield artifact(function, np.zeros((4, 16), np.int8), np.int32(0))
+    yield artifact(lambda x: (jax.numpy.lexsort((x, -x)), jax.lax.top_k(x, 2), x.at[x.astype(int)].add(1)), np.ones(5))
     for epilogue in FUSED.values():
         yield artifact(lambda x, w, bias, epilogue=epilogue: epilogue(matmul(x, w), bias), X, W, BIAS)
 

@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import weft.jax
+from jaxlib._jax import mlir
 
 
 def random(rng, shape, dtype="int8"):
@@ -12,6 +13,10 @@ def random(rng, shape, dtype="int8"):
     if dtype.kind == "b":
         return rng.random(shape) < 0.5
     return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def artifact(function, *arguments):
+    return mlir.serialize_portable_artifact(jax.jit(function).lower(*arguments).as_text(), "1.0.0")
 
 
 def on_cpu(function, *arguments):

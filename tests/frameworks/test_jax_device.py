@@ -217,7 +217,7 @@ def test_example_networks(index, macs):
     assert len(np.unique(result)) > 10, "a result that has collapsed would prove little"
     counters = weft.jax.counters()
     assert (counters.macs, counters.host_macs) == (macs, 0) and counters.counted_macs >= macs
-    assert index != 0 or host_operators() == ["argmax"]
+    assert index != 0 or host_operators() == []
 
 
 def test_the_library_loads_without_the_package():
@@ -234,7 +234,7 @@ def convolve(x, w):
 REFUSALS = {
     "float matmul": (
         lambda x, w: (x * 0.5) @ (w * 0.5),
-        r"dot_general at .*test_jax_device.py:\d+: .*float32.*Quantise",
+        r"dot_general at .*test_jax_device.py:\d+: .*float32.*Quantise.*highest",
     ),
     "float convolution": (lambda x, w: convolve(x * 0.5, w * 0.5), "convolution.*float32.*Quantise"),
     "wide matmul": (lambda x, w: x.astype(int) @ (w.astype(int) * 2), "dot_general.*right operand is int32.*Keep both"),
@@ -242,15 +242,12 @@ REFUSALS = {
         lambda x, w: jnp.dot(jnp.tile(x, 32), jnp.tile(w, (32, 1)), preferred_element_type=jnp.float32),
         "1056 terms.*float32.*preferred_element_type=int32",
     ),
-    "sort": (lambda x, w: jnp.sort(x), r"stablehlo.sort.*does not have this operator.*cpu"),
-    "scatter": (lambda x, w: x.at[w[0]].add(1), "stablehlo.scatter.*one block at a time.*jnp.where"),
+    "scatter": (lambda x, w: x.at[w[0]].apply(jnp.negative), "stablehlo.scatter.*by set or by one operator"),
     "a zero point a term": (lambda x, w: (x.astype(int) - x[0]) @ w, "left operand is int32.*same for all terms"),
     "a zero point a pixel": (lambda x, w: convolve(x.astype(int) - x[0], w.astype(int)), "same for all terms"),
     "custom call": (lambda x, w: jax.ffi.ffi_call("my_kernel", x)(x), "custom_call.*target my_kernel"),
     "bfloat16": (lambda x, w: x.astype(jnp.bfloat16), "convert.*no bfloat16.*use"),
     "complex": (lambda x, w: x * 1j, "no complex"),
-    "while": (lambda x, w: lax.while_loop(lambda y: y[0, 0] < 9, lambda y: y + 1, x), "while.*depends on data"),
-    "cond": (lambda x, w: lax.cond(x[0, 0] < 9, jnp.abs, jnp.negative, x), "case.*depends on data.*jnp.where"),
     "endless": (lambda x, w: lax.while_loop(lambda y: True, lambda y: y + 1, x), "more than"),
     "reducer": (lambda x, w: lax.reduce(x, np.int8(0), lambda a, b: a * b + 1, (0,)), "reduces only by"),
     "rank": (lambda x, w: x.reshape(20, 33, *[1] * 7), "limit of 8"),

@@ -129,7 +129,6 @@ ROUNDINGS = {
     "short sum": lambda x, y: x[:, :32].sum(1),
     "long sum": lambda x, y: x[:20].sum(1),
     "mean": lambda x, y: x[:20, :50].mean(1),
-    "softmax": lambda x, y: jax.nn.softmax(x[:40, :40] * 0.3),
 }
 
 

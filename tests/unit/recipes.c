@@ -78,7 +78,7 @@ TEST(plain_operators_give_their_kernels_bits) {
     x[0] = random_input(0, WEFT_BOOL);
     checked += agrees((graph_node){.op = GRAPH_SELECT}, x, 3, dtype);
   }
-  CHECK_EQUAL(checked, 196);
+  CHECK_EQUAL(checked, 198);
 }
 
 TEST(division_and_roots_are_correctly_rounded) {
@@ -88,6 +88,16 @@ TEST(division_and_roots_are_correctly_rounded) {
     CHECK(agrees((graph_node){.op = GRAPH_UNARY, .unary = {ARRAY_SQRT}}, x, 1, WEFT_FLOAT32));
     x[1].type.rank = 0;
     CHECK(agrees((graph_node){.op = GRAPH_BINARY, .binary = {ARRAY_DIVIDE}}, x, 2, WEFT_FLOAT32));
+  }
+}
+
+TEST(xlas_functions_give_their_kernels_bits_over_their_ranges) {
+  FOR_SEEDS(8 * rounds()) {
+    weft_tensor x = random_input(0, WEFT_FLOAT32);
+    for (int at = 0; at < COUNT; at++)
+      words[0][at] = recipe_bits(ldexpf((float)test_between(-900000, 900000) / 1e4F, at % 2 ? 0 : -(at % 20)));
+    CHECK(agrees((graph_node){.op = GRAPH_UNARY, .unary = {ARRAY_EXP_XLA}}, &x, 1, WEFT_FLOAT32));
+    CHECK(agrees((graph_node){.op = GRAPH_UNARY, .unary = {ARRAY_TANH_XLA}}, &x, 1, WEFT_FLOAT32));
   }
 }
 

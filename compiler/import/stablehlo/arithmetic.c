@@ -19,13 +19,35 @@ static int unary(const operation *o) { return builder_unary(o->b, o->function, o
 
 int translate_binary(const operation *o) { return cpu_binary(o->b, o->function, operand(o, 0), operand(o, 1)); }
 
+// Where the sign is set, a greater magnitude must give a lesser integer.
+int total_order(builder *b, int x) {
+  weft_type type = builder_type(b, x);
+  if (!array_is_float(type.dtype)) return x;
+  type.dtype = type.dtype == WEFT_FLOAT32 ? WEFT_INT32 : WEFT_INT64;
+  int bits = builder_node(b, (graph_node){.op = GRAPH_REINTERPRET, GRAPH_INPUTS(x)}, type);
+  int top = builder_scalar(b, type.dtype, type.dtype == WEFT_INT32 ? 31 : 63);
+  int signs = builder_binary(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, bits, top);
+  return builder_binary(b, ARRAY_XOR, bits,
+                        builder_binary(b, ARRAY_SHIFT_RIGHT_LOGICAL, signs, builder_scalar(b, type.dtype, 1)));
+}
+
+int comparable(const operation *comparison, int x) {
+  enum { TYPE = 0, TOTAL_ORDER = 2 };
+  return attribute_int(comparison, TYPE) == TOTAL_ORDER ? total_order(comparison->b, x) : x;
+}
+
+// array_comparison has StableHLO's order.
 static int compare(const operation *o) {
-  enum { TYPE, DIRECTION };
-  enum { TOTAL_ORDER = 2 };
-  if (attribute_int(o, TYPE) == TOTAL_ORDER)
-    return BUILDER_FAIL(o->b, WEFT_UNSUPPORTED, "Weft has no total order of floats; sort on the CPU");
-  // array_comparison has StableHLO's order.
-  return builder_compare(o->b, attribute_int(o, DIRECTION), operand(o, 0), operand(o, 1));
+  enum { DIRECTION = 1 };
+  int left = comparable(o, operand(o, 0));
+  return builder_compare(o->b, attribute_int(o, DIRECTION), left, comparable(o, operand(o, 1)));
+}
+
+// The vector unit has a square root and a division, but not the C library's reciprocal root.
+static int reciprocal_root(const operation *o) {
+  if (o->type.dtype != WEFT_FLOAT32) return builder_unary(o->b, ARRAY_RSQRT, operand(o, 0));
+  int root = builder_unary(o->b, ARRAY_SQRT, operand(o, 0));
+  return builder_binary(o->b, ARRAY_DIVIDE, builder_scalar(o->b, WEFT_FLOAT32, 1), root);
 }
 
 static int is_finite(const operation *o) {
@@ -34,12 +56,26 @@ static int is_finite(const operation *o) {
 }
 
 static int select_values(const operation *o) {
+  double holds;
+  if (builder_is_scalar(o->b, operand(o, 0), &holds)) return operand(o, holds != 0 ? 1 : 2);
   return builder_select(o->b, operand(o, 0), operand(o, 1), operand(o, 2));
 }
 
 static int clamp(const operation *o) {
   return builder_map(o->b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(operand(o, 1), operand(o, 0), operand(o, 2))},
                      o->type.dtype);
+}
+
+// A product that the array refuses runs in floats only if it asks to, so that none is slow by oversight.
+static int float_dot(const operation *o, const product_axes *axes, bool is_asked) {
+  int sums = product_dot(o->b, axes, operand(o, 0), operand(o, 1), WEFT_FLOAT32);
+  if (o->b->status != WEFT_UNSUPPORTED) return sums;
+  if (!is_asked) {
+    weft_set_error("%s. With precision=\"highest\" it runs in float32 on the vector unit", weft_last_error());
+    return BUILDER_FAILED;
+  }
+  o->b->status = WEFT_OK;
+  return product_float_dot(o->b, axes, operand(o, 0), builder_convert(o->b, operand(o, 1), WEFT_FLOAT32));
 }
 
 static int dot_general(const operation *o) {
@@ -52,6 +88,9 @@ static int dot_general(const operation *o) {
     memcpy(axes.batch[side], batch[side].at, sizeof axes.batch[side]);
     memcpy(axes.contracting[side], contracting[side].at, sizeof axes.contracting[side]);
   }
+  bool is_float = builder_dtype(o->b, operand(o, 0)) == WEFT_FLOAT32 && o->type.dtype == WEFT_FLOAT32;
+  if (is_float && o->b->status == WEFT_OK)
+    return float_dot(o, &axes, vhlo_is_highest_precision(o->module, o->op, PRECISION));
   return product_dot(o->b, &axes, operand(o, 0), operand(o, 1), o->type.dtype);
 }
 
@@ -105,7 +144,7 @@ const translation arithmetic_translations[] = {
     UNARY("round_nearest_even", ROUND_EVEN),
     UNARY("round_nearest_afz", ROUND_AWAY),
     UNARY("sqrt", SQRT),
-    UNARY("rsqrt", RSQRT),
+    {"rsqrt", 1, 1, reciprocal_root, 0},
     UNARY("exponential", EXP_XLA),
     UNARY("exponential_minus_one", EXPM1),
     UNARY("log", LOG),

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BOOLEAN = 2, COMPARISON_DIRECTION = 3, COMPARISON_TYPE = 4, INTEGER = 9, STRING = 14, TENSOR = 15 };
+enum { ARRAY = 1, BOOLEAN = 2, COMPARISON_DIRECTION = 3, COMPARISON_TYPE = 4, DICTIONARY = 6, INTEGER = 9 };
+enum { PRECISION = 11, STRING = 14, TENSOR = 15 };
 enum { RANKED_TENSOR = 20, TOKEN = 22 };
 enum { BUILTIN_STRING = 2, CALL_SITE = 10, FILE_LINE = 11, FUSED = 12, NAMED = 14, FILE_RANGE = 22 };
 
@@ -90,6 +91,48 @@ weft_status vhlo_string(const mlir_module *m, const mlir_op *op, int position, c
   mlir_cursor c = open_attribute(m, op, position);
   *text = mlir_varint(&c) == STRING ? read_string(m, &c) : NULL;
   return *text ? WEFT_OK : malformed(position);
+}
+
+// The attribute that an array or a dictionary names next. It is broken unless it is of this kind.
+static mlir_cursor next_item(const mlir_module *m, mlir_cursor *c, uint64_t kind) {
+  uint64_t index = mlir_varint(c);
+  mlir_cursor item = c->broken ? *c : open_entry(m->attributes, m->attribute_count, index, "vhlo");
+  item.broken |= mlir_varint(&item) != kind;
+  return item;
+}
+
+// Leaves the cursor at its first item.
+static uint64_t open_array(const mlir_module *m, const mlir_op *op, int position, mlir_cursor *c) {
+  *c = open_attribute(m, op, position);
+  return mlir_varint(c) == ARRAY ? mlir_varint(c) : 0;
+}
+
+bool vhlo_is_highest_precision(const mlir_module *m, const mlir_op *op, int position) {
+  enum { HIGHEST = 2 };
+  mlir_cursor c;
+  bool highest = open_array(m, op, position, &c) == 2;
+  for (int side = 0; side < 2; side++) {
+    mlir_cursor precision = next_item(m, &c, PRECISION);
+    highest &= !precision.broken && mlir_varint(&precision) == HIGHEST;
+  }
+  return highest;
+}
+
+static bool marks_donation(const mlir_module *m, mlir_cursor dictionary) {
+  enum { MOST_KEYS = 64 };
+  for (uint64_t i = 0, count = mlir_varint(&dictionary); i < count && i < MOST_KEYS; i++, mlir_varint(&dictionary)) {
+    mlir_cursor key = next_item(m, &dictionary, STRING);
+    const char *name = read_string(m, &key);
+    if (name && (strcmp(name, "tf.aliasing_output") == 0 || strcmp(name, "jax.buffer_donor") == 0)) return true;
+  }
+  return false;
+}
+
+void vhlo_find_donations(const mlir_module *m, const mlir_op *function, bool *donated, int count) {
+  enum { ARGUMENT_ATTRIBUTES };
+  mlir_cursor c;
+  if (open_array(m, function, ARGUMENT_ATTRIBUTES, &c) != (uint64_t)count) return;
+  for (int i = 0; i < count; i++) donated[i] = marks_donation(m, next_item(m, &c, DICTIONARY));
 }
 
 // Booleans come a bit each, or from some writers a byte each.

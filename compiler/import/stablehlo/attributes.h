@@ -21,6 +21,10 @@ WEFT_CHECKED weft_status vhlo_int(const mlir_module *m, const mlir_op *op, int p
 WEFT_CHECKED weft_status vhlo_list(const mlir_module *m, const mlir_op *op, int position, vhlo_ints *list);
 WEFT_CHECKED weft_status vhlo_string(const mlir_module *m, const mlir_op *op, int position, const char **text);
 
+bool vhlo_is_highest_precision(const mlir_module *m, const mlir_op *op, int position);
+// Sets the flag of each argument whose memory the caller gives up.
+void vhlo_find_donations(const mlir_module *m, const mlir_op *function, bool *donated, int count);
+
 // If `splat` is set, `data` holds one element that stands for all. It lives as long as the module, and is unaligned.
 typedef struct {
   weft_type type;

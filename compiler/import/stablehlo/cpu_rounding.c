@@ -1,5 +1,7 @@
 #include "compiler/import/stablehlo/cpu_rounding.h"
 
+#include <math.h>
+
 enum { SUM_WINDOW = 32 };
 
 static bool is_constant(const builder *b, int t) { return builder_data(b, builder_unbroadcast(b, t)) != NULL; }
@@ -62,6 +64,14 @@ static int subtract(builder *b, int x, int y) {
   return builder_binary(b, ARRAY_SUBTRACT, x, y);
 }
 
+// JAX's softmax takes such a maximum of each row's greatest.
+static int maximum(builder *b, int x, int y) {
+  double value;
+  return builder_is_scalar(b, x, &value) && value == -INFINITY && builder_elements(b, x) == builder_elements(b, y)
+             ? y
+             : builder_binary(b, ARRAY_MAXIMUM, x, y);
+}
+
 int cpu_binary(builder *b, array_binary function, int x, int y) {
   if (!array_is_float(builder_dtype(b, x))) return builder_binary(b, function, x, y);
   switch (function) {
@@ -69,12 +79,14 @@ int cpu_binary(builder *b, array_binary function, int x, int y) {
     case ARRAY_SUBTRACT: return subtract(b, x, y);
     case ARRAY_MULTIPLY: return multiply(b, x, y);
     case ARRAY_DIVIDE: return divide(b, x, y);
+    case ARRAY_MAXIMUM: return maximum(b, x, y);
     default: return builder_binary(b, function, x, y);
   }
 }
 
-int cpu_partial_sums(builder *b, int x, int start, unsigned axes) {
+int cpu_partial_sums(builder *b, int x, unsigned axes) {
   weft_type type = builder_type(b, x);
+  int start = builder_scalar(b, type.dtype, 0);
   graph_node node = {.op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(x, start), .reduce_window.function = ARRAY_ADD};
   bool is_long = false;
   for (int axis = 0; axis < type.rank; axis++) {
@@ -87,5 +99,5 @@ int cpu_partial_sums(builder *b, int x, int start, unsigned axes) {
     node.reduce_window.before[axis] = padding / 2, node.reduce_window.after[axis] = padding - padding / 2;
   }
   if (!is_long) return x;
-  return cpu_partial_sums(b, builder_node(b, node, type), start, axes);
+  return cpu_partial_sums(b, builder_node(b, node, type), axes);
 }

@@ -9,6 +9,6 @@
 int cpu_binary(builder *b, array_binary function, int x, int y);
 
 // Replaces long axes, of those in `axes`, by their partial sums, until the rest can be added in order.
-int cpu_partial_sums(builder *b, int x, int start, unsigned axes);
+int cpu_partial_sums(builder *b, int x, unsigned axes);
 
 #endif

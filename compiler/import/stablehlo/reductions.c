@@ -1,4 +1,5 @@
 // Reductions and pooling. Their bodies are matched, not run: one operator, or the body of argmax and argmin.
+#include <math.h>
 #include <string.h>
 
 #include "compiler/import/stablehlo/cpu_rounding.h"
@@ -101,10 +102,12 @@ static int reduce(const operation *o) {
   int function = body_function(o), x = operand(o, 0);
   if (function < 0) return argmax(o, axes);
   double start;
-  if (function == ARRAY_ADD && array_is_float(o->type.dtype) && builder_is_scalar(o->b, operand(o, 1), &start) &&
-      start == 0)
-    x = cpu_partial_sums(o->b, x, operand(o, 1), axes);
-  return reduce_by(o, x, operand(o, 1), function, axes);
+  bool is_known = array_is_float(o->type.dtype) && builder_is_scalar(o->b, operand(o, 1), &start);
+  if (!is_known || !(function == ARRAY_ADD ? start == 0 : function == ARRAY_MAXIMUM && start == -INFINITY))
+    return reduce_by(o, x, operand(o, 1), function, axes);
+  // order_sums settles the others, once it is known what reads them.
+  if (function == ARRAY_ADD && builder_data(o->b, x)) x = cpu_partial_sums(o->b, x, axes);
+  return reduce_by(o, x, GRAPH_NONE, function, axes);
 }
 
 static int reduce_window(const operation *o) {

@@ -86,46 +86,13 @@ static int dynamic_update_slice(const operation *o) {
     return bad_axis(o);
   int starts[WEFT_MAX_RANK] = {0};
   for (int axis = 0; axis < o->type.rank; axis++) starts[axis] = operand(o, 2 + axis);
-  return builder_update_slice(o->b, operand(o, 0), operand(o, 1), starts, builder_scalar(o->b, WEFT_BOOL, 1),
-                              GRAPH_NONE);
+  return builder_update_slice(o->b, operand(o, 0), operand(o, 1), starts);
 }
 
 static bool body_replaces(const mlir_op *op) {
   const mlir_region *body = op->regions;
   return op->region_count == 1 && body->argument_count == 2 && body->op_count == 1 && body->ops[0].operand_count == 1 &&
          body->ops[0].operands[0] == body->first_argument + 1;
-}
-
-// Of one window, as in x.at[i, 2:5].set(y). As on XLA's CPU, a window that is partly outside changes nothing.
-static int scatter(const operation *o) {
-  enum { VECTOR_AXIS, SORTED, INSERTED_AXES, START_AXES, UNIQUE, WINDOW_AXES };
-  builder *b = o->b;
-  unsigned inserted = attribute_axes(o, INSERTED_AXES);
-  vhlo_ints axes = attribute_list(o, START_AXES, -1), window_axes = attribute_list(o, WINDOW_AXES, -1);
-  int function = body_binary(o->op);
-  if (o->op->operand_count != 3 || builder_elements(b, operand(o, 1)) != axes.count ||
-      (function < 0 && !body_replaces(o->op)))
-    return BUILDER_FAIL(b, WEFT_UNSUPPORTED,
-                        "Weft updates one block at a time, indexed by integers and slices of step 1. Use jnp.where "
-                        "with a mask, or run this step on the CPU");
-  weft_type window = builder_type(b, operand(o, 0)), updates = builder_type(b, operand(o, 2));
-  int starts[WEFT_MAX_RANK] = {0}, inside = builder_scalar(b, WEFT_BOOL, 1);
-  for (int axis = 0, next = 0; axis < window.rank; axis++) {
-    starts[axis] = builder_scalar(b, WEFT_INT32, 0), window.shape[axis] = 1;
-    if (inserted >> axis & 1) continue;
-    if (window_axes.at[next] < 0 || window_axes.at[next] >= updates.rank) return bad_axis(o);
-    window.shape[axis] = updates.shape[window_axes.at[next++]];
-  }
-  int vector = builder_reshape(b, operand(o, 1), BUILDER_SHAPE(axes.count));
-  for (int i = 0; i < axes.count; i++) {
-    int64_t axis = axes.at[i];
-    if (axis < 0 || axis >= window.rank) return bad_axis(o);
-    int start = builder_reshape(b, builder_slice_axis(b, vector, 0, i, 1, 1), (weft_type){0});
-    starts[axis] = builder_convert(b, start, WEFT_FLOAT64);
-    int both[] = {starts[axis], builder_clamp_start(b, starts[axis], o->type.shape[axis] - window.shape[axis])};
-    inside = builder_binary(b, ARRAY_AND, inside, builder_compare(b, ARRAY_EQUAL, both[0], both[1]));
-  }
-  return builder_update_slice(o->b, operand(o, 0), builder_reshape(b, operand(o, 2), window), starts, inside, function);
 }
 
 // The indices as [count, components], from a tensor that has the components on one axis, or on none past its last.
@@ -138,6 +105,40 @@ static int index_rows(const operation *o, int64_t vector_axis, int components) {
   order[placed] = vector_axis;
   return builder_reshape(o->b, builder_transpose(o->b, operand(o, 1), order),
                          BUILDER_SHAPE(builder_elements(o->b, operand(o, 1)) / components, components));
+}
+
+// The updates as [count, elements of a window].
+static int update_rows(const operation *o, unsigned window_axes, int64_t *window_shape, unsigned inserted) {
+  weft_type updates = builder_type(o->b, operand(o, 2)), rows = {.rank = 2, .shape = {1, 1}};
+  int64_t order[WEFT_MAX_RANK] = {0};
+  for (int in_window = 0, placed = 0; in_window < 2; in_window++)
+    for (int axis = 0; axis < updates.rank; axis++)
+      if ((int)(window_axes >> axis & 1) == in_window)
+        order[placed++] = axis, rows.shape[in_window] *= updates.shape[axis];
+  for (int axis = o->type.rank - 1, last = updates.rank; axis >= 0; axis--)
+    window_shape[axis] = inserted >> axis & 1 || last == 0 ? 1 : updates.shape[order[--last]];
+  return builder_reshape(o->b, builder_transpose(o->b, operand(o, 2), order), rows);
+}
+
+static int scatter(const operation *o) {
+  enum { VECTOR_AXIS, SORTED, INSERTED_AXES, START_AXES, UNIQUE, WINDOW_AXES };
+  int function = body_binary(o->op);
+  if (o->op->operand_count != 3 || (function < 0 && !body_replaces(o->op)))
+    return BUILDER_FAIL(o->b, WEFT_UNSUPPORTED,
+                        "Weft scatters into one array, by set or by one operator such as add or max. Use those, or "
+                        "run this step on the CPU");
+  if (builder_elements(o->b, operand(o, 2)) == 0) return operand(o, 0);
+  graph_node node = {.op = GRAPH_SCATTER_SLICES, .scatter_slices = {.replaces = function < 0}};
+  if (function >= 0) node.scatter_slices.function = function;
+  vhlo_ints axes = attribute_list(o, START_AXES, -1);
+  memcpy(node.scatter_slices.axes, axes.at, sizeof node.scatter_slices.axes);
+  int updates =
+      update_rows(o, attribute_axes(o, WINDOW_AXES), node.scatter_slices.shape, attribute_axes(o, INSERTED_AXES));
+  weft_type no_starts = {WEFT_INT32, 2, {builder_type(o->b, updates).shape[0], 0}};
+  int starts =
+      axes.count ? index_rows(o, attribute_int(o, VECTOR_AXIS), axes.count) : builder_constant(o->b, no_starts, "");
+  node.inputs = (int[]){operand(o, 0), starts, updates}, node.input_count = 3;
+  return builder_node(o->b, node, o->type);
 }
 
 static int gather(const operation *o) {

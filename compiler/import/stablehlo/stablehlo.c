@@ -1,19 +1,27 @@
-// Walks the module: inlines calls, unrolls loops and hands every other operation to its translation.
+// Walks the module: inlines calls, unrolls the loops and choices that are known, cuts blocks at the others, and hands
+// every other operation to its translation.
 #include "compiler/import/stablehlo/stablehlo.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/import/stablehlo/sums.h"
 #include "compiler/import/stablehlo/translate.h"
 #include "compiler/passes/rewrites.h"
 
 enum { MAX_CALL_DEPTH = 256, MAX_STEPS = 1 << 20 };
-enum { FUNCTION_NAME = 3, CALLEE = 0, DECOMPOSITION = 1, CALL_TARGET = 2 };  // places among the attributes
+enum {
+  FUNCTION_NAME = 3,
+  CALLEE = 0,
+  DECOMPOSITION = 1,
+  COMPOSITE_NAME = 2,
+  CALL_TARGET = 2
+};  // places among the attributes
 
 typedef struct {
   const char *name;
-  const mlir_region *body;
+  const mlir_op *op;
 } function;
 
 typedef struct {
@@ -23,6 +31,8 @@ typedef struct {
   function *functions;  // sorted by name
   int function_count, depth;
   int64_t steps;
+  block_list *blocks;
+  bool may_branch;
   bool placed;  // the message already names an operation
 } importer;
 
@@ -30,11 +40,11 @@ static int compare_functions(const void *a, const void *b) {
   return strcmp(((const function *)a)->name, ((const function *)b)->name);
 }
 
-static weft_status find_function(const importer *im, const char *name, const mlir_region **body) {
+static weft_status find_function(const importer *im, const char *name, const mlir_op **op) {
   const function *found =
       bsearch(&(function){name, NULL}, im->functions, im->function_count, sizeof *found, compare_functions);
   if (!found) return WEFT_FAIL(WEFT_BAD_INPUT, "the module has no function '%s'", name);
-  *body = found->body;
+  *op = found->op;
   return WEFT_OK;
 }
 
@@ -95,37 +105,125 @@ static weft_status run_region(importer *im, const mlir_region *region, value_lis
 
 static weft_status inline_call(importer *im, const mlir_op *op, int position, value_list *results) {
   const char *name;
-  const mlir_region *body;
+  const mlir_op *callee;
   WEFT_TRY(vhlo_string(&im->module, op, position, &name));
-  WEFT_TRY(find_function(im, name, &body));
-  return run_region(im, body, operands_of(op), results);
+  WEFT_TRY(find_function(im, name, &callee));
+  return run_region(im, callee->regions, operands_of(op), results);
 }
 
-static weft_status known_condition(const importer *im, value_list condition, double *value) {
-  if (condition.count == 1 && builder_is_scalar(&im->b, im->values[condition.at[0]], value)) return WEFT_OK;
-  return WEFT_FAIL(WEFT_UNSUPPORTED,
-                   "Weft has no control flow that depends on data. Use jnp.where or a loop of fixed length, or decide "
-                   "in Python outside the jitted function");
+// ---- Control flow
+
+static bool is_known(const importer *im, value_list condition, double *value) {
+  return condition.count == 1 && builder_is_scalar(&im->b, im->values[condition.at[0]], value);
 }
 
-static weft_status unroll_while(importer *im, const mlir_op *op, value_list *state) {
-  if (op->region_count != 2) return WEFT_FAIL(WEFT_BAD_INPUT, "it needs a condition and a body");
-  for (*state = operands_of(op);;) {
-    value_list condition;
-    double holds;
-    WEFT_TRY(run_region(im, &op->regions[0], *state, &condition));
-    WEFT_TRY(known_condition(im, condition, &holds));
-    if (holds == 0) return WEFT_OK;
-    WEFT_TRY(run_region(im, &op->regions[1], *state, state));
+static weft_status branch(importer *im, value_list choice, int count, int **targets) {
+  if (!im->may_branch)
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "it depends on data, so it cannot be one program; run it through JAX");
+  if (choice.count != 1) return WEFT_FAIL(WEFT_BAD_INPUT, "its condition is not one value");
+  *targets = blocks_integers(im->blocks, &im->b, count);
+  blocks_branch(im->blocks, &im->b, im->values[choice.at[0]], count, *targets);
+  return im->b.status;
+}
+
+// Ends the block by giving these values to the variables, one for each of the operation's results.
+static weft_status jump(importer *im, const mlir_op *op, const int *target, const int *variables, value_list from) {
+  if (from.count != op->result_count)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "%d values are passed where %d are expected", from.count, op->result_count);
+  int *values = blocks_integers(im->blocks, &im->b, from.count);
+  for (int i = 0; values && i < from.count; i++) values[i] = im->values[from.at[i]];
+  if (values) blocks_jump(im->blocks, &im->b, target, from.count, variables, values);
+  return im->b.status;
+}
+
+static weft_status make_variables(importer *im, const mlir_op *op, int **variables) {
+  WEFT_TRY(spend(im, op->result_count));
+  *variables = blocks_integers(im->blocks, &im->b, op->result_count);
+  for (int i = 0; *variables && i < op->result_count; i++) {
+    weft_type type;
+    WEFT_TRY(vhlo_type(&im->module, op->result_types[i], &type));
+    (*variables)[i] = builder_input(&im->b, "", type);
   }
+  return im->b.status;
 }
 
-static weft_status choose_case(importer *im, const mlir_op *op, value_list *results) {
+// Begins a block, in which the values from `first` on are these tensors.
+static weft_status enter(importer *im, int *target, int first, int count, const int *tensors) {
+  *target = blocks_begin(im->blocks, &im->b);
+  if (count) memcpy(im->values + first, tensors, count * sizeof *tensors);
+  return im->b.status;
+}
+
+// What a loop only hands on stays what it is, so that constant weights remain constants.
+static void keep_invariants(importer *im, const mlir_region *body, value_list state, int *variables) {
+  const mlir_op *end = &body->ops[body->op_count - 1];
+  for (int i = 0; i < state.count && i < end->operand_count; i++)
+    if (end->operands[i] == body->first_argument + i) variables[i] = im->values[state.at[i]];
+}
+
+static weft_status roll_while(importer *im, const mlir_op *op, value_list state) {
+  enum { EXIT, BODY };
+  const mlir_region *test = &op->regions[0], *body = &op->regions[1];
+  int *variables, *targets, *head = blocks_integers(im->blocks, &im->b, 1);
+  value_list condition;
+  WEFT_TRY(make_variables(im, op, &variables));
+  keep_invariants(im, body, state, variables);
+  WEFT_TRY(jump(im, op, head, variables, state));
+  WEFT_TRY(enter(im, head, test->first_argument, op->result_count, variables));
+  WEFT_TRY(run_body(im, test, &condition));
+  WEFT_TRY(branch(im, condition, 2, &targets));
+  WEFT_TRY(enter(im, &targets[BODY], body->first_argument, op->result_count, variables));
+  WEFT_TRY(run_body(im, body, &state));
+  WEFT_TRY(jump(im, op, head, variables, state));
+  return enter(im, &targets[EXIT], op->first_result, op->result_count, variables);
+}
+
+// A loop is unrolled for as long as its condition is known and it makes no blocks.
+static weft_status run_while(importer *im, const mlir_op *op) {
+  if (op->region_count != 2 || op->regions[1].op_count == 0 || op->operand_count != op->result_count ||
+      op->regions[0].argument_count != op->result_count || op->regions[1].argument_count != op->result_count)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "it needs a condition and a body, each of its operands");
+  value_list state = operands_of(op), condition;
+  for (int blocks = im->blocks->count; blocks == im->blocks->count;) {
+    double holds;
+    WEFT_TRY(run_region(im, &op->regions[0], state, &condition));
+    if (!is_known(im, condition, &holds)) break;
+    if (holds == 0) return assign(im, op->first_result, op->result_count, state);
+    WEFT_TRY(run_region(im, &op->regions[1], state, &state));
+    if (state.count != op->result_count) return WEFT_FAIL(WEFT_BAD_INPUT, "its body does not give all its values");
+  }
+  return roll_while(im, op, state);
+}
+
+static weft_status branch_case(importer *im, const mlir_op *op) {
+  int *variables, *targets, *join = blocks_integers(im->blocks, &im->b, 1);
+  WEFT_TRY(branch(im, operands_of(op), op->region_count, &targets));
+  WEFT_TRY(make_variables(im, op, &variables));
+  for (int i = 0; i < op->region_count; i++) {
+    value_list results;
+    WEFT_TRY(enter(im, &targets[i], 0, 0, NULL));
+    WEFT_TRY(run_region(im, &op->regions[i], (value_list){0}, &results));
+    WEFT_TRY(jump(im, op, join, variables, results));
+  }
+  return enter(im, join, op->first_result, op->result_count, variables);
+}
+
+static weft_status run_case(importer *im, const mlir_op *op) {
   double index;
+  value_list results;
   if (op->region_count == 0) return WEFT_FAIL(WEFT_BAD_INPUT, "it has no branches");
-  WEFT_TRY(known_condition(im, operands_of(op), &index));
-  return run_region(im, &op->regions[index >= 0 && index < op->region_count ? (int)index : op->region_count - 1],
-                    (value_list){0}, results);
+  if (!is_known(im, operands_of(op), &index)) return branch_case(im, op);
+  WEFT_TRY(run_region(im, &op->regions[index >= 0 && index < op->region_count ? (int)index : op->region_count - 1],
+                      (value_list){0}, &results));
+  return assign(im, op->first_result, op->result_count, results);
+}
+
+// ---- Operations
+
+static bool is_top_k(const importer *im, const mlir_op *op) {
+  const char *name;
+  return is_vhlo(op, "composite", 1) && vhlo_string(&im->module, op, COMPOSITE_NAME, &name) == WEFT_OK &&
+         strcmp(name, "chlo.top_k") == 0;
 }
 
 // On one device, sharding changes nothing.
@@ -150,6 +248,7 @@ static weft_status translate(importer *im, const mlir_op *op) {
   const translation *row = find_translation(arithmetic_translations, op);
   if (!row) row = find_translation(shape_translations, op);
   if (!row) row = find_translation(reduction_translations, op);
+  if (!row) row = is_top_k(im, op) ? &top_k_translation : find_translation(sort_translations, op);
   if (!row) return refuse(im, op);
   if (op->result_count == 0 ||
       (row->operands == ANY_OPERANDS ? op->operand_count == 0 : op->operand_count != row->operands))
@@ -169,14 +268,12 @@ static weft_status translate(importer *im, const mlir_op *op) {
 static weft_status run_op(importer *im, const mlir_op *op) {
   value_list results = operands_of(op);
   WEFT_TRY(spend(im, 1 + op->operand_count / 8));
+  if (is_vhlo(op, "while", 1)) return run_while(im, op);
+  if (is_vhlo(op, "case", 1)) return run_case(im, op);
   if (is_vhlo(op, "call", 1))
     WEFT_TRY(inline_call(im, op, CALLEE, &results));
-  else if (is_vhlo(op, "composite", 1))
+  else if (is_vhlo(op, "composite", 1) && !is_top_k(im, op))
     WEFT_TRY(inline_call(im, op, DECOMPOSITION, &results));
-  else if (is_vhlo(op, "while", 1))
-    WEFT_TRY(unroll_while(im, op, &results));
-  else if (is_vhlo(op, "case", 1))
-    WEFT_TRY(choose_case(im, op, &results));
   else if (!only_annotates(im, op))
     return translate(im, op);
   return assign(im, op->first_result, op->result_count, results);
@@ -188,7 +285,7 @@ static weft_status list_functions(importer *im, const mlir_region *module) {
   for (const mlir_op *op = module->ops; op < module->ops + module->op_count; op++) {
     if (!is_vhlo(op, "func", 1) || op->region_count != 1) continue;
     function *f = &im->functions[im->function_count++];
-    f->body = op->regions;
+    f->op = op;
     WEFT_TRY(vhlo_string(&im->module, op, FUNCTION_NAME, &f->name));
   }
   if (im->function_count == 0)
@@ -199,8 +296,14 @@ static weft_status list_functions(importer *im, const mlir_region *module) {
 }
 
 static weft_status run_main(importer *im) {
-  const mlir_region *body;
-  WEFT_TRY(find_function(im, "main", &body));
+  const mlir_op *entry;
+  WEFT_TRY(find_function(im, "main", &entry));
+  const mlir_region *body = entry->regions;
+  im->blocks->argument_count = body->argument_count;
+  if (!(im->blocks->donated = pool_alloc(im->blocks->memory, body->argument_count + 1, sizeof(bool))))
+    return WEFT_NO_MEMORY;
+  vhlo_find_donations(&im->module, entry, im->blocks->donated, body->argument_count);
+  blocks_begin(im->blocks, &im->b);
   for (int i = 0; i < body->argument_count && im->b.status == WEFT_OK; i++) {
     weft_type type;
     char name[sizeof "arg-2147483648"];
@@ -237,12 +340,29 @@ static weft_status run_module(importer *im, const void *bytes, size_t size) {
   return run_main(im);
 }
 
-weft_status import_stablehlo(const void *bytes, size_t size, graph **imported) {
-  importer im = {0};
-  *imported = NULL;
+static void polish(builder *b) {
+  recognize_operators(b);
+  order_sums(b);
+  fuse_epilogues(b);
+}
+
+static weft_status import_blocks(const void *bytes, size_t size, bool may_branch, block_list *blocks) {
+  importer im = {.blocks = blocks, .may_branch = may_branch};
   WEFT_TRY(builder_start(&im.b));
   builder_try(&im.b, run_module(&im, bytes, size));
   pool_free(&im.module.memory);
-  fuse_epilogues(&im.b);
-  return builder_finish(&im.b, imported);
+  return blocks_finish(blocks, &im.b, polish);
+}
+
+weft_status import_stablehlo_blocks(const void *bytes, size_t size, block_list *blocks) {
+  return import_blocks(bytes, size, true, blocks);
+}
+
+weft_status import_stablehlo(const void *bytes, size_t size, graph **imported) {
+  pool memory = {0};
+  block_list blocks = {.memory = &memory};
+  weft_status status = import_blocks(bytes, size, false, &blocks);
+  *imported = status == WEFT_OK ? blocks.blocks->g : NULL;
+  pool_free(&memory);
+  return status;
 }

@@ -27,7 +27,9 @@ typedef struct {
 } translation;
 
 // Each ends with a NULL name.
-extern const translation arithmetic_translations[], shape_translations[], reduction_translations[];
+extern const translation arithmetic_translations[], shape_translations[], reduction_translations[], sort_translations[];
+// For the composite "chlo.top_k", whose decomposition sorts whole rows.
+extern const translation top_k_translation;
 
 bool is_vhlo(const mlir_op *op, const char *name, int version);
 
@@ -44,6 +46,11 @@ unsigned attribute_axes(const operation *o, int position);
 
 // The array_binary that the operation's body applies to its two arguments, or -1.
 int body_binary(const mlir_op *op);
+
+// Integers that are ordered as these floats are in IEEE's total order. Any other x stays as it is.
+int total_order(builder *b, int x);
+// x as this comparison orders it.
+int comparable(const operation *comparison, int x);
 
 // For the table's ARRAY_* rows.
 int translate_binary(const operation *o);

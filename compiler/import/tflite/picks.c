@@ -54,8 +54,7 @@ weft_status tflite_update_slice(const tflite_op *op) {
   int starts[WEFT_MAX_RANK] = {0};
   for (int i = 0; i < x->type.rank; i++)
     starts[i] = builder_reshape(b, builder_slice_axis(b, place->index, 0, i, 1, 1), (weft_type){0});
-  return tflite_result(
-      op, builder_update_slice(b, x->index, update->index, starts, builder_scalar(b, WEFT_BOOL, 1), GRAPH_NONE));
+  return tflite_result(op, builder_update_slice(b, x->index, update->index, starts));
 }
 
 weft_status tflite_top_k(const tflite_op *op) {

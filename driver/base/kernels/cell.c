@@ -85,10 +85,7 @@ static float xla_tanh(float x) {
   if (!(fabsf(x) >= 0.0004F)) return x;
   if (fabsf(x) >= 20) return copysignf(1, x);
   x = copysignf(fminf(fabsf(x), 7.99881172F), x);
-  return x *
-         POLYNOMIAL(x * x, -2.76076837e-16F, 2.00018794e-13F, -8.60467184e-11F, 5.12229725e-08F, 1.48572235e-05F,
-                    0.000637261954F, 0.00489352457F) /
-         POLYNOMIAL(x * x, 1.19825836e-06F, 0.000118534706F, 0.00226843474F, 0.00489352504F);
+  return x * POLYNOMIAL(x * x, XLA_TANH_ODD_TERMS) / POLYNOMIAL(x * x, XLA_TANH_EVEN_TERMS);
 }
 
 // Cephes' approximation. Subnormal results become 0.
@@ -97,8 +94,7 @@ static float xla_exp(float x) {
   x = fminf(fmaxf(x, -87.8F), 88.8F);
   float twos = fminf(floorf(fmaf(x, 1.44269504F, 0.5F)), 127);
   float rest = fmaf(twos, 2.12194440e-4F, fmaf(twos, -0.693359375F, x));
-  float series =
-      POLYNOMIAL(rest, 1.9875691500e-4F, 1.3981999507e-3F, 8.3334519073e-3F, 4.1665795894e-2F, 1.6666665459e-1F, 0.5F);
+  float series = POLYNOMIAL(rest, XLA_EXP_TERMS);
   float result = ldexpf(fmaf(series, rest * rest, rest) + 1, (int)twos);
   return fpclassify(result) == FP_SUBNORMAL ? 0 : result;
 }

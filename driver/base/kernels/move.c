@@ -181,26 +181,32 @@ static weft_status infer_pad(const graph_node *node, const weft_tensor *x, weft_
 // The spread that the device can do: its fill is a constant, and it neither cuts nor parts x.
 OPERATOR(pad, OP_INPUTS(2, 2), infer_pad, run_spread, AXES(before), AXES(after));
 
-static weft_type slice_type(const graph_node *node, const weft_tensor *x) {
+static weft_type slice_type(const int64_t *shape, const weft_tensor *x) {
   weft_type slice = x->type;
-  memcpy(slice.shape, node->gather_slices.shape, sizeof slice.shape);
+  memcpy(slice.shape, shape, sizeof slice.shape);
   return slice;
 }
 
-static weft_status infer_gather_slices(const graph_node *node, const weft_tensor *x, weft_type *y) {
-  const weft_type *starts = &x[1].type, slice = slice_type(node, x);
+// x[1] has the starts.
+static weft_status check_slices(const int64_t *axes, const weft_type *slice, const weft_tensor *x) {
+  const weft_type *starts = &x[1].type;
   OP_REQUIRE(starts->rank == 2 && array_is_integer(starts->dtype), "the starts are not a matrix of integers");
-  OP_REQUIRE(starts->shape[1] <= slice.rank, "a slice has more starts than axes");
-  WEFT_TRY(check_axes(node->gather_slices.axes, (int)starts->shape[1], slice.rank));
-  for (int axis = 0; axis < slice.rank; axis++)
-    OP_REQUIRE(slice.shape[axis] >= 0 && slice.shape[axis] <= x->type.shape[axis], "the slice does not fit axis %d",
+  OP_REQUIRE(starts->shape[1] <= slice->rank, "a slice has more starts than axes");
+  for (int axis = 0; axis < slice->rank; axis++)
+    OP_REQUIRE(slice->shape[axis] >= 0 && slice->shape[axis] <= x->type.shape[axis], "the slice does not fit axis %d",
                axis);
+  return check_axes(axes, (int)starts->shape[1], slice->rank);
+}
+
+static weft_status infer_gather_slices(const graph_node *node, const weft_tensor *x, weft_type *y) {
+  const weft_type *starts = &x[1].type, slice = slice_type(node->gather_slices.shape, x);
+  WEFT_TRY(check_slices(node->gather_slices.axes, &slice, x));
   *y = (weft_type){slice.dtype, 2, {starts->shape[0], weft_type_elements(&slice)}};
   return WEFT_OK;
 }
 
 static weft_status run_gather_slices(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
-  const weft_type *starts = &x[1].type, slice = slice_type(node, x);
+  const weft_type *starts = &x[1].type, slice = slice_type(node->gather_slices.shape, x);
   array_walk walk = walk_to_fill(&slice);
   array_strides(&x->type, walk.step[FROM]);
   for (int64_t row = 0; row < starts->shape[0]; row++) {
@@ -219,3 +225,57 @@ static weft_status run_gather_slices(const graph_node *node, const weft_tensor *
 // inputs: x; integer starts [count, k] on the first k `axes`; other axes start at 0. The output is [count, elements of
 // a slice of that shape]. Starts are clamped to keep the slice inside x.
 OPERATOR(gather_slices, OP_INPUTS(2, 2), infer_gather_slices, run_gather_slices, AXES(axes), AXES(shape));
+
+static weft_status infer_scatter_slices(const graph_node *node, const weft_tensor *x, weft_type *y) {
+  const weft_type slice = slice_type(node->scatter_slices.shape, x);
+  WEFT_TRY(check_slices(node->scatter_slices.axes, &slice, x));
+  OP_REQUIRE(
+      weft_type_equal(&x[2].type, &(weft_type){slice.dtype, 2, {x[1].type.shape[0], weft_type_elements(&slice)}}),
+      "the updates are not one slice for each row of the starts");
+  OP_REQUIRE(node->scatter_slices.replaces || array_binary_takes(node->scatter_slices.function, slice.dtype),
+             "the function does not take %s", weft_dtype_name(slice.dtype));
+  *y = x->type;
+  return WEFT_OK;
+}
+
+// Moves the walk to where this row's slice goes. Returns false if that is not wholly inside.
+static bool place_slice(const graph_node *node, const weft_tensor *x, int64_t row, array_walk *walk) {
+  walk->at[TO] = 0, walk->at[FROM] = row * x[2].type.shape[1];
+  for (int64_t i = 0, count = x[1].type.shape[1]; i < count; i++) {
+    int64_t axis = node->scatter_slices.axes[i], start = array_load(x[1].type.dtype, x[1].data, row * count + i).whole;
+    if (start < 0 || start > x->type.shape[axis] - walk->shape[axis]) return false;
+    walk->at[TO] += start * walk->step[TO][axis];
+  }
+  return true;
+}
+
+static void combine_walk(array_walk walk, array_binary function, const weft_tensor *from, const weft_tensor *to) {
+  weft_dtype dtype = to->type.dtype;
+  for (int64_t left = from->type.shape[1]; left > 0; left--, array_walk_next(&walk)) {
+    array_cell old = array_load(dtype, to->data, walk.at[TO]), update = array_load(dtype, from->data, walk.at[FROM]);
+    array_store(dtype, to->data, walk.at[TO], array_combine(function, dtype, old, update));
+  }
+}
+
+static weft_status run_scatter_slices(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  const weft_type slice = slice_type(node->scatter_slices.shape, x);
+  array_walk walk = array_walk_over(&slice);
+  array_strides(&slice, walk.step[FROM]);
+  array_strides(&y->type, walk.step[TO]);
+  memcpy(y->data, x->data, weft_type_bytes(&y->type));
+  for (int64_t row = 0; row < x[1].type.shape[0]; row++) {
+    if (!place_slice(node, x, row, &walk)) continue;
+    if (node->scatter_slices.replaces) {
+      copy_walk(walk, slice.dtype, x[2].data, y->data);
+    } else {
+      combine_walk(walk, node->scatter_slices.function, &x[2], y);
+    }
+  }
+  return WEFT_OK;
+}
+
+// inputs: x; starts as for `gather_slices`; updates, of the shape that it would give. The output is x after each slice
+// in turn has replaced its part, or has been combined with it by the function. One that is not wholly inside is
+// skipped.
+OPERATOR(scatter_slices, OP_INPUTS(3, 3), infer_scatter_slices, run_scatter_slices, AXES(axes), AXES(shape),
+         FLAG(replaces), CHOICE(function, array_binary));

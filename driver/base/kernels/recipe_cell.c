@@ -62,6 +62,27 @@ static void write_ratio(recipe *r, const onnx_ratio *ratio, int x, int *above, i
   *below = recipe_polynomial(r, square, ratio->even, ratio->even_count);
 }
 
+// This and the next are cell.c's, step for step.
+static int write_xla_tanh(recipe *r, int x) {
+  int near = recipe_clamp(r, x, -7.99881172F, 7.99881172F), square = OF(MULTIPLY, near, near), size = recipe_abs(r, x);
+  int ratio = recipe_divide(r, OF(MULTIPLY, near, POLYNOMIAL_OF(square, XLA_TANH_ODD_TERMS)),
+                            POLYNOMIAL_OF(square, XLA_TANH_EVEN_TERMS));
+  int one = WITH_FLOAT(OR, WITH_INT(AND, x, INT32_MIN), 1), far = OF(LESS_EQUAL, recipe_float(r, 20), size);
+  return recipe_select(r, WITH_FLOAT(LESS, size, 0.0004F), x, recipe_select(r, far, one, ratio));
+}
+
+static int write_xla_exp(recipe *r, int x) {
+  x = recipe_clamp(r, x, -87.8F, 88.8F);
+  int scaled = POLYNOMIAL_OF(x, 1.44269504F, 0.5F), nearest = recipe_unary(r, WEFT_FUNCTION_TO_INT, scaled);
+  int floor = OF(INT_SUBTRACT, nearest, OF(LESS, scaled, recipe_unary(r, WEFT_FUNCTION_TO_FLOAT, nearest)));
+  int exponent = WITH_INT(INT_MINIMUM, floor, 127), twos = recipe_unary(r, WEFT_FUNCTION_TO_FLOAT, exponent);
+  int rest = recipe_fma(r, twos, recipe_float(r, -0.693359375F), x, 0);
+  rest = recipe_fma(r, twos, recipe_float(r, 2.12194440e-4F), rest, 0);
+  int series = recipe_fma(r, POLYNOMIAL_OF(rest, XLA_EXP_TERMS), OF(MULTIPLY, rest, rest), rest, 0);
+  int result = OF(MULTIPLY, WITH_FLOAT(ADD, series, 1), WITH_INT(SHIFT_LEFT, WITH_INT(INT_ADD, exponent, 127), 23));
+  return recipe_select(r, WITH_FLOAT(LESS, result, 0x1p-126F), recipe_float(r, 0), result);
+}
+
 // The others are the C library's, in float64.
 static int apply_real(recipe *r, array_unary function, int x) {
   int above, below;
@@ -71,6 +92,8 @@ static int apply_real(recipe *r, array_unary function, int x) {
   if (function == ARRAY_ROUND_EVEN) return keep_sign(r, x, recipe_unary(r, WEFT_FUNCTION_TO_INT, x));
   if (function == ARRAY_ROUND_AWAY) return keep_sign(r, x, recipe_round_away(r, x));
   if (function == ARRAY_SQRT) return recipe_sqrt(r, x);
+  if (function == ARRAY_EXP_XLA) return write_xla_exp(r, x);
+  if (function == ARRAY_TANH_XLA) return write_xla_tanh(r, x);
   if (function != ARRAY_LOGISTIC_ONNX && function != ARRAY_TANH_ONNX) return refuse(r);
   write_ratio(r, function == ARRAY_TANH_ONNX ? &onnx_tanh_ratio : &onnx_sigmoid_ratio, x, &above, &below);
   if (function == ARRAY_TANH_ONNX) return recipe_divide(r, above, below);

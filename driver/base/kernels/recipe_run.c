@@ -57,7 +57,7 @@ static void reduce(interpreter *in, int n) {
   }
 }
 
-static void run_row(interpreter *in, int result, const weft_tensor *y, int64_t first) {
+static void run_row(interpreter *in, int result, const weft_tensor *y, int64_t first, int64_t stored_length) {
   for (int n = 0; n <= result; n++) {
     if (in->r.steps[n].kind == RECIPE_REDUCE) {
       reduce(in, n);
@@ -66,8 +66,9 @@ static void run_row(interpreter *in, int result, const weft_tensor *y, int64_t f
     }
   }
   weft_dtype stored = y->type.dtype == WEFT_FLOAT32 ? WEFT_INT32 : y->type.dtype;
-  for (int64_t column = 0; column < in->length; column += WIDTH) {
-    for (int lane = 0, count = advance(in, result, column); lane < count; lane++)
+  for (int64_t column = 0; column < stored_length; column += WIDTH) {
+    advance(in, result, column);
+    for (int lane = 0; lane < WIDTH && column + lane < stored_length; lane++)
       array_store(stored, y->data, first + column + lane, (array_cell){(int32_t)in->values[result][lane]});
   }
 }
@@ -86,12 +87,14 @@ weft_status recipe_run(op_recipe *write, const graph_node *node, const weft_tens
   int result = recipe_write(write, &in.r, node, x, &y->type);
   if (result == RECIPE_NONE || in.r.count > MAX_HOST_STEPS || node->input_count > MAX_INPUTS)
     return WEFT_FAIL(WEFT_INTERNAL, "the operator's recipe does not fit the interpreter");
-  in.x = x, in.length = y->type.rank ? y->type.shape[y->type.rank - 1] : 1;
+  const weft_type *domain = node->op == GRAPH_REDUCE ? &x->type : &y->type;
+  in.x = x, in.length = domain->rank ? domain->shape[domain->rank - 1] : 1;
+  int64_t stored_length = node->op == GRAPH_REDUCE ? 1 : in.length;
   find_varying(&in);
-  for (int64_t first = 0, end = weft_type_elements(&y->type); first < end; first += in.length) {
+  for (int64_t row = 0, end = weft_type_elements(&y->type); row * stored_length < end; row++) {
     for (int i = 0; i < node->input_count; i++)
-      in.starts[i] = op_has_input(node, i) ? op_broadcast_index(&x[i].type, &y->type, first) : 0;
-    run_row(&in, result, y, first);
+      in.starts[i] = op_has_input(node, i) && in.length ? op_broadcast_index(&x[i].type, domain, row * in.length) : 0;
+    run_row(&in, result, y, row * stored_length, stored_length);
   }
   return WEFT_OK;
 }

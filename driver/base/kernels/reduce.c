@@ -48,9 +48,15 @@ static array_cell identity(array_binary function, weft_dtype dtype) {
   return array_convert(WEFT_FLOAT64, dtype, (array_cell){.real = function == ARRAY_MULTIPLY ? 1 : real});
 }
 
+static bool is_along_rows(const graph_node *node, const weft_tensor *x) {
+  return node->reduce.axes << 1 == 1U << x->type.rank;
+}
+
 static weft_status infer_reduce(const graph_node *node, const weft_tensor *x, weft_type *y) {
   WEFT_TRY(check_reducer(node->reduce.function, node, x));
   if (node->reduce.axes) WEFT_TRY(op_check_axis(31 - __builtin_clz(node->reduce.axes), x->type.rank));
+  OP_REQUIRE(!node->reduce.any_order || (x->type.dtype == WEFT_FLOAT32 && is_along_rows(node, x)),
+             "any_order is for float32 along the last axis");
   take_reduced_shape(&x->type, node->reduce.axes, y);
   y->dtype = x->type.dtype;
   return WEFT_OK;
@@ -59,6 +65,7 @@ static weft_status infer_reduce(const graph_node *node, const weft_tensor *x, we
 static weft_status run_reduce(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
   weft_dtype dtype = x->type.dtype;
   array_binary function = node->reduce.function;
+  OP_SUPPORTS(!node->reduce.any_order, "any_order has a kernel of its own");
   array_walk kept, reduced;
   int64_t length = split_walk(&x->type, node->reduce.axes, &kept, &reduced);
   array_cell start = op_has_input(node, 1) ? array_load(dtype, x[1].data, 0) : identity(function, dtype);
@@ -71,20 +78,31 @@ static weft_status run_reduce(const graph_node *node, const weft_tensor *x, cons
   return WEFT_OK;
 }
 
-// Along rows, and only where the order cannot show: the kernel's is not the unit's.
+// Along rows, and only where the order is free or cannot show: the kernel's is not the unit's.
 static int write_reduce(recipe *r, const graph_node *node, const weft_tensor *x, const weft_type *y) {
   array_binary function = node->reduce.function;
   bool rounds = y->dtype == WEFT_FLOAT32 && (function == ARRAY_ADD || function == ARRAY_MULTIPLY);
-  if (rounds || node->reduce.axes << 1 != 1U << x->type.rank) return RECIPE_NONE;
+  if ((rounds && !node->reduce.any_order) || !is_along_rows(node, x)) return RECIPE_NONE;
   int total = recipe_reduce(r, cell_simple_function(function, y->dtype), cell_input(r, x, 0));
   return cell_result(r, y->dtype,
                      op_has_input(node, 1) ? cell_combine(r, function, y->dtype, total, cell_input(r, x, 1)) : total);
 }
 
+static bool is_in_any_order(const graph_node *node, const weft_tensor *x) {
+  (void)x;
+  return node->reduce.any_order;
+}
+
+static weft_status run_in_any_order(const graph_node *node, const weft_tensor *x, const weft_tensor *y) {
+  return recipe_run(write_reduce, node, x, y);
+}
+
 // inputs: x; an optional scalar to start from. The function is add, multiply, maximum, minimum, and, or or xor, applied
-// in row-major order. The output may keep or drop the reduced axes.
-OPERATOR(reduce, OP_INPUTS(1, 2), infer_reduce, run_reduce, CHOICE(function, array_binary), SET(axes));
+// in row-major order; with `any_order`, which is for float32 along the last axis, in the vector unit's. The output may
+// keep or drop the reduced axes.
+OPERATOR(reduce, OP_INPUTS(1, 2), infer_reduce, run_reduce, CHOICE(function, array_binary), SET(axes), FLAG(any_order));
 RECIPE(reduce, write_reduce);
+KERNEL(reduce_in_any_order, reduce, is_in_any_order, run_in_any_order);
 
 static weft_status infer_cumulative_sum(const graph_node *node, const weft_tensor *x, weft_type *y) {
   *y = x->type;

@@ -3,18 +3,18 @@
 import contextlib
 import ctypes
 import dataclasses
-import json
 import os
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 
-from ._native import Error, PathLike, c_path, check, lib
+from ._native import Error, PathLike, c_path, check, lib, read_json
+from ._sessions import library
 from ._structs import weft_report
 from ._waves import start_waves
 
-__all__ = ["Counters", "configure", "counters", "device", "report", "save", "waves"]
+__all__ = ["Counters", "configure", "counters", "device", "library_path", "report", "save", "waves"]
 
 _COMPILE_OPTIONS = {"algorithm", "denylist_file", "latency", "tuning_file"}
 
@@ -27,6 +27,11 @@ _recording = False
 def device() -> Any:
     """The core, for jax.device_put and jax.default_device."""
     return jax.devices("weft")[0]
+
+
+def library_path() -> str:
+    """The PJRT plug-in, for another client of XLA. JAX finds it by itself."""
+    return library("pjrt")
 
 
 def configure(**options: int | PathLike | None) -> None:
@@ -79,16 +84,35 @@ def counters(*, reset: bool = False) -> Counters:
     )
 
 
+def _sum(values: list[Any]) -> Any:
+    """Of numbers, or of dictionaries of them. What is neither is the same in every report."""
+    if isinstance(values[0], dict):
+        return {key: _sum([value[key] for value in values]) for key in values[0]}
+    return sum(values) if isinstance(values[0], int | float) else values[0]
+
+
+def _joined(blocks: list[dict[str, Any]]) -> dict[str, Any]:
+    layers: list[dict[str, Any]] = []
+    for block in blocks:
+        first = len(layers)
+        for layer in block["layers"]:
+            merged_into = None if layer["merged_into"] is None else first + layer["merged_into"]
+            layers.append(layer | {"merged_into": merged_into, "runs": block["samples"]})
+    whole: dict[str, Any] = _sum(blocks) | {key: blocks[0][key] for key in ("version", "config")}
+    if whole["cycles"]:
+        whole["utilization"] = whole["macs"] / (whole["config"]["array_size"] ** 2 * whole["cycles"])
+    return whole | {"samples": 1, "layers": layers}
+
+
 def report() -> dict[str, Any]:
-    """The latest execution, layer by layer, as `weft run --report` writes it."""
-    text = ctypes.c_char_p()
-    check(lib.weft_pjrt_report_json(ctypes.byref(text)))
-    if text.value is None:
+    """The latest execution, layer by layer, as `weft run --report` writes it.
+
+    With control flow on data it has the layers that ran, each with its number of `runs` and their total cost.
+    """
+    latest = read_json(lib.weft_pjrt_report_json)
+    if latest is None:
         raise Error("there is no report: nothing has run on the Weft device, or the latest run failed")
-    try:
-        return dict(json.loads(text.value))
-    finally:
-        ctypes.CDLL(None).free(text)
+    return _joined(latest) if isinstance(latest, list) else dict(latest)
 
 
 def save(compiled: Any, path: PathLike) -> None:
@@ -101,12 +125,12 @@ def save(compiled: Any, path: PathLike) -> None:
         raise ValueError(f"compiled: it is for {executable.client.platform}; lower it with arguments that are on Weft")
     serialized = executable.client.serialize_executable(executable)
     file = serialized[serialized.index(_MAGIC) + _HEADER_BYTES :]
-    program = ctypes.c_void_p()
-    check(lib.weft_program_from_bytes(file, ctypes.c_size_t(len(file)), ctypes.byref(program)))
+    flow = ctypes.c_void_p()
+    check(lib.weft_flow_from_bytes(file, ctypes.c_size_t(len(file)), ctypes.byref(flow)))
     try:
-        check(lib.weft_program_save(program, c_path(path)))
+        check(lib.weft_flow_save(flow, c_path(path)))
     finally:
-        lib.weft_program_destroy(program)
+        lib.weft_flow_destroy(flow)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ import tvm_ffi
 from .._context import HOST, ContextLike, context, open_device, simulated
 from .._device import Device
 from .._native import Error
-from .._paths import PREFIX
+from .._sessions import library
 from . import _packed
 from ._offload import Offload
 from ._placement import Placement, placement
@@ -35,10 +35,7 @@ def target(device: ContextLike = "ext_dev") -> Any:
 
 def library_path() -> str:
     """The library that gives TVM's runtime the devices and `weft.run`, with or without Python."""
-    library = PREFIX / "lib" / "libweft_tvm.so"
-    if not library.exists():
-        raise ImportError(f"{library} is missing: run `make venv` in the checkout")
-    return str(library)
+    return library("tvm")
 
 
 def reports(reset: bool = False) -> list[dict[str, Any]]:
@@ -60,7 +57,10 @@ def _open_device(device: Any) -> tuple[ctypes.c_void_p, ctypes.c_void_p, int]:
 def _register() -> None:
     if tvm.__version__.split(".")[:2] != _SERIES.split("."):
         raise ImportError(f"weft.tvm needs TVM {_SERIES}, got {tvm.__version__}: pip install 'apache-tvm=={_SERIES}.*'")
-    ctypes.CDLL(library_path())
+    try:
+        ctypes.CDLL(library_path())
+    except OSError as failure:
+        raise ImportError(str(failure)) from None
     tvm_ffi.register_error("WeftError", Error)
     functions = {
         "weft.open_device": _open_device,
