@@ -46,11 +46,8 @@ static weft_status import_text(scanner s, graph **imported) {
   return WEFT_FAIL(WEFT_BAD_INPUT, "line %d: text follows the end of the graph", s.line);
 }
 
-weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported) {
-  static const import_options defaults;
+static weft_status import_any(const void *bytes, size_t size, const import_options *options, graph **imported) {
   static const char byte_order_mark[] = "\xef\xbb\xbf";
-  *imported = NULL;
-  if (!options) options = &defaults;
   if (is_tflite(bytes, size)) return import_tflite(bytes, size, options, imported);
   if (options->signature)
     return WEFT_FAIL(WEFT_BAD_INPUT, "no signature '%s': only TFLite files have signatures", options->signature);
@@ -67,4 +64,12 @@ weft_status import_model(const void *bytes, size_t size, const import_options *o
 weft_status import_read_outline(const void *bytes, size_t size, const char *signature, import_outline *outline) {
   if (is_tflite(bytes, size)) return import_tflite_outline(bytes, size, signature, outline);
   return size && may_be_onnx(bytes) ? import_onnx_outline(bytes, size, outline) : refuse_other_format(bytes, size);
+}
+
+weft_status import_model(const void *bytes, size_t size, const import_options *options, graph **imported) {
+  static const import_options defaults;
+  *imported = NULL;
+  if (!options) options = &defaults;
+  WEFT_TRY(import_any(bytes, size, options, imported));
+  return import_keep_states(options, options->states, options->state_count, imported);
 }

@@ -10,6 +10,11 @@ typedef struct {
   weft_tensor value;
 } import_constant;
 
+// An input that takes an output's value from the run before. Both are named.
+typedef struct {
+  const char *input, *output;
+} import_state;
+
 // Marks a model as a part of a framework's. Offers then give their inputs' whole types, and no values.
 typedef struct {
   // May be NULL. Hears how each node fared, with weft_last_error() as the reason for a failure. The import then goes on
@@ -28,6 +33,9 @@ typedef struct {
   int offered_count;
   const import_constant *offered;
   const import_part *part;  // NULL for a whole model
+  int state_count;
+  const import_state *states;
+  bool streams;  // if there are no `states`: an ONNX model's recurrent nodes go on where the run before ended
 } import_options;
 
 // Tells TFLite, ONNX, StableHLO and the graph's own text apart by the bytes. `options` may be NULL. The graph has
@@ -68,6 +76,10 @@ WEFT_CHECKED weft_status import_add_op(import_outline *outline, const char *op);
 
 WEFT_CHECKED weft_status import_tflite(const void *bytes, size_t size, const import_options *options, graph **imported);
 WEFT_CHECKED weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph **imported);
+
+// Makes state of the inputs of a finished graph, which it destroys on failure. Each starts as its offer, or as zeros.
+WEFT_CHECKED weft_status import_keep_states(const import_options *options, const import_state *states, int count,
+                                            graph **g);
 
 // Tells a part's listener how the node of this layer fared, and returns the status to go on with.
 WEFT_CHECKED weft_status import_tell(const import_options *options, const graph *g, int layer, weft_status status);

@@ -22,9 +22,9 @@ lower_jobs lower_conv, lower_matmul, lower_max_pool, lower_average_pool, lower_m
 lower_jobs lower_vector, lower_float_product;
 lower_check vector_obstacle, float_product_obstacle;
 lower_jobs lower_bytes, lower_add, lower_multiply, lower_concat, lower_slice, lower_pad, lower_transpose;
-lower_jobs lower_gather;
+lower_jobs lower_gather, lower_spread, lower_broadcast;
 lower_check max_pool_obstacle, average_pool_obstacle, add_obstacle, multiply_obstacle, slice_obstacle, pad_obstacle;
-lower_check transpose_obstacle, gather_obstacle;
+lower_check transpose_obstacle, gather_obstacle, spread_obstacle, broadcast_obstacle;
 lower_tail table_tail, add_tail;
 algorithm_set product_algorithms(const lowering *l);
 

@@ -43,8 +43,22 @@ weft_status lower_slice(lowering *l) {
   return copy_append(l, &j, slice_copy(l->graph, l->node));
 }
 
+static copy broadcast_copy(const lowering *l) {
+  const weft_type *y = op_output(l->graph, l->node);
+  return copy_of(y, op_input(l->graph, l->node, 0), y);
+}
+
+const char *broadcast_obstacle(const lowering *l) {
+  if (l->node->broadcast.placed) return "it moves axes";
+  if (!lower_stride(op_input(l->graph, l->node, 0), 1)) return "loads would repeat its elements one at a time";
+  return copy_has_too_many_jobs(broadcast_copy(l)) ? "it would take too many short jobs" : NULL;
+}
+
+weft_status lower_broadcast(lowering *l) { return copy_append(l, &l->base, broadcast_copy(l)); }
+
 const char *pad_obstacle(const lowering *l) {
   const uint8_t *value = l->graph->tensors[l->node->inputs[1]].data;
+  if (!value) return "its value is not a constant";
   return memcmp(value, value + 1, element_bytes(l) - 1) != 0 ? "the bytes of its value differ" : NULL;
 }
 
@@ -76,6 +90,29 @@ weft_status lower_pad(lowering *l) {
     j.outputs[0].offset += before * stride;
   }
   return weft_type_elements(x) ? copy_append(l, &j, copy_of(x, x, y)) : WEFT_OK;
+}
+
+static copy spread_copy(const lowering *l) {
+  const weft_type *x = op_input(l->graph, l->node, 0);
+  copy c = copy_of(x, x, op_output(l->graph, l->node));
+  for (int i = 0; i < x->rank; i++) c.axes[i].stride[OUTPUT] *= l->node->spread.between[i] + 1;
+  return c;
+}
+
+const char *spread_obstacle(const lowering *l) {
+  for (int i = 0; i < op_output(l->graph, l->node)->rank; i++)
+    if (l->node->spread.before[i] < 0 || l->node->spread.after[i] < 0) return "it cuts its input";
+  return copy_has_too_many_jobs(spread_copy(l)) ? "it would take too many short jobs" : pad_obstacle(l);
+}
+
+// The input is written over an output that is all filler.
+weft_status lower_spread(lowering *l) {
+  const weft_type *y = op_output(l->graph, l->node);
+  job j = l->base;
+  WEFT_TRY(fill(l, &j, y, 0));
+  for (int i = 0; i < y->rank; i++)
+    j.outputs[0].offset += l->node->spread.before[i] * op_volume(y, i + 1, y->rank) * element_bytes(l);
+  return copy_append(l, &j, spread_copy(l));
 }
 
 weft_status lower_bytes(lowering *l) {

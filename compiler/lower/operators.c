@@ -13,6 +13,8 @@ static const lower_row rows[GRAPH_OP_COUNT] = {
     [GRAPH_MULTIPLY] = {lower_multiply, multiply_obstacle, .walks = WALKS_OUTER},
     [GRAPH_TABLE] = {lower_bytes, .tail = table_tail},
     [GRAPH_PAD] = {lower_pad, pad_obstacle, .assembles = true},
+    [GRAPH_SPREAD] = {lower_spread, spread_obstacle, .walks = WALKS_NONE, .follows = true},
+    [GRAPH_BROADCAST] = {lower_broadcast, broadcast_obstacle, .walks = WALKS_NONE, .follows = true},
     [GRAPH_CONCAT] = {lower_concat, .walks = WALKS_NONE, .assembles = true},
     [GRAPH_GATHER] = {lower_gather, gather_obstacle, .walks = WALKS_NONE, .assembles = true},
     [GRAPH_SLICE] = {lower_slice, slice_obstacle, .walks = WALKS_NONE, .follows = true},

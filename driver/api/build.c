@@ -12,7 +12,8 @@
 static weft_status take_options(const weft_compile_options *given, weft_compile_options *options) {
   WEFT_TRY(arguments_take_struct(options, sizeof *options, given, "weft_compile_options"));
   if (options->pin_count < 0 || (options->pin_count && !options->pins) || options->input_count < 0 ||
-      (options->input_count && !options->inputs)) {
+      (options->input_count && !options->inputs) || options->state_count < 0 ||
+      (options->state_count && !options->states)) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "weft_compile_options: a count is negative, or its array is NULL");
   }
   if (options->memory_latency < 0 || options->memory_latency > WEFT_LATENCY_LIMIT) {
@@ -76,6 +77,13 @@ static weft_status import_file(const char *path, const uint8_t *bytes, size_t si
     WEFT_TRY(weft_type_check(&options->inputs[i].tensor.type));
     offered[i] = (import_constant){options->inputs[i].name, options->inputs[i].tensor};
   }
+  import_state *states = pool_alloc(memory, (size_t)options->state_count, sizeof *states);
+  if (!states) return WEFT_NO_MEMORY;
+  for (int i = 0; i < options->state_count; i++) {
+    states[i] = (import_state){options->states[i].input, options->states[i].output};
+    if (!states[i].input || !states[i].output) return WEFT_FAIL(WEFT_BAD_INPUT, "state %d lacks a name", i);
+  }
+  import.states = states, import.state_count = options->state_count, import.streams = options->stream;
   import.offered = offered;
   import.offered_count = options->input_count;
   return at_path(import_model(bytes, size, &import, g), path);
@@ -111,7 +119,10 @@ static weft_status read_bytes(const char *path, const uint8_t *bytes, size_t siz
   bool packed = container_recognize(bytes, size) || (path && file_has_suffix(path, ".weft"));
   bool assembly = path && (file_has_suffix(path, ".s") || file_has_suffix(path, ".asm"));
   if (!packed && !assembly) return import_file(path, bytes, size, options, NULL, memory, g);
-  const char *choice = options->signature ? "signature" : options->oracle ? "oracle" : NULL;
+  const char *choice = options->signature     ? "signature"
+                       : options->oracle      ? "oracle"
+                       : options->state_count ? "state"
+                                              : NULL;
   if (choice)
     return at_path(WEFT_FAIL(WEFT_BAD_INPUT, "this is already compiled, so it has no %s to choose", choice), path);
   if (packed) {

@@ -21,6 +21,11 @@ typedef struct {
   int layer, algorithm;
 } weft_pin;
 
+// An input that takes an output's value from the run before.
+typedef struct {
+  const char *input, *output;
+} weft_state;
+
 // Set `size` to the struct's sizeof, and leave zero what you do not need. NULL options ask for the defaults.
 typedef struct {
   size_t size;
@@ -32,9 +37,12 @@ typedef struct {
   // not inputs of the program. The others only give their shapes to a model that leaves some open.
   const weft_named_tensor *inputs;
   int pin_count, input_count;
-  int memory_latency;     // the cycles to schedule for; 0: those of the reference configuration
-  const char *signature;  // which of a TFLite file's; NULL: serving_default, or the only one
-  const char *oracle;     // whose bits a TFLite file gives: "tflite", as NULL does, or "litert"
+  int memory_latency;        // the cycles to schedule for; 0: those of the reference configuration
+  const char *signature;     // which of a TFLite file's; NULL: serving_default, or the only one
+  const char *oracle;        // whose bits a TFLite file gives: "tflite", as NULL does, or "litert"
+  const weft_state *states;  // inputs that become state, which starts as `inputs` gives it or else as zeros
+  int state_count;
+  int stream;  // if not 0, and there are no `states`: an ONNX model's recurrent operators keep their state
 } weft_compile_options;
 
 // Takes a TFLite, ONNX or StableHLO model, told apart by content. A .weft file, or assembly text in a .s file, is

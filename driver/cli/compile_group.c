@@ -7,7 +7,8 @@
 
 static const char *tuning_path, *denylist_path, *signature, *oracle;
 static bool has_read_model;
-static cli_list algorithms, disabled_passes;
+static cli_list algorithms, disabled_passes, states;
+bool cli_streams;
 
 const cli_option cli_compile_options[] = {
     {"config", 0, "FILE", "Array size, SRAM sizes, bus width and latency", .text = &cli_hardware.config_path},
@@ -15,6 +16,8 @@ const cli_option cli_compile_options[] = {
      .most = WEFT_LATENCY_LIMIT},
     {"signature", 0, "NAME", "Which of a TFLite file's signatures (default serving_default)", .text = &signature},
     {"oracle", 0, "NAME", "Whose bits a TFLite model gives: tflite (default) or litert", .text = &oracle},
+    {"stream", 0, NULL, "Carry the model's state from each sample to the next", .flag = &cli_streams},
+    {"state", 0, "INPUT=OUTPUT", "Make state of an input, whose next value is that output", .list = &states},
     {"tuning", 0, "FILE", "Use the algorithms that `weft tune` chose", .text = &tuning_path},
     {"denylist", 0, "FILE", "Never use the algorithms that this file bars", .text = &denylist_path},
     {"algorithm", 0, "LAYER=ID", "Pin a layer's algorithm; a bare ID pins it wherever it applies", .list = &algorithms},
@@ -50,6 +53,19 @@ static weft_status note_for_compiled(weft_compile_options options, const program
   return WEFT_OK;
 }
 
+static weft_status take_states(weft_compile_options *options) {
+  weft_state *pairs = pool_alloc(&cli_memory, (size_t)states.count, sizeof *pairs);
+  if (!pairs) return WEFT_NO_MEMORY;
+  for (int i = 0; i < states.count; i++) {
+    const char *text = states.items[i], *equals = strchr(text, '=');
+    if (!equals) return WEFT_FAIL(WEFT_BAD_INPUT, "--state: expected INPUT=OUTPUT, got \"%s\"", text);
+    pairs[i] = (weft_state){pool_format(&cli_memory, "%.*s", (int)(equals - text), text), equals + 1};
+    if (!pairs[i].input) return WEFT_NO_MEMORY;
+  }
+  options->states = pairs, options->state_count = states.count, options->stream = cli_streams;
+  return WEFT_OK;
+}
+
 static weft_status read_file(const char *path, const weft_named_tensor *inputs, int count, bool chooses, graph **g,
                              program **p) {
   config_file target;
@@ -58,6 +74,7 @@ static weft_status read_file(const char *path, const weft_named_tensor *inputs, 
   options.inputs = inputs;
   options.input_count = count;
   if (chooses) options.signature = signature, options.oracle = oracle;
+  if (chooses) WEFT_TRY(take_states(&options));
   has_read_model = true;
   WEFT_TRY(build_read(path, &options, g, p));
   const char *idle = tuning_path                                    ? "tuning"
@@ -124,6 +141,8 @@ weft_status cli_selection(const graph *g, const config_file *target, tune_select
                           compile_options *extra) {
   if ((signature || oracle) && !has_read_model)
     return WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs a TFLite model", oracle ? "oracle" : "signature");
+  if ((cli_streams || states.count) && !has_read_model)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--%s needs a model", cli_streams ? "stream" : "state");
   weft_pin *pins = pool_alloc(&cli_memory, (size_t)algorithms.count, sizeof *pins);
   if (!pins) return WEFT_NO_MEMORY;
   for (int i = 0; i < algorithms.count; i++) WEFT_TRY(parse_pin(g, algorithms.items[i], &pins[i]));

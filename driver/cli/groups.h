@@ -20,6 +20,7 @@ WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
 // ---- Compiling: --config, --mem-latency, --tuning, --denylist, --algorithm and --disable-pass
 
 extern const cli_option cli_compile_options[];
+extern bool cli_streams;  // --stream
 
 // Sets `*g` for a model, or `*p` for a .weft file or assembly text, and the other to NULL. `inputs` are the arrays that
 // the user gave, of which the importer binds those that must be constants. The caller destroys what it gets.
@@ -29,7 +30,7 @@ WEFT_CHECKED weft_status cli_read_model(const char *path, const weft_named_tenso
 // What a model's file says of itself, with --signature applied. The caller frees the outline, after a failure too.
 WEFT_CHECKED weft_status cli_read_outline(const char *path, import_outline *outline);
 
-// As cli_read_model, where --signature and --oracle are meant for another file.
+// As cli_read_model, where --signature, --oracle and the options of state are meant for another file.
 WEFT_CHECKED weft_status cli_read_program(const char *path, graph **g, program **p);
 
 // The same where only a model will do.

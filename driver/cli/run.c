@@ -15,7 +15,7 @@ enum { MAX_JOBS = 256 };
 static cli_list input_files, output_files, expect_files;
 static const char *dump_path, *tolerance_text;
 static int64_t sample_limit, jobs = 1;
-static bool quantize, stream;
+static bool quantize;
 
 static const cli_option options[] = {
     {"input", 'i', "[NAME=]X.npy", "An input, or a stack of samples of it; a .npz file may hold several",
@@ -27,7 +27,6 @@ static const cli_option options[] = {
     {"samples", 0, "N", "Take only the first N samples", .number = &sample_limit, .least = 1},
     {"jobs", 'j', "N", "Spread the samples over N devices, each in a thread", .number = &jobs, .least = 1,
      .most = MAX_JOBS},
-    {"stream", 0, NULL, "Carry the model's state from each sample to the next", .flag = &stream},
     {"quantize-input", 0, NULL, "The input holds real values: quantise it with the model's scale", .flag = &quantize},
     {"dump-layers", 0, "DIR", "Write each layer's output there, or into one .npz file", .text = &dump_path},
     {0}};
@@ -79,8 +78,9 @@ static weft_status take_tolerance(double *tolerance) {
 static weft_status run_batch(const array_set *input_arrays, const array_set *expected_arrays, batch *b) {
   const graph *g = b->program->graph;
   expectation expected = {0};
-  if (stream && !g->state_count) return WEFT_FAIL(WEFT_BAD_INPUT, "--stream: the model keeps no state");
-  if (stream && jobs > 1) return WEFT_FAIL(WEFT_BAD_INPUT, "--stream takes the samples in order: leave out --jobs");
+  if (cli_streams && !g->state_count) return WEFT_FAIL(WEFT_BAD_INPUT, "--stream: the model keeps no state");
+  if (cli_streams && jobs > 1)
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--stream takes the samples in order: leave out --jobs");
   WEFT_TRY(take_tolerance(&expected.tolerance));
   WEFT_TRY(take_inputs(input_arrays, b));
   WEFT_TRY(expect_match(g, expected_arrays, b->samples, sample_limit != 0, &expected));
@@ -106,7 +106,7 @@ static weft_status run(int count, char **operands) {
   (void)count;
   if (trial_file_is(operands[0])) return run_trial(operands[0]);
   array_set inputs, expected;
-  batch b = {.title = operands[0], .samples = 1, .jobs = (int)jobs, .stream = stream};
+  batch b = {.title = operands[0], .samples = 1, .jobs = (int)jobs, .stream = cli_streams};
   program *p;
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));
   WEFT_TRY(arrays_read("--expect", &expect_files, &expected));

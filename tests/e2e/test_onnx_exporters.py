@@ -67,6 +67,66 @@ def video(g):
     return [stored(g, y, FIRST) for y in (pooled, g.node("GlobalAveragePool", x))]
 
 
+@case(on_array=True)
+def transposed_convolutions_of_volumes(g):
+    x = real(g, g.input(data(2, 4, 3, 4, 3)))
+    forms = [
+        {"strides": [2, 2, 2]},
+        {"strides": [3, 1, 2], "pads": [1, 0, 1, 2, 1, 0], "output_padding": [1, 0, 1], "group": 2},
+        {"dilations": [2, 1, 1], "pads": [5, 0, 0, 0, 0, 0]},
+    ]
+    return [stored(g, g.node("ConvTranspose", x, weights(g, 4, 3, 3, 2, 3), **form), THIRD) for form in forms]
+
+
+@case()
+def average_pools_of_volumes(g):
+    x = real(g, g.input(data(2, 3, 5, 6, 4)))
+    padded = {"kernel_shape": [3, 2, 3], "pads": [1, 0, 1, 1, 1, 0]}
+    forms = [
+        {"kernel_shape": [2, 2, 2], "strides": [2, 2, 3], "ceil_mode": 1},
+        padded,
+        {**padded, "count_include_pad": 1},
+    ]
+    return [stored(g, g.node("AveragePool", x, **form), FIRST) for form in forms]
+
+
+@case(on_array=True)
+def float_weights_between_quantised_layers(g):
+    x, rows = real(g, image(g)), real(g, g.input(data(9, 20)))
+    convolved = g.node("Conv", x, floats(5, 6, 3, 3) / 9, floats(5))
+    rectified = g.node("Relu", g.node("Conv", x, np.abs(floats(5, 6, 1, 1))))
+    results = [convolved, g.node("ConvTranspose", x, floats(6, 3, 2, 2) / 3, strides=[2, 2])]
+    results.append(g.node("Gemm", rows, floats(7, 20) / 5, floats(7), transB=1))
+    return [stored(g, rectified, (F(0.07), np.uint8(0))), *(stored(g, y, THIRD) for y in results)]
+
+
+@case(share=2e-6, on_array=True)
+def a_relu_that_training_left_in_float(g):
+    x = g.node("MaxPool", g.node("Relu", real(g, image(g))), kernel_shape=[2, 1])
+    return [g.node("Conv", x, weights(g, 5, 6, 2, 2), floats(5))]
+
+
+@case()
+def cubic_resizing_of_bytes(g):
+    x = g.input(data(2, 7, 9, 3))
+    forms = [{}, {"exclude_outside": 1, "cubic_coeff_a": -0.5}, {"coordinate_transformation_mode": "align_corners"}]
+    return [g.node("Resize", x, None, F([1, y, 2, 1]), mode="cubic", **form) for form in forms for y in (4.3, 1.2)]
+
+
+@case()
+def a_constant_that_was_calibrated_to_infinity(g):
+    quant = F(np.inf), np.uint8(0)
+    return [
+        g.node("Where", np.array([False, True]), real(g, stored(g, F([-np.inf, 3]), quant), quant), g.input(F([1, 2])))
+    ]
+
+
+@case(on_array=True)
+def heads_that_share_their_keys(g):
+    keys = g.node("Expand", g.node("Reshape", image(g), [2, 3, 1, 8, 5]), [2, 3, 4, 8, 5])
+    return [g.node("MatMulInteger", keys, data(5, 3), np.uint8(3), np.uint8(100))]
+
+
 @case()
 def resizing_bytes(g):
     """The runtime has fixed-point weights for an image that it holds as NHWC, and float ones otherwise."""
@@ -133,6 +193,17 @@ def fused_norms_and_activations(g):
         g.node("SkipSimplifiedLayerNormalization", x, skip, gain, bias, epsilon=1e-3),
         g.node("SimplifiedLayerNormalization", x, gain, domain=""),
         *g.node("EmbedLayerNormalization", ids, mask, *tables, gain, offset, mask, outputs=3),
+        g.node(
+            "QEmbedLayerNormalization",
+            ids,
+            mask,
+            *map(data, (2, 8, 3), [12] * 3),
+            *data(2, 12),
+            mask,
+            *F([0.01, 0.02, 0.03, 0.01, 0.004]),
+            *np.uint8([120, 130, 90, 3, 128]),
+            outputs=2,
+        )[0],
         *(g.node(op, x, bias) for op in ("BiasGelu", "FastGelu")),
         *(g.node(op, x, domain=MICROSOFT) for op in ("Gelu", "QuickGelu")),
         g.node("Softsign", x),
@@ -155,6 +226,23 @@ def fused_attention(g):
     ]
 
 
+@case(on_array=True)
+def squeezes_of_open_shapes(g):
+    """PyTorch asks whether the axis has one element. A branch here has a constant, and reads the outer graph."""
+
+    def branch(op, *inputs):
+        name = f"{op}_branch_{len(g.nodes)}"
+        axes = onnx.numpy_helper.from_array(np.int64([1]), f"{name}_axes")
+        node = onnx.helper.make_node(op, [*inputs, axes.name][: 1 + (op == "Squeeze")], [name])
+        return onnx.helper.make_graph([node], name, [], [onnx.helper.make_empty_tensor_value_info(name)], [axes])
+
+    x = g.input(data(2, 1, 6), [2, "channels", 6])
+    for _ in range(2):
+        is_single = g.node("Equal", g.node("Gather", g.node("Shape", x), [1]), [1])
+        x = g.node("If", is_single, then_branch=branch("Squeeze", x), else_branch=branch("Identity", x))
+    return [g.node("MatMulInteger", x, data(6, 3), np.uint8(3), np.uint8(100))]
+
+
 def built(build):
     g = Graph()
     return g.model(*build(g)), g.feeds
@@ -168,6 +256,15 @@ def test_against_the_runtime(weft, build, share, on_array):
     if on_array:
         assert report["macs"] > 0 and report["host_macs"] == 0
         weft("verify", path)
+
+
+def test_a_branch_that_depends_on_the_input_is_refused(weft):
+    g = Graph()
+    x = g.input(floats(1))
+    branch = onnx.helper.make_graph([], "either", [], [onnx.helper.make_empty_tensor_value_info(x)])
+    y = g.node("If", g.node("Less", x, F(0)), then_branch=branch, else_branch=branch)
+    onnx.save(g.model(y), weft.folder / "m.onnx")
+    assert "If: 'Less_0_0' must be a constant" in weft.refuses("compile", "m.onnx", "-o", "m.weft")
 
 
 def test_an_index_outside_its_axis_stops_the_run(weft):

@@ -306,3 +306,12 @@ def test_waves_cover_their_block(device, tmp_path):
         weft.dense(weft.array(ones(2, 3), ctx=ctx), ones(4, 3))
     with pytest.raises(ValueError, match="no waves"), weft.waves(path, device("func")):
         pass
+
+
+def test_an_output_is_fed_back_as_state(func):
+    tensors = "".join(f'tensor %{i} "{name}" int32 (1)\n' for i, name in enumerate(["x", "before", "sum"]))
+    nodes = 'layer 0 "add" "Add" %2\ninputs (%0, %1)\nnode %2 = binary (%0, %1) layer 0 function add\noutputs (%2)\n'
+    model = weft.compile(f"graph 2\n{tensors}{nodes}end\n".encode(), state={"before": "sum"})
+    assert [model(np.int32([x])).asnumpy()[0] for x in (3, 4, 5)] == [3, 7, 12]
+    model.reset()
+    assert model(np.int32([2])).asnumpy() == 2

@@ -8,14 +8,14 @@
 #include "compiler/import/onnx/runtime_layout.h"
 #include "compiler/passes/rewrites.h"
 
-enum { OLDEST_OPSET = 10 };
+enum { OLDEST_OPSET = 10, MAX_BRANCHES = 256 };
 
 static const char quantize_advice[] =
     "This is a float model, and Weft runs 8-bit ones. Quantise it with ONNX Runtime first:\n"
     "  onnxruntime.quantization.quantize_static(\"float.onnx\", \"int8.onnx\", calibration_reader, per_channel=True)";
 
 static lazy first_result(builder *b, onnx_node *node) {
-  if (onnx_has_late_quant(node)) return onnx_late_quant(b, node);
+  if (onnx_has_late_quant(b, node)) return onnx_late_quant(b, node);
   LAZY_TRY(b, onnx_read_operands(b, node));
   lazy x = node->op->required ? node->operands[0] : lazy_of(b, BUILDER_FAILED);
   if (x.type.dtype == WEFT_FLOAT32 && !onnx_input(node, 2) && onnx_is_dropped(b, node)) return x;
@@ -59,6 +59,7 @@ static weft_status import_node(onnx_importer *im, onnx_node *node) {
 // A stand-in's open dimensions are guesses, so a clash of shapes after one says nothing about the file.
 static weft_status import_or_refuse(onnx_importer *im, onnx_node *node, import_refusals *refusals) {
   char op[ONNX_OP_NAME_BYTES];
+  if (im->context.decision.branch) return WEFT_OK;
   bool is_ready = true, doubtful = false;
   for (onnx_name **name = node->inputs; name < node->inputs + node->proto->n_input; name++)
     if (*name) is_ready &= (*name)->defined, doubtful |= (*name)->doubtful;
@@ -128,32 +129,53 @@ static weft_status import_graph(onnx_importer *im, const Onnx__ModelProto *model
   WEFT_TRY(onnx_link(im, model->graph));
   im->context.is_float = is_float_model(im);
   for (int i = im->node_count - 1; i >= 0; i--) onnx_survey_layout(im->order[i]);
+  WEFT_TRY(onnx_plan_stream(im, model->graph));
   WEFT_TRY(onnx_load_sources(im, model->graph));
   WEFT_TRY(
       import_finish_refusals(&refusals, import_nodes(im, &refusals), im->context.is_float ? quantize_advice : NULL));
-  return onnx_publish_outputs(im, model->graph);
+  WEFT_TRY(onnx_publish_outputs(im, model->graph));
+  return onnx_finish_stream(im);
 }
 
-static weft_status import_file(builder *b, const void *bytes, size_t size, const import_options *options) {
-  Onnx__ModelProto *model;
-  WEFT_TRY(onnx_parse(bytes, size, &model));
-  onnx_importer im = {.b = b, .options = options, .context.path = options->path, .last_public = GRAPH_NONE};
-  weft_status status = import_graph(&im, model);
-  if (status == WEFT_BAD_INPUT && im.guessed)
-    weft_set_error("%s; the open dimensions of '%s' were taken as 1, since no --input gave them", weft_last_error(),
-                   im.guessed);
-  pool_free(&im.context.memory);
-  onnx__model_proto__free_unpacked(model, NULL);
-  return status;
-}
-
-weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph **imported) {
+// Sets `*decision` instead if it meets an If.
+static weft_status import_model_once(const Onnx__ModelProto *model, const import_options *options,
+                                     onnx_decision *decision, graph **imported) {
   builder b;
   WEFT_TRY(builder_start(&b));
   b.rule = GRAPH_RULE_ONNX;
-  b.status = import_file(&b, bytes, size, options);
+  onnx_importer im = {&b, options, .context = {.path = options->path, .is_part = options->part},
+                      .last_public = GRAPH_NONE};
+  b.status = import_graph(&im, model);
+  if (b.status == WEFT_BAD_INPUT && im.guessed)
+    weft_set_error("%s; the open dimensions of '%s' were taken as 1, since no --input gave them", weft_last_error(),
+                   im.guessed);
+  *decision = im.context.decision;
+  pool_free(&im.context.memory);
   recognize_operators(&b);
   shorten_chains(&b);
   widen_halves(&b);
-  return builder_finish(&b, imported);
+  WEFT_TRY(builder_finish(&b, imported));
+  return import_keep_states(options, im.pairs, im.pair_count, imported);
+}
+
+static weft_status import_branches(Onnx__ModelProto model, const import_options *options, pool *memory,
+                                   graph **imported) {
+  if (!(model.graph = pool_copy(memory, model.graph, sizeof *model.graph))) return WEFT_NO_MEMORY;
+  for (int taken = 0;; taken++) {
+    onnx_decision decision = {0};
+    weft_status status = import_model_once(&model, options, &decision, imported);
+    if (status == WEFT_OK || !decision.branch) return status;
+    OP_SUPPORTS(taken < MAX_BRANCHES, "the graph is past the limit of %d If nodes", MAX_BRANCHES);
+    WEFT_TRY(onnx_take_branch(memory, model.graph, decision));
+  }
+}
+
+weft_status import_onnx(const void *bytes, size_t size, const import_options *options, graph **imported) {
+  Onnx__ModelProto *model;
+  WEFT_TRY(onnx_parse(bytes, size, &model));
+  pool memory = {0};
+  weft_status status = import_branches(*model, options, &memory, imported);
+  pool_free(&memory);
+  onnx__model_proto__free_unpacked(model, NULL);
+  return status;
 }

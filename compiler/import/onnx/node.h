@@ -30,12 +30,25 @@ typedef struct {
   int exported;  // the tensor that the graph gives out, if `is_output`
 } onnx_name;
 
+// Which way an If goes.
+typedef struct {
+  int node;
+  const Onnx__GraphProto *branch;  // NULL until one is known
+} onnx_decision;
+
 // What every node may need.
 typedef struct {
   pool memory;
   const char *path;
   int64_t opset;
   bool is_float;  // the model has products, and nothing quantised
+  bool carries;   // forward recurrent nodes keep their state from run to run
+  int carried_count;
+  struct onnx_carried {
+    int next, first;  // tensors
+  } * carried;
+  bool is_part;  // of a framework's model, whose nodes must keep their numbers
+  onnx_decision decision;
 } onnx_context;
 
 // Gives the node's first result from x, its first operand. A float operator and its QLinear form share one function:

@@ -1,6 +1,7 @@
 // Softmax and the normalisations, with their roundings in the runtime's order.
 #include "compiler/import/onnx/operators.h"
 #include "compiler/ops/lazy/rows.h"
+#include "compiler/ops/move.h"
 
 // Over one axis, or before opset 13 over that axis and all after it.
 static lazy softmax_along(builder *b, const onnx_node *node, graph_node softmax, lazy x) {
@@ -60,13 +61,33 @@ static lazy row_means(builder *b, lazy x, bool apart) {
   return lazy_binary_with(b, ARRAY_DIVIDE, sums, (double)shape[2]);
 }
 
-lazy onnx_import_instance_norm(builder *b, const onnx_node *node, lazy x) {
-  LAZY_REQUIRE(b, x.type.rank >= 3 && x.type.dtype == WEFT_FLOAT32, "expected float32 of rank 3 or more");
-  weft_type shape = {.rank = 3, {x.type.shape[0], x.type.shape[1], op_volume(&x.type, 2, x.type.rank)}};
-  lazy rows = lazy_of(b, lazy_dense(b, lazy_reshape(b, x, shape))), s[STATISTICS];
-  for (int i = GAIN; i <= OFFSET; i++) s[i] = by_channel(b, node->operands[i + 1], &shape);
+// Of the channels in so many groups, for x [N, C, ...].
+static lazy standardize_groups(builder *b, const onnx_node *node, lazy x, int64_t groups, lazy gain, lazy offset) {
+  weft_type shape = BUILDER_SHAPE(x.type.shape[0], groups, op_volume(&x.type, 1, x.type.rank) / groups);
+  lazy rows = lazy_of(b, lazy_dense(b, lazy_reshape(b, x, shape))), s[STATISTICS] = {gain, offset};
   s[MEAN] = row_means(b, rows, false);
   lazy away = lazy_binary(b, ARRAY_SUBTRACT, rows, s[MEAN]);
   s[VARIANCE] = row_means(b, lazy_binary(b, ARRAY_MULTIPLY, away, away), true);
   return lazy_reshape(b, standardize(b, node, rows, s), x.type);
+}
+
+lazy onnx_import_instance_norm(builder *b, const onnx_node *node, lazy x) {
+  LAZY_REQUIRE(b, x.type.rank >= 3 && x.type.dtype == WEFT_FLOAT32 && x.type.shape[1] > 0,
+               "expected float32 of rank 3 or more, with channels");
+  weft_type column = BUILDER_SHAPE(x.type.shape[1], 1);
+  lazy gain = lazy_reshape(b, node->operands[1], column);
+  return standardize_groups(b, node, x, x.type.shape[1], gain, lazy_reshape(b, node->operands[2], column));
+}
+
+// Before opset 21 the gain and the offset are those of the groups, and since then those of the channels.
+lazy onnx_import_group_norm(builder *b, const onnx_node *node, lazy x) {
+  int64_t groups = onnx_int(node, "num_groups", 0);
+  LAZY_REQUIRE(b, x.type.rank >= 2 && x.type.dtype == WEFT_FLOAT32 && groups > 0 && x.type.shape[1] % groups == 0,
+               "expected float32, with channels that num_groups divides");
+  lazy y = standardize_groups(b, node, x, groups, lazy_scalar(b, WEFT_FLOAT32, 1), lazy_scalar(b, WEFT_FLOAT32, 0));
+  int64_t parts = node->context->opset < 21 ? groups : x.type.shape[1];
+  LAZY_REQUIRE(b, parts > 0, "the input has no channels");
+  y = lazy_reshape(b, y, BUILDER_SHAPE(x.type.shape[0], parts, op_volume(&x.type, 1, x.type.rank) / parts));
+  y = lazy_binary(b, ARRAY_MULTIPLY, y, by_channel(b, node->operands[1], &y.type));
+  return lazy_reshape(b, lazy_binary(b, ARRAY_ADD, y, by_channel(b, node->operands[2], &y.type)), x.type);
 }

@@ -18,7 +18,8 @@ static const onnx_operator operators[] = {
     {"ConvInteger", onnx_import_integer_product, .required = 2, ONNX_CONV, ONNX_INTEGER | ONNX_PINS_LAYOUT,
      .constant = INPUTS(2, 3)},
 
-    // 1-D and 2-D. With groups, dilations or a zero point for each channel, the array also multiplies the zeros between
+    // 1-D to 3-D. In depth, and with groups, dilations or a zero point for each channel, the array also multiplies the
+    // zeros between
     // the pixels
     {"ConvTranspose", onnx_import_product, .required = 2, ONNX_CONV_TRANSPOSE, ONNX_PINS_LAYOUT},
 
@@ -49,7 +50,8 @@ static const onnx_operator operators[] = {
     {"QLinearGlobalAveragePool", onnx_import_average_pool, .required = 1, ONNX_GLOBAL, ONNX_MICROSOFT,
      .dequantized = INPUTS(0), .result = INPUTS(3)},
 
-    // 1-D and 2-D, without dilations. The runtime sums in float, so a pool whose sums can fall on a rounding tie runs
+    // Without dilations; a 3-D pool sums on the host. The runtime sums in float, so a pool whose sums can fall on a
+    // rounding tie runs
     // on the host, as `--explain` says
     {"AveragePool", onnx_import_average_pool, .required = 1, ONNX_WINDOWED},
     {"QLinearAveragePool", onnx_import_average_pool, .required = 1, ONNX_WINDOWED, ONNX_MICROSOFT,
@@ -109,6 +111,7 @@ static const onnx_operator operators[] = {
     {"LogSoftmax", onnx_import_softmax, .required = 1, GRAPH_LOG_SOFTMAX},
     {"LayerNormalization", onnx_import_layer_norm, .required = 2, .traits = ONNX_PINS_LAYOUT},
     {"RMSNormalization", onnx_import_rms_norm, .required = 2, GRAPH_RMS_NORM},
+    {"GroupNormalization", onnx_import_group_norm, .required = 3, .traits = ONNX_PINS_LAYOUT},
     {"InstanceNormalization", onnx_import_instance_norm, .required = 3, .traits = ONNX_PINS_LAYOUT},
     {"LRN", onnx_import_response_norm, .required = 1, .traits = ONNX_PINS_LAYOUT},
 
@@ -159,9 +162,8 @@ static const onnx_operator operators[] = {
     {"TopK", onnx_import_top_k, .required = 2, .traits = ONNX_PINS_LAYOUT, .constant = INPUTS(1)},
     {"CumSum", onnx_import_cumulative_sum, .required = 2, .traits = ONNX_PINS_LAYOUT, .constant = INPUTS(1)},
 
-    // A transpose, as in the last two, runs on the device if it is next to other device work. So do `Tile`, and
-    // `Gather`
-    // with constant indices
+    // A transpose, as in the last two, runs on the device if it is next to other device work. So does a `Tile`, and a
+    // `Gather` with constant indices
     {"Transpose", onnx_import_transpose, .required = 1, .traits = ONNX_PROPAGATES},
     {"Gather", onnx_import_gather, .required = 2, .traits = ONNX_PINS_LAYOUT},
     {"GatherElements", onnx_import_gather_elements, .required = 2, .traits = ONNX_PINS_LAYOUT},
@@ -172,7 +174,7 @@ static const onnx_operator operators[] = {
     {"DepthToSpace", onnx_import_depth_to_space, .required = 1, .traits = ONNX_PINS_LAYOUT},
     {"SpaceToDepth", onnx_import_space_to_depth, .required = 1, .traits = ONNX_PINS_LAYOUT},
 
-    // Nearest neighbour; linear, of floats or bytes, on up to three axes; cubic, of floats. No cropping or antialiasing
+    // Nearest neighbour; linear on up to three axes, or cubic, of floats or bytes. No cropping or antialiasing
     {"Resize", onnx_import_resize, .required = 1, .constant = INPUTS(1, 2, 3)},
 
     // ## Written out in the operators above
@@ -201,6 +203,8 @@ static const onnx_operator operators[] = {
     {"FastGelu", onnx_import_bias_gelu, .required = 1, .traits = ONNX_MICROSOFT | ONNX_TABULATES},
 
     {"EmbedLayerNormalization", onnx_import_embed_norm, .required = 1, GRAPH_LAYER_NORM, ONNX_MICROSOFT},
+    {"QEmbedLayerNormalization", onnx_import_quantized_embed_norm, .required = 1, GRAPH_LAYER_NORM,
+     ONNX_MICROSOFT | ONNX_INTEGER},
     {"SkipLayerNormalization", onnx_import_skip_norm, .required = 3, GRAPH_LAYER_NORM, ONNX_MICROSOFT},
     {"SimplifiedLayerNormalization", onnx_import_rms_norm, .required = 2, GRAPH_RMS_NORM},
     {"SkipSimplifiedLayerNormalization", onnx_import_skip_norm, .required = 3, GRAPH_RMS_NORM, ONNX_MICROSOFT},
@@ -215,6 +219,9 @@ static const onnx_operator operators[] = {
     {"Unsqueeze", onnx_import_unsqueeze, .required = 1, .traits = ONNX_PROPAGATES, .constant = INPUTS(1)},
     {"Identity", onnx_import_identity, .required = 1},
     {"Dropout", onnx_import_dropout, .required = 1, .constant = INPUTS(1, 2)},
+
+    // Its condition must come to a constant. The chosen branch's nodes take its place, in reports too
+    {"If", onnx_import_if, .required = 1, .constant = INPUTS(0)},
 
     // Computed at import, as is every node whose inputs are all constants
     {"Constant", onnx_import_constant, .required = 0},

@@ -40,7 +40,8 @@ typedef enum {
 } onnx_activation;
 
 // normalize.c
-onnx_import onnx_import_softmax, onnx_import_layer_norm, onnx_import_batch_norm, onnx_import_instance_norm;
+onnx_import onnx_import_softmax, onnx_import_layer_norm, onnx_import_batch_norm, onnx_import_instance_norm,
+    onnx_import_group_norm;
 
 // reduce.c
 onnx_import onnx_import_reduce, onnx_import_argmax;
@@ -49,8 +50,8 @@ onnx_import onnx_import_reduce, onnx_import_argmax;
 onnx_import onnx_import_constant, onnx_import_constant_of_shape, onnx_import_range, onnx_import_shape;
 
 // shape.c
-onnx_import onnx_import_identity, onnx_import_dropout, onnx_import_reshape, onnx_import_flatten, onnx_import_squeeze,
-    onnx_import_unsqueeze, onnx_import_transpose, onnx_import_expand, onnx_import_depth_to_space,
+onnx_import onnx_import_if, onnx_import_identity, onnx_import_dropout, onnx_import_reshape, onnx_import_flatten,
+    onnx_import_squeeze, onnx_import_unsqueeze, onnx_import_transpose, onnx_import_expand, onnx_import_depth_to_space,
     onnx_import_space_to_depth;
 
 // copy.c
@@ -74,6 +75,6 @@ onnx_import onnx_import_attention, onnx_import_multi_head_attention, onnx_import
 
 // transformer.c
 onnx_import onnx_import_dynamic_matmul, onnx_import_matmul_to_float, onnx_import_fused_matmul, onnx_import_bias_gelu,
-    onnx_import_rms_norm, onnx_import_skip_norm, onnx_import_embed_norm;
+    onnx_import_rms_norm, onnx_import_skip_norm, onnx_import_embed_norm, onnx_import_quantized_embed_norm;
 
 #endif

@@ -43,13 +43,13 @@ static void add_overhang(builder *b, pooling *p, int32_t zero) {
 static weft_status read_pool(const onnx_node *node, const weft_type *x, graph_window *window, graph_window *depth) {
   OP_REQUIRE(node->op->variant == ONNX_GLOBAL || onnx_attribute(node, "kernel_shape"), "kernel_shape is missing");
   WEFT_TRY(onnx_read_window(node, x, &x->shape[2], window, depth));
-  OP_SUPPORTS(!onnx_pads_itself(node) || !(is_dilated(window) || (depth && is_dilated(depth))),
+  OP_SUPPORTS(!onnx_pads_itself(node) || !(is_dilated(window) || is_dilated(depth)),
               "ONNX Runtime departs from the standard for auto_pad with dilations; give explicit pads");
   return WEFT_OK;
 }
 
 static weft_status start_average(builder *b, const onnx_node *node, lazy x, int32_t zero, pooling *p) {
-  WEFT_TRY(read_pool(node, &x.type, &p->window, NULL));
+  WEFT_TRY(read_pool(node, &x.type, &p->window, &(graph_window){0}));
   OP_SUPPORTS(!is_dilated(&p->window), "dilations are not supported");
   p->image = lazy_image(b, x);
   p->counts_padding = onnx_int(node, "count_include_pad", 0);
@@ -57,19 +57,29 @@ static weft_status start_average(builder *b, const onnx_node *node, lazy x, int3
   return b->status;
 }
 
+static void set_window_axis(graph_node *node, int place, const graph_window *w, int axis) {
+  node->reduce_window.size[place] = w->kernel[axis], node->reduce_window.stride[place] = w->stride[axis];
+  node->reduce_window.before[place] = w->pad_before[axis], node->reduce_window.after[place] = w->pad_after[axis];
+  node->reduce_window.dilation[place] = w->dilation[axis];
+}
+
+// A `reduce_window` of one cell.
+static graph_node single_cells(array_binary function, int rank) {
+  graph_node node = {.op = GRAPH_REDUCE_WINDOW, .reduce_window = {.function = function}};
+  for (int i = 0; i < rank; i++)
+    node.reduce_window.size[i] = node.reduce_window.stride[i] = node.reduce_window.dilation[i] = 1;
+  return node;
+}
+
+static int reduce_from(builder *b, graph_node node, int x, double start) {
+  node.inputs = (int[]){x, builder_scalar(b, builder_dtype(b, x), start)}, node.input_count = 2;
+  return builder_infer(b, node, builder_dtype(b, x));
+}
+
 static int reduce_windows(builder *b, const pooling *p, array_binary function, double start) {
-  const graph_window *w = &p->window;
-  weft_dtype dtype = builder_dtype(b, p->image);
-  int first = builder_scalar(b, dtype, start);
-  graph_node node = {.op = GRAPH_REDUCE_WINDOW,
-                     GRAPH_INPUTS(p->image, first),
-                     .reduce_window = {.function = function,
-                                       .size = {1, w->kernel[0], w->kernel[1], 1},
-                                       .stride = {1, w->stride[0], w->stride[1], 1},
-                                       .dilation = {1, w->dilation[0], w->dilation[1], 1},
-                                       .before = {0, w->pad_before[0], w->pad_before[1]},
-                                       .after = {0, w->pad_after[0], w->pad_after[1]}}};
-  return builder_infer(b, node, dtype);
+  graph_node node = single_cells(function, 4);
+  for (int axis = 0; axis < 2; axis++) set_window_axis(&node, 1 + axis, &p->window, axis);
+  return reduce_from(b, node, p->image, start);
 }
 
 static int take_maxima(builder *b, const onnx_node *node, int image, graph_window window) {
@@ -140,6 +150,43 @@ static lazy average(builder *b, const onnx_node *node, lazy x) {
                                                 : average_floats(b, node, lazy_evaluate(b, x));
 }
 
+// How many cells of each window along an axis count, for a tensor [N, D, H, W, C]. An overhang never does.
+static lazy count_cells(builder *b, const graph_window *w, int axis, int64_t size, int place, const onnx_node *node,
+                        int64_t windows) {
+  lazy counts;
+  float *each = lazy_blank(b, (weft_type){WEFT_FLOAT32, 5 - place, {windows, 1, 1, 1}}, &counts);
+  bool padded = onnx_int(node, "count_include_pad", 0);
+  for (int64_t at = 0; each && at < windows; at++) {
+    int64_t start = at * w->stride[axis] - w->pad_before[axis];
+    each[at] =
+        (float)(least(start + w->kernel[axis], size + padded * w->pad_after[axis]) - (padded ? start : most(start, 0)));
+  }
+  return counts;
+}
+
+// In float, as the runtime does it for bytes too. Their kernel adds the zero point before it rounds.
+static lazy average_boxes(builder *b, const onnx_node *node, lazy x) {
+  graph_window windows[2] = {0};
+  LAZY_TRY(b, read_pool(node, &x.type, &windows[1], &windows[0]));
+  LAZY_SUPPORTS(b, !is_dilated(&windows[0]) && !is_dilated(&windows[1]), "dilations are not supported");
+  graph_node sum = single_cells(ARRAY_ADD, 5);
+  for (int i = 1; i <= 3; i++) {
+    set_window_axis(&sum, i, &windows[i > 1], i == 3);
+    if (onnx_int(node, "ceil_mode", 0))
+      sum.reduce_window.after[i] += overhang(&windows[i > 1], i == 3, x.type.shape[1 + i]);
+  }
+  lazy y = lazy_of(b, reduce_from(b, sum, lazy_dense(b, lazy_move_axis(b, x, 1, 4)), 0)),
+       cells = lazy_scalar(b, WEFT_FLOAT32, 1);
+  for (int i = 1; i <= 3; i++)
+    cells = lazy_binary(b, ARRAY_MULTIPLY, cells,
+                        count_cells(b, &windows[i > 1], i == 3, x.type.shape[1 + i], i, node, y.type.shape[i]));
+  y = lazy_move_axis(b, lazy_binary(b, ARRAY_DIVIDE, y, cells), 4, 1);
+  if (!lazy_is_dequantized(&x, &node->result)) return y;
+  y = lazy_binary_with(b, ARRAY_DIVIDE, y, node->result.values.scales[0]);
+  y = lazy_unary(b, ARRAY_ROUND_EVEN, lazy_binary_with(b, ARRAY_ADD, y, node->result.values.zeros[0]));
+  return lazy_dequantize(b, lazy_convert(b, y, node->result.dtype), node->result);
+}
+
 static lazy average_volume(builder *b, const onnx_node *node, lazy x) {
   const int64_t *s = x.type.shape;
   lazy image = lazy_reshape(b, lazy_move_axis(b, x, 1, 4), BUILDER_SHAPE(s[0], s[2] * s[3], s[4], s[1]));
@@ -149,7 +196,7 @@ static lazy average_volume(builder *b, const onnx_node *node, lazy x) {
 lazy onnx_import_average_pool(builder *b, const onnx_node *node, lazy x) {
   int channels = onnx_int(node, "channels_last", 0) && x.type.rank >= 3 ? x.type.rank - 1 : 1;
   x = lazy_move_axis(b, x, channels, 1);
-  x = x.type.rank == 5 && node->op->variant == ONNX_GLOBAL ? average_volume(b, node, x) : average(b, node, x);
+  x = (x.type.rank != 5 ? average : node->op->variant == ONNX_GLOBAL ? average_volume : average_boxes)(b, node, x);
   return lazy_move_axis(b, x, 1, channels);
 }
 
@@ -157,14 +204,11 @@ lazy onnx_import_response_norm(builder *b, const onnx_node *node, lazy x) {
   int64_t size = onnx_int(node, "size", 0);
   LAZY_REQUIRE(b, size > 0 && x.type.rank >= 2, "it needs a size, and an input with channels");
   lazy squares = lazy_evaluate(b, lazy_settle(b, lazy_binary(b, ARRAY_MULTIPLY, x, x)));
-  int axis = lazy_stored_axis(&squares, 1), zero = builder_scalar(b, x.type.dtype, 0);
-  graph_node sum = {
-      .op = GRAPH_REDUCE_WINDOW, GRAPH_INPUTS(squares.tensor, zero), .reduce_window = {.function = ARRAY_ADD}};
-  for (int i = 0; i < x.type.rank; i++)
-    sum.reduce_window.size[i] = sum.reduce_window.stride[i] = sum.reduce_window.dilation[i] = 1;
+  int axis = lazy_stored_axis(&squares, 1);
+  graph_node sum = single_cells(ARRAY_ADD, x.type.rank);
   sum.reduce_window.size[axis] = size, sum.reduce_window.before[axis] = (size - 1) / 2,
   sum.reduce_window.after[axis] = size / 2;
-  lazy energy = lazy_with(b, squares, builder_infer(b, sum, x.type.dtype));
+  lazy energy = lazy_with(b, squares, reduce_from(b, sum, squares.tensor, 0));
   energy = lazy_binary_with(b, ARRAY_MULTIPLY, energy, onnx_float(node, "alpha", 1e-4F) / (float)size);
   energy = lazy_binary_with(b, ARRAY_ADD, energy, onnx_float(node, "bias", 1));
   return lazy_binary(b, ARRAY_MULTIPLY, lazy_binary_with(b, ARRAY_POWER, energy, -onnx_float(node, "beta", 0.75F)), x);

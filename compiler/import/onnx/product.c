@@ -11,6 +11,7 @@
 #include "compiler/ops/lazy/convolve.h"
 #include "compiler/ops/lazy/move.h"
 #include "compiler/ops/lazy/multiply.h"
+#include "driver/base/kernels/numerics.h"
 
 typedef struct {
   const onnx_node *node;
@@ -44,9 +45,9 @@ static lazy convolve(builder *b, const product *p, graph_node node, lazy x, lazy
   LAZY_REQUIRE(b, groups > 0 && groups <= INT32_MAX, "%lld is not a number of groups", (long long)groups);
   node.groups = (int32_t)groups;
   graph_window depth = {0};
-  LAZY_TRY(b,
-           onnx_read_window(p->node, &x.type, &filter->shape[2], &node.window, p->kind == ONNX_CONV ? &depth : NULL));
-  if (x.type.rank == 5) return lazy_conv_3d(b, node, depth, x, weights, p->bias, dtype);
+  LAZY_TRY(b, onnx_read_window(p->node, &x.type, &filter->shape[2], &node.window, &depth));
+  if (x.type.rank == 5)
+    return (p->kind == ONNX_CONV ? lazy_conv_3d : lazy_transposed_conv_3d)(b, node, depth, x, weights, p->bias, dtype);
   return (p->kind == ONNX_CONV ? lazy_conv : lazy_transposed_conv)(b, node, x, weights, p->bias, dtype);
 }
 
@@ -218,8 +219,52 @@ static bool is_in_units(const builder *b, const product *p, const lazy *bias, co
   return true;
 }
 
+// Whether the constant floats are all values of that quantisation.
+static bool lies_on_steps(builder *b, int table, lazy_quant quant) {
+  int back = lazy_dense(b, lazy_dequantize(b, lazy_quantize(b, lazy_of(b, table), quant), quant));
+  const float *given = builder_data(b, table), *rounded = builder_data(b, back);
+  bool equal = b->status == WEFT_OK && given && rounded;
+  for (int64_t i = 0; equal && i < builder_elements(b, table); i++) equal = given[i] == rounded[i];
+  return equal;
+}
+
+// Training may leave a Relu between a DequantizeLinear and a product. Its results are still whole steps, so bytes.
+static lazy regain_bytes(builder *b, lazy x) {
+  enum { MOST_MOVES = 8 };  // such as pools, since the DequantizeLinear
+  if (x.table == GRAPH_NONE || x.type.dtype != WEFT_FLOAT32) return x;
+  int source = x.tensor;
+  for (int i = 0; i < MOST_MOVES && !b->g->tensors[source].quant.count && builder_producer(b, source); i++) {
+    if (builder_producer(b, source)->input_count) source = builder_producer(b, source)->inputs[0];
+  }
+  lazy_quant quant = {b->g->tensors[source].quant, builder_dtype(b, source), 0};
+  if (quant.values.count != 1 || !op_is_8bit(quant.dtype) || !lies_on_steps(b, x.table, quant)) return x;
+  return lazy_as_float(lazy_dequantize(b, lazy_quantize(b, x, quant), quant));
+}
+
+// The runtime spreads int8 over the range of float weights that lie between a DequantizeLinear and a QuantizeLinear.
+static lazy weights_of(builder *b, const onnx_node *node, const lazy *x) {
+  lazy weights = node->operands[1];
+  const lazy *bias = onnx_operand(node, 2);
+  const float *values =
+      weights.type.dtype == WEFT_FLOAT32 && !weights.dequantize.values.count && weights.table == GRAPH_NONE
+          ? builder_data(b, weights.tensor)
+          : NULL;
+  if (!values || node->op->variant == ONNX_MATMUL || !lazy_is_dequantized(x, &node->result)) return weights;
+  if (bias && (bias->type.rank != 1 || bias->dequantize.values.count || !lazy_is_constant(b, bias))) return weights;
+  float low = 0, high = 0;
+  for (int64_t i = 0; i < builder_elements(b, weights.tensor); i++)
+    low = fminf(low, values[i]), high = fmaxf(high, values[i]);
+  float scale = high > low ? (high - low) / UINT8_MAX : 1;
+  if (!isnormal(scale)) return weights;
+  int32_t zero = numerics_clamp((int64_t)nearbyintf(INT8_MIN - low / scale), INT8_MIN, INT8_MAX);
+  lazy_quant quant = {.dtype = WEFT_INT8};
+  LAZY_TRY(b, graph_copy_quant(b->g, &(graph_quant){1, &scale, &zero}, &quant.values));
+  return lazy_dequantize(b, lazy_quantize(b, weights, quant), quant);
+}
+
 lazy onnx_import_product(builder *b, const onnx_node *node, lazy x) {
-  product p = product_of(node, x, node->operands[1]);
+  x = regain_bytes(b, x);
+  product p = product_of(node, x, weights_of(b, node, &x));
   const lazy_quant *input = &x.dequantize, *weights = &p.weights.dequantize;
   if (!is_narrow(&x) || !is_narrow(&p.weights) || !scales_leave_sums(&p)) return unfused(b, p, onnx_operand(node, 2));
   float alpha = onnx_float(node, "alpha", 1);

@@ -1,5 +1,6 @@
 #include "compiler/import/onnx/quant.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "compiler/ops/dynamic.h"
@@ -94,10 +95,19 @@ weft_status onnx_read_operands(builder *b, onnx_node *node) {
   return op->result ? read_result(b, node) : WEFT_OK;
 }
 
-bool onnx_has_late_quant(const onnx_node *node) {
+// The runtime's quantiser gives that scale to a tensor that held an infinity. What comes out is NaN, which a constant
+// such as T5's table of distances may hold in places that are never picked.
+static bool folds_by_infinite_scale(const builder *b, const onnx_node *node) {
+  double scale;
+  return lazy_is_constant(b, onnx_input(node, 0)) && builder_is_scalar(b, onnx_input(node, 1)->tensor, &scale) &&
+         scale == INFINITY;
+}
+
+bool onnx_has_late_quant(const builder *b, const onnx_node *node) {
   if (!onnx_is(node, "QuantizeLinear") && !onnx_is(node, "DequantizeLinear")) return false;
   return onnx_input(node, 0) && onnx_input(node, 1) && !onnx_int(node, "block_size", 0) &&
-         (node->inputs[1]->varies || (onnx_input(node, 2) && node->inputs[2]->varies));
+         (node->inputs[1]->varies || folds_by_infinite_scale(b, node) ||
+          (onnx_input(node, 2) && node->inputs[2]->varies));
 }
 
 // A quantisation, or with float32 a dequantisation, whose parameters are operands. `zero` may be NULL.

@@ -11,9 +11,9 @@ WEFT_CHECKED weft_status onnx_read_quant(builder *b, const onnx_node *node, size
 // Fills the node's operands, and its `result` if that is among its inputs.
 WEFT_CHECKED weft_status onnx_read_operands(builder *b, onnx_node *node);
 
-// Whether the node is a QuantizeLinear or DequantizeLinear whose scale or zero point is known only as the model runs;
-// and the result of such a node.
-bool onnx_has_late_quant(const onnx_node *node);
+// Whether the node is a QuantizeLinear or DequantizeLinear whose scale or zero point is known only as the model runs,
+// or that of a constant with an infinite scale; and the result of such a node.
+bool onnx_has_late_quant(const builder *b, const onnx_node *node);
 lazy onnx_late_quant(builder *b, const onnx_node *node);
 
 // These three dequantise, by one scale or one for each index of the last axis: by two of the node's inputs, of which

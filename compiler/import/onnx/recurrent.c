@@ -9,6 +9,7 @@
 
 enum { X, W, R, BIAS, LENGTHS, FIRST_HIDDEN, FIRST_CELL, PEEPHOLES, W_SCALE, R_SCALE = W_SCALE + 2 };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
+enum { UPDATE, RESET, NEW };
 
 // One direction of one node.
 typedef struct {
@@ -16,8 +17,10 @@ typedef struct {
   const onnx_node *node;
   int index;
   int64_t width;
-  lazy weights, bias;  // of the hidden state
+  lazy weights, bias;          // of the hidden state
+  lazy new_weights, new_bias;  // of a GRU, which has its last gate's apart
   lazy hidden, cell;
+  bool carries;
 } direction;
 
 static bool is_quantized(const onnx_node *node) { return onnx_is(node, "DynamicQuantizeLSTM"); }
@@ -36,9 +39,16 @@ static lazy gates(const direction *d, lazy x, int first, int count) {
 static lazy weights_of(const direction *d, int operand, int scale) {
   lazy weights = own(d, operand);
   LAZY_REQUIRE(d->b, weights.type.rank == 2, "input %d must have rank 3", operand);
-  if (!is_quantized(d->node)) return lazy_move_axis(d->b, weights, 0, 1);
+  if (!is_quantized(d->node)) return lazy_move_axis(d->b, lazy_evaluate(d->b, weights), 0, 1);
   lazy scales = own(d, scale);
   return onnx_dequantize_columns(d->b, d->node, weights, scales, own(d, scale + 1));
+}
+
+// Leaves the weights as a product takes them, so that every step reads the same tensor, which can then stay on chip.
+static lazy arranged(builder *b, lazy weights) {
+  lazy stored = lazy_arrange(b, lazy_stored(b, weights), (const int[]){1, 0});
+  stored.dequantize = weights.dequantize, stored.type = weights.type;
+  return stored;
 }
 
 static lazy project(const direction *d, lazy x, lazy weights, lazy bias) {
@@ -90,18 +100,18 @@ static void step_lstm(direction *d, lazy x) {
   d->hidden = times(d, output, activate(d, 2, ARRAY_TANH_ONNX, d->cell));
 }
 
-static lazy project_gates(const direction *d, lazy x, int first, int count) {
-  lazy weights = gates(d, d->weights, first, count);
-  return project(d, x, weights, gates(d, d->bias, first, count));
+static void split_new_gate(direction *d) {
+  d->new_weights = gates(d, d->weights, NEW, 1), d->new_bias = gates(d, d->bias, NEW, 1);
+  d->weights = gates(d, d->weights, UPDATE, 2), d->bias = gates(d, d->bias, UPDATE, 2);
 }
 
 static void step_gru(direction *d, lazy x) {
-  enum { UPDATE, RESET, NEW };
-  lazy both = project_gates(d, d->hidden, UPDATE, 2);
+  lazy both = project(d, d->hidden, d->weights, d->bias);
   both = activate(d, 0, ARRAY_LOGISTIC_ONNX, add(d, gates(d, x, UPDATE, 2), both));
   lazy update = gates(d, both, UPDATE, 1), reset = gates(d, both, RESET, 1);
-  lazy next = onnx_int(d->node, "linear_before_reset", 0) ? times(d, reset, project_gates(d, d->hidden, NEW, 1))
-                                                          : project_gates(d, times(d, reset, d->hidden), NEW, 1);
+  bool resets_last = onnx_int(d->node, "linear_before_reset", 0);
+  lazy next = project(d, resets_last ? d->hidden : times(d, reset, d->hidden), d->new_weights, d->new_bias);
+  if (resets_last) next = times(d, reset, next);
   next = activate(d, 1, ARRAY_TANH_ONNX, add(d, gates(d, x, NEW, 1), next));
   next = times(d, one_less(d, update), next);
   d->hidden = add(d, next, times(d, update, d->hidden));
@@ -127,6 +137,24 @@ static lazy first_state(const direction *d, int operand, int64_t batch) {
   return lazy_slice_axis(d->b, move_batch(d->b, d->node, d->node->operands[operand], 0, 1), 0, d->index, 1);
 }
 
+// Puts a state of the graph in place of a constant first value. Returns its number, or GRAPH_NONE.
+static int open_state(const direction *d, const char *name, lazy *value) {
+  builder *b = d->b;
+  onnx_context *c = d->node->context;
+  int first = d->carries ? lazy_dense(b, *value) : GRAPH_NONE;
+  if (first == GRAPH_NONE || b->status != WEFT_OK || !builder_data(b, first)) return GRAPH_NONE;
+  const char *text = pool_format(&c->memory, "%.200s/%s", onnx_node_name(d->node), name);
+  struct onnx_carried *grown = text ? pool_grow(&c->memory, c->carried, c->carried_count, sizeof *grown) : NULL;
+  if (!grown) return builder_try(b, WEFT_OUT_OF_MEMORY()), GRAPH_NONE;
+  (c->carried = grown)[c->carried_count] = (struct onnx_carried){first, first};
+  *value = lazy_of(b, builder_input(b, text, builder_type(b, first)));
+  return c->carried_count++;
+}
+
+static void close_state(const direction *d, int number, lazy value) {
+  if (number != GRAPH_NONE) d->node->context->carried[number].next = lazy_dense(d->b, value);
+}
+
 // The hidden state after each step, as [steps, 1, batch, width].
 static lazy run_direction(direction *d, lazy x, bool backwards) {
   builder *b = d->b;
@@ -135,6 +163,10 @@ static lazy run_direction(direction *d, lazy x, bool backwards) {
   lazy biases = onnx_operand(d->node, BIAS) ? own(d, BIAS) : zeros(b, BUILDER_SHAPE(2 * d->width * count));
   d->weights = weights_of(d, R, R_SCALE), d->bias = gates(d, biases, count, count);
   d->hidden = first_state(d, FIRST_HIDDEN, batch), d->cell = first_state(d, FIRST_CELL, batch);
+  int hidden = open_state(d, "hidden", &d->hidden),
+      cell = count == ONNX_LSTM ? open_state(d, "cell", &d->cell) : GRAPH_NONE;
+  d->weights = arranged(b, d->weights);
+  if (count == ONNX_GRU) split_new_gate(d);
   lazy weights = weights_of(d, W, W_SCALE), sums = project(d, x, weights, gates(d, biases, 0, count));
   LAZY_SUPPORTS(b, steps > 0 && steps <= BUILDER_MAX_TENSORS, "it must have 1 to %d steps", BUILDER_MAX_TENSORS);
   lazy *states = pool_alloc(&d->node->context->memory, steps, sizeof *states);
@@ -144,6 +176,7 @@ static lazy run_direction(direction *d, lazy x, bool backwards) {
     step(d, lazy_slice_axis(b, sums, 0, t, 1));
     states[t] = d->hidden;
   }
+  close_state(d, hidden, d->hidden), close_state(d, cell, d->cell);
   LAZY_STOP_IF_FAILED(b);
   return lazy_reshape(b, lazy_concat(b, states, (int)steps, 0), BUILDER_SHAPE(steps, 1, batch, d->width));
 }
@@ -159,7 +192,7 @@ lazy onnx_import_recurrent(builder *b, const onnx_node *node, lazy x) {
     LAZY_SUPPORTS(b, lengths.items[i] == x.type.shape[0], "its sequences must all have the input's length");
   lazy all[2], hidden[2], cell[2];
   for (int i = 0; i < count; i++) {
-    direction d = {b, node, i, .width = width};
+    direction d = {b, node, i, .width = width, .carries = node->context->carries && way == FORWARD};
     all[i] = run_direction(&d, x, way == REVERSE || i == 1), hidden[i] = d.hidden, cell[i] = d.cell;
     LAZY_STOP_IF_FAILED(b);
   }

@@ -11,8 +11,8 @@ enum { HALF_PIXEL, PYTORCH_HALF_PIXEL, ASYMMETRIC, ALIGN_CORNERS, HALF_PIXEL_SYM
 enum { ROUND_PREFER_FLOOR, ROUND_PREFER_CEIL, FLOOR, CEIL };
 enum { STRETCH, NOT_LARGER, NOT_SMALLER };
 
-// The runtime weighs the bytes of an NHWC image in steps of one over this.
-enum { FIXED_ONE = 1024 };
+// The runtime weighs the bytes of an NHWC image in steps of one over this, or for a cubic with so many fraction bits.
+enum { FIXED_ONE = 1024, CUBIC_FIXED_BITS = 22 };
 
 // The context of an axis's resampling, whose `side` counts its neighbours from the lowest.
 typedef struct {
@@ -68,6 +68,23 @@ static double cubic_weight(const resampling *r, int64_t at) {
   return cubic_coefficient(r, at, r->side) / (((const resizing *)r->context)->excludes_outside ? sum : 1);
 }
 
+// For bytes the runtime has another form of the polynomial, and gives the cells outside the image to the edge's weight
+// before it rounds.
+static double fixed_cubic_weight(const resampling *r, int64_t at) {
+  const resizing *how = r->context;
+  float place = old_place(r, at), first = floorf(place) - 1, a = how->cubic, total = 0, own = 0, outside[4] = {0};
+  float mine = first + (float)r->side, last = (float)(r->size - 1);
+  for (int side = 0; side < 4; side++) {
+    float cell = first + (float)side, d = fabsf(cell - (place + 0.5F) + 0.5F), edge = fmaxf(fminf(cell, last), 0);
+    float weight = d < 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : d < 2 ? (((d - 5) * d + 8) * d - 4) * a : 0;
+    if (how->excludes_outside && cell != edge) continue;
+    total += weight;
+    if (edge == mine) *(cell == mine ? &own : &outside[side]) = weight;
+  }
+  for (int side = 0; side < 4; side++) own += outside[side];
+  return roundf(ldexpf(own * (1 / total), CUBIC_FIXED_BITS));
+}
+
 // The context of an interpolation.
 typedef struct {
   lazy x;
@@ -81,10 +98,20 @@ static int widen(builder *b, const interpolation *how, int tensor) {
   return builder_convert(b, lazy_evaluate(b, value).tensor, how->dtype);
 }
 
+static int with(builder *b, array_binary function, int x, int32_t number) {
+  return builder_binary(b, function, x, builder_scalar(b, WEFT_INT32, number));
+}
+
+static int round_cubic(builder *b, int sum, weft_dtype dtype) {
+  sum = with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, with(b, ARRAY_ADD, sum, 1 << (CUBIC_FIXED_BITS - 1)), CUBIC_FIXED_BITS);
+  return with(b, ARRAY_MINIMUM, with(b, ARRAY_MAXIMUM, sum, op_lowest(dtype)), op_highest(dtype));
+}
+
 static int narrow(builder *b, const interpolation *how, int sum) {
   const ends *e = how->context;
   if (how->dtype == WEFT_INT32)
-    sum = builder_binary(b, ARRAY_DIVIDE, sum, builder_scalar(b, WEFT_INT32, FIXED_ONE * FIXED_ONE));
+    sum = how->weight == linear_weight ? with(b, ARRAY_DIVIDE, sum, FIXED_ONE * FIXED_ONE)
+                                       : round_cubic(b, sum, e->x.type.dtype);
   sum = builder_convert(b, sum, e->x.type.dtype);
   return e->quant.values.count ? lazy_quantize(b, lazy_of(b, sum), e->quant).tensor : sum;
 }
@@ -98,7 +125,9 @@ static lazy interpolate(builder *b, lazy x, const resampling *axes, int count, l
   interpolation how = {count,
                        own->mode == CUBIC ? 4 : 2,
                        .neighbour = neighbour,
-                       own->mode == CUBIC ? cubic_weight : linear_weight,
+                       own->mode != CUBIC ? linear_weight
+                       : own->fixed       ? fixed_cubic_weight
+                                          : cubic_weight,
                        own->fixed ? INTERPOLATE_EXACT : INTERPOLATE_ONNX,
                        own->fixed ? WEFT_INT32 : WEFT_FLOAT32,
                        widen,
@@ -184,7 +213,9 @@ lazy onnx_import_resize(builder *b, const onnx_node *node, lazy x) {
                "its mode or nearest_mode is unknown, or its input is a scalar");
   LAZY_SUPPORTS(b, like.coordinates >= 0 && !onnx_int(node, "antialias", 0),
                 "cropping and antialiasing are not supported");
-  LAZY_SUPPORTS(b, like.mode != CUBIC || x.type.dtype == WEFT_FLOAT32, "cubic resizing needs float32");
+  LAZY_SUPPORTS(b, like.mode != CUBIC || x.type.dtype == WEFT_FLOAT32 || op_is_8bit(x.type.dtype),
+                "cubic resizing needs float32 or bytes");
+  like.fixed = like.mode == CUBIC && op_is_8bit(x.type.dtype);
   for (int i = 0; i < WEFT_MAX_RANK; i++)
     how[i] = like, axes[i] = (resampling){i, x.type.shape[i], x.type.shape[i], .context = &how[i]};
   LAZY_TRY(b, read_sizes(b, node, how, axes));

@@ -56,8 +56,9 @@ lazy onnx_import_skip_norm(builder *b, const onnx_node *node, lazy x) {
   return normalize(b, node, x, 2, 1e-12F);
 }
 
+enum { SEGMENT_IDS = 1, WORDS, POSITIONS, SEGMENTS, GAIN, MASK = GAIN + 2, POSITION_IDS };
+
 lazy onnx_import_embed_norm(builder *b, const onnx_node *node, lazy x) {
-  enum { SEGMENT_IDS = 1, WORDS, POSITIONS, SEGMENTS, GAIN, MASK = GAIN + 2, POSITION_IDS };
   const lazy *in = node->operands, *mask = onnx_operand(node, MASK);
   LAZY_REQUIRE(b, x.type.rank == 2 && onnx_operand(node, WORDS) && onnx_operand(node, POSITIONS),
                "it needs a matrix of tokens, and their embeddings");
@@ -73,4 +74,16 @@ lazy onnx_import_embed_norm(builder *b, const onnx_node *node, lazy x) {
                    : lazy_broadcast(b, lazy_scalar(b, WEFT_INT32, 0), batch));
   onnx_define(node, 2, sum);
   return normalize(b, node, sum, GAIN, 1e-12F);
+}
+
+// After the mask come a scale for each of the five constants, and then a zero point for each.
+lazy onnx_import_quantized_embed_norm(builder *b, const onnx_node *node, lazy x) {
+  enum { SCALES = MASK + 1 - WORDS, ZEROS = SCALES + MASK - WORDS };
+  LAZY_REQUIRE(b, node->operand_count > MASK, "its scales are missing");
+  onnx_node plain = *node;
+  plain.operand_count = MASK + 1;
+  for (int i = WORDS; i < MASK; i++)
+    if (onnx_operand(node, i))
+      plain.operands[i] = onnx_dequantize_by(b, node, node->operands[i], SCALES + i, ZEROS + i);
+  return onnx_import_embed_norm(b, &plain, x);
 }

@@ -56,8 +56,8 @@ static weft_status cut_axis(const onnx_node *node, int count, int axis, int64_t 
 
 weft_status onnx_read_window(const onnx_node *node, const weft_type *x, const int64_t *kernel, graph_window *window,
                              graph_window *depth) {
-  int count = x->rank - 2, most = depth ? MAX_AXES : 2;
-  OP_SUPPORTS(count >= 1 && count <= most, "only 1 to %d spatial axes are supported, not %d", most, count);
+  int count = x->rank - 2;
+  OP_SUPPORTS(count >= 1 && count <= MAX_AXES, "only 1 to %d spatial axes are supported, not %d", MAX_AXES, count);
   int64_t sizes[] = {kernel[0], kernel[1], kernel[2]}, strides[] = {1, 1, 1}, dilations[] = {1, 1, 1},
           pads[2 * MAX_AXES] = {0};
   WEFT_TRY(read_extents(node, "kernel_shape", count, 1, sizes));
@@ -65,7 +65,7 @@ weft_status onnx_read_window(const onnx_node *node, const weft_type *x, const in
   WEFT_TRY(read_extents(node, "dilations", count, 1, dilations));
   WEFT_TRY(read_extents(node, "pads", 2 * count, 0, pads));
   *window = (graph_window){.kernel = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
-  if (depth) *depth = *window;
+  *depth = *window;
   for (int i = 0; i < count; i++) {
     OP_REQUIRE(sizes[i] <= MAX_EXTENT / dilations[i], "a kernel of %lld is out of range", (long long)sizes[i]);
     int64_t span = (sizes[i] - 1) * dilations[i] + 1, size = x->shape[2 + i], *before = &pads[i],
@@ -73,7 +73,7 @@ weft_status onnx_read_window(const onnx_node *node, const weft_type *x, const in
     WEFT_TRY(onnx_is(node, "ConvTranspose")
                  ? cut_axis(node, count, i, (size - 1) * strides[i] + span, size * strides[i], before, after)
                  : pad_axis(auto_pad(node), size, span, strides[i], before, after));
-    graph_window *w = depth && i + 2 < count ? depth : window;
+    graph_window *w = i + 2 < count ? depth : window;
     int axis = i + 2 < count ? 0 : i + 2 - count;
     w->kernel[axis] = (int32_t)sizes[i], w->stride[axis] = (int32_t)strides[i],
     w->dilation[axis] = (int32_t)dilations[i];

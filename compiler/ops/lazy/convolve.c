@@ -42,17 +42,26 @@ static int planes_as_channels(builder *b, const graph_node *node, const graph_wi
   return builder_reshape(b, x, BUILDER_SHAPE(s[0] * count, s[2], s[3], s[4] * depth->kernel[0]));
 }
 
+static weft_status check_depth(const graph_window *depth, const lazy *x, const lazy *weights) {
+  OP_SUPPORTS(depth->kernel[0] <= MAX_DEPTH_TAPS, "the kernel is more than %d deep", MAX_DEPTH_TAPS);
+  OP_REQUIRE(depth->kernel[0] > 0 && depth->kernel[0] == weights->type.shape[2] && x->type.shape[0] > 0,
+             "the weights are not of the kernel's depth, or the batch is empty");
+  return WEFT_OK;
+}
+
+// From [N x D, H, W, C] to [N, C, D, H, W].
+static lazy volume_of(builder *b, lazy planes, int64_t batch) {
+  const int64_t *s = planes.type.shape;
+  return lazy_move_axis(b, lazy_reshape(b, planes, BUILDER_SHAPE(batch, s[0] / batch, s[1], s[2], s[3])), 4, 1);
+}
+
 lazy lazy_conv_3d(builder *b, graph_node node, graph_window depth, lazy x, lazy weights, int bias, weft_dtype dtype) {
-  const int64_t *w = weights.type.shape, batch = x.type.shape[0];
-  LAZY_SUPPORTS(b, depth.kernel[0] <= MAX_DEPTH_TAPS, "the kernel is more than %d deep", MAX_DEPTH_TAPS);
-  LAZY_REQUIRE(b, depth.kernel[0] > 0 && depth.kernel[0] == w[2] && batch > 0,
-               "the weights are not of the kernel's depth, or the batch is empty");
+  const int64_t *w = weights.type.shape;
+  LAZY_TRY(b, check_depth(&depth, &x, &weights));
   int inputs[] = {planes_as_channels(b, &node, &depth, lazy_dense(b, lazy_move_axis(b, x, 1, 4))), GRAPH_NONE, bias};
   int filters = lazy_dense(b, lazy_transpose(b, weights, (const int[]){0, 3, 4, 2, 1}));
   inputs[1] = builder_reshape(b, filters, BUILDER_SHAPE(w[0], w[3], w[4], w[2] * w[1]));
-  lazy y = lazy_of(b, builder_infer(b, completed(node, inputs, dtype), dtype));
-  const int64_t *s = y.type.shape;
-  return lazy_move_axis(b, lazy_reshape(b, y, BUILDER_SHAPE(batch, s[0] / batch, s[1], s[2], s[3])), 4, 1);
+  return volume_of(b, lazy_of(b, builder_infer(b, completed(node, inputs, dtype), dtype)), x.type.shape[0]);
 }
 
 // From [C, O/groups, ...] to [O, KH, KW, C/groups].
@@ -105,4 +114,24 @@ lazy lazy_transposed_conv(builder *b, graph_node node, lazy x, lazy weights, int
   if (bias == GRAPH_NONE) node.input_count = 2;
   return lazy_from_image(
       b, x, can_skip_zeros(&node) ? builder_transposed_conv(b, node, result) : convolve_spread(b, node, dtype));
+}
+
+// Along the depth it is the textbook form, a plain convolution of the spread planes with the taps in reverse.
+lazy lazy_transposed_conv_3d(builder *b, graph_node node, graph_window depth, lazy x, lazy weights, int bias,
+                             weft_dtype dtype) {
+  const int64_t *w = weights.type.shape, reach = (int64_t)(depth.kernel[0] - 1) * depth.dilation[0];
+  LAZY_TRY(b, check_depth(&depth, &x, &weights));
+  int planes = lazy_dense(b, lazy_move_axis(b, x, 1, 4));
+  planes = builder_spread_axis(b, planes, padding_of(b, &node, planes), 1, reach - depth.pad_before[0],
+                               reach - depth.pad_after[0], depth.stride[0] - 1);
+  depth.stride[0] = 1, depth.pad_before[0] = depth.pad_after[0] = 0;
+  lazy images = lazy_move_axis(b, lazy_of(b, planes_as_channels(b, &node, &depth, planes)), 3, 1);
+  lazy filters = lazy_of(b, builder_flip(b, lazy_dense(b, weights), 1 << 2));
+  filters = lazy_move_axis(
+      b, lazy_reshape(b, filters, BUILDER_SHAPE(node.groups, w[0] / node.groups, w[1], w[2], w[3], w[4])), 3, 1);
+  filters = lazy_reshape(b, filters, BUILDER_SHAPE(w[2] * w[0], w[1], w[3], w[4]));
+  LAZY_STOP_IF_FAILED(b);
+  lazy y = lazy_transposed_conv(b, node, images, filters, bias, dtype);
+  LAZY_STOP_IF_FAILED(b);
+  return volume_of(b, lazy_move_axis(b, y, 1, 3), x.type.shape[0]);
 }

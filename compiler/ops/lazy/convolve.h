@@ -12,5 +12,7 @@ lazy lazy_conv_3d(builder *b, graph_node node, graph_window depth, lazy x, lazy 
 
 // The weights are [C, O/groups, ...]. The window's padding is cut from the result, and if negative is added to it.
 lazy lazy_transposed_conv(builder *b, graph_node node, lazy x, lazy weights, int bias, weft_dtype dtype);
+lazy lazy_transposed_conv_3d(builder *b, graph_node node, graph_window depth, lazy x, lazy weights, int bias,
+                             weft_dtype dtype);
 
 #endif

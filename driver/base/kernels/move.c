@@ -178,7 +178,7 @@ static weft_status infer_pad(const graph_node *node, const weft_tensor *x, weft_
   return infer_spread(node, x, y);
 }
 
-// The spread that the device can do: its fill is a constant, and it neither cuts nor parts x.
+// The spread that fuses into windows: its fill is a constant, and it neither cuts nor parts x.
 OPERATOR(pad, OP_INPUTS(2, 2), infer_pad, run_spread, AXES(before), AXES(after));
 
 static weft_type slice_type(const int64_t *shape, const weft_tensor *x) {

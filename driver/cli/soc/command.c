@@ -17,7 +17,7 @@
 static cli_list input_files, output_files, expect_files, first_files;
 static const char *report_path;
 static int64_t sample_limit;
-static bool quantize, stream, quiet;
+static bool quantize, quiet;
 
 static const cli_option program_options[] = {
     {"input", 'i', "[NAME=]X.npy", "An input, or a stack of samples of it; a .npz file may hold several",
@@ -25,8 +25,8 @@ static const cli_option program_options[] = {
     {"output", 'o', "[NAME=]Y.npy", "Write an output; a .npz file takes them all", .list = &output_files},
     {"expect", 0, "[NAME=]E.npy", "Compare an output bit for bit", .list = &expect_files},
     {"samples", 0, "N", "Take only the first N samples", .number = &sample_limit, .least = 1},
+    {"stream", 0, NULL, "Carry the model's state from each sample to the next", .flag = &cli_streams},
     {"quantize-input", 0, NULL, "The input holds real values: quantise it with the model's scale", .flag = &quantize},
-    {"stream", 0, NULL, "Carry the model's state from each sample to the next", .flag = &stream},
     {"report", 0, "R.json", "Write the core's and the processor's cycles for each layer", .text = &report_path,
      .report_mark = "\"weft_version\""},
     {"first", 0, "PROGRAM", "Run this first, on zeros, and go on even if it faults", .list = &first_files},
@@ -99,7 +99,7 @@ static weft_status boot_firmware(session *s, void *context) {
 
 static weft_status run_firmware(firmware *f) {
   if (input_files.count || output_files.count || expect_files.count || first_files.count || report_path ||
-      sample_limit || quantize || stream) {
+      sample_limit || quantize || cli_streams) {
     return WEFT_FAIL(WEFT_BAD_INPUT,
                      "%s is firmware, which has only the UART: it takes no inputs, outputs, --first or --report",
                      f->path);
@@ -130,7 +130,7 @@ static weft_status allocate_ports(const graph *g, graph_ports ports, int64_t sam
 static weft_status prepare_batch(const char *path, const array_set *arrays, batch *b) {
   program *p;
   WEFT_TRY(cli_load_program(path, arrays ? arrays->arrays : NULL, arrays ? arrays->count : 0, &p));
-  *b = (batch){.title = path, .program = p, .samples = 1, .stream = arrays && stream};
+  *b = (batch){.title = path, .program = p, .samples = 1, .stream = arrays && cli_streams};
   const graph *g = p->graph;
   if (b->stream && !g->state_count) return WEFT_FAIL(WEFT_BAD_INPUT, "--stream: the model keeps no state");
   stack *inputs;

@@ -13,7 +13,7 @@ from ._arguments import argument, home, place, plain, shape_of
 from ._array import NDArray, borrow, empty, expect
 from ._context import HOST, Context, ContextLike, open_device, simulated
 from ._native import PathLike, c_path, check, lib, read_json
-from ._structs import DTYPES, weft_argument, weft_compile_options, weft_named_tensor, weft_port
+from ._structs import DTYPES, weft_argument, weft_compile_options, weft_named_tensor, weft_port, weft_state
 
 Source = PathLike | bytes | bytearray | memoryview
 
@@ -95,12 +95,16 @@ class Model:
         inputs: Mapping[str, Any],
         signature: str | None = None,
         oracle: str | None = None,
+        state: Mapping[str, str] | None = None,
+        stream: bool = False,
     ) -> None:
         device = open_device(ctx)
         options = weft_compile_options.from_buffer_copy(device.compiling)
         options.config = lib.weft_device_config(device.handle)
         options.signature = None if signature is None else signature.encode()
         options.oracle = None if oracle is None else oracle.encode()
+        pairs = [weft_state(taken.encode(), given.encode()) for taken, given in (state or {}).items()]
+        options.states, options.state_count, options.stream = (weft_state * len(pairs))(*pairs), len(pairs), stream
         offered = {name: borrow(name, value).copyto(HOST) for name, value in inputs.items()}
         tensors = [weft_named_tensor(name.encode(), argument(name, array).tensor) for name, array in offered.items()]
         options.inputs, options.input_count = (weft_named_tensor * len(tensors))(*tensors), len(tensors)
@@ -178,6 +182,8 @@ def compile(
     inputs: Mapping[str, Any] | None = None,
     signature: str | None = None,
     oracle: str | None = None,
+    state: Mapping[str, str] | None = None,
+    stream: bool = False,
 ) -> Model:
     """Compiles a TFLite, ONNX or StableHLO model for the configuration of `ctx`, or loads a .weft program.
 
@@ -185,8 +191,10 @@ def compile(
     `inputs` gives sample inputs by name, for a model that leaves shapes open or takes its scales as inputs.
     `signature` chooses one of a TFLite file's, in place of serving_default.
     `oracle="litert"` makes a TFLite model round as LiteRT's reference kernels do, in place of TensorFlow's.
+    `state` names inputs, and for each the output that gives its value for the next sample.
+    `stream=True` finds the state of an ONNX model's recurrent operators instead.
     """
     if not isinstance(model, str | os.PathLike | bytes | bytearray | memoryview):
         kind = type(model).__name__
         raise TypeError(f"model: expected the path or bytes of a model, got {kind}; convert and serialise it first")
-    return Model(model, simulated(ctx), inputs or {}, signature, oracle)
+    return Model(model, simulated(ctx), inputs or {}, signature, oracle, state, stream)

@@ -96,6 +96,10 @@ class weft_device_options(_Options):
     ]
 
 
+class weft_state(Structure):
+    _fields_ = [("input", c_char_p), ("output", c_char_p)]
+
+
 class weft_compile_options(_Options):
     _fields_ = [
         ("size", c_size_t),
@@ -109,6 +113,9 @@ class weft_compile_options(_Options):
         ("memory_latency", c_int),
         ("signature", c_char_p),
         ("oracle", c_char_p),
+        ("states", POINTER(weft_state)),
+        ("state_count", c_int),
+        ("stream", c_int),
     ]
 
 
