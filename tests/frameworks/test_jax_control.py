@@ -1,5 +1,7 @@
 """Control flow on data, and donation."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -56,6 +58,15 @@ FLOWS = {
 def test_control_flow_equals_the_cpu(name):
     for n in (0, 2, 5):
         equals_cpu(FLOWS[name], X, np.int32(n))
+
+
+def test_a_loop_too_long_to_unroll_is_the_hosts():
+    def turn(i, total):
+        return functools.reduce(lambda value, term: value + term * i, range(100), total)
+
+    weft.jax.configure(backend="func")
+    equals_cpu(lambda total: lax.fori_loop(0, 1000, turn, total), np.int32(1))
+    assert max(layer["runs"] for layer in weft.jax.report()["layers"]) == 1001
 
 
 def test_only_the_branch_that_is_taken_runs():

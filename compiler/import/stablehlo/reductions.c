@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/import/stablehlo/cpu_rounding.h"
 #include "compiler/import/stablehlo/translate.h"
 
 static int unknown_body(const operation *o) {
@@ -102,12 +101,10 @@ static int reduce(const operation *o) {
   int function = body_function(o), x = operand(o, 0);
   if (function < 0) return argmax(o, axes);
   double start;
-  bool is_known = array_is_float(o->type.dtype) && builder_is_scalar(o->b, operand(o, 1), &start);
-  if (!is_known || !(function == ARRAY_ADD ? start == 0 : function == ARRAY_MAXIMUM && start == -INFINITY))
-    return reduce_by(o, x, operand(o, 1), function, axes);
-  // order_sums settles the others, once it is known what reads them.
-  if (function == ARRAY_ADD && builder_data(o->b, x)) x = cpu_partial_sums(o->b, x, axes);
-  return reduce_by(o, x, GRAPH_NONE, function, axes);
+  // order_sums settles the order of those that start from nothing, once it is known what reads them.
+  bool starts_from_nothing = array_is_float(o->type.dtype) && builder_is_scalar(o->b, operand(o, 1), &start) &&
+                             (function == ARRAY_ADD ? start == 0 : function == ARRAY_MAXIMUM && start == -INFINITY);
+  return reduce_by(o, x, starts_from_nothing ? GRAPH_NONE : operand(o, 1), function, axes);
 }
 
 static int reduce_window(const operation *o) {

@@ -32,7 +32,7 @@ typedef struct {
   int function_count, depth;
   int64_t steps;
   block_list *blocks;
-  bool may_branch;
+  bool may_branch, keeps_loops;
   bool placed;  // the message already names an operation
 } importer;
 
@@ -171,6 +171,9 @@ static weft_status roll_while(importer *im, const mlir_op *op, value_list state)
   WEFT_TRY(jump(im, op, head, variables, state));
   WEFT_TRY(enter(im, head, test->first_argument, op->result_count, variables));
   WEFT_TRY(run_body(im, test, &condition));
+  double holds;
+  if (is_known(im, condition, &holds) && holds != 0)
+    return WEFT_FAIL(WEFT_UNSUPPORTED, "its condition always holds, so it takes more than any number of turns");
   WEFT_TRY(branch(im, condition, 2, &targets));
   WEFT_TRY(enter(im, &targets[BODY], body->first_argument, op->result_count, variables));
   WEFT_TRY(run_body(im, body, &state));
@@ -184,7 +187,7 @@ static weft_status run_while(importer *im, const mlir_op *op) {
       op->regions[0].argument_count != op->result_count || op->regions[1].argument_count != op->result_count)
     return WEFT_FAIL(WEFT_BAD_INPUT, "it needs a condition and a body, each of its operands");
   value_list state = operands_of(op), condition;
-  for (int blocks = im->blocks->count; blocks == im->blocks->count;) {
+  for (int blocks = im->blocks->count; blocks == im->blocks->count && !im->keeps_loops;) {
     double holds;
     WEFT_TRY(run_region(im, &op->regions[0], state, &condition));
     if (!is_known(im, condition, &holds)) break;
@@ -346,22 +349,30 @@ static void polish(builder *b) {
   fuse_epilogues(b);
 }
 
-static weft_status import_blocks(const void *bytes, size_t size, bool may_branch, block_list *blocks) {
-  importer im = {.blocks = blocks, .may_branch = may_branch};
+static bool is_too_long(const importer *im) {
+  return im->steps > MAX_STEPS || im->b.g->tensor_count == BUILDER_MAX_TENSORS;
+}
+
+// A function that is too long with its loops unrolled gets a second try, in which the host turns them.
+static weft_status import_blocks(const void *bytes, size_t size, importer im) {
   WEFT_TRY(builder_start(&im.b));
   builder_try(&im.b, run_module(&im, bytes, size));
   pool_free(&im.module.memory);
-  return blocks_finish(blocks, &im.b, polish);
+  if (im.b.status != WEFT_UNSUPPORTED || !is_too_long(&im) || !im.may_branch || im.keeps_loops)
+    return blocks_finish(im.blocks, &im.b, polish);
+  graph_destroy(im.b.g);
+  *im.blocks = (block_list){.memory = im.blocks->memory};
+  return import_blocks(bytes, size, (importer){.blocks = im.blocks, .may_branch = true, .keeps_loops = true});
 }
 
 weft_status import_stablehlo_blocks(const void *bytes, size_t size, block_list *blocks) {
-  return import_blocks(bytes, size, true, blocks);
+  return import_blocks(bytes, size, (importer){.blocks = blocks, .may_branch = true});
 }
 
 weft_status import_stablehlo(const void *bytes, size_t size, graph **imported) {
   pool memory = {0};
   block_list blocks = {.memory = &memory};
-  weft_status status = import_blocks(bytes, size, false, &blocks);
+  weft_status status = import_blocks(bytes, size, (importer){.blocks = &blocks});
   *imported = status == WEFT_OK ? blocks.blocks->g : NULL;
   pool_free(&memory);
   return status;
