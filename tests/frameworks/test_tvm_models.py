@@ -77,7 +77,7 @@ def test_dynamic_quantisation(func, random):
         w=random(24, 8, dtype="uint8"),
     )
     placement, counters = check_layers(module, random(5, 24) / np.float32(9))
-    assert (placement.products_taken, placement.products_left, counters.macs) == (1, 0, 5 * 24 * 8)
+    assert (placement.products_taken, placement.left, counters.macs) == (1, [], 5 * 24 * 8)
 
 
 def test_it_says_what_it_left_and_why(func, random, caplog):

@@ -150,6 +150,13 @@ LAYERS = {
     ),
     "integer average": (integer_average, "average_pool", ""),
     "axes apart": (lambda _, x: stored(op.max(real(stored(op.sum(real(x), (1, 3)), 1)), 1)), "mean max_pool table", ""),
+    "alpha": (lambda _, x: stored(op.matmul(real(x) * relax.const(0.4), weights(7, 5, axis=1))), "matmul", ""),
+    "float reductions": (
+        lambda e, x: op.mean(y := e(convolved(x)), (1, 3), True) - op.min(y) * op.sum(y, (0, 1, 3), True),
+        "conv dequantize reduce binary",
+        "",
+    ),
+    "float pool": (lambda _, x: op.nn.max_pool2d(convolved(x), 2), "conv dequantize", "nn.max_pool2d"),
     "channel softmax": (lambda _, x: op.nn.softmax(convolved(x), 1), "conv dequantize softmax", ""),
     "norm": (lambda _, x: op.nn.layer_norm(convolved(x), floats(7), floats(7), 3), "conv dequantize layer_norm", ""),
     "prelu": (lambda _, x: op.nn.prelu(op.nn.gelu(convolved(x)), floats(4), 1), "conv dequantize gelu binary", ""),

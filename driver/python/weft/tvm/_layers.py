@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._elementwise import binary, converted
-from ._layout import Value, axes_of, dequantized, from_image, hides_bytes, image, moved, planar, reshaped
+from ._elementwise import beside_constant, binary, converted, scalar_of
+from ._layout import Value, axes_of, dequantized, from_image, has_one_scale, hides_bytes, image, moved, planar, reshaped
 from ._nodes import BYTES, Left, Node, Quant, Shape, ancestry, constant, same, static
 
 _WIDE = ("int16", "int32")
@@ -40,6 +40,16 @@ def _operand(value: Value, role: str) -> Value:
     node, found = value.node, None
     if hides_bytes(node) and node.inputs[0].dtype in BYTES:
         found = node
+    elif (
+        node.dtype == "float32"
+        and (pair := beside_constant(node, "multiply"))
+        and (factor := scalar_of(pair[1])) is not None
+        and factor > 0
+    ):
+        found = _operand(Value(pair[0], value.axes), role).node  # as in a Gemm with alpha
+        found = found.but(
+            quant_a=Quant.of(found.attributes["quant_a"].scales * factor, found.attributes["quant_a"].zeros)
+        )
     elif stored := _narrowed(node):
         found = dequantized(stored, Quant.of())
     elif node.is_constant and node.dtype in _WIDE:
@@ -167,24 +177,40 @@ def average_pool(value: Value, attrs: Any, shape: Shape) -> Value:
     return from_image(node, attrs.out_layout)
 
 
-def reduction(function: str, value: Value, attrs: Any) -> Value:
-    """A mean, sum or maximum, as a pool over an image whose pixels are the reduced axes."""
-    reduced = {int(axis) % value.rank for axis in (range(value.rank) if attrs.axis is None else attrs.axis)}
+def _pooled(function: str, value: Value, reduced: set[int]) -> tuple[Node, tuple[int, ...]]:
+    """As a pool over an image whose pixels are the reduced axes. Also gives the order of the axes."""
     places = sorted(map(value.stored, reduced))
-    if not places or not (value.node.dtype == "float32" or function == "max"):
-        raise Left("the core averages and sums only quantised values, over at least one axis")
     if places[-1] - places[0] >= len(places):
         axes = tuple(sorted(value.axes, key=lambda axis: axis not in reduced))
-        return reduction(function, Value(value.arranged(axes), axes), attrs)
+        return _pooled(function, Value(value.arranged(axes), axes), reduced)
     old, first, end = value.node.shape, places[0], places[-1] + 1
     x = reshaped(
         value.node, (math.prod(old[:first]), old[first], math.prod(old[first + 1 : end]), math.prod(old[end:]))
     )
     result = (x.shape[0], 1, 1, x.shape[3])
     if function == "max":
-        node = moved(x, "max_pool", result, kernel=[*map(static, x.shape[1:3])])
-    else:
-        node = Node("mean", (x,), x.dtype, result, {"sum": function == "sum"})
-    kept = [axis for axis in value.axes if attrs.keepdims or axis not in reduced]
+        return moved(x, "max_pool", result, kernel=[*map(static, x.shape[1:3])]), value.axes
+    return Node("mean", (x,), x.dtype, result, {"sum": function == "sum"}), value.axes
+
+
+def _by_rows(function: str, value: Value, reduced: set[int]) -> tuple[Node, tuple[int, ...]]:
+    """On the vector unit, an axis at a time, so that rows stay short enough for it."""
+    axes = tuple(sorted(value.axes, key=lambda axis: axis in reduced))
+    node, combine = value.arranged(axes), {"max": "maximum", "min": "minimum"}.get(function, "add")
+    for _ in reduced:
+        attributes = {"function": combine, "axes": len(node.shape) - 1, "any_order": combine == "add"}
+        node = Node("reduce", (node,), node.dtype, node.shape[:-1], attributes)
+    if function == "mean":
+        node = binary("multiply", node, 1 / max(math.prod(static(value.shape[axis]) for axis in reduced), 1))
+    return node, axes
+
+
+def reduction(function: str, value: Value, attrs: Any) -> Value:
+    reduced = {int(axis) % value.rank for axis in (range(value.rank) if attrs.axis is None else attrs.axis)}
+    if not reduced or (value.node.dtype != "float32" and function in ("mean", "sum")):
+        raise Left("the pass takes sums only of float32, and over at least one axis")
+    of_bytes = function != "min" and (has_one_scale(value.node) or value.node.dtype in BYTES)
+    node, axes = (_pooled if of_bytes else _by_rows)(function, value, reduced)
+    kept = [axis for axis in axes if attrs.keepdims or axis not in reduced]
     node = reshaped(node, tuple(1 if axis in reduced else value.shape[axis] for axis in kept))
     return Value(node, tuple(map(sorted(kept).index, kept)))

@@ -8,7 +8,7 @@ import tvm
 from tvm import relax
 
 from ._layout import Value
-from ._nodes import Left, Node, ancestry, constant, describe
+from ._nodes import CLAMPED, Left, Node, ancestry, constant, describe
 from ._placement import Placement
 from ._translate import operator_of, translate, type_of
 
@@ -85,6 +85,8 @@ class Partition:
         reasons = {}
         for node in self.waiting:
             try:
+                if node.op in CLAMPED and node.dtype == "float32":
+                    raise Left("the core pools only from 8-bit values to 8-bit values")
                 if node.obstacle and node.op not in _GLUE:
                     raise Left(node.obstacle)
             except Left as reason:

@@ -222,7 +222,7 @@ _OPERATORS: dict[str, Callable[[_Call], Value]] = {
     **_spatial("nn.conv{}d_transpose", lambda c: _layers.transposed_convolution(c[0], c[1], c.attrs, c.dtype, c.shape)),
     **_spatial("nn.max_pool{}d", lambda c: _layers.max_pool(c[0], c.attrs, c.shape)),
     **_spatial("nn.avg_pool{}d", lambda c: _layers.average_pool(c[0], c.attrs, c.shape)),
-    **{name: functools.partial(_reduction, name) for name in ("mean", "sum", "max")},
+    **{name: functools.partial(_reduction, name) for name in ("mean", "sum", "max", "min")},
     "quantize": _quantize,
     "dequantize": _dequantize,
     "astype": _each(1, lambda c, x: converted(x, c.dtype)),
