@@ -62,7 +62,7 @@ typedef struct packed {
   logic variant;     // the array's weights come by row, or the depthwise lanes take the maximum
 } weft_step_t;
 
-// The constants of a rescale: see docs/isa.md.
+// The constants of a rescale: see docs/reference/isa.md.
 typedef struct packed {
   logic [weft_pkg::RULE_BITS-1:0] rule;
   logic [                   30:0] multiplier;

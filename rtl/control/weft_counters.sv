@@ -24,6 +24,9 @@ module weft_counters (
 
   logic [47:0] cycles_q, macs_q, bytes_loaded_q, bytes_stored_q;
 
+  // The depthwise unit's count comes late in the cycle, so it meets only a short adder.
+  wire [12:0] low_macs = 13'(macs_q[11:0]) + 13'(matrix_macs_i) + 13'(depthwise_macs_i);
+
   always_ff @(posedge clk_i) begin
     if (zero_i) begin
       cycles_q <= '0;
@@ -32,7 +35,8 @@ module weft_counters (
       bytes_stored_q <= '0;
     end else if (busy_i) begin
       cycles_q <= cycles_q + 48'd1;
-      macs_q <= macs_q + {36'd0, 12'(matrix_macs_i) + 12'(depthwise_macs_i)};
+      macs_q[11:0] <= low_macs[11:0];
+      if (low_macs[12]) macs_q[47:12] <= macs_q[47:12] + 36'd1;
       if (loads_i) bytes_loaded_q <= bytes_loaded_q + 48'(bytes_loaded_i);
       bytes_stored_q <= bytes_stored_q + 48'(bytes_stored_i);
     end

@@ -1,4 +1,4 @@
-// One lane of the rescale of docs/isa.md, in seven stages. All rules work on the magnitude, so they share the multiplier
+// One lane of the rescale of docs/reference/isa.md, in seven stages. All rules work on the magnitude, so they share the multiplier
 // and the shifter. The zero point and the bounds are those of the value in stage 6.
 `default_nettype none
 
