@@ -29,7 +29,7 @@ $(1)/synth/%: export OUT = $(1)/synth
 $(1)/synth/inputs.txt: $(1)/weft_core.f always
 	@mkdir -p $$(@D)
 	{ echo "export $$$$(cd $(1) && cat $$$$(cat weft_core.f) | sha256sum | cut -c-64)"; \
-	  cat $(addprefix rtl/synth/,synth.tcl booth.v gating.v abc.script abc.constr macro_pins.v) | sha256sum; echo $(LIBERTY); } $$(UPDATE)
+	  cat $(addprefix rtl/synth/,front.tcl synth.tcl booth.v gating.v abc.script abc.constr macro_pins.v) | sha256sum; echo $(LIBERTY); } $$(UPDATE)
 
 $(1)/synth/netlist.v: $(1)/synth/inputs.txt
 	tests/need-packages $(SYNTH_PACKAGES)
@@ -40,13 +40,20 @@ $(1)/synth/report.txt: $(1)/synth/netlist.v $(GEN)/flow.sha256
 	rm -f $$(@D)/summary.json
 	awk -v summary=$$(@D)/summary.json -f rtl/synth/report.awk $$< $$(@D)/area.txt $$(@D)/timing.txt $(1)/srams.csv \
 	  > $$@ || { cat $$@; exit 1; }
+
+$(1)/synth/netlist.blif: $(1)/synth/netlist.v rtl/synth/equivalence.tcl
+	LIBERTY=$(LIBERTY) yosys -q -c rtl/synth/equivalence.tcl
+
+$(1)/synth/gates.v: $(1)/synth/netlist.blif rtl/synth/gates.py
+	/usr/bin/python3 -B -m rtl.synth.gates $$< $(LIBERTY:.lib=.v) > $$@
+	cat $(1)/weft_sram.sv $(1)/weft_clock_gate.sv >> $$@
 endef
 
 $(eval $(call exported_core,$(BUILD)/export,$(CONFIG),))
 
 # Written out, this goal's name would be read as make's own directive.
 EXPORT_GOAL := export
-.PHONY: $(EXPORT_GOAL) synth
+.PHONY: $(EXPORT_GOAL) synth equivalence
 $(EXPORT_GOAL): packages
 	$(MAKE) $(BUILD)/export/weft_core.f $(EXPORTS)
 	echo 'wrote $(BUILD)/export: see weft_core.f, weft_core.sdc and srams.csv'
@@ -54,3 +61,6 @@ synth: $(EXPORT_GOAL)
 	echo 'Synthesising; at the reference size this takes a few minutes.'
 	$(MAKE) $(BUILD)/export/synth/report.txt
 	cat $(BUILD)/export/synth/report.txt
+equivalence: $(EXPORT_GOAL)
+	$(MAKE) $(BUILD)/export/synth/netlist.blif
+	/usr/bin/python3 -B -m rtl.synth.equivalence $(BUILD)/export/synth

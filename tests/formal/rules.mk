@@ -1,7 +1,7 @@
 # Proofs of the FIFO, the tokens and the AXI rules, and checks of what synthesis makes of the source. These are the quick ones; sign-off runs them all.
-TEST_PACKAGES += yosys z3
+TEST_PACKAGES += yosys qflow-tech-osu018
 TESTS += proofs
 
 .PHONY: proofs
 proofs: $(GEN)/weft_pkg.sv $$(TOOLS)/ready
-	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and queue) or descriptions or mapping'
+	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and queue) or descriptions or mapping or equivalence'
