@@ -1,4 +1,4 @@
-"""Proves the prove_*.sv harnesses by induction with Yosys and z3, and reaches their covers.
+"""Proves the prove_*.sv harnesses by induction with Yosys and ABC, and reaches their covers.
 
 A wire that ends in `// probe PATH...` is joined to signals inside the design, lowest first; `NAME[N]` is a whole array.
 """
@@ -9,14 +9,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from checker import WRITE_MODEL, Model
 
 HERE = Path(__file__).parent
 RTL = HERE.parent.parent / "rtl"
 PACKAGE = Path(os.environ["WEFT_BUILD"]) / "gen" / "weft_pkg.sv"
 HEADERS = [RTL / "common/weft_assert.sv", RTL / "common/weft_types.sv"]
-MODULES = sorted(set(RTL.rglob("*.sv")) - set(HEADERS))
+MODULES = sorted(set(RTL.rglob("weft_*.sv")) - set(RTL.glob("boards/**/*.sv")) - set(HEADERS))
 BUS_BYTES = int(os.environ.get("WEFT_PROVE_BUS_BYTES", 16))
-HARNESSES = sorted(path.stem.removeprefix("prove_") for path in HERE.glob("prove_*.sv"))
+HARNESSES = sorted(path.stem.removeprefix("prove_") for path in HERE.rglob("prove_*.sv"))
+COVER_CYCLES = 40
 
 # Each harness, a file and a one-line bug that its proof must find.
 BUGS = [
@@ -27,6 +29,7 @@ BUGS = [
     ("writes", "bus/weft_combiner.sv", "closes_o <= &chunk_beat_q[BURST_BITS-1:0];", "closes_o <= 1'b0;"),
     ("counters", "control/weft_counters.sv", "cycles_q + 48'd1", "48'(40'(cycles_q + 1'b1))"),
     ("registers", "bus/weft_registers.sv", "&& !arready_o && !rvalid_o", "&& !arready_o"),
+    ("deadlock", "units/drain/weft_drain.sv", "|| to_act_q || act_retire_q ||", "|| act_retire_q ||"),
 ]
 
 
@@ -37,46 +40,79 @@ def probes(harness):
         yield f"connect -nomap -nounset -set {wire} {','.join(reversed(paths.split()))}"
 
 
-def model(name, folder, replaced=None):
-    harness = HERE / f"prove_{name}.sv"
-    modules = [replaced if replaced and path.name == replaced.name else path for path in MODULES]
-    sources = " ".join(f'"{path}"' for path in [PACKAGE, *HEADERS, *modules, harness])
-    bus_width = f"-chparam BUS_BYTES {BUS_BYTES}" if "BUS_BYTES" in harness.read_text() else ""
-    script = [
-        f"read_verilog -sv -formal -defer -DWEFT_NO_CLOCK_GATES {sources}",
-        f"hierarchy -top prove_{name} {bus_width}",
-        # Without `opt` each bit of an SRAM has its own enable, and the model is many times larger.
-        "proc; opt -keepdc *weft_sram*; memory_collect; memory_map; flatten",
-        f"hierarchy -top prove_{name}; cd prove_{name}",
-        *probes(harness),
-        "cd; setundef -undriven -anyseq; opt -keepdc -fast; dffunmap; write_smt2 model.smt2",
-    ]
-    (folder / "model.ys").write_text("\n".join(script))
-    done = subprocess.run(["yosys", "-q", "model.ys"], cwd=folder, capture_output=True, text=True)
+def yosys(folder, *arguments, **environment):
+    done = subprocess.run(
+        ["yosys", "-q", *arguments], cwd=folder, env=os.environ | environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def solve(folder, *mode):
-    command = ["yosys-smtbmc", "-s", "z3", "--unroll", "--noprogress", "--dump-vcd", "trace.vcd", *mode, "model.smt2"]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+def quoted(paths):
+    return " ".join(f'"{path}"' for path in paths)
 
 
-def proof(folder):
-    return solve(folder, "--presat", "-t", "2") + solve(folder, "-i", "-t", "1")
+def unit_script(name, modules):
+    harness = HERE / f"prove_{name}.sv"
+    bus_width = f"-chparam BUS_BYTES {BUS_BYTES}" if "BUS_BYTES" in harness.read_text() else ""
+    return [
+        f"read_verilog -sv -formal -defer -DWEFT_NO_CLOCK_GATES {quoted([PACKAGE, *HEADERS, *modules, harness])}",
+        f"hierarchy -top prove_{name} {bus_width}",
+        # Without `opt` each bit of an SRAM has its own enable, and the model is many times larger.
+        "proc -norom; opt -keepdc *weft_sram*; memory_collect; memory_map; flatten",
+        f"hierarchy -top prove_{name}; cd prove_{name}",
+        *probes(harness),
+        "cd; opt_clean",
+    ]
 
 
-@pytest.mark.parametrize("name", HARNESSES)
-def test_holds_by_induction(name, tmp_path):
-    model(name, tmp_path)
-    output = proof(tmp_path)
-    assert output.count("Status: PASSED") == 2, output
+def declarations(rtlil):
+    """Lets a harness name any signal of the flat core by its path."""
+    core = rtlil.partition("module \\weft_core")[2].partition("\nend\n")[0]
+    for options, name in re.findall(r"^  wire (.*)\\([^$\s]+)$", core, re.M):
+        shape = {"width": 1, "offset": 0} | {key: int(n) for key, n in re.findall(r"(width|offset) (\d+)", options)}
+        yield f"(* hierconn *) wire [{shape['offset'] + shape['width'] - 1}:{shape['offset']}] \\core.{name} ;\n"
 
 
-@pytest.mark.parametrize("name", HARNESSES)
-def test_assumptions_leave_room(name, tmp_path):
-    model(name, tmp_path)
-    output = solve(tmp_path, "-c", "-t", "16")
-    assert "Reached cover" in output and "Status: PASSED" in output, output
+def deadlock_script(folder, modules):
+    own = HERE / "deadlock"
+    logic = [path for path in modules if path.name not in ("weft_sram.sv", "weft_clock_gate.sv")]
+    settings = re.findall(r"^(\w+) = (\d+)", (HERE.parent / "signoff/smallest.cfg").read_text(), re.M)
+    sources = "\n".join(map(str, [PACKAGE, *HEADERS, *logic, own / "macros.sv"]))
+    yosys(
+        folder,
+        "-c",
+        own / "abstract.tcl",
+        SOURCES=sources,
+        SETTINGS=" ".join(f"-set {k.upper()} {v}" for k, v in settings),
+    )
+    (folder / "core.svh").write_text("".join(declarations((folder / "core.il").read_text())))
+    return [
+        'read_rtlil core.il; logger -werror "implicitly declared"',
+        f"read_verilog -sv -formal -I. {quoted([PACKAGE, *HEADERS, own / 'tally.sv', own / 'prove_deadlock.sv'])}",
+        "hierarchy -top prove_deadlock; proc -norom; flatten; hierarchy -top prove_deadlock; opt_clean",
+        f"techmap -map {quoted([own / 'clocks.v'])}; opt -keepdc -fast",
+    ]
+
+
+def model(name, folder, replaced=None):
+    modules = [replaced if replaced and path.name == replaced.name else path for path in MODULES]
+    script = deadlock_script(folder, modules) if name == "deadlock" else unit_script(name, modules)
+    (folder / "model.ys").write_text("\n".join([*script, WRITE_MODEL]))
+    yosys(folder, "model.ys")
+    return Model(folder)
+
+
+@pytest.fixture(scope="module", params=HARNESSES)
+def intact(request, tmp_path_factory):
+    return model(request.param, tmp_path_factory.mktemp(request.param))
+
+
+def test_holds_by_induction(intact):
+    assert intact.properties["assert"] and intact.unproved() == []
+
+
+def test_assumptions_leave_room(intact):
+    assert intact.properties["cover"] and intact.unreached(COVER_CYCLES) == []
 
 
 @pytest.mark.parametrize("name, file, right, wrong", BUGS, ids=[bug[0] for bug in BUGS])
@@ -85,5 +121,4 @@ def test_a_planted_bug_breaks_the_proof(name, file, right, wrong, tmp_path):
     assert source.count(right) == 1
     broken = tmp_path / Path(file).name
     broken.write_text(source.replace(right, wrong))
-    model(name, tmp_path, broken)
-    assert "Assert failed" in proof(tmp_path)
+    assert model(name, tmp_path, broken).unproved(options="")
