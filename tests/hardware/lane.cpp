@@ -151,7 +151,8 @@ Operands random_operands(uint64_t &state, int function) {
 }  // namespace
 
 int main(int count, char **arguments) {
-  if (count != 3) return fputs("usage: lane SEED OPERANDS\n", stderr), 2;
+  if (count < 3) return fputs("usage: lane SEED OPERANDS [+PLUSARG...]\n", stderr), 2;
+  Verilated::commandArgs(count, arguments);
   uint64_t state = strtoull(arguments[1], nullptr, 10), operands = strtoull(arguments[2], nullptr, 10);
   Bench bench;
   for (int function = 0; function < WEFT_FUNCTION_COUNT; function++) {

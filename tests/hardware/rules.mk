@@ -15,15 +15,20 @@ $(BUILD)/tests/fuzz: $(call objects,tests/hardware/fuzz.c) $$(LIB)
 
 # One lane of the vector unit against the processor: build/tests/lane SEED OPERANDS.
 LANE := $(BUILD)/tests/lane
-LANE_FOLDER = $(BUILD)/cores/lane
-$(LANE): tests/hardware/lane.cpp rtl/units/vector/weft_vector_lane.sv $(GEN)/weft_pkg.sv \
-    $(call objects,sim/func/functions.c) $$(CORE_RUNTIME)
-	@mkdir -p $(@D) $(LANE_FOLDER)
-	rm -f $(LANE_FOLDER)/Vlane*
-	verilator --cc -O3 --prefix Vlane --top-module weft_vector_lane --Mdir $(LANE_FOLDER) $(GEN)/weft_pkg.sv $(word 2,$^)
-	cd $(LANE_FOLDER) && cat Vlane*.cpp > all.cpp && $(CORE_CXX) -O2 -w -c all.cpp
-	$(CORE_CXX) $(CPPFLAGS) -isystem $(LANE_FOLDER) -O2 -Wall -Wextra -Werror -include sim/rtl/hooks.h $< $(LANE_FOLDER)/all.o \
-	  $(filter %.o,$^) -o $@
+LANE_FOLDER = $(BUILD)/cores/$(@F)
+LANE_NEEDS = tests/hardware/lane.cpp $(call objects,sim/func/functions.c) $(CORE_RUNTIME)
+# $(call lane_bench,FLAGS) is the recipe, whose Verilog is the target's prerequisites.
+define lane_bench
+@mkdir -p $(@D) $(LANE_FOLDER)
+rm -f $(LANE_FOLDER)/Vlane*
+verilator --cc -O3 $(1) --prefix Vlane --top-module weft_vector_lane --Mdir $(LANE_FOLDER) $(filter %.sv,$^)
+cd $(LANE_FOLDER) && cat Vlane*.cpp > all.cpp && $(CORE_CXX) -O2 -w -c all.cpp
+$(CORE_CXX) $(CPPFLAGS) -isystem $(LANE_FOLDER) -O2 -Wall -Wextra -Werror -include sim/rtl/hooks.h $(filter %.cpp %.o,$^) \
+  $(LANE_FOLDER)/all.o -o $@
+endef
+
+$(LANE): $(GEN)/weft_pkg.sv rtl/units/vector/weft_vector_lane.sv $$(LANE_NEEDS)
+	$(call lane_bench,)
 
 TESTS += lane-quick
 SIGNOFFS += lane-full
@@ -34,7 +39,7 @@ lane-full: $(LANE)
 	$< $${SEED:-1} 100000000
 
 $(BUILD)/tidy/tests/hardware/lane.cpp.ok: $(LANE)
-$(BUILD)/tidy/tests/hardware/lane.cpp.ok: TIDY_FLAGS = $(CORE_INCLUDES) -isystem $(LANE_FOLDER) -include sim/rtl/hooks.h
+$(BUILD)/tidy/tests/hardware/lane.cpp.ok: TIDY_FLAGS = $(CORE_INCLUDES) -isystem $(BUILD)/cores/lane -include sim/rtl/hooks.h
 
 # `weft fuzz` against mutants of the Verilog. They share one core, which has no assertions to help it.
 MUTANT_SEED ?= 2026

@@ -23,13 +23,15 @@ class Run:
     kind: str
     build: Path
     shards: list[Shard]
+    how: str = ""  # a sentence for the results page
 
 
 def load(folder: Path) -> Run:
     stored = json.loads((folder / "plan.json").read_text())
     if stored.get("format") != PLAN_FORMAT:
         raise ValueError(f"{folder}/plan.json is not in format {PLAN_FORMAT}")
-    return Run(folder, stored["kind"], Path(stored["build"]), [Shard(**shard) for shard in stored["shards"]])
+    shards = [Shard(**shard) for shard in stored["shards"]]
+    return Run(folder, stored["kind"], Path(stored["build"]), shards, stored.get("how", ""))
 
 
 def makefile(run: Run, chosen: list[Shard]) -> str:
@@ -60,10 +62,11 @@ def make_plan(options: argparse.Namespace) -> int:
     for old in folder.glob("shards/*"):
         if old.name not in kept:
             shutil.rmtree(old)
-    for name in ("report.txt", "junit.xml", "coverage.dat"):
+    for name in ("report.txt", "junit.xml", "coverage.dat", "results.md"):
         (folder / name).unlink(missing_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
     stored = {"format": PLAN_FORMAT, "kind": options.kind, "build": str(build), "shards": list(map(asdict, shards))}
+    stored["how"] = f"The seed is {options.seed}, and the shards ran in {'several runs' if kept else 'one run'}."
     (folder / "plan.json").write_text(json.dumps(stored, indent=1))
     (folder / "chosen.txt").write_text("".join(f"{shard.name}\n" for shard in chosen))
     (folder / "shards.mk").write_text(makefile(Run(folder, options.kind, build, shards), chosen))
@@ -105,6 +108,9 @@ def make_report(options: argparse.Namespace) -> int:
     if not claims(run.build / "export/provenance.txt", present, "rtl", "export"):
         merged.lines[-1].measure.problems.append("mixed hashes: the export is out of date, or has been edited")
     report.write(merged, run.folder)
+    (run.folder / "results.md").unlink(missing_ok=True)
+    if merged.passes and run.kind == "full":
+        (run.folder / "results.md").write_text(report.to_page(merged, run.how))
     print(f"\n{report.to_text(merged, with_details=False)}\nThe whole report is {run.folder}/report.txt")
     return not merged.passes
 

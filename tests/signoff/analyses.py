@@ -1,5 +1,6 @@
 """The shards that do not simulate: proofs, lint and synthesis; and the software campaigns."""
 
+import json
 import re
 import shutil
 import xml.etree.ElementTree as xml
@@ -19,7 +20,7 @@ LINT_CORNERS = [
 
 
 def proofs(job: Job, harness: str) -> None:
-    job.uses("yosys", "z3")
+    job.uses("yosys")
     pytest = [job.build / "signoff/venv/bin/python", "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     bus_bytes = re.findall(r"bus_bytes=(\d+)", job.result.provenance["configuration"])[0]
     settings = {"WEFT_BUILD": job.build.resolve(), "WEFT_PROVE_BUS_BYTES": bus_bytes}
@@ -57,7 +58,8 @@ def synthesis(job: Job, export: str) -> None:
     job.record("of this export", "" if is_fresh else "mixed hashes: the netlist is of another export", repeat)
     clock = re.search(r"clock: (\d+) MHz, which meets the 175 MHz", report)
     job.record("175 MHz", "" if clock else last_lines(report), repeat)
-    job.result.figures |= {"table": report, "mhz": int(clock[1]) if clock else 0}
+    area = json.loads(path.with_name("summary.json").read_text())["area_mm2"]
+    job.result.figures |= {"table": report, "mhz": int(clock[1]) if clock else 0, "area_mm2": area}
 
 
 def campaign(job: Job, target: str) -> None:

@@ -52,11 +52,11 @@ def read_waivers(path: Path) -> list[Waiver]:
         if line[0].isspace() and sharing:
             for waiver in sharing:
                 waiver.reason = f"{waiver.reason} {line.strip()}".strip()
-        elif match := re.fullmatch(r"(line|toggle|point|mutant)\s+(.*\S)\s*", line):
+        elif match := re.fullmatch(r"(line|toggle|point|mutant|equivalent)\s+(.*\S)\s*", line):
             waivers.append(Waiver(f"{path}:{number}", match[1], match[2], ""))
             sharing = [*(waiver for waiver in sharing if not waiver.reason), waivers[-1]]
         else:
-            raise ValueError(f"{path}:{number}: expected `line`, `toggle`, `point` or `mutant`, and what is waived")
+            raise ValueError(f"{path}:{number}: expected `line`, `toggle`, `point`, `mutant` or `equivalent`, and what")
     if waivers and not waivers[-1].reason:
         raise ValueError(f"{waivers[-1].place}: a waiver needs a reason, on indented lines after it")
     return waivers

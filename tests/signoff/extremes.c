@@ -1,4 +1,7 @@
 // Each count at the top of its field or of its SRAM, which random programs are too short to reach.
+#include <math.h>
+#include <string.h>
+
 #include "driver/base/arithmetic.h"
 #include "tests/hardware/rig.h"
 
@@ -71,6 +74,35 @@ TEST(one_tile_fills_the_accumulators) {
   }
 }
 
+// Biases on sums of zero, chosen so that the results lie around ties all over the range of a byte.
+static void expect_rescale(const weft_config *config, int rule, int shift, int64_t multiplier) {
+  enum { COUNT = 96 };
+  trial_begin(&t, config);
+  uint8_t *biases = trial_region(&t, PARAMS, 0, 4 * COUNT, false);
+  for (int64_t i = 0; i < COUNT; i++) {
+    double tie = ldexp((double)test_between(-130, 130) + 0.5, 31 - shift) / (double)multiplier;
+    memcpy(biases + 4 * i, &(int32_t){(int32_t)fmin(fmax(tie + (double)(i % 3 - 1), INT32_MIN), INT32_MAX)}, 4);
+  }
+  trial_region(&t, OUT, 0, COUNT, true);
+  weft_instr *load = rig_load(&t, WEFT_SRAM_BIAS, 0, PARAMS, 0, 4 * COUNT);
+  weft_instr *drain =
+      rig_drain(&t, trial_add(&t, WEFT_OP_SUM, (weft_instr){.compute.channels = COUNT}), WEFT_OUTPUT_BYTE);
+  rig_order(load, drain);
+  weft_drain_fields *f = &drain->drain;
+  f->biased = 1, f->rule = rule, f->shift = shift, f->multiplier = multiplier, f->low = -128, f->high = 127;
+  expect_success();
+}
+
+TEST(every_rule_at_every_shift) {
+  FOR_SIZES(config) FOR_SEEDS(1) {
+    for (int i = 0; i < 64 * WEFT_RULE_COUNT; i++) {
+      int shift = i % 64 - 32, spare_bits = shift > 0 ? (int)least(shift, 30) : 0;
+      expect_rescale(&config, i / 64, shift, 1 << (30 - spare_bits));
+      expect_rescale(&config, i / 64, shift, test_between(1 << 30, INT32_MAX) >> spare_bits);
+    }
+  }
+}
+
 // One step that does nothing, so that later vectors need no token for their body.
 static void add_body(void) {
   memset(trial_region(&t, PARAMS, 0, 64, false), 0, 64);
@@ -86,6 +118,19 @@ TEST(most_vector_rows_and_many_iterations) {
       CHECK_OK(weft_step_encode(&(weft_step_fields){.opens = 1, .closes = 1}, (uint8_t *)rig_bytes(&t, PARAMS)));
       *(i ? &t.instrs[1].vector.rows : &t.instrs[1].vector.iterations) = i ? UINT16_MAX : MOST_TAPS;
       expect_success();
+    }
+  }
+}
+
+TEST(a_body_ends_with_its_sram) {
+  FOR_SIZES(config) {
+    for (int steps = 1; config.vector_lanes && steps <= 2; steps++) {
+      trial_begin(&t, &config);
+      add_body();
+      t.instrs[0].load.address = WEFT_BODY_STEPS * WEFT_STEP_BYTES - 64;
+      t.instrs[1].vector.body = WEFT_BODY_STEPS - 1;
+      t.instrs[1].vector.steps = steps;
+      CHECK_EQUAL(rig_run_timed(&t, 1, 0)->fault.cause, steps == 1 ? WEFT_FAULT_NONE : WEFT_FAULT_SRAM);
     }
   }
 }

@@ -16,7 +16,6 @@ VERSION_COMMANDS = {
     "iverilog": ["iverilog", "-V"],
     "yosys": ["yosys", "-V"],
     "opensta": ["sta", "-version"],
-    "z3": ["z3", "--version"],
 }
 
 

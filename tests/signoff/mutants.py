@@ -1,10 +1,11 @@
-"""Writes one copy of the Verilog that holds every mutant. The plusarg +mutant=K switches on the K-th, and 0 none.
+"""Prints one copy of the Verilog that holds every mutant. The plusarg +mutant=K switches on the K-th, and 0 none.
 
-    mutants.py OUTPUT SOURCE...
+    mutants.py SEED SOURCE...
 
 A site is an operator or a literal in an assignment, a condition or a port connection, or a condition as a whole.
-Indexes, loop headers, parameters and assertions hold none. Each site's digest ranks it, so the choice is uniform, and
-an edit to the Verilog leaves the other mutants as they were.
+Indexes, loop headers, parameters, conditions of generate blocks and assertions hold none. A hash of the seed and a
+site's digest ranks the site, so each seed draws another uniform sample, and an edit to the Verilog leaves the other
+mutants as they were.
 """
 
 import hashlib
@@ -16,7 +17,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 COUNT = 200
-SEED = 1
 
 TOKEN = re.compile(
     r"//[^\n]*|/\*.*?\*/|\(\*.*?\*\)|(?P<code>\d+'[bdh]\w+|'[01]|[`$]?\w+|&&|\|\||[=!<>]=|<<|>>|[+-]:|::|\S)", re.DOTALL
@@ -28,6 +28,7 @@ SELECTOR = """package weft_mutant; int chosen; endpackage
 module weft_mutant_choice;
   initial if (!$value$plusargs("mutant=%d", weft_mutant::chosen)) weft_mutant::chosen = 0;
 endmodule
+bind weft_vector_lane weft_mutant_choice choice ();  // for the bench of a lane alone
 bind weft_core weft_mutant_choice choice ();
 """
 
@@ -59,13 +60,18 @@ class Source:
     def after(self, i: int) -> int:
         return self.closer.get(i, i) + 1
 
+    def generates(self, i: int) -> bool:
+        """Whether an `if` chooses what is built: it has a named block, and a condition of parameters alone."""
+        end = self.after(i + 1)
+        return self.words[end : end + 2] == ["begin", ":"] and "".join(self.words[i + 1 : end]).isupper()
+
     def expressions(self) -> Iterator[tuple[int, int, bool]]:
         """The first token of each, the one past its last, and whether it is a condition."""
         words, statement, i = self.words, 0, self.words.index("module") if "module" in self.words else len(self.words)
         while i < len(words):
             if words[i] == ";":
                 statement = i + 1
-            elif words[i] == "if" and "`WEFT_PARAMETERS_LEGAL" not in words[i : self.after(i + 1)]:
+            elif words[i] == "if" and not self.generates(i):
                 yield i + 2, self.closer[i + 1], True
             elif words[i : i + 2] == ["(", "."] and words[i - 1] != "#":
                 for port in range(i + 1, self.closer[i]):
@@ -109,18 +115,19 @@ class Source:
                 before, after = self.text[start:low], self.text[high:stop]
                 change = " ".join(f"{before}[[{self.text[low:high]} => {new}]]{after}".split())
                 seen[change] += 1
-                digest = hashlib.sha256(f"{SEED} {self.path.name} {change} {seen[change]}".encode()).hexdigest()[:8]
+                digest = hashlib.sha256(f"1 {self.path.name} {change} {seen[change]}".encode()).hexdigest()[:8]
                 line = self.text.count("\n", 0, low) + 1
                 description = f"{self.path.name}:{line}: {change}"
                 yield Mutant(digest, self.path, line, start, stop, before + new + after, description)
 
 
-def every(paths: list[Path]) -> list[Mutant]:
-    return sorted((mutant for path in paths for mutant in Source(path).mutants()), key=lambda mutant: mutant.digest)
+def every(paths: list[Path], seed: int = 1) -> list[Mutant]:
+    found = (mutant for path in paths for mutant in Source(path).mutants())
+    return sorted(found, key=lambda mutant: hashlib.sha256(f"{seed} {mutant.digest}".encode()).digest())
 
 
-def chosen(paths: list[Path]) -> dict[int, Mutant]:
-    return dict(enumerate(every(paths)[:COUNT], start=1))
+def chosen(paths: list[Path], seed: int) -> dict[int, Mutant]:
+    return dict(enumerate(every(paths, seed)[:COUNT], start=1))
 
 
 def mutated(path: Path, mutants: dict[int, Mutant]) -> str:
@@ -134,6 +141,6 @@ def mutated(path: Path, mutants: dict[int, Mutant]) -> str:
 
 
 if __name__ == "__main__":
-    output, *sources = map(Path, sys.argv[1:])
-    selection = chosen(sources)
-    output.write_text(SELECTOR + "".join(mutated(source, selection) for source in sources))
+    sources = list(map(Path, sys.argv[2:]))
+    selection = chosen(sources, int(sys.argv[1]))
+    print(SELECTOR + "".join(mutated(source, selection) for source in sources))

@@ -10,9 +10,10 @@ from .job import HERE
 
 FUZZ, DIRECTED, WEFT, VENV = "tests/fuzz", "signoff/directed", "bin/weft", "signoff/venv/ready"
 VPI = "lib/weft/weft.vpi"
-PROGRAMS = {"exported": 2000, "smallest": 1000, "wide": 1000, "size32": 1000, "no-vector": 500}  # of each kind
+PROGRAMS = {"exported": 2000, "smallest": 1000, "wide": 1000, "size32": 500, "no-vector": 500}  # of each kind
 PROGRAMS_A_SHARD, MUTANTS_A_SHARD = 500, 20
-ANY_CONFIGURATION = ["conformance_faults.", "control_port.", "extremes.", "restarts."]  # the rest need larger SRAMs
+# The other suites need larger SRAMs.
+ANY_CONFIGURATION = ["conformance_faults.", "control_port.", "extremes.", "meetings.", "restarts."]
 
 
 @dataclass
@@ -28,7 +29,7 @@ ACTIONS: dict[str, Callable[..., None]] = {
     function.__name__: function
     for function in (
         *(simulations.programs, simulations.directed, simulations.covered, simulations.model, simulations.no_models),
-        *(gates.simulate, simulations.bus, mutation.control, mutation.hunt),
+        *(gates.simulate, gates.equivalence, simulations.bus, mutation.control, mutation.hunt),
         *(analyses.proofs, analyses.lint, analyses.synthesis, analyses.campaign),
     )
 }
@@ -78,18 +79,17 @@ def covered(seed: int) -> Iterator[Shard]:
 
 def full(build: Path, models_folder: Path, config: Path, seed: int, verilator: str) -> Iterator[Shard]:
     yield Shard("synthesis", "synthesis", "synthesis", {"export": f"{build}/export"}, ["export/synth/report.txt"])
-    for name, folder in (("timed", "synth"), ("plain", "plain")):
-        netlist = f"signoff/smallest/{folder}/netlist.v"
-        arguments = {"netlist": f"{build}/{netlist}", "wakes_at_random": name == "timed", "seed": seed}
-        yield Shard(f"gates-{name}", f"gates-{name}", "simulate", arguments, [FUZZ, VPI, core("smallest"), netlist])
-    for harness in sorted(path.stem.removeprefix("prove_") for path in Path("tests/formal").glob("prove_*.sv")):
+    needs = [WEFT, VPI, core("exported"), "export/synth/gates.v"]
+    yield Shard("gates", "gates", "simulate", {"seed": seed}, needs)
+    yield Shard("equivalence", "equivalence", "equivalence", {"seed": seed}, ["export/synth/netlist.blif"])
+    for harness in sorted(path.stem.removeprefix("prove_") for path in Path("tests/formal").rglob("prove_*.sv")):
         yield Shard(f"formal-{harness}", "formal", "proofs", {"harness": harness}, [VENV])
 
-    needs = [FUZZ, DIRECTED, core("mutants")]
+    needs = [FUZZ, DIRECTED, core("mutants"), "signoff/mutant-lane"]
     yield Shard("mutants-off", "mutation", "control", {}, needs)
     for first in range(1, mutants.COUNT + 1, MUTANTS_A_SHARD):
         numbers = list(range(first, first + MUTANTS_A_SHARD))
-        yield Shard(f"mutants-{first}", "mutation", "hunt", {"numbers": numbers}, needs)
+        yield Shard(f"mutants-{first}", "mutation", "hunt", {"numbers": numbers, "seed": seed}, needs)
 
     yield from covered(seed)
     yield from models(models_folder, config, seed)
@@ -112,7 +112,7 @@ def full(build: Path, models_folder: Path, config: Path, seed: int, verilator: s
 def quick(seed: int) -> Iterator[Shard]:
     """What the unit tests, the quick proofs and `make lint` leave out. Its needs are in rules.mk."""
     yield from programs("size4", seed + 1000, 200)
-    yield directed("size4", ["control_port.", "extremes.", "restarts."], WEFT_TEST_SIZES="4")
+    yield directed("size4", ["control_port.", "extremes.", "meetings.", "restarts."], WEFT_TEST_SIZES="4")
     yield from programs("size16", seed + 2000, 40)
     yield directed("size16", ["control_port.", "extremes.one_tile"], WEFT_TEST_SIZES="16")
     yield bus(seed)

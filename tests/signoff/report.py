@@ -8,6 +8,7 @@ from .plan import Shard
 from .results import Case, Result
 
 FAILURES_SHOWN = 20
+ON_THE_PAGE = "Mutation", "Synthesis and timing"  # in detail
 
 
 @dataclass
@@ -121,6 +122,22 @@ def to_text(report: Report, with_details: bool) -> str:
     for line in report.lines:
         if notes := troubles(line) + (line.measure.details if with_details else []):
             texts += ["", f"{line.title}:", *(f"  {note}" for note in notes)]
+    return "\n".join(texts) + "\n"
+
+
+def table_row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def to_page(report: Report, how: str) -> str:
+    texts = ["# Sign-off results", "", f"`make signoff` wrote this page. {how}"]
+    texts += ["[Sign-off](signoff.md) describes each check, and what is not verified.", ""]
+    texts += [table_row("Check", "Measured", "Target"), "|---|---|---|"]
+    texts += [table_row(line.title, line.measure.text, line.target) for line in report.lines]
+    sections = {line.title: line.measure.details for line in report.lines if line.title in ON_THE_PAGE}
+    sections["What was checked, and with what"] = [f"{key}: {value}" for key, value in report.provenance.items()]
+    for title, details in sections.items():
+        texts += ["", f"## {title}", "", "```text", *details, "```"]
     return "\n".join(texts) + "\n"
 
 

@@ -35,6 +35,7 @@ def printable(text: str) -> str:
 def to_xml(result: Result) -> xml.Element:
     suite = xml.Element("testsuite", name=result.shard, tests=str(len(result.cases)), time=f"{result.cpu_seconds:.2f}")
     suite.set("failures", str(sum(bool(case.failure) for case in result.cases)))
+    suite.set("errors", "0")  # Jenkins's schema needs it; whatever goes wrong here counts as a failure
     suite.set("skipped", str(sum(bool(case.skipped) for case in result.cases)))
     properties = xml.SubElement(suite, "properties")
     for name, value in {"format": FORMAT, **result.provenance, "figures": json.dumps(result.figures)}.items():

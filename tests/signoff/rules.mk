@@ -1,6 +1,6 @@
 # Sign-off: see docs/reference/signoff.md. This builds what the shards need, and plan.py says which needs what.
 SIGNOFF := $(BUILD)/signoff
-SIGNOFF_PACKAGES = $(PACKAGES) $(SYNTH_PACKAGES) libcunit1-dev python3-venv libpython3.11 z3
+SIGNOFF_PACKAGES = $(PACKAGES) $(SYNTH_PACKAGES) libcunit1-dev python3-venv libpython3.11
 TEST_PACKAGES += libpython3.11
 SIGNOFF_TOOL = /usr/bin/python3 -B -m tests.signoff
 WAIVERS ?= tests/signoff/waivers.txt
@@ -11,7 +11,8 @@ TESTS += signoff-quick
 EXPORTED_SOURCES := $(addprefix $(BUILD)/export/,$(notdir $(RTL_SOURCES)))
 $(EXPORTED_SOURCES): $(BUILD)/export/weft_core.f ;
 
-$(eval $(call verilated_core,exported,$(CONFIG),,$(ASSERTIONS) --coverage-line --coverage-user,\
+# With splitting, Verilator 5.006 counts a function's branches before its arguments are set.
+$(eval $(call verilated_core,exported,$(CONFIG),,$(ASSERTIONS) --coverage-line --coverage-user -fno-split,\
   $(EXPORTED_SOURCES) tests/signoff/points.sv))
 $(eval $(call verilated_core,smallest,tests/signoff/smallest.cfg,,$(ASSERTIONS),$(RTL_SOURCES)))
 $(eval $(call verilated_core,wide,tests/signoff/wide.cfg,,$(ASSERTIONS) -DWEFT_NO_CLOCK_GATES,$(RTL_SOURCES)))
@@ -19,15 +20,12 @@ $(eval $(call verilated_core,no-vector,,array_size=4 vector_lanes=0,$(ASSERTIONS
 $(eval $(call verilated_core,mutants,,array_size=4,$(ASSERTIONS) -Wno-fatal -Wno-lint,$(SIGNOFF)/mutants.sv))
 $(patsubst %,$(CORES)/%/fast.o,exported smallest wide no-vector mutants): CORE_OPTIMIZE = -O1
 
-$(SIGNOFF)/mutants.sv: tests/signoff/mutants.py $(RTL_CONTENT)
+$(SIGNOFF)/mutants.sv: $(RTL_SOURCES) always
 	@mkdir -p $(@D)
-	/usr/bin/python3 -B $< $@ $(RTL_SOURCES)
+	/usr/bin/python3 -B tests/signoff/mutants.py "$${SEED:-1}" $(RTL_SOURCES) $(UPDATE)
 
-$(eval $(call exported_core,$(SIGNOFF)/smallest,tests/signoff/smallest.cfg,))
-
-$(SIGNOFF)/smallest/plain/netlist.v: $(SIGNOFF)/smallest/synth/inputs.txt tests/signoff/plain.tcl
-	@mkdir -p $(@D)
-	EXPORT=$(SIGNOFF)/smallest OUT=$(@D) yosys -q -c tests/signoff/plain.tcl
+$(SIGNOFF)/mutant-lane: $(SIGNOFF)/mutants.sv $$(LANE_NEEDS)
+	$(call lane_bench,-Wno-fatal -Wno-lint)
 
 # ---- Tools
 
@@ -36,7 +34,7 @@ $(SIGNOFF)/toggles.so: tests/signoff/toggles.c $(wildcard sim/*.h) sim/rtl/core.
 	$(CC) $(CPPFLAGS) $(filter-out $(SANITIZE),$(CFLAGS)) -shared $< -ldl -o $@
 
 DIRECTED_SOURCES := tests/unit/main.c $(wildcard tests/unit/conformance*.c) tests/hardware/rig.c \
-  $(addprefix tests/signoff/,control_port.c extremes.c restarts.c)
+  $(addprefix tests/signoff/,control_port.c extremes.c meetings.c restarts.c)
 $(SIGNOFF)/directed: $(call objects,$(DIRECTED_SOURCES)) $$(LIB)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -lcunit -o $@
@@ -57,7 +55,7 @@ plan_signoff = $(SIGNOFF_TOOL) plan $(SIGNOFF)/$(1) $(1) --build $(BUILD) --seed
 report_signoff = $(SIGNOFF_TOOL) report $(SIGNOFF)/$(1) $(WAIVERS)
 run_in_turn = for shard in $$(cat $(SIGNOFF)/$(1)/chosen.txt); do $(SIGNOFF_TOOL) shard $(SIGNOFF)/$(1) $$shard; done; true
 
-.PHONY: signoff signoff-plan signoff-slurm signoff-report signoff-quick signoff-software
+.PHONY: signoff signoff-plan signoff-slurm signoff-report signoff-page signoff-quick signoff-software
 signoff-plan:
 	tests/need-packages $(SIGNOFF_PACKAGES)
 	$(MAKE) $(JOBS) built $(BUILD)/export/weft_core.f
@@ -76,6 +74,10 @@ signoff-slurm: signoff-plan
 
 signoff-report:
 	$(call report_signoff,full)
+
+# Only a run that passes leaves a page.
+signoff-page: signoff-report
+	cp $(SIGNOFF)/full/results.md docs/reference/signoff-results.md
 
 signoff-quick: built $(BUILD)/export/weft_core.f $(BUILD)/tests/fuzz $(CORES)/size4.so $(CORES)/size16.so \
     $(addprefix $(SIGNOFF)/,directed venv/ready)

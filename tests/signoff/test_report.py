@@ -1,6 +1,7 @@
 """The report passes a complete run, and fails for each way in which a run can fall short."""
 
 import re
+import xml.etree.ElementTree as xml
 from pathlib import Path
 
 import pytest
@@ -70,14 +71,57 @@ def read_waivers(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "survivors, explained, reason",
-    [(10, 10, ""), (11, 11, "under 95%"), (2, 1, "unexplained survivor"), (1, 2, "stale waiver")],
+    "survivors, waived, reason",
+    [
+        (6, ["mutant"] * 6, ""),
+        (7, ["mutant"] * 7, "under 97%"),
+        (25, ["equivalent"] * 20 + ["mutant"] * 5, ""),
+        (26, ["equivalent"] * 20 + ["mutant"] * 6, "under 97%"),
+        (2, ["mutant"], "unexplained survivor"),
+        (1, ["mutant", "equivalent"], "stale waiver"),
+    ],
 )
-def test_survivors_are_few_and_explained(tmp_path, survivors, explained, reason):
+def test_survivors_are_few_and_explained(tmp_path, survivors, waived, reason):
     fates = {f"m{i}": {"number": i, "change": "", "caught by": "" if i < survivors else "a test"} for i in range(200)}
-    waivers = read_waivers(tmp_path, "waivers 1\n" + "".join(f"mutant m{i}\n" for i in range(explained)) + "  same\n")
+    lines = "".join(f"{kind} m{i}\n" for i, kind in enumerate(waived))
+    waivers = read_waivers(tmp_path, f"waivers 1\n{lines}equivalent undrawn\n  why\n")
     text = merged(tmp_path, shard("a", figures={"mutants": fates}), check="mutation", waivers=waivers)
     assert fails(text, reason) if reason else "FAIL" not in text
+
+
+def test_each_seed_draws_other_mutants_under_the_same_names():
+    source = [Path("rtl/units/weft_load.sv")]
+    first, second = mutants.every(source, 1), mutants.every(source, 2)
+    assert first[:20] != second[:20] and set(first) == set(second)
+
+
+# From junit-10.xsd of Jenkins's xUnit plug-in: each element's required attributes, its optional ones and its children.
+JENKINS = {
+    "testsuites": ("", "name time tests failures errors", "testsuite"),
+    "testsuite": ("name tests failures errors", "time skipped", "properties testcase"),
+    "properties": ("", "", "property"),
+    "property": ("name value", "", ""),
+    "testcase": ("name", "time classname", "skipped failure"),
+    "failure": ("", "type message", ""),
+    "skipped": ("", "type message", ""),
+}
+
+
+def test_junit_suits_jenkins(tmp_path):
+    cases = [Case("a"), Case("b", failure="wrong", repeat="again"), Case("c", skipped="no tool")]
+    results.write([Result("shard", IDENTITY, cases, cpu_seconds=12345.6789)], tmp_path / "junit.xml")
+    for element in xml.parse(tmp_path / "junit.xml").iter():
+        required, optional, children = (set(names.split()) for names in JENKINS[element.tag])
+        assert required <= set(element.attrib) <= required | optional
+        assert {child.tag for child in element} <= children
+        assert re.fullmatch(r"\d+(\.\d{0,3})?", element.get("time", "0"))
+
+
+def test_the_page_has_the_measured_figures_and_what_they_are_of(tmp_path):
+    merged(tmp_path, shard("a"), shard("b"))
+    found = report.assemble("software", [Shard(name, "legal", "") for name in "ab"], tmp_path, IDENTITY, [], [])
+    page = report.to_page(found, "In one run.")
+    assert "| Legal programs | 5,000 programs of 2,000 cycles" in page and "rtl: a1" in page and "In one run." in page
 
 
 @pytest.mark.parametrize("text", ["", "waivers 2\n", "waivers 1\ntoggle x\n", "waivers 1\nbit x\n  why\n"])
@@ -109,6 +153,7 @@ def test_mutants_leave_indexes_loops_and_assertions_alone(tmp_path):
     path.write_text(
         "module unit; localparam N = 1 + 1; // a + b\n"
         "always_ff @(posedge clk) for (int i = 0; i < N; i = i + 1) if (go) q[i+1] <= a[i-1] & b;\n"
+        "if (N != 0) begin : built end\n"
         "`WEFT_ASSERT(safe, a && b)\nendmodule\n"
     )
     changes = {mutant.description.split(": ")[1] for mutant in mutants.every([path])}

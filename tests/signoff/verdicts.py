@@ -9,7 +9,7 @@ from pathlib import Path
 from . import coverage, mutants
 from .results import Result
 
-PROGRAMS, MEAN_CYCLES, TOGGLE_SHARE, MUTANT_SHARE = 5000, 2000, 0.95, 0.95
+PROGRAMS, MEAN_CYCLES, TOGGLE_SHARE, MUTANT_SHARE = 5000, 2000, 0.95, 0.97
 
 
 @dataclass
@@ -98,44 +98,51 @@ def points(evidence: Evidence) -> Measure:
     return scored(coverage.score_points(evidence.counts, evidence.points, evidence.waivers), 1, evidence.stale("point"))
 
 
-def bus(evidence: Evidence) -> Measure:
-    return Measure(f"{cases(evidence).text}; the network took {evidence.total('cycles'):,} cycles")
-
-
 def formal(evidence: Evidence) -> Measure:
     return Measure(f"{evidence.total('proofs')} proofs, each with covers and a planted bug: {cases(evidence).text}")
 
 
 def mutation(evidence: Evidence) -> Measure:
-    """An explained survivor still counts against the share."""
+    """Only an equivalent survivor is left out of the share. A waiver waits for a sample that draws its mutant."""
     fates = {digest: fate for result in evidence.results for digest, fate in result.figures.get("mutants", {}).items()}
+    waivers = {waiver.subject: waiver for waiver in evidence.waivers if waiver.kind in ("mutant", "equivalent")}
     catches = Counter(fate["caught by"] for fate in fates.values() if fate["caught by"])
-    caught = sum(catches.values())
-    measure = Measure(f"{share(caught, len(fates))} caught")
-    measure.problems += unless(len(fates) == mutants.COUNT, f"expected {mutants.COUNT} mutants")
-    measure.problems += unless(caught >= MUTANT_SHARE * len(fates), f"under {MUTANT_SHARE:.0%}")
-    measure.details += [f"{count} caught first by {step}" for step, count in catches.most_common()]
-    reasons = {waiver.subject: waiver for waiver in evidence.waivers if waiver.kind == "mutant"}
+    measure = Measure("", details=[f"{count} caught first by {step}" for step, count in catches.most_common()])
+    equivalent = 0
     for digest, fate in fates.items():
-        name = f"mutant {fate['number']} ({digest}), {fate['change']}"
-        if not fate["caught by"] and digest in reasons:
-            reasons[digest].used = True
-            measure.details += [f"survived: {name}", f"    {reasons[digest].reason}"]
+        name, waiver = f"mutant {fate['number']} ({digest}), {fate['change']}", waivers.get(digest)
+        if waiver and fate["caught by"]:
+            measure.problems.append(f"stale waiver at {waiver.place}: {name} is caught")
+        elif waiver:
+            equivalent += waiver.kind == "equivalent"
+            measure.details += [
+                f"{'missed' if waiver.kind == 'mutant' else waiver.kind}: {name}",
+                f"    {waiver.reason}",
+            ]
         elif not fate["caught by"]:
             measure.problems.append(f"unexplained survivor: {name}")
-    measure.problems += evidence.stale("mutant")
+    caught, others = sum(catches.values()), len(fates) - equivalent
+    measure.text = f"{share(caught, others)} caught; {equivalent} more are equivalent"
+    measure.problems += unless(len(fates) == mutants.COUNT, f"expected {mutants.COUNT} mutants")
+    measure.problems += unless(caught >= MUTANT_SHARE * others, f"under {MUTANT_SHARE:.0%}")
     return measure
 
 
 def synthesis(evidence: Evidence) -> Measure:
-    table = "".join(result.figures.get("table", "") for result in evidence.results)
-    return Measure(
-        f"{evidence.total('mhz')} MHz, and no latch or loop" if table else "no figures", [], table.splitlines()
-    )
+    figures = evidence.results[0].figures
+    if "table" not in figures:
+        return Measure("no figures")
+    text = f"{figures['area_mm2']:.2f} mm2 at {figures['mhz']} MHz, and no latch or loop"
+    return Measure(text, [], figures["table"].splitlines())
 
 
-def gates(evidence: Evidence) -> Measure:
-    return Measure(f"{cases(evidence).text}, in {evidence.total('cycles'):,} cycles")
+def equivalence(evidence: Evidence) -> Measure:
+    proved, modules, found, changed = map(evidence.total, ("proved", "modules", "found", "changed"))
+    return Measure(f"{proved} of {modules} modules; {found} of {changed} changed gates fail it")
+
+
+def network(evidence: Evidence) -> Measure:
+    return Measure(f"{cases(evidence).text}; the network took {evidence.total('cycles'):,} cycles")
 
 
 def lint(evidence: Evidence) -> Measure:
@@ -153,12 +160,12 @@ LINES: dict[str, list[tuple[str, str, Callable[[Evidence], Measure]]]] = {
         ("Toggle coverage", f"{TOGGLE_SHARE:.0%}", toggles),
         ("Functional coverage", "every point", points),
     ],
-    "bus": [("Independent bus", "right under back-pressure", bus)],
+    "bus": [("Independent bus", "right under back-pressure", network)],
     "formal": [("Formal proofs", "all hold", formal)],
-    "mutation": [("Mutation", f"{MUTANT_SHARE:.0%} caught; survivors explained", mutation)],
+    "mutation": [("Mutation", f"{MUTANT_SHARE:.0%} of those not equivalent", mutation)],
     "synthesis": [("Synthesis and timing", "175 MHz; no latch or loop", synthesis)],
-    "gates-timed": [("Gate level, from a random state", "same bytes and cycles; no X", gates)],
-    "gates-plain": [("Gate level, from all X", "same bytes and cycles; no X", gates)],
+    "equivalence": [("Netlist equivalence", "every module", equivalence)],
+    "gates": [("Gate level, from all X", "same bytes and cycles; no X", network)],
     "lint": [("Lint", "no warning", lint)],
     "lint-current": [("Lint, current release", "no warning", lint)],
 }
