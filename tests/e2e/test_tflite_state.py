@@ -1,6 +1,8 @@
 """TFLite models that keep state from run to run, or call other subgraphs."""
 
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -289,3 +291,11 @@ def test_svdf_with_an_int8_state(weft):
     inputs = [x, weights(make, (6, 10), 0.01), times, biases(make, 6), history]
     model = write([x], [Operator("SVDF", inputs, [y], options("SVDF", rank=1, fusedActivationFunction=1))], [y])
     check_stream(weft, model, [make.values(x.shape) for _ in range(8)], "--backend", "func", kernels="MICRO")
+
+
+if __name__ == "__main__":
+    # Seeds for the fuzzer.
+    seeds = {"variables": delay_line(), "loop": loop(Network().constant(2)), "int16": lstm("int16", cells=4, steps=2)}
+    seeds |= {kind: lstm(kind, cells=4, steps=2, norms=True, peepholes=True, width=4) for kind in ("int8", "float", "hybrid")}
+    for name, (content, _) in seeds.items():
+        (Path(sys.argv[1]) / f"{name}.tflite").write_bytes(content)

@@ -16,5 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     abort();
   }
   graph_destroy(g);
+  import_outline outline = {0};
+  if (import_onnx_outline(bytes, size, &outline) == WEFT_INTERNAL) abort();
+  pool_free(&outline.memory);
   return 0;
 }

@@ -6,6 +6,7 @@ tflite-networks: built $$(TOOLS)/ready
 
 FUZZ_NEEDS_tflite := $(BUILD)/fuzz/seeds/tflite/ready
 FUZZ_SEEDS_tflite := $(BUILD)/fuzz/seeds/tflite/*.tflite $(MODELS)/hello_world/model.tflite
-$(FUZZ_NEEDS_tflite): tests/e2e/tflite_random.py tests/e2e/tflite_network.py | $$(TOOLS)/ready
+$(FUZZ_NEEDS_tflite): tests/e2e/tflite_random.py tests/e2e/test_tflite_state.py tests/e2e/tflite_network.py | $$(TOOLS)/ready
 	$(TOOLS)/bin/python -B -W ignore $< $(@D)
+	$(TOOLS)/bin/python -B -W ignore $(word 2,$^) $(@D)
 	touch $@

@@ -99,7 +99,7 @@ static int finish_product(const tflite_op *op, graph_node node, tflite_multiplie
 }
 
 static bool sums_stored_values(const tflite_op *op) {
-  return op->code == TFLITE_BATCH_MATMUL && op->declared->type.dtype == WEFT_INT32;
+  return op->code == TFLITE_BATCH_MATMUL && !is_float(op) && op->declared->type.dtype == WEFT_INT32;
 }
 
 // TFLite has two families of kernels. The per-channel ones work out the scale in float64, and take the weights' zero
