@@ -154,6 +154,7 @@ def test_host_operators(weft):
     net.add("MINIMUM", [x, net.constant(make.values((4,)), x.quant)])
     masks = options("StridedSlice", newAxisMask=1, ellipsisMask=2)
     net.add("STRIDED_SLICE", [x, [0, 0, 3], [0, 0, 0], [1, 1, -2]], masks)
+    net.add("STRIDED_SLICE", [x, [1, -3, 2, 0], [1, 2, 3, 4], [1] * 4], options("StridedSlice", offset=True))
     batches = net.add("SPACE_TO_BATCH_ND", [x, [2, 3], [[1, 1], [3, 0]]])
     net.add("BATCH_TO_SPACE_ND", [batches, [3, 2], [[2, 1], [0, 1]]])
     real = net.add("CAST", [x], dtype=np.float32)

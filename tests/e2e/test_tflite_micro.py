@@ -64,6 +64,35 @@ def test_int8_sums(weft):
     check(weft, net)
 
 
+def test_int32(weft):
+    net = Network(kernels="MICRO")
+    x = net.input(values(200, np.int8), (0.05, 3))
+    wide = net.add("QUANTIZE", [x], quant=(1.3e-4, 0), dtype=np.int32)
+    net.add("QUANTIZE", [wide], quant=(0.07, -5), dtype=np.int8)
+    whole = net.input(np.arange(-50, 50, dtype=np.int32))
+    net.add("ADD", [whole, whole], options("Add", fusedActivationFunction=1))
+    check(weft, net)
+
+
+def test_int16_biases_of_other_types(weft):
+    """The options say nothing of the bias, so its own type decides."""
+    net, window = Network(kernels="MICRO"), {"padding": 0, "strideH": 1, "strideW": 1}
+    x = net.input(values((1, 5, 5, 3), np.int16), (1e-4, 0))
+    kernel = net.constant(values((4, 2, 2, 3), np.int8), ([0.01, 0.02, 0.015, 0.007], 0))
+    output = {"quant": (7e-4, 0), "like": x, "shape": (1, 5, 5, 4)}
+    narrow, wide = (net.constant(values(4, np.int16).astype(dtype), (1e-6, 0)) for dtype in (np.int16, np.int32))
+    net.add("CONV_2D", [x, kernel, wide], options("Conv2D", **window), **output)
+    net.add("TRANSPOSE_CONV", [[1, 5, 5, 4], kernel, x, narrow], options("TransposeConv", **window), **output)
+    check(weft, net)
+
+
+def test_int16_of_two_scales_is_compared_as_real_values(weft):
+    net = Network(kernels="LITERT")
+    operands = [net.input(values(3000, np.int16) // 256, (scale, 0)) for scale in (1e-4, 1.7e-4)]
+    assert 0.05 < net.add("EQUAL", operands, dtype=np.bool_).value.mean() < 0.95
+    compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", "func", kernels="LITERT")
+
+
 def test_the_zero_point_of_a_running_sum(weft):
     """tflite-micro starts from a stored 0, not a real one, so the definition is the judge."""
     x = Tensor("x", values(40, np.int8) // 8 + 20, (0.5, 20))
@@ -90,6 +119,8 @@ def test_the_newer_functions_of_litert(weft):
     for approximate in False, True:
         net.add("GELU", [x], options("Gelu", approximate=approximate), quant=(1.3e-4, 0))
     net.add("SQRT", [net.input(EVERY_VALUE[32768:], (1.7e-4, 0))], quant=(7e-5, 0))
+    operands = [net.input(values((9, 20), np.int16), (1e-4, 0)), net.input(values((20, 7), np.int8), (0.01, 0))]
+    net.add("BATCH_MATMUL", operands, options("BatchMatMul"), quant=(1e-3, 0))
     for zero in -128, 9:
         net.add("SQRT", [net.input(np.arange(zero, 128, dtype=np.int8), (0.03, zero))], quant=(0.011, -128))
     check(weft, net)

@@ -296,6 +296,8 @@ def test_svdf_with_an_int8_state(weft):
 if __name__ == "__main__":
     # Seeds for the fuzzer.
     seeds = {"variables": delay_line(), "loop": loop(Network().constant(2)), "int16": lstm("int16", cells=4, steps=2)}
-    seeds |= {kind: lstm(kind, cells=4, steps=2, norms=True, peepholes=True, width=4) for kind in ("int8", "float", "hybrid")}
+    seeds |= {
+        kind: lstm(kind, cells=4, steps=2, norms=True, peepholes=True, width=4) for kind in ("int8", "float", "hybrid")
+    }
     for name, (content, _) in seeds.items():
         (Path(sys.argv[1]) / f"{name}.tflite").write_bytes(content)

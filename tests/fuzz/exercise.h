@@ -57,7 +57,8 @@ static void interpret(const graph *g) {
   weft_status status = interpret_graph(g, inputs, &memory, &values);
   // Only a run can find a bad index, divisor or box.
   const char *cause = status == WEFT_BAD_INPUT ? weft_last_error() : "";
-  require(status == WEFT_OK || strstr(cause, "(gather)") || strstr(cause, "(guard)") || strstr(cause, "(quotient)") || strstr(cause, "(suppress)"),
+  require(status == WEFT_OK || strstr(cause, "(gather)") || strstr(cause, "(guard)") || strstr(cause, "(quotient)") ||
+              strstr(cause, "(suppress)"),
           "a checked graph does not run");
   pool_free(&memory);
 }

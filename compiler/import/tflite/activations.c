@@ -128,7 +128,7 @@ weft_status tflite_square_root(const tflite_op *op) {
 weft_status tflite_relu(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0];
   if (op_is_8bit(x->type.dtype)) return look_up(op, x->index, rescaled, op->function);
-  return tflite_result(op, tflite_clamp_float(op->b, x->index, tflite_ranges[op->function]));
+  return tflite_result(op, tflite_clamp_to_range(op->b, x->index, tflite_ranges[op->function]));
 }
 
 // TensorFlow has no such kernel, and the others work the two scales out in float64.
@@ -161,9 +161,23 @@ weft_status tflite_prelu(const tflite_op *op) {
   return tflite_result(op, lazy_dense(b, lazy_select(b, negative, falling, lazy_of(b, op->outputs[0]))));
 }
 
+static bool is_stored(weft_dtype dtype) { return op_is_8bit(dtype) || dtype == WEFT_INT16 || dtype == WEFT_INT32; }
+
+// int16 may have a zero point here, unless both sides are that.
+static weft_status requantize_wide(const tflite_op *op) {
+  const tflite_value *x = op->inputs, *y = op->declared;
+  float from = graph_scale(&x->quant, 0), to = graph_scale(&y->quant, 0);
+  OP_REQUIRE(x->quant.count == 1 && y->quant.count == 1 && from > 0 && to > 0, "needs one scale each side");
+  OP_SUPPORTS(is_stored(x->type.dtype) && is_stored(y->type.dtype), "TFLite has no kernel for these types");
+  if (x->type.dtype == y->type.dtype) WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &(tflite_target){0}));
+  tflite_target target = {y->type.dtype, y->quant.zeros[0], op_lowest(y->type.dtype), op_highest(y->type.dtype)};
+  return tflite_result(op, tflite_rescale(op->b, tflite_steps(op->b, x), (double)from / to, target));
+}
+
 weft_status tflite_quantize(const tflite_op *op) {
   const tflite_value *x = &op->inputs[0], *y = op->declared;
-  if (x->type.dtype != WEFT_FLOAT32) return look_up(op, x->index, rescaled, FUSED_NONE);
+  if (op_is_8bit(x->type.dtype) && op_is_8bit(y->type.dtype)) return look_up(op, x->index, rescaled, FUSED_NONE);
+  if (x->type.dtype != WEFT_FLOAT32) return requantize_wide(op);
   OP_REQUIRE(y->quant.count > 0, "'%s' has no scale", y->name);
   graph_node node = {.op = GRAPH_QUANTIZE, GRAPH_INPUTS(x->index), .output_quant = y->quant};
   if (y->quant.count > 1) node.quantize.axis = y->quant_axis;

@@ -51,7 +51,7 @@ weft_status tflite_binary(const tflite_op *op) {
     y = tflite_guard(b, op->function == ARRAY_DIVIDE ? ARRAY_DIVISOR : ARRAY_EXPONENT, y, 0);
   y = builder_binary(b, op->function, op->inputs[0].index, y);
   if (op->code == TFLITE_SQUARED_DIFFERENCE) y = builder_binary(b, ARRAY_MULTIPLY, y, y);
-  return tflite_result(op, tflite_clamp_float(b, y, range));
+  return tflite_result(op, tflite_clamp_to_range(b, y, range));
 }
 
 weft_status tflite_divide(const tflite_op *op) {

@@ -132,7 +132,7 @@ extern const tflite_range tflite_ranges[];  // by tflite_fused
 
 // The fused activation in the given field of the options, or none if that is GRAPH_NONE.
 WEFT_CHECKED weft_status tflite_fused_range(const tflite_op *op, int field, tflite_range *range);
-int tflite_clamp_float(builder *b, int x, tflite_range range);
+int tflite_clamp_to_range(builder *b, int x, tflite_range range);
 // `bias` may be GRAPH_NONE.
 int tflite_add_bias(builder *b, int sums, int bias);
 // The stored value of the output that a real bound comes to.
@@ -179,8 +179,7 @@ int tflite_int16_product(const tflite_op *op, graph_node node, tflite_multiplier
                          weft_dtype sum_dtype);
 int tflite_int16_pool(const tflite_op *op, const graph_node *node);
 // int16_activations.c
-tflite_converter tflite_int16_quantize, tflite_int16_relu, tflite_int16_sigmoid, tflite_int16_curve,
-    tflite_int16_softmax;
+tflite_converter tflite_int16_relu, tflite_int16_sigmoid, tflite_int16_curve, tflite_int16_softmax;
 // The logistic function or the tanh with 15 fraction bits, by their table. x is int32, in steps of 1 / (24 x 512).
 int tflite_int16_squash(builder *b, int x, bool is_tanh);
 // state.c

@@ -16,7 +16,7 @@ static int where_negative(builder *b, int x, int instead) {
 }
 
 static int hard_swish(builder *b, int x) {
-  int gate = tflite_clamp_float(b, with(b, ARRAY_ADD, x, 3), tflite_ranges[FUSED_RELU6]);
+  int gate = tflite_clamp_to_range(b, with(b, ARRAY_ADD, x, 3), tflite_ranges[FUSED_RELU6]);
   return with(b, ARRAY_DIVIDE, builder_binary(b, ARRAY_MULTIPLY, x, gate), 6);
 }
 

@@ -1,4 +1,4 @@
-// Activations of int16, and changes of quantisation to and from it. Curves are tables that the kernels interpolate.
+// Activations of int16. Curves are tables that the kernels interpolate.
 #include <math.h>
 
 #include "compiler/import/tflite/integers.h"
@@ -6,21 +6,6 @@
 enum { SOFTMAX_BETA = 0 };
 
 static float scale_of(const tflite_value *x) { return x->quant.scales[0]; }
-
-static bool is_stored(weft_dtype dtype) { return op_is_8bit(dtype) || dtype == WEFT_INT16 || dtype == WEFT_INT32; }
-
-// int16 may have a zero point here, unless both sides are that.
-weft_status tflite_int16_quantize(const tflite_op *op) {
-  const tflite_value *x = op->inputs;
-  if (x->type.dtype == WEFT_FLOAT32) return tflite_quantize(op);
-  const tflite_value *y = op->declared;
-  OP_REQUIRE(x->quant.count == 1 && y->quant.count == 1 && scale_of(x) > 0 && scale_of(y) > 0,
-             "needs one scale each side");
-  OP_SUPPORTS(is_stored(x->type.dtype) && is_stored(y->type.dtype), "TFLite has no kernel for these types");
-  if (x->type.dtype == y->type.dtype) WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &(tflite_target){0}));
-  tflite_target target = {y->type.dtype, y->quant.zeros[0], op_lowest(y->type.dtype), op_highest(y->type.dtype)};
-  return tflite_result(op, tflite_rescale(op->b, tflite_steps(op->b, x), (double)scale_of(x) / scale_of(y), target));
-}
 
 static weft_status start(const tflite_op *op, tflite_target *target) {
   WEFT_TRY(op_check_dtype(&op->inputs->type, WEFT_INT16, "input"));

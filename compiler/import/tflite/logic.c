@@ -1,11 +1,15 @@
 // Comparisons, choices, and divisions that round down.
-#include "compiler/import/tflite/convert.h"
-#include "driver/base/kernels/numerics.h"
+#include <math.h>
+
+#include "compiler/import/tflite/integers.h"
 
 enum { COMPARED_FRACTION_BITS = 8 };
 
 // The kernel compares quantised values as real ones in fixed point.
 static int comparable(builder *b, const tflite_value *x) {
+  if (x->type.dtype == WEFT_INT16)
+    return tflite_rescale(b, tflite_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, x), COMPARED_FRACTION_BITS),
+                          x->quant.scales[0], tflite_to_32_bits);
   int32_t reals[256];
   numerics_scale scale = numerics_fixed_scale(x->quant.scales[0]);
   for (int32_t stored = op_lowest(x->type.dtype); stored <= op_highest(x->type.dtype); stored++)
@@ -16,12 +20,14 @@ static int comparable(builder *b, const tflite_value *x) {
 weft_status tflite_compare(const tflite_op *op) {
   const tflite_value *x = op->inputs;
   OP_REQUIRE(x[0].type.dtype == x[1].type.dtype, "its inputs differ in type");
-  if (!op_is_8bit(x->type.dtype) || x[0].quant.count + x[1].quant.count == 0) {
+  bool scales_differ = graph_scale(&x[0].quant, 0) != graph_scale(&x[1].quant, 0);
+  if (op->is_int16 ? !scales_differ : !op_is_8bit(x->type.dtype) || x[0].quant.count + x[1].quant.count == 0) {
     WEFT_TRY(tflite_need_same_quant(&x[0], &x[1]));
     return tflite_result(op, builder_compare(op->b, op->function, x[0].index, x[1].index));
   }
   for (int i = 0; i < 2; i++) WEFT_TRY(tflite_need_quantized(op, &x[i]));
-  OP_REQUIRE(x[0].quant.scales[0] < 0x1p15F && x[1].quant.scales[0] < 0x1p15F, "a scale is too large to compare");
+  OP_REQUIRE(fmaxf(x[0].quant.scales[0], x[1].quant.scales[0]) < (op->is_int16 ? 0x1p7F : 0x1p15F),
+             "a scale is too large to compare");
   int left = comparable(op->b, &x[0]);
   return tflite_result(op, builder_compare(op->b, op->function, left, comparable(op->b, &x[1])));
 }

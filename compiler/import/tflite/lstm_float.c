@@ -31,7 +31,7 @@ static int open_gate(const lstm *l, int gate, int fed, int recalled) {
 
 static int clip(const tflite_op *op, int field, int x) {
   float limit = flat_float(op->options, field);
-  return limit > 0 ? tflite_clamp_float(op->b, x, (tflite_range){-limit, limit}) : x;
+  return limit > 0 ? tflite_clamp_to_range(op->b, x, (tflite_range){-limit, limit}) : x;
 }
 
 static int next_cell(const lstm *l, int forget, int admit, int candidate) {

@@ -76,12 +76,13 @@ weft_status tflite_fused_range(const tflite_op *op, int field, tflite_range *ran
   return WEFT_OK;
 }
 
-int tflite_clamp_float(builder *b, int x, tflite_range range) {
+int tflite_clamp_to_range(builder *b, int x, tflite_range range) {
   if (isinf(range.low) && isinf(range.high)) return x;
-  if (builder_dtype(b, x) != WEFT_FLOAT32)
-    return BUILDER_FAIL(b, WEFT_UNSUPPORTED, "an activation on %s", weft_dtype_name(builder_dtype(b, x)));
-  int low = builder_scalar(b, WEFT_FLOAT32, range.low), high = builder_scalar(b, WEFT_FLOAT32, range.high);
-  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x, low, high)}, WEFT_FLOAT32);
+  weft_dtype dtype = builder_dtype(b, x);
+  if (dtype != WEFT_FLOAT32 && dtype != WEFT_INT32 && dtype != WEFT_INT64)
+    return BUILDER_FAIL(b, WEFT_UNSUPPORTED, "an activation on %s", weft_dtype_name(dtype));
+  int low = builder_scalar(b, dtype, range.low), high = builder_scalar(b, dtype, range.high);
+  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x, low, high)}, dtype);
 }
 
 int tflite_add_bias(builder *b, int sums, int bias) {

@@ -73,7 +73,7 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     // ## On the vector unit or the host
 
     // By tensor or by axis; between 8, 16 and 32 bits too. From 8 bits to 8 it is a table on the device
-    [TFLITE_QUANTIZE] = {tflite_quantize, 1, .rule = TFLITE_MIXES_TYPES, .int16 = tflite_int16_quantize},
+    [TFLITE_QUANTIZE] = {tflite_quantize, 1, .rule = TFLITE_MIXES_TYPES, .int16 = tflite_quantize},
     [TFLITE_DEQUANTIZE] = {tflite_dequantize, 1},
 
     // 8-bit and float. A `SOFTMAX` of int8 may give int16
@@ -86,12 +86,12 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_L2_NORMALIZATION] = {tflite_l2_normalization, 1},
 
     // Any type
-    [TFLITE_EQUAL] = {tflite_compare, 2, .function = ARRAY_EQUAL},
-    [TFLITE_NOT_EQUAL] = {tflite_compare, 2, .function = ARRAY_NOT_EQUAL},
-    [TFLITE_GREATER] = {tflite_compare, 2, .function = ARRAY_GREATER},
-    [TFLITE_GREATER_EQUAL] = {tflite_compare, 2, .function = ARRAY_GREATER_EQUAL},
-    [TFLITE_LESS] = {tflite_compare, 2, .function = ARRAY_LESS},
-    [TFLITE_LESS_EQUAL] = {tflite_compare, 2, .function = ARRAY_LESS_EQUAL},
+    [TFLITE_EQUAL] = {tflite_compare, 2, .function = ARRAY_EQUAL, .int16 = tflite_compare},
+    [TFLITE_NOT_EQUAL] = {tflite_compare, 2, .function = ARRAY_NOT_EQUAL, .int16 = tflite_compare},
+    [TFLITE_GREATER] = {tflite_compare, 2, .function = ARRAY_GREATER, .int16 = tflite_compare},
+    [TFLITE_GREATER_EQUAL] = {tflite_compare, 2, .function = ARRAY_GREATER_EQUAL, .int16 = tflite_compare},
+    [TFLITE_LESS] = {tflite_compare, 2, .function = ARRAY_LESS, .int16 = tflite_compare},
+    [TFLITE_LESS_EQUAL] = {tflite_compare, 2, .function = ARRAY_LESS_EQUAL, .int16 = tflite_compare},
     [TFLITE_SELECT] = {tflite_select, 3},
     [TFLITE_SELECT_V2] = {tflite_select, 3},
     [TFLITE_MAXIMUM] = {tflite_binary, 2, .function = ARRAY_MAXIMUM},

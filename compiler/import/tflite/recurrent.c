@@ -39,5 +39,5 @@ int tflite_activate(const tflite_op *op, int field, int x) {
   tflite_range range = tflite_ranges[FUSED_NONE];
   if (tflite_byte_option(op, field) == FUSED_TANH) return builder_unary(op->b, ARRAY_TANH, x);
   builder_try(op->b, tflite_fused_range(op, field, &range));
-  return tflite_clamp_float(op->b, x, range);
+  return tflite_clamp_to_range(op->b, x, range);
 }

@@ -97,7 +97,8 @@ static weft_status select_range(const tflite_op *op, int entry, const int64_t ra
   OP_REQUIRE(range[2] != 0, "a stride is 0");
   int32_t before = step < 0 ? -1 : 0, after = (int32_t)extent + before;
   for (int i = 0; i < 2; i++) {
-    ends[i] = numerics_clamp(range[i] < 0 ? range[i] + extent : range[i], before, after);
+    int64_t given = range[i] + (i && tflite_byte_option(op, END_IS_OFFSET) ? ends[0] : 0);
+    ends[i] = numerics_clamp(given < 0 ? given + extent : given, before, after);
     if (is_masked(op, i ? END_MASK : BEGIN_MASK, entry)) ends[i] = (step < 0) == i ? before : after;
   }
   int64_t count = (ends[1] - ends[0] + step - (step < 0 ? -1 : 1)) / step;
@@ -114,7 +115,6 @@ static weft_status append_extent(weft_type *type, int64_t extent) {
 }
 
 weft_status tflite_strided_slice(const tflite_op *op) {
-  OP_SUPPORTS(!tflite_byte_option(op, END_IS_OFFSET), "its ends are offsets");
   const weft_type *x = &op->inputs[0].type;
   int64_t begins[WEFT_MAX_RANK], ends[WEFT_MAX_RANK], steps[WEFT_MAX_RANK];
   int entries, axis = 0;

@@ -27,20 +27,25 @@ static weft_status place_window(const tflite_op *op, const weft_type *image, gra
 }
 
 static weft_status check_int16_types(const tflite_op *op) {
-  weft_dtype weights = op->code == TFLITE_BATCH_MATMUL ? WEFT_INT16 : WEFT_INT8;
+  bool is_wide = op->code == TFLITE_BATCH_MATMUL && op->inputs[1].type.dtype == WEFT_INT16;
+  weft_dtype weights = is_wide ? WEFT_INT16 : WEFT_INT8;
   OP_SUPPORTS(op->inputs[0].type.dtype == op->declared->type.dtype && op->inputs[1].type.dtype == weights,
               "with int16, it needs an int16 input and output, and %s weights", weft_dtype_name(weights));
   return tflite_need_no_zero_point(&op->inputs[1]);
 }
 
-// That of the bias too. With int16 activations it decides how the sum is rounded.
+// That of the bias too. With int16 activations it decides how the sum is rounded. Where the options do not
+// say, tflite-micro goes by the bias.
 static weft_dtype sum_dtype(const tflite_op *op) {
   if (!op->is_int16) return op->inputs[0].type.dtype == WEFT_FLOAT32 ? WEFT_FLOAT32 : WEFT_INT32;
   int field = op->code == TFLITE_CONV_2D          ? CONV_BIAS_TYPE
               : op->code == TFLITE_TRANSPOSE_CONV ? TRANSPOSED_BIAS_TYPE
                                                   : DENSE_BIAS_TYPE;
   bool may_choose = op->code != TFLITE_DEPTHWISE_CONV_2D && op->code != TFLITE_BATCH_MATMUL;
-  return may_choose && tflite_byte_option(op, field) == TYPE_INT32 ? WEFT_INT32 : WEFT_INT64;
+  int said = tflite_byte_option(op, field);
+  bool is_int32 =
+      said ? said == TYPE_INT32 : op->inputs[2].type.dtype == WEFT_INT32 && op->code != TFLITE_TRANSPOSE_CONV;
+  return may_choose && is_int32 ? WEFT_INT32 : WEFT_INT64;
 }
 
 static int fused_field(const tflite_op *op) {
@@ -89,7 +94,7 @@ static int float_product(const tflite_op *op, graph_node node, tflite_multiplier
   if (slides && node.input_quant[1].count && is_asymmetric(op)) window = take_out_padding(b, &x, &node.window);
   builder_try(b, tflite_fused_range(op, fused_field(op), &range));
   tflite_samples samples = tflite_take_samples(b, x, first_axis, &op->inputs[1], is_asymmetric(op));
-  return tflite_clamp_float(
+  return tflite_clamp_to_range(
       b, tflite_add_bias(b, tflite_real_product(b, samples, node, multiply, result, window), bias), range);
 }
 
@@ -141,10 +146,12 @@ static weft_status start_product(const tflite_op *op, graph_node *node) {
   int64_t biases = bias->index == GRAPH_NONE ? 0 : weft_type_elements(&bias->type);
   if (!is_float(op) && !sums_stored_values(op)) WEFT_TRY(tflite_quantize_node(op, fused_field(op), node));
   if (!is_float(op) || op->inputs[1].type.dtype != WEFT_FLOAT32) WEFT_TRY(weigh(op, node));
-  OP_SUPPORTS(!biases || bias->type.dtype == sum_dtype(op), "its bias is %s, not %s", weft_dtype_name(bias->type.dtype),
-              weft_dtype_name(sum_dtype(op)));
+  bool widens = op->is_int16 && op->code == TFLITE_TRANSPOSE_CONV && bias->type.dtype == WEFT_INT16;  // in tflite-micro
+  OP_SUPPORTS(!biases || widens || bias->type.dtype == sum_dtype(op), "its bias is %s, not %s",
+              weft_dtype_name(bias->type.dtype), weft_dtype_name(sum_dtype(op)));
   for (int i = 0; i < 2; i++) node->inputs[i] = op->inputs[i].index;
-  if (biases) node->inputs[2] = builder_reshape(op->b, bias->index, BUILDER_SHAPE(biases));
+  if (biases)
+    node->inputs[2] = builder_reshape(op->b, builder_convert(op->b, bias->index, sum_dtype(op)), BUILDER_SHAPE(biases));
   node->input_count = biases ? 3 : 2;
   return op->b->status;
 }
@@ -223,7 +230,7 @@ weft_status tflite_pool(const tflite_op *op) {
   WEFT_TRY(op_window_output(&node.window, &op->inputs[0].type, &type));
   WEFT_TRY(tflite_fused_range(op, POOL_FUSED, &range));
   if (type.dtype == WEFT_FLOAT32)
-    return tflite_result(op, tflite_clamp_float(op->b, tflite_float_pool(op, &node.window), range));
+    return tflite_result(op, tflite_clamp_to_range(op->b, tflite_float_pool(op, &node.window), range));
   OP_SUPPORTS(op->code != TFLITE_L2_POOL_2D, "TFLite has no kernel for %s", weft_dtype_name(type.dtype));
   WEFT_TRY(tflite_quantize_node(op, POOL_FUSED, &node));
   return tflite_result(op, type.dtype == WEFT_INT16 ? tflite_int16_pool(op, &node) : builder_node(op->b, node, type));
