@@ -262,6 +262,7 @@ def test_integer_results(weft):
     )
     count = net.add("REDUCE_PROD", [net.add("SHAPE", [x], options("Shape", outType=2), dtype=np.int32), [0]])
     whole = net.add("CAST", [x], dtype=np.int32)
+    net.add("ADD", [whole, whole], options("Add", fusedActivationFunction=1))
     net.add("DIV", [net.add("SUB", [whole, net.add("FILL", [[3, 8], count])]), -7])
     assert np.abs(sums.value).max() > 1000
     check(weft, net)

@@ -64,13 +64,11 @@ def test_int8_sums(weft):
     check(weft, net)
 
 
-def test_int32(weft):
+def test_bytes_to_int32_and_back(weft):
     net = Network(kernels="MICRO")
     x = net.input(values(200, np.int8), (0.05, 3))
     wide = net.add("QUANTIZE", [x], quant=(1.3e-4, 0), dtype=np.int32)
     net.add("QUANTIZE", [wide], quant=(0.07, -5), dtype=np.int8)
-    whole = net.input(np.arange(-50, 50, dtype=np.int32))
-    net.add("ADD", [whole, whole], options("Add", fusedActivationFunction=1))
     check(weft, net)
 
 
