@@ -9,8 +9,8 @@ from pathlib import Path
 # Only the properties keep their places in the source, which would take gigabytes on every gate.
 WRITE_MODEL = """
 setattr -unset src -unset hdlname t:$assert t:$cover %u %n
-dffunmap; opt_expr t:$add t:$div t:$mod; wreduce -keepdc; opt_clean -purge
-techmap t:$add t:$sub t:$mux t:$ff t:$dff %u %u %u %u %n; simplemap; aigmap t:$add t:$sub
+dffunmap; opt_expr t:$add t:$mul t:$div t:$mod; wreduce -keepdc; opt_clean -purge
+techmap t:$add t:$sub t:$mux t:$ff t:$dff %u %u %u %u %n; techmap t:$fa t:$alu; simplemap; aigmap t:$add t:$sub
 setundef -undriven -anyseq
 write_blif -attr model.blif
 """
