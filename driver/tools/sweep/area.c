@@ -7,16 +7,16 @@
 
 // The modules of one synthesis at the reference configuration, grouped by what their size follows, in mm2.
 // `make area-accuracy` compares the result with synthesis at other configurations.
-static const double FIXED = 2.2;            // walks, queues, counters, registers and address checks
+static const double FIXED = 2.33;           // walks, queues, counters, registers and address checks
 static const double CELL = 0.0245;          // with its share of the skew registers
 static const double CELL_BIT = 0.0005;      // a cell's sum has one more bit for each doubling of N
-static const double COLUMN = 0.275;         // four depthwise lanes, two accumulator adders, and the operands' aligners
-static const double RESCALE_LANE = 0.344;   // with its table look-up and the aligners of its parameters
+static const double COLUMN = 0.296;         // four depthwise lanes, two accumulator adders, and the operands' aligners
+static const double RESCALE_LANE = 0.366;   // with its table look-up and the aligners of its parameters
 static const double VECTOR_FIXED = 0.40;    // its queue, counters and sequencer, and a load's way into the accumulators
 static const double VECTOR_COLUMN = 0.015;  // the accumulators' ports for both
-static const double VECTOR_LANE = 0.405;    // with its operands' multiplexers
+static const double VECTOR_LANE = 0.445;    // with its operands' multiplexers
 static const double WORD_BYTE = 0.021;      // the SRAMs' write paths
-static const double BUS_BYTE = 0.023;       // the ports
+static const double BUS_BYTE = 0.025;       // the ports
 static const double ADDRESS_BIT = 0.006;    // past 32
 
 double area_logic_mm2(const weft_config *config) {
