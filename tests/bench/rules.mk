@@ -1,5 +1,5 @@
 # Cycle counts and speeds beside their limits. Each target fails if a figure misses.
-BENCHES += bench-cycles bench-vela bench-shapes bench-speed bench-transformers
+BENCHES += bench-cycles bench-decoders bench-vela bench-shapes bench-speed bench-transformers
 SIGNOFFS += random-layers
 BENCH_PYTHON = PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 
@@ -14,9 +14,12 @@ $(BUILD)/attention/ready: tests/bench/transformers.txt
 $(BUILD)/attention/ready: FROM_CONDA = $(CPU_TORCH)
 ENVIRONMENTS += $(BUILD)/vela/ready $(BUILD)/attention/ready
 
-.PHONY: bench-cycles bench-vela bench-shapes bench-speed bench-transformers hold-cycles random-layers
+.PHONY: bench-cycles bench-decoders bench-vela bench-shapes bench-speed bench-transformers hold-cycles random-layers
 bench-cycles: built
 	$(BENCH_PYTHON) tests/bench/cycles.py
+
+bench-decoders: built $(TOOLS)/ready
+	PYTHONPATH=tests/e2e $(TOOLS)/bin/python -B tests/bench/decoders.py
 
 bench-vela: built $(BUILD)/vela/ready
 	$(BENCH_PYTHON) tests/bench/vela.py $(BUILD)/vela/bin/vela

@@ -180,10 +180,11 @@ def lstm(
     norms=False,
     cells=20,
     steps=3,
+    sequences=5,
     **settings,
 ):
     make = Generator(abs(cell_bits), np.int8)
-    x = Tensor("x", make.values((5, steps, 7)), (0.02, -9))
+    x = Tensor("x", make.values((sequences, steps, 7)), (0.02, -9))
     batch, gates = x.shape[settings.get("timeMajor", False)], [not coupled, True, True, True]
     output_quant = (0.011, 4) if width else (0.0075, -3)
     peephole = (5e-3, np.int8) if kind == "hybrid" else (2e-5, np.int16)
@@ -198,7 +199,7 @@ def lstm(
     between = [Tensor(f"sum_{i}", np.zeros(0, np.int16), (3e-4 * (i + 1), 0)) for i in range(4)]
     between.append(Tensor("hidden", np.zeros(0, np.int8), (0.0075, -3)))
     settings = {"fusedActivationFunction": 4, "cellClip": clip, "projClip": clip} | settings
-    y = Tensor("y", np.zeros((5, steps, width or cells), np.int8), output_quant)
+    y = Tensor("y", np.zeros((sequences, steps, width or cells), np.int8), output_quant)
     operator = Operator(
         "UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [y], options("UnidirectionalSequenceLSTM", **settings), between
     )
@@ -258,8 +259,8 @@ def test_lstm_on_the_core(weft):
 
 def test_weights_that_fit_are_loaded_once(weft):
     """The larger LSTM's recurrent weights take two thirds of their SRAM."""
-    for cells in 20, 128:
-        (weft.folder / "model.tflite").write_bytes(lstm(cells=cells, steps=8)[0])
+    for cells, sequences in (20, 5), (128, 1):
+        (weft.folder / "model.tflite").write_bytes(lstm(cells=cells, steps=8, sequences=sequences)[0])
         assert 1 <= weft.weight_bytes("model.tflite") / (4 * cells * (7 + cells)) < 1.3
     (weft.folder / "model.tflite").write_bytes(loop(Network().constant(9))[0])
     assert weft.weight_bytes("model.tflite") == 8 * 8

@@ -70,6 +70,12 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_SPLIT_V] = {tflite_split, 3},
     [TFLITE_UNPACK] = {tflite_split, 1, .rule = TFLITE_KEEPS_SCALE},
 
+    // As strided copies; sizes must be constant. Other types than 8-bit run on the device only next to other device
+    // work
+    [TFLITE_TILE] = {tflite_tile, 2},
+    [TFLITE_MIRROR_PAD] = {tflite_mirror_pad, 2, .rule = TFLITE_KEEPS_SCALE},
+    [TFLITE_RESIZE_NEAREST_NEIGHBOR] = {tflite_resize_nearest, 2},
+
     // ## On the vector unit or the host
 
     // By tensor or by axis; between 8, 16 and 32 bits too. From 8 bits to 8 it is a table on the device
@@ -122,11 +128,8 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_ONE_HOT] = {tflite_one_hot, 4},
     [TFLITE_ZEROS_LIKE] = {tflite_zeros_like, 1},
     [TFLITE_REVERSE_V2] = {tflite_reverse, 2},
-    [TFLITE_TILE] = {tflite_tile, 2},
     [TFLITE_BROADCAST_TO] = {tflite_broadcast, 2},
     [TFLITE_FILL] = {tflite_broadcast, 2, .rule = TFLITE_KEEPS_SCALE},
-    [TFLITE_MIRROR_PAD] = {tflite_mirror_pad, 2, .rule = TFLITE_KEEPS_SCALE},
-    [TFLITE_RESIZE_NEAREST_NEIGHBOR] = {tflite_resize_nearest, 2},
     [TFLITE_SPACE_TO_BATCH_ND] = {tflite_batch_blocks, 3, .rule = TFLITE_KEEPS_SCALE},
     [TFLITE_BATCH_TO_SPACE_ND] = {tflite_batch_blocks, 3, .rule = TFLITE_KEEPS_SCALE},
 
