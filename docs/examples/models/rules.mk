@@ -5,7 +5,8 @@ END_TO_END_NEEDS += $(EXAMPLES)/ready
 LINTS += lint-examples
 
 .PHONY: examples lint-examples
-frameworks platforms mutations installations all-samples soc-models cycle-accuracy signoff-plan: $(EXAMPLES)/ready
+frameworks platforms mutations installations all-samples soc-models cycle-accuracy: $(EXAMPLES)/ready
+signoff-plan: $(if $(MODELS),,$(EXAMPLES)/ready)
 
 examples: packages
 	tests/need-packages python3-venv
