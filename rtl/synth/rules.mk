@@ -50,6 +50,7 @@ $(1)/synth/gates.v: $(1)/synth/netlist.blif rtl/synth/gates.py
 endef
 
 $(eval $(call exported_core,$(BUILD)/export,$(CONFIG),))
+$(foreach board,$(BOARDS),$(eval $(call exported_core,$(FPGA)/$(board)/core,rtl/boards/$(board)/core.cfg,)))
 
 # Written out, this goal's name would be read as make's own directive.
 EXPORT_GOAL := export

@@ -1,4 +1,4 @@
-"""The binding and the example overlay pass the kernel's own tools."""
+"""The binding and the boards' overlays pass the kernel's own tools."""
 
 import shutil
 import subprocess
@@ -10,10 +10,12 @@ BOARD = """/dts-v1/;
 / {
     model = "A board";
     compatible = "xlnx,zynq-7000";
-    #address-cells = <1>;
-    #size-cells = <1>;
-    intc: interrupt-controller@f8f01000 {
-        reg = <0xf8f01000 0x1000>;
+    #address-cells = <CELLS>;
+    #size-cells = <CELLS>;
+    clkc: zynqmp_clk: clocks {
+        #clock-cells = <1>;
+    };
+    intc: gic: interrupt-controller {
         interrupt-controller;
         #interrupt-cells = <3>;
         #address-cells = <0>;
@@ -38,13 +40,14 @@ def schema(root, tmp_path_factory):
     return folder / "schema.json"
 
 
+@pytest.mark.parametrize(("board", "cells"), [("pynq-z2", "1"), ("kv260", "2")])
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [("", "", ""), ('"registers", "memory"', '"memory", "registers"', "'registers' was expected")],
 )
-def test_the_overlay_applies_and_meets_the_binding(root, schema, tmp_path, old, new, expected):
-    (tmp_path / "board.dts").write_text(BOARD)
-    (tmp_path / "weft.dtso").write_text((root / "docs/examples/zynq.dtso").read_text().replace(old, new))
+def test_the_overlay_applies_and_meets_the_binding(root, schema, tmp_path, board, cells, old, new, expected):
+    (tmp_path / "board.dts").write_text(BOARD.replace("CELLS", cells))
+    (tmp_path / "weft.dtso").write_text((root / f"rtl/boards/{board}/weft.dtso").read_text().replace(old, new))
     assert not complaints(tmp_path, "dtc", "-@", "-o", "board.dtb", "board.dts")
     assert not complaints(tmp_path, "dtc", "-@", "-I", "dts", "-O", "dtb", "-o", "weft.dtbo", "weft.dtso")
     assert not complaints(tmp_path, "fdtoverlay", "-i", "board.dtb", "-o", "whole.dtb", "weft.dtbo")

@@ -272,3 +272,18 @@ def test_a_wrong_elf_file_is_refused(soc, link, tmp_path):
     ]:
         (tmp_path / "main.elf").write_bytes(data)
         assert message in soc.refuses("main.elf")
+
+
+def test_the_ulx3s_firmware_prints_what_numpy_makes_of_its_strokes(weft, soc, link):
+    """`make fpga-simulate` holds the board's netlist to the same text."""
+    folder, signs, (y, x) = ROOT / "rtl/boards/ulx3s", "-|\\/", np.indices((8, 8))
+    pictures = 24 * np.array([y == 3, x == 4, x == y, x + y == 7]) + 4 * ((x * x + 3 * y) % 5 - 2)
+    row, column = np.indices((3, 3))
+    filters = 3 * np.array([row == 1, column == 1, row == column, row + column == 2]) - 1
+    sums = np.einsum("pyxrc,frc->pfyx", np.lib.stride_tricks.sliding_window_view(pictures, (3, 3), (1, 2)), filters)
+    strongest = sums.max(axis=(2, 3)) // 4
+    scores = 4 * strongest - strongest.sum(axis=1, keepdims=True)
+    expected = [f"drew {sign} saw {sign} {' '.join(map(str, row))}" for sign, row in zip(signs, scores, strict=True)]
+    weft("compile", folder / "strokes.graph", "-o", "model.c")
+    printed = soc(link((folder / "firmware.c").read_text(), "model.c")).stdout
+    assert printed.splitlines() == expected == (folder / "strokes.txt").read_text().splitlines()

@@ -74,3 +74,13 @@ def test_booth_recoding_keeps_the_product(signed, a, b, tmp_path):
     run(tmp_path, "yosys", "-q", "-p", f"{script}; opt_clean -purge; write_verilog booth.v")
     run(tmp_path, "iverilog", "-g2012", "bench.sv", "booth.v")
     assert "right" in run(tmp_path, "vvp", "a.out")
+
+
+@pytest.mark.parametrize("index_bits, stride, width", [(2, 32, 32), (3, 8, 40), (5, 1, 32)])
+def test_the_zynq_rules_keep_a_wide_select(index_bits, stride, width, tmp_path):
+    ports = f"input [{(stride << index_bits) + width - 1}:0] a, input [{index_bits - 1}:0] i, output [{width - 1}:0] y"
+    (tmp_path / "plain.v").write_text(f"module plain({ports}); assign y = a[{stride}*i+:{width}]; endmodule")
+    rules = "; ".join(f'techmap -map "{RTL}/boards/zynq/{name}.v" mapped' for name in ("selects", "multiplexers"))
+    script = f"read_verilog plain.v; opt; copy plain mapped; {rules}; select -assert-none mapped/t:$*; "
+    script += "read_verilog -defer +/xilinx/cells_sim.v; miter -equiv -make_assert plain mapped miter; "
+    run(tmp_path, "yosys", "-q", "-p", f"{script} hierarchy -top miter; flatten; sat -verify -prove-asserts miter")
