@@ -22,6 +22,7 @@ static void add_cost(weft_cost *sum, const weft_cost *cost) {
   sum->bytes_stored += cost->bytes_stored;
   if (sum->cycles < 0) return;
   sum->cycles += cost->cycles;
+  energy_add(&sum->energy, cost->energy);
   FOR_STATES sum->state_cycles[q][s] += cost->state_cycles[q][s];
 }
 
@@ -65,6 +66,7 @@ static void count_instructions(ledger *l, const program_step *step) {
     if (weft_decode(l->program->code + (size_t)i * WEFT_INSTR_BYTES, &instr) != WEFT_OK) continue;  // it will fault
     ledger_entry *entry = entry_of_tag(l, instr.header.layer);
     entry->runs = entry->has_instruction = true;
+    energy_add(&entry->work_energy, energy_of_instruction(&l->meter, &instr));
     weft_cost *cost = &entry->sample;
     program_work work = program_instr_work(&instr);
     // A wild instruction may claim more than a count can hold, so these sums wrap.
@@ -115,6 +117,7 @@ weft_status ledger_init(ledger *l, const program *p, bool timed, pool *memory) {
   l->entries = pool_alloc(memory, count, sizeof *l->entries);
   l->retired = pool_alloc(memory, p->instr_count, sizeof *l->retired);
   if (!l->layers || !l->entries || !l->retired) return WEFT_NO_MEMORY;
+  WEFT_TRY(energy_meter_init(&l->meter, p));
   count_fixed_costs(l);
   for (int i = 0; i < l->report.layer_count; i++) describe_layer(l, i);
   ledger_clear(l);
@@ -138,6 +141,7 @@ void ledger_begin_sample(ledger *l) {
   for (int i = 0; i < l->report.layer_count; i++) {
     set_timing(&l->entries[i].sample, 0);
     l->entries[i].overlap_cycles = 0;
+    l->entries[i].sample.energy = l->entries[i].work_energy;
   }
 }
 
@@ -150,6 +154,14 @@ void ledger_begin_step(ledger *l, const program_step *step) {
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) l->queues[q] = (ledger_queue){.state = WEFT_STATE_IDLE};
 }
 
+// A unit's clock runs while it has an instruction, whichever layer owns the cycles.
+static void charge_clocks(ledger *l, ledger_entry *owner, int64_t cycles) {
+  owner->sample.energy.logic_pj += cycles * l->meter.cycle_pj;
+  for (int q = 0; q < WEFT_QUEUE_COUNT; q++) {
+    if (l->queues[q].running > 0) l->queues[q].latest->sample.energy.logic_pj += cycles * l->meter.queue_cycle_pj[q];
+  }
+}
+
 // The array's time is what a schedule saves, so work that hides beside it costs its layer nothing.
 static void advance(ledger *l, int64_t cycle) {
   int64_t passed = cycle - l->cycle;
@@ -157,6 +169,7 @@ static void advance(ledger *l, int64_t cycle) {
   const ledger_queue *array = &l->queues[WEFT_QUEUE_COMPUTE];
   ledger_entry *owner = array->running ? array->latest : l->awaited;
   owner->sample.cycles += passed;
+  charge_clocks(l, owner, passed);
   for (int q = 0; q < WEFT_QUEUE_COUNT; q++) owner->sample.state_cycles[q][l->queues[q].state] += passed;
   const ledger_queue *depthwise = &l->queues[WEFT_QUEUE_DEPTHWISE], *vector = &l->queues[WEFT_QUEUE_VECTOR];
   ledger_entry *hidden = depthwise->running ? depthwise->latest : owner;
@@ -219,6 +232,7 @@ static void add_to_layer(ledger *l, int index, const weft_cost *cost, int64_t ov
 void ledger_end_sample(ledger *l) {
   for (int i = 0; i < l->report.layer_count; i++) {
     add_to_layer(l, i, &l->entries[i].sample, l->entries[i].overlap_cycles);
+    energy_add(&l->sample.cost.energy, l->entries[i].sample.energy);
     l->sample.cost.macs += l->entries[i].sample.macs;
     l->sample.cost.host_macs += l->entries[i].sample.host_macs;
     l->sample.cost.host_elements += l->entries[i].sample.host_elements;

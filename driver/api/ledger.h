@@ -3,6 +3,7 @@
 #define DRIVER_API_LEDGER_H
 
 #include "compiler/program/program.h"
+#include "driver/api/energy/meter.h"
 #include "weft_model.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
   bool device_works, host_works, host_has_node;  // a reshape is a node, but no work
   weft_cost sample;                              // of the sample that runs now, or ran last
   int64_t overlap_cycles;                        // of that sample
+  weft_energy work_energy;                       // of its instructions, without that of their cycles
 } ledger_entry;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
   weft_layer_report *layers;
   ledger_entry *entries;
   weft_report sample;
+  energy_meter meter;
   // Of the device step that runs
   int64_t cycle;
   ledger_queue queues[WEFT_QUEUE_COUNT];

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "driver/api/arguments.h"
+#include "driver/api/energy/figures.h"
 #include "driver/api/model.h"
 
 const weft_report *weft_model_report(const weft_model *model) { return &model->ledger.report; }
@@ -25,6 +26,12 @@ static void print_states(const weft_cost *cost, text_buffer *json) {
   text_printf(json, "}");
 }
 
+static void print_energy(const weft_cost *cost, const char *gap, text_buffer *json) {
+  for (int i = 0; i < ENERGY_FIGURES; i++) {
+    text_printf(json, ",%s\"%s\": %s", gap, energy_keys[i], cost->cycles < 0 ? "null" : ENERGY_NJ(&cost->energy, i));
+  }
+}
+
 static void print_cost(const weft_cost *cost, double utilization, const char *gap, text_buffer *json) {
   if (cost->cycles < 0) {
     text_printf(json, "\"cycles\": null,%s\"utilization\": null", gap);
@@ -32,6 +39,7 @@ static void print_cost(const weft_cost *cost, double utilization, const char *ga
     text_printf(json, "\"cycles\": %" PRId64 ",%s\"utilization\": ", cost->cycles, gap);
     text_real(json, utilization);
   }
+  print_energy(cost, gap, json);
   text_printf(json, ",%s\"macs\": %" PRId64 ",%s\"host_macs\": %" PRId64, gap, cost->macs, gap, cost->host_macs);
   text_printf(json, ",%s\"host_elements\": %" PRId64, gap, cost->host_elements);
   text_printf(json, ",%s\"bytes_loaded\": %" PRId64 ",%s\"bytes_stored\": %" PRId64 ",%s\"states\": ", gap,

@@ -39,6 +39,12 @@ WEFT_CHECKED weft_status weft_model_reset(weft_model *model);
 // starts with the file that $WEFT_OPERATOR_LOG names, if any.
 WEFT_CHECKED weft_status weft_model_log_operators(weft_model *model, const char *path);
 
+// An estimate, in picojoules, of the core's logic and SRAMs, and of external memory. docs/reference/energy.md says what
+// it leaves out. All are 0 on a back end without timing. A model reads the table that $WEFT_ENERGY names as it loads.
+typedef struct {
+  int64_t logic_pj, sram_pj, memory_pj;
+} weft_energy;
+
 // What a layer, or the whole program, has cost. `cycles` and `state_cycles` are -1 on a back end without timing.
 typedef struct {
   int64_t cycles;
@@ -46,6 +52,7 @@ typedef struct {
   int64_t host_elements;    // written by host operators, whose work is in no cycle count; a view has none
   int64_t bytes_loaded, bytes_stored;
   int64_t state_cycles[WEFT_QUEUE_COUNT][WEFT_STATE_COUNT];
+  weft_energy energy;
 } weft_cost;
 
 // One operator of the source model. Layers overlap, and each cycle belongs to one: to the layer that the array works

@@ -123,6 +123,10 @@ class weft_port(Structure):
     _fields_ = [("name", c_char_p), ("type", weft_type), ("scale", c_float), ("zero_point", c_int32)]
 
 
+class weft_energy(Structure):
+    _fields_ = [("logic_pj", c_int64), ("sram_pj", c_int64), ("memory_pj", c_int64)]
+
+
 class weft_cost(Structure):
     _fields_ = [
         ("cycles", c_int64),
@@ -132,6 +136,7 @@ class weft_cost(Structure):
         ("bytes_loaded", c_int64),
         ("bytes_stored", c_int64),
         ("state_cycles", c_int64 * STATE_COUNT * QUEUE_COUNT),
+        ("energy", weft_energy),
     ]
 
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "driver/api/energy/figures.h"
 #include "driver/api/model.h"
 #include "driver/base/hosted/config_file.h"
 #include "driver/tools/report/costliest.h"
@@ -68,6 +69,8 @@ static void print_head(page *p, const char *title) {
   print_number(p, "<div><strong>", report->cost.host_macs, "</strong>MACs on the host</div>");
   print_number(p, "<div><strong>", report->cost.host_elements, "</strong>elements on the host</div>");
   print_number(p, "<div><strong>", report->cost.bytes_loaded + report->cost.bytes_stored, "</strong>bytes moved</div>");
+  print_number(p, "<div><strong id=\"energy\">", energy_rounded_nj(&report->cost.energy, ENERGY_CORE),
+               "</strong>nJ in the core, estimated</div>");
   print_number(p, "<div><strong>", report->samples,
                report->samples == 1 ? "</strong>sample" : "</strong>samples, summed");
   text_printf(&p->html, "</div></div>\n");
@@ -118,6 +121,17 @@ static void print_stalls(page *p) {
   text_printf(&p->html, "</table></div>\n");
 }
 
+static void print_energy(page *p) {
+  const weft_energy *energy = &weft_model_report(p->model)->cost.energy;
+  print_number(p, "<h2>Energy</h2><p id=\"energy-parts\">The core's logic takes about ",
+               energy_rounded_nj(energy, ENERGY_LOGIC), " nJ");
+  print_number(p, " and its SRAMs ", energy_rounded_nj(energy, ENERGY_SRAM), " nJ.");
+  print_number(p, " External memory takes ", energy_rounded_nj(energy, ENERGY_MEMORY), " nJ besides.");
+  text_printf(&p->html,
+              " This is for typical data and, unless $WEFT_ENERGY names a table, for a 180 nm process. It "
+              "leaves out wires, the clock tree, leakage and the host.</p>\n");
+}
+
 static void print_layer_row(page *p, int index, int64_t longest) {
   const weft_layer_report *layer = weft_model_layer_report(p->model, index);
   text_printf(&p->html, "\n<tr class=\"%s%s\"><td>%d<td class=\"text name\" title=\"", layer->on_host ? "host" : "",
@@ -133,7 +147,8 @@ static void print_layer_row(page *p, int index, int64_t longest) {
   if (layer->utilization > 0) text_printf(&p->html, "%.1f%%", 100 * layer->utilization);
   print_number(p, "<td>", layer->cost.macs + layer->cost.host_macs, "");
   print_number(p, "<td>", layer->cost.host_elements, "");
-  print_number(p, "<td>", layer->cost.bytes_loaded + layer->cost.bytes_stored, "<td style=\"width:30%\">");
+  print_number(p, "<td>", layer->cost.bytes_loaded + layer->cost.bytes_stored, "");
+  print_number(p, "<td>", energy_rounded_nj(&layer->cost.energy, ENERGY_CORE), "<td style=\"width:30%\">");
   print_state_bar(p, layer->cost.state_cycles[WEFT_QUEUE_COMPUTE], longest);
 }
 
@@ -154,7 +169,8 @@ static void print_layers(page *p) {
       "are fused, merged or folded away</label>"
       "<div class=\"wide\"><table id=\"layers\"><tr><th><th class=\"text\">name<th class=\"text\">op<th "
       "class=\"text\">where"
-      "<th>cycles<th>overlap<th>utilisation<th>MACs<th>host elements<th>bytes moved<th class=\"text\">compute queue");
+      "<th>cycles<th>overlap<th>utilisation<th>MACs<th>host elements<th>bytes moved<th>nJ<th class=\"text\">compute "
+      "queue");
   for (int i = 0; i < count; i++) print_layer_row(p, i, longest);
   text_printf(&p->html, "</table></div>\n");
 }
@@ -259,6 +275,7 @@ weft_status html_write(const weft_model *model, const timeline *t, const char *t
   print_stalls(&p);
   if (t->cycles) print_timeline(&p);
   print_layers(&p);
+  print_energy(&p);
   print_roofline(&p);
   text_printf(&p.html, "</body></html>\n");
   return text_save(&p.html, path);

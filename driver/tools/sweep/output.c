@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "driver/api/energy/figures.h"
 #include "driver/api/ledger.h"
 #include "driver/tools/report/plot.h"
 #include "driver/tools/sweep/area.h"
@@ -29,14 +30,19 @@ static void print_row(const config_file *config, const sweep_result *result, tex
     text_printf(csv, ",%" PRId64 ",%" PRId64 ",", cost->host_macs, cost->host_elements);
     text_printf(csv, result->rank ? "common,%d" : "differs,", result->rank);
   }
-  text_printf(csv, ",%.2f,%" PRIu64 "\n", area_logic_mm2(&config->hardware), area_sram_bits(&config->hardware));
+  text_printf(csv, ",%.2f,%" PRIu64, area_logic_mm2(&config->hardware), area_sram_bits(&config->hardware));
+  bool has_energy = !result->problem && cost->cycles >= 0;
+  for (int i = 0; i < ENERGY_FIGURES; i++) text_printf(csv, ",%s", has_energy ? ENERGY_NJ(&cost->energy, i) : "");
+  text_printf(csv, "\n");
 }
 
 void sweep_print_csv(const sweep *s, bool by_part, text_buffer *csv) {
   text_printf(csv, by_part ? "workload,layer" : "workload");
   for (int key = 0; key < CONFIG_KEY_COUNT; key++) text_printf(csv, ",%s", config_key_name(key));
   text_printf(csv, ",sram_kib,multipliers,cycles,macs,utilization,bytes_loaded,bytes_stored,problem");
-  text_printf(csv, ",host_macs,host_elements,placement,rank,area_mm2,sram_bits\n");
+  text_printf(csv, ",host_macs,host_elements,placement,rank,area_mm2,sram_bits");
+  for (int i = 0; i < ENERGY_FIGURES; i++) text_printf(csv, ",%s", energy_keys[i]);
+  text_printf(csv, "\n");
   for (const sweep_workload *w = s->workloads; w < s->workloads + s->workload_count; w++) {
     for (int i = 0; i < (by_part ? w->part_count : 1) * s->config_count; i++) {
       text_csv(csv, w->path);
@@ -100,9 +106,9 @@ static void print_point(const config_file *config, const sweep_result *result, d
               result->rank ? "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\">"
                            : "<path class=\"differs\" stroke-width=\"1.5\" d=\"M%.1f %.1fm-4 -4l8 8m0 -8l-8 8\">",
               x, y);
-  text_printf(svg,
-              "<title>%" PRId64 " cycles, %" PRId64 " host elements, about %.1f mm2 of logic: ", result->cost.cycles,
-              result->cost.host_elements, area_logic_mm2(&config->hardware));
+  text_printf(svg, "<title>%" PRId64 " cycles, %" PRId64 " host elements, about %" PRId64 " nJ and %.1f mm2 of logic: ",
+              result->cost.cycles, result->cost.host_elements, energy_rounded_nj(&result->cost.energy, ENERGY_CORE),
+              area_logic_mm2(&config->hardware));
   config_describe(&config->hardware, svg);
   text_printf(svg, " latency=%d</title></%s>\n", config->latency, result->rank ? "circle" : "path");
 }

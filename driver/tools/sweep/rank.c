@@ -1,12 +1,14 @@
 // Sums a sweep's parts, and ranks the configurations whose cycles can be compared.
 #include <stdlib.h>
 
+#include "driver/api/energy/meter.h"
 #include "driver/tools/sweep/sweep.h"
 
 static void add_result(sweep_result *total, const sweep_result *part) {
   if (!total->problem) total->problem = part->problem;
   total->placement = 31 * total->placement + part->placement;
   total->cost.cycles += part->cost.cycles;
+  energy_add(&total->cost.energy, part->cost.energy);
   total->cost.macs += part->cost.macs;
   total->cost.host_macs += part->cost.host_macs;
   total->cost.host_elements += part->cost.host_elements;
