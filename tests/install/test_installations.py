@@ -97,6 +97,14 @@ def test_pip_serves_pytorch(installed, build, tmp_path, way):
     assert re.search(r"calls=1, cycles=[1-9]", printed)
 
 
+@pytest.mark.parametrize("way", ["my prefix", "wheel"])
+def test_a_core_builds_from_the_installed_verilog(installed, tmp_path, way):
+    weft = installed.folder / way / "bin/weft"
+    run(weft, "core", "rtl", "--copy", cwd=tmp_path)
+    run(weft, "core", "rtl", "--size", 4, "-o", "mine.so", cwd=tmp_path)
+    assert "3 programs passed" in run(weft, "fuzz", "--core", "./mine.so", "--programs", 3, cwd=tmp_path)
+
+
 def test_the_wheel_needs_only_a_common_machine(installed, tmp_path):
     prefix = prefix_of(installed.folder / "wheel")
     assert "-py3-none-manylinux_" in installed.wheel.name
