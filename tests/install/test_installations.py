@@ -31,7 +31,8 @@ def installed(root, tmp_path_factory):
     run("wheel/bin/pip", "wheel", "--no-deps", "--wheel-dir", "dist", checkout, cwd=folder)
     (wheel,) = folder.glob("dist/*.whl")
     run("wheel/bin/pip", "install", "--no-compile", f"{wheel}[{EXTRAS}]", cwd=folder)
-    run("git/bin/pip", "install", "--no-compile", f"weft[{EXTRAS}] @ git+{checkout.as_uri()}", cwd=folder)
+    url = checkout.as_uri().replace("file://", "git+file://localhost")  # Debian's pip wants a host after an @
+    run("git/bin/pip", "install", "--no-compile", f"weft[{EXTRAS}] @ {url}", cwd=folder)
 
     examples = shutil.copytree(checkout / "docs/examples", folder / "examples")
     shutil.rmtree(checkout)
