@@ -109,8 +109,10 @@ def test_a_core_builds_from_the_installed_verilog(installed, tmp_path, way):
 def test_the_wheel_needs_only_a_common_machine(installed, tmp_path):
     prefix = prefix_of(installed.folder / "wheel")
     assert "-py3-none-manylinux_" in installed.wheel.name
-    for program in (prefix / "bin/weft", *prefix.glob("lib/libweft*"), prefix / "lib/weft/weft.vpi"):
+    for program in (prefix / "bin/weft", *prefix.glob("lib/libweft*.so*"), prefix / "lib/weft/weft.vpi"):
         for name, path in re.findall(r"(\S+) => (.+)", run("ldd", program, cwd=tmp_path)):
+            if program.name == "libweft_tvm.so" and name.startswith("libtvm_"):
+                continue  # TVM has loaded its own before it loads this
             assert path.startswith(str(prefix)) or re.match(r"lib(c|m|z|gcc_s|stdc\+\+)\.", name), (program, name)
         # What lies past x86-64-v3 and a compiler would use here: AVX-512's registers, and VNNI.
         assert not re.search(r"%zmm|%k[1-7]|vpdp", run("objdump", "-d", program, cwd=tmp_path)), program
