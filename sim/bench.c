@@ -22,14 +22,24 @@ static weft_status end_run(sim_bench *bench) {
   return WEFT_FAIL(WEFT_FAULT, "the core raised its interrupt with bursts still in flight");
 }
 
+static weft_status clock_core(sim_bench *bench) {
+  bench->cycle += bench->running;
+  bench->total += bench_counts(bench);
+  bench->failed_before_edge = false;
+  return bench->clock(bench->simulator, &bench->in, &bench->out);
+}
+
+// `ended` is the cycle before the edge.
+static weft_status at_cycle(const sim_bench *bench, weft_status status, uint64_t ended) {
+  if (status == WEFT_OK) return status;
+  return weft_error_at(status, "cycle %" PRIu64, bench->failed_before_edge ? ended : bench_cycle(bench));
+}
+
 // One rising edge, for both sides. The memory goes second, and must see what the core drove before the edge.
 static weft_status step(sim_bench *bench) {
   axi_master_pins master = bench->out.memory;
   uint64_t ended = bench_cycle(bench);
-  bench->cycle += bench->running;
-  bench->total += bench_counts(bench);
-  bench->failed_before_edge = false;
-  weft_status status = bench->clock(bench->simulator, &bench->in, &bench->out);
+  weft_status status = clock_core(bench);
   weft_status bus = axi_clock(bench->axi, &master, &bench->in.memory);
   if (status == WEFT_OK) status = bus;
   if (!bench->running && bench->linger) bench->linger--;
@@ -37,9 +47,7 @@ static weft_status step(sim_bench *bench) {
     report(bench);
     if (status == WEFT_OK && bench->out.interrupt) status = end_run(bench);
   }
-  return status == WEFT_OK
-             ? WEFT_OK
-             : weft_error_at(status, "cycle %" PRIu64, bench->failed_before_edge ? ended : bench_cycle(bench));
+  return at_cycle(bench, status, ended);
 }
 
 weft_status bench_reset(sim_device *device) {
@@ -48,8 +56,8 @@ weft_status bench_reset(sim_device *device) {
   bench->in = (core_inputs){.reset = true, .control = {.bready = true, .rready = true}};
   axi_reset(bench->axi, &bench->in.memory);
   for (int i = 0; i < RESET_CYCLES; i++) {
-    bench->total += bench_counts(bench);
-    WEFT_TRY(bench->clock(bench->simulator, &bench->in, &bench->out));
+    uint64_t ended = bench_cycle(bench);
+    WEFT_TRY(at_cycle(bench, clock_core(bench), ended));
   }
   bench->in.reset = false;
   return step(bench);

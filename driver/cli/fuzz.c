@@ -65,7 +65,7 @@ static void note_command(const char *what, const char *command, const char *path
   text_buffer line = {0};
   text_shell(&line, path);
   if (core) text_printf(&line, " --core "), text_shell(&line, core);
-  cli_note("%s with: weft %s %s", what, command, text_string(&line));
+  cli_note("%s %s %s", what, command, text_string(&line));
   text_free(&line);
 }
 
@@ -82,8 +82,9 @@ static weft_status report(failure *f, const atomic_bool *interrupted) {
          f->program_path);
   weft_status status = record_waves(f);
   if (!attempt_failed(status)) return status;
-  note_command("repeat it", "run", f->program_path, cli_hardware.core_path);
-  if (access(f->waves_path, F_OK) == 0) note_command("see the waves", "waves", f->waves_path, NULL);
+  const char *repeat = pool_format(&cli_memory, "repeat it with: %sweft", cli_variables());
+  if (repeat) note_command(repeat, "run", f->program_path, cli_hardware.core_path);
+  if (access(f->waves_path, F_OK) == 0) note_command("see the waves with: weft", "waves", f->waves_path, NULL);
   return status;
 }
 

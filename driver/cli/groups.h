@@ -79,6 +79,9 @@ bool cli_waves_wanted(void);
 // will run.
 WEFT_CHECKED weft_status cli_start_waves(weft_device *device, const program *p);
 
+// The variables that decide a run, as a shell takes them before a command.
+const char *cli_variables(void);
+
 // Completes the waves and says where they are. `status` is the run's; the result is that, or the waves' own failure.
 WEFT_CHECKED weft_status cli_stop_waves(weft_device *device, weft_status status);
 

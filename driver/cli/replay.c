@@ -14,10 +14,11 @@ static weft_status choose_device(trial *t, weft_device_options *options) {
   if (!options->backend) options->backend = getenv("WEFT_BACKEND");
   if (!options->backend || !*options->backend) options->backend = "rtl";
   if (options->timing_only) return WEFT_FAIL(WEFT_BAD_INPUT, "--timing-only computes no values to judge");
+  if (cli_cycle_limit())
+    return WEFT_FAIL(WEFT_BAD_INPUT, "--max-cycles does not apply: the bench has its own limit for a hang");
   if (cli_hardware.latency) t->latency = options->memory_latency;
   if (options->stall_seed) t->stall_seed = options->stall_seed;
   if (options->power_on_seed) t->power_on_seed = options->power_on_seed;
-  if (cli_cycle_limit()) t->cycle_limit = cli_cycle_limit(), t->cut_short = true;
   if (!cli_counts_cycles()) t->latency = t->stall_seed = 0;
   return WEFT_OK;
 }

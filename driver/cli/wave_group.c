@@ -129,7 +129,7 @@ static bool written(void) {
          (now.st_mtim.tv_sec != earlier.st_mtim.tv_sec || now.st_mtim.tv_nsec != earlier.st_mtim.tv_nsec);
 }
 
-static void note_reproducer(void) {
+const char *cli_variables(void) {
   static const char *const variables[] = {"WEFT_BACKEND", "WEFT_CORE",     "WEFT_PLUSARGS", "WEFT_NETLIST",
                                           "WEFT_TUNING",  "WEFT_DENYLIST", "WEFT_ALGORITHM"};
   text_buffer settings = {0};
@@ -140,8 +140,9 @@ static void note_reproducer(void) {
     text_shell(&settings, value);
     text_printf(&settings, " ");
   }
-  cli_note("reproduce the failure with: %s%s", text_string(&settings), cli_command_line());
+  const char *kept = pool_format(&cli_memory, "%s", text_string(&settings));
   text_free(&settings);
+  return kept ? kept : "";
 }
 
 weft_status cli_stop_waves(weft_device *device, weft_status status) {
@@ -155,7 +156,9 @@ weft_status cli_stop_waves(weft_device *device, weft_status status) {
     cli_note("see the waves with: weft waves %s", text_string(&word));
     text_free(&word);
   }
-  if (on_error && (status == WEFT_FAULT || status == WEFT_TIMEOUT || status == WEFT_MISMATCH)) note_reproducer();
+  if (on_error && (status == WEFT_FAULT || status == WEFT_TIMEOUT || status == WEFT_MISMATCH)) {
+    cli_note("reproduce the failure with: %s%s", cli_variables(), cli_command_line());
+  }
   if (message) weft_set_error("%s", message);
   return status;
 }

@@ -7,6 +7,10 @@ include sim/rtl/verilator.mk
 FOUND := $(sort $(wildcard $(addsuffix /*.sv,rtl rtl/common rtl/bus rtl/control rtl/units rtl/units/*)))
 FIRST := $(or $(filter %/weft_pkg.sv,$(FOUND)),kit/weft_pkg.sv) $(filter %/weft_assert.sv %/weft_types.sv,$(FOUND))
 SOURCES := $(FIRST) $(filter-out $(FIRST),$(FOUND))
+# The fast array's proof names files by their places in rtl/.
+ifeq ($(wildcard rtl/units/matrix),)
+simulated = $(1)
+endif
 COMPILE = $(CORE_CXX) -pipe -w -DVM_COVERAGE=0 -c $*.cpp
 
 core.so: slow.o fast.o runtime.o core.o

@@ -28,7 +28,7 @@ FAR_SEED = 10**9
 
 
 def candidates(seed):
-    every = sorted(mutants.every(job.rtl_sources(BUILD)), key=lambda mutant: mutant.description)
+    every = sorted(mutants.every(job.rtl_sources(BUILD)), key=lambda each: each.description)
     return dict(enumerate(random.Random(seed).sample(every, CANDIDATES), start=1))
 
 

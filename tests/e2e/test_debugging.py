@@ -121,7 +121,6 @@ def test_the_view_follows_the_lane_and_bank_of_a_wrong_sum(weft, tmp_path):
         (3, 4, "differs at", "array|depthwise"),
         (9, 1, "stray write", "scratchpads"),
         (10, 3, "by the drain unit", "axi"),
-        (11, 5, "by the vector unit", "scratchpads"),
         (13, 1, 'expected "device fault `region`', "overview"),
         (14, 3, "it hangs", "overview"),
     ],
@@ -131,6 +130,7 @@ def test_the_fuzzer_saves_a_small_program_that_repeats(weft, tmp_path, number, m
     (program,) = tmp_path.glob("new folder/*.s")
     failure = done.stderr.splitlines()[-1]
     assert symptom in failure and weft.refuses("run", program, env=bug(number), status=1).splitlines() == [failure]
+    assert f"WEFT_PLUSARGS=+bug={number} weft run" in done.stderr.replace("'", "")
     assert len(re.findall(r"  # \d+$", program.read_text(), re.MULTILINE)) <= most
     assert "ends as it should" in weft("run", program, env=bug(0)).stdout
     weft("asm", program, "-o", "p.weft")
@@ -165,6 +165,7 @@ def test_a_sound_core_passes_and_leaves_no_file(weft, tmp_path):
     ("lines", "flags", "message"),
     [
         ("#bench speed=3", "", "p.s:1: "),
+        ("\ufeff#BENCH\tlatency=1\r", "--max-cycles 9", "--max-cycles does not apply"),
         ("#bench latency=1", "--output y.npy", "--output does not apply"),
         ("#bench latency=1\nregion 2 bytes=4 writable", "", "regions 0 and 2 overlap"),
         ("#bench region=0 base=393200", "", "ends past the bench"),

@@ -16,6 +16,7 @@ static draw_kind pick_kind(uint64_t *random, const weft_config *config) {
   uint64_t percent = below(random, 100);
   if (percent < 2) return DRAW_TOKENS;
   if (percent < 17 && config->vector_lanes) return DRAW_ARITHMETIC;
+  if (percent >= 55 && percent < 60) return DRAW_RESCALES;
   return percent < 60 ? DRAW_LEGAL : percent < 65 ? DRAW_BUS_ERROR : percent < 82 ? DRAW_EDGE : DRAW_DAMAGED;
 }
 

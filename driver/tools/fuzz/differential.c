@@ -209,7 +209,9 @@ weft_status differential_draw(differential *d, uint64_t seed, draw_kind kind) {
     if (kind == DRAW_BUS_ERROR) aim_bus_error(&d->t, seed);
     return WEFT_OK;
   }
-  (kind == DRAW_TOKENS ? special_tokens : special_arithmetic)(&d->t, weft_device_config(d->subject), seed);
+  (kind == DRAW_TOKENS     ? special_tokens
+   : kind == DRAW_RESCALES ? special_rescales
+                           : special_arithmetic)(&d->t, weft_device_config(d->subject), seed);
   d->t.may_race = kind == DRAW_TOKENS;
   draw_timing(&d->t, seed);
   return WEFT_OK;

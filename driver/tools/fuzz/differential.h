@@ -25,6 +25,7 @@ typedef enum {
   DRAW_EDGE,       // one field at the least value that faults, or just under it
   DRAW_BUS_ERROR,  // on the first byte of a load or a drain
   DRAW_ARITHMETIC,
+  DRAW_RESCALES,
   DRAW_TOKENS,
 } draw_kind;
 

@@ -90,6 +90,49 @@ void special_arithmetic(trial *t, const weft_config *config, uint64_t seed) {
   trial_add(t, WEFT_OP_DRAIN, (weft_instr){.header.take = VECTOR, .drain = drain});
 }
 
+// ---- Rescales
+
+enum { CHANNELS = 256, MULTIPLIERS_AT = 4 * CHANNELS, SHIFTS_AT = 8 * CHANNELS, RESULT_BITS = 8 };
+
+// The scale brings the sum into a byte's range. Half the sums are a few high bits, give or take a little.
+static void pick_channel(uint64_t *random, uint8_t *data, int channel) {
+  uint32_t near_tie = (below(random, 1 << RESULT_BITS) | 1) << below(random, 32 - RESULT_BITS);
+  near_tie += (pick_bits(random) >> (31 - below(random, RESULT_BITS + 2))) - below(random, 3);
+  uint32_t magnitude = (below(random, 2) ? near_tie : pick_bits(random)) & INT32_MAX;
+  uint32_t sum = below(random, 2) ? magnitude : -magnitude - below(random, 2);
+  uint32_t multiplier = 1 << 30 | (below(random, 2) ? pick_bits(random) >> 2 : 0);
+  int shift = RESULT_BITS - (int)below(random, 1 + below(random, RESULT_BITS + 2)) - 32 + __builtin_clz(magnitude | 1);
+  memcpy(data + 4 * channel, &sum, sizeof sum);
+  memcpy(data + MULTIPLIERS_AT + 4 * channel, &multiplier, sizeof multiplier);
+  data[SHIFTS_AT + channel] = (uint8_t)most(shift, -32);
+}
+
+// The sums are biases, added to the zeros of a window that is all padding.
+void special_rescales(trial *t, const weft_config *config, uint64_t seed) {
+  trial_begin(t, config);
+  uint8_t *data = trial_region(t, CONSTANTS, 0, SHIFTS_AT + CHANNELS, false);
+  trial_region(t, RESULTS, 0, WEFT_RULE_COUNT * CHANNELS, true);
+  for (int channel = 0; channel < CHANNELS; channel++) pick_channel(&seed, data, channel);
+  const weft_load_fields loads[] = {{WEFT_SRAM_BIAS, .bytes = 4 * CHANNELS},
+                                    {WEFT_SRAM_MULTIPLIER, .offset = MULTIPLIERS_AT, .bytes = 4 * CHANNELS},
+                                    {WEFT_SRAM_SHIFT, .offset = SHIFTS_AT, .bytes = CHANNELS}};
+  for (size_t i = 0; i < sizeof loads / sizeof *loads; i++) trial_add(t, WEFT_OP_LOAD, (weft_instr){.load = loads[i]});
+  t->instrs[t->count - 1].header.give = DRAIN;
+  trial_add(t, WEFT_OP_SUM, (weft_instr){.header.give = DRAIN, .compute.channels = CHANNELS});
+  for (int64_t rule = 0; rule < WEFT_RULE_COUNT; rule++) {
+    weft_drain_fields drain = {.channels = CHANNELS,
+                               .region = RESULTS,
+                               .offset = rule * CHANNELS,
+                               .output = WEFT_OUTPUT_BYTE,
+                               .biased = true,
+                               .per_channel = true,
+                               .rule = rule,
+                               .low = -256,
+                               .high = 255};
+    trial_add(t, WEFT_OP_DRAIN, (weft_instr){.header.take = rule ? 0 : LOAD | DEPTHWISE, .drain = drain});
+  }
+}
+
 // ---- Tokens
 
 static void add_least(trial *t, int queue, weft_header_fields header) {

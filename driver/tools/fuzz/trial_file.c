@@ -1,8 +1,10 @@
 #include "driver/tools/fuzz/trial_file.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "compiler/program/assembly.h"
@@ -159,12 +161,13 @@ static weft_status take_settings(reader *r, words *w) {
 static weft_status read_line(void *context, char *line, int number) {
   (void)number;
   reader *r = context;
-  if (strncmp(line, MARK, strlen(MARK)) != 0) return WEFT_OK;
+  lines_plain_spaces(line);
+  size_t length = strlen(MARK) - 1;
+  if (strncasecmp(line, MARK, length) != 0 || !isblank((unsigned char)line[length])) return WEFT_OK;
   r->has_mark = true;
   if (!r->t) return WEFT_OK;
   line += strlen(MARK);
   line[strcspn(line, "#;")] = '\0';
-  lines_plain_spaces(line);
   char *plain = strdup(line);
   words w;
   weft_status status = plain ? words_split(line, plain, &w) : WEFT_OUT_OF_MEMORY();
