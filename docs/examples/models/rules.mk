@@ -22,7 +22,7 @@ $(EXAMPLES)/ready: $(EXAMPLE_SOURCES) | $(TOOLS)/ready
 .PHONY: report-picture
 report-picture: built $(EXAMPLES)/ready
 	cd $(EXAMPLES) && ../bin/weft run shapes_onnx/model.onnx -i shapes_onnx/input.npy --samples 1 -q --html report.html
-	chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --window-size=1240,855 \
+	chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --window-size=1240,825 \
 	  --user-data-dir=$(BUILD)/browser --screenshot=docs/pictures/report.png $(abspath $(EXAMPLES))/report.html 2>/dev/null
 
 lint-examples: $(TOOLS)/ready
