@@ -139,6 +139,7 @@ TEST(a_busy_core_ignores_writes_and_starts) {
 
 static void run_to_its_end(int cause) {
   write_register(WEFT_REG_PROGRAM_BASE, 0);
+  write_register(WEFT_REG_PROGRAM_BASE_HIGH, (uint32_t)(device->sim.memory.origin >> 32));
   write_register(WEFT_REG_PROGRAM_COUNT, cause != WEFT_FAULT_NONE);
   write_register(WEFT_REG_CONTROL, 1 << WEFT_CONTROL_START);
   // Memory is blank, which is illegal.
