@@ -20,9 +20,10 @@ VERSION_COMMANDS = {
 
 
 def rtl_sources(build: Path) -> list[Path]:
-    """In the order of rtl/rules.mk."""
+    """The core's, which the boards' are not, in the order of rtl/rules.mk."""
     headers = "weft_assert.sv", "weft_types.sv"
-    modules = sorted(Path("rtl").rglob("*.sv"), key=lambda path: (path.name not in headers, str(path)))
+    of_core = (path for path in Path("rtl").rglob("*.sv") if not path.is_relative_to("rtl/boards"))
+    modules = sorted(of_core, key=lambda path: (path.name not in headers, str(path)))
     return [build / "gen/weft_pkg.sv", *modules]
 
 
