@@ -21,6 +21,14 @@ proc elaborate {} {
   opt -nosdff
   wreduce
   opt_clean
+
+  # The shape of an adder tree depends on all that Yosys has done before, and the proof needs the same on both sides.
+  # So the trees are built here, before the two flows part.
+  techmap -autoproc -map $::here/booth.v {t:$mul}
+  opt -nosdff -nodffe
+  alumacc
+  opt -nosdff -nodffe
+  maccmap
 }
 
 # Brings the port to every module and clock gate. `add` passes over black boxes.
@@ -31,10 +39,6 @@ proc connect_test_enable {} {
 }
 
 proc expand_to_bits {} {
-  techmap -autoproc -map $::here/booth.v {t:$mul}
-  opt -nosdff -nodffe
-  alumacc
-  opt -nosdff -nodffe
   techmap
   opt -fast -nosdff -nodffe
 }
