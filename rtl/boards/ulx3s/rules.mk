@@ -49,10 +49,10 @@ $(ULX3S)/placed.json: $(ULX3S)/netlist.json rtl/boards/ulx3s/ulx3s.lpf | $(ULX3S
 	cp rtl/boards/ulx3s/ulx3s.lpf $(@D)
 	$(NEXTPNR) -l place.log --json netlist.json --lpf ulx3s.lpf --no-route --placer static --write placed.json
 
-# This fails if the clock misses 50 MHz.
+# This fails if the clock misses 50 MHz, as it just does unless the slowest nets are routed again.
 $(ULX3S)/routed.config: $(ULX3S)/placed.json
 	echo 'Routing. $(@D)/route.log shows the progress.'
-	$(NEXTPNR) -l route.log --json placed.json --no-pack --no-place --report routed.json --textcfg routed.config
+	$(NEXTPNR) -l route.log --json placed.json --no-pack --no-place --tmg-ripup --report routed.json --textcfg routed.config
 
 $(ULX3S)/weft.bit: $(ULX3S)/routed.config
 	cd $(@D) && $(abspath $(ULX3S_TOOLS))/bin/yowasp-ecppack --compress routed.config weft.bit
