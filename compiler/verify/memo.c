@@ -8,9 +8,8 @@ enum { MEMO_MIB_LIMIT = 1024 };
 static uint32_t *slot_of(const memo *m, const uint8_t *key) {
   uint64_t hash = 0;
   for (size_t at = 0; at < m->key_bytes; at += sizeof hash) {
-    uint64_t word = 0;
-    at + sizeof word <= m->key_bytes ? memcpy(&word, key + at, sizeof word)
-                                     : memcpy(&word, key + at, m->key_bytes - at);
+    uint64_t word;
+    memcpy(&word, key + at, sizeof word);
     hash = hash_step(hash, word);
   }
   for (;; hash++) {

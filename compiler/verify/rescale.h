@@ -19,7 +19,9 @@ typedef struct {
   int32_t formula, rule, multiplier, shift, zero, low, high;  // `rule` is a WEFT_RULE_*
   int32_t divisor, cells, greatest_cell;  // of an average; `greatest_cell` bounds each addend's magnitude
   float input_scale, weight_scale, output_scale;
+  int32_t spare;
 } rescale;
+_Static_assert(sizeof(rescale) % sizeof(uint64_t) == 0, "a memo's key is whole words");
 
 // ONNX Runtime averages in float32, so near a tie its result depends on more than the sum.
 enum { RESCALE_UNDECIDED = INT32_MIN };
