@@ -61,7 +61,7 @@ def test_a_version_1_program_is_its_model(weft):
         (EVERY_PASS, "data 1ce7", "data 1de7", "layer 1"),
         (EVERY_PASS, "data 05", "data 06", "layer 0"),
         (EVERY_PASS, "data 14", "data 15", "layer 2"),
-        (EVERY_PASS, "onnx quant_a (0.11:2)", "onnx quant_a (0.12:2)", "layer 3"),
+        (EVERY_PASS, "layer 3 quant_a (0.11:2)", "layer 3 quant_a (0.12:2)", "layer 3"),
         (EVERY_PASS, "softmax (%6)", "softmax (%4)", "layer 3"),
         (EVERY_PASS, "add (%6, %7)", "add (%7, %6)", "layer 4"),
         (HOST_WORK, "ints (1, 0)", "ints (0, 1)", "layer 0"),
