@@ -1,7 +1,6 @@
-"""Cycles, host work and accuracy of transformers. Usage: attention.py FOLDER_OF_MODELS BACKEND"""
+"""Cycles, host work and accuracy of transformers. Usage: attention.py BACKEND"""
 
 import sys
-from pathlib import Path
 
 import measure
 import numpy as np
@@ -14,7 +13,7 @@ TARGETS = {
     "minilm_published": (16_000_000, 400_000),
 }
 COSINE_MARGIN = 0.005
-FOLDER, BACKEND = Path(sys.argv[1]), sys.argv[2]
+BACKEND = sys.argv[1]
 
 
 def row(name, result, accuracy, accurate):
@@ -38,6 +37,6 @@ def float_row(folder):
 
 block, _ = measure.report(*measure.one_sample("encoder_block"), "--backend", BACKEND)
 rows = [row("encoder_block", block, "exact", True)]
-rows += measure.on_all_cores(float_row, sorted(path.parent for path in FOLDER.glob("*/float.npy")))
+rows += measure.on_all_cores(float_row, sorted(path.parent for path in measure.MADE.glob("*/float.npy")))
 header = ["Model", "Cycles", "Utilisation", "Host elements", "Cosine to float (ONNX Runtime's)", "Target", ""]
 sys.exit(not measure.print_table(f"Transformers on {BACKEND}", header, rows))

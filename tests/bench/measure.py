@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
 MODELS = ROOT / (os.environ.get("MODELS") or BUILD / "examples")
+MADE = BUILD / "attention/models"  # the transformers that rules.mk fetches and quantises
 WEFT = BUILD / "bin" / "weft"
 
 # Of the reference configuration, which every target is for.

@@ -68,7 +68,7 @@ class Network:
 
     def text(self) -> str:
         ends = ["inputs (%0)", *self.nodes, f"outputs (%{len(self.shapes) - 1})", "end\n"]
-        return "\n".join(["graph 1", *self.tensors, *self.layers, *ends])
+        return "\n".join(["graph 2", *self.tensors, *self.layers, *ends])
 
 
 def listed(items: tuple[object, ...]) -> str:
@@ -106,9 +106,14 @@ def face_detector() -> Network:
         if stride > 1:
             x = net.node("max_pool", [x], *net.window(x, 2, 2, had))
         if channels > had:
-            x = net.node(
-                "pad", [x, net.tensor((), data=b"\xfd")], net.shapes[y], f"ints (0, 0, 0, 0, 0, 0, 0, {channels - had})"
-            )
+            x = net.node("pad", [x, net.tensor((), data=b"\xfd")], net.shapes[y], f"after (0, 0, 0, {channels - had})")
         quants = f"quant_a {QUANT} quant_b {QUANT} quant_out (0.07:-3)"
         x = net.node("add", [x, y], net.shapes[y], f"low -128 high 127 {quants}")
+    return net
+
+
+def large_image() -> Network:
+    net, x = Network(1, 1024, 1024, 32), 0
+    for _ in range(4):
+        x = net.conv(x, 32, 3)
     return net

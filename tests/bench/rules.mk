@@ -1,5 +1,5 @@
 # Cycle counts and speeds beside their limits. Each target fails if a figure misses.
-BENCHES += bench-cycles bench-decoders bench-vela bench-shapes bench-speed bench-transformers
+BENCHES += bench-cycles bench-decoders bench-vela bench-shapes bench-speed bench-transformers bench-verify
 SIGNOFFS += random-layers
 BENCH_PYTHON = PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 
@@ -14,14 +14,14 @@ $(BUILD)/attention/ready: tests/bench/transformers.txt
 $(BUILD)/attention/ready: FROM_CONDA = $(CPU_TORCH)
 ENVIRONMENTS += $(BUILD)/vela/ready $(BUILD)/attention/ready
 
-.PHONY: bench-cycles bench-decoders bench-vela bench-shapes bench-speed bench-transformers hold-cycles random-layers
+.PHONY: bench-cycles bench-decoders bench-vela bench-shapes bench-speed bench-transformers bench-verify hold-cycles random-layers
 bench-cycles: built
 	$(BENCH_PYTHON) tests/bench/cycles.py
 
 bench-decoders: built $(TOOLS)/ready
 	PYTHONPATH=tests/e2e $(TOOLS)/bin/python -B tests/bench/decoders.py
 
-bench-vela: built $(BUILD)/vela/ready
+bench-vela: $(BUILD)/vela/ready
 	$(BENCH_PYTHON) tests/bench/vela.py $(BUILD)/vela/bin/vela
 
 bench-shapes: built
@@ -29,6 +29,9 @@ bench-shapes: built
 
 bench-speed: built $(BUILD)/tests/compile-copies $(BUILD)/tests/load-program $(BUILD)/attention/models/ready
 	$(BENCH_PYTHON) tests/bench/speed.py
+
+bench-verify: built $(BUILD)/attention/models/ready
+	$(BENCH_PYTHON) tests/bench/verify.py
 
 BENCH_BACKEND ?= rtl
 ATTENTION_PYTHON = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=driver/python $(BUILD)/attention/bin/python
@@ -40,7 +43,7 @@ $(BUILD)/attention/models/ready: tests/bench/make_dinov2.py tests/e2e/transforme
 
 bench-transformers: built $(BUILD)/attention/models/ready
 	WEFT_BACKEND=$(BENCH_BACKEND) $(ATTENTION_PYTHON) docs/examples/distilgpt2/generate.py
-	$(ATTENTION_PYTHON) tests/bench/attention.py $(BUILD)/attention/models $(BENCH_BACKEND)
+	$(ATTENTION_PYTHON) tests/bench/attention.py $(BENCH_BACKEND)
 
 hold-cycles: built $(TOOLS)/ready
 	WEFT_HOLD_CYCLES=1 $(TOOLS)/bin/pytest -q -p no:cacheprovider tests/e2e/test_cycles.py

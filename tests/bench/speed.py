@@ -7,7 +7,7 @@ import tempfile
 import measure
 
 ROUNDS = 5
-MINILM = measure.BUILD / "attention/models/minilm_static"
+MINILM = measure.MADE / "minilm_static"
 COPIES, GROWTH_TARGET = 10, 1.25
 
 

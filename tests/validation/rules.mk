@@ -1,10 +1,9 @@
-# The mutation campaign, a compiler with planted bugs, and the verifier's speed.
+# The mutation campaign, and a compiler with planted bugs.
 MUTATED_MODELS := $(wildcard $(patsubst %,$(MODELS)/%/model.*,\
   hello_world mnist_onnx conv_onnx_u8u8 micro_speech kws resnet8 resnet8_onnx_qdq)) \
   $(addprefix $(EXAMPLES)/,sine/model.tflite shapes/model.tflite shapes_onnx/model.onnx) tests/validation/vector.graph
 END_TO_END_NEEDS += $(BUILD)/tests/mutate $(BUILD)/tests/planted-weft
 SIGNOFFS += mutations
-BENCHES += bench-verify
 
 $(BUILD)/tests/unit: $(call objects,tests/validation/mutation.c)
 
@@ -25,9 +24,6 @@ $(BUILD)/tests/planted-weft: $(call objects,$(addprefix $(GEN)/planted/,$(PLANTE
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-.PHONY: mutations bench-verify
+.PHONY: mutations
 mutations: $(BUILD)/tests/mutate
 	$< 1000 1 $(MUTATED_MODELS)
-
-bench-verify: built
-	/usr/bin/python3 tests/validation/bench_verify.py $(BUILD)/bin/weft $(MODELS)/resnet50/model.tflite
