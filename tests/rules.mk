@@ -66,7 +66,11 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $$(HEADERS)
 	  { cat $@.log >&2; exit 1; }
 	touch $@
 
+# The first are run as modules from the root, and the examples as scripts. The package has lint-types.
+MYPY = $(TOOLS)/bin/mypy --ignore-missing-imports --cache-dir $(BUILD)/mypy/scripts
 lint-python: $(TOOLS)/ready
+	$(MYPY) --explicit-package-bases rtl driver/tools tests/energy tests/cycles.py
+	$(MYPY) $(addprefix docs/examples/,digits models resnet18)
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check .
 

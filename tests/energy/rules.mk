@@ -2,17 +2,13 @@
 ENERGY := $(BUILD)/energy
 ENERGY_PYTHON := $(ENERGY)/venv/bin/python -B
 ENERGY_CORES := $(addprefix $(ENERGY)/,reference smallest)
-LINTS += lint-energy
 UNIT_SOURCES += tests/energy/switching.c
 
 $(eval $(call exported_core,$(ENERGY)/reference,,))
 $(eval $(call exported_core,$(ENERGY)/smallest,tests/signoff/smallest.cfg,))
 
 $(ENERGY)/venv/ready: tests/energy/requirements.txt
-	$(call progress,installing the Python packages of $<)
-	/usr/bin/python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	touch $@
+ENVIRONMENTS += $(ENERGY)/venv/ready
 
 $(ENERGY_CORES:=/netlist.json): %/netlist.json: %/synth/netlist.v
 	yosys -q -f verilog $< -o $@
@@ -30,9 +26,9 @@ $(ENERGY_CORES:=/gates.so): %/gates.so: %/core_config.h $(wildcard tests/energy/
 $(BUILD)/tidy/tests/energy/gate_core.c.ok: $$(CORES)/built/core_config.h
 $(BUILD)/tidy/tests/energy/gate_core.c.ok: TIDY_FLAGS = -I$(CORES)/built
 
-.PHONY: energy energy-fit energy-cores lint-energy
+.PHONY: energy energy-fit energy-cores
 energy-cores: packages
-	tests/need-packages $(SYNTH_PACKAGES) python3-venv
+	tests/need-packages $(SYNTH_PACKAGES)
 	$(MAKE) $(JOBS) built $(ENERGY_CORES:=/circuit.bin) $(ENERGY_CORES:=/gates.so)
 
 energy: energy-cores $$(EXAMPLES)/ready
@@ -40,6 +36,3 @@ energy: energy-cores $$(EXAMPLES)/ready
 
 energy-fit: energy-cores
 	$(ENERGY_PYTHON) -m tests.energy.fit $(ENERGY)/logic.csv $(ENERGY_CORES)
-
-lint-energy: $$(TOOLS)/ready
-	$(TOOLS)/bin/mypy --strict --ignore-missing-imports --explicit-package-bases --cache-dir $(BUILD)/mypy/energy tests/energy

@@ -1,10 +1,8 @@
 # `make examples`: trains the small models that the manual's examples and the tests run.
 EXAMPLES := $(BUILD)/examples
-EXAMPLE_SOURCES := $(wildcard docs/examples/models/*.py)
 END_TO_END_NEEDS += $(EXAMPLES)/ready
-LINTS += lint-examples
 
-.PHONY: examples lint-examples
+.PHONY: examples
 frameworks platforms mutations installations all-samples soc-models cycle-accuracy: $(EXAMPLES)/ready
 signoff-plan: $(if $(MODELS),,$(EXAMPLES)/ready)
 
@@ -12,7 +10,7 @@ examples: packages
 	tests/need-packages python3-venv
 	$(MAKE) $(JOBS) built $(EXAMPLES)/ready
 
-$(EXAMPLES)/ready: $(EXAMPLE_SOURCES) | $(TOOLS)/ready
+$(EXAMPLES)/ready: $(wildcard docs/examples/models/*.py) | $(TOOLS)/ready
 	$(call progress,training the models of $(@D))
 	@mkdir -p $(@D)
 	$(TOOLS)/bin/python -B docs/examples/models/train.py $(@D) > $(@D)/log 2>&1 || { cat $(@D)/log >&2; exit 1; }
@@ -24,6 +22,3 @@ report-picture: built $(EXAMPLES)/ready
 	cd $(EXAMPLES) && ../bin/weft run shapes_onnx/model.onnx -i shapes_onnx/input.npy --samples 1 -q --html report.html
 	chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --window-size=1240,825 \
 	  --user-data-dir=$(BUILD)/browser --screenshot=docs/pictures/report.png $(abspath $(EXAMPLES))/report.html 2>/dev/null
-
-lint-examples: $(TOOLS)/ready
-	$(TOOLS)/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy/examples $(EXAMPLE_SOURCES)

@@ -28,10 +28,7 @@ $(BUILD)/tidy/rtl/boards/ulx3s/firmware.c.ok: TIDY_FLAGS = -I$(SOC)/example -Isi
 # ---- The bitstream
 
 $(ULX3S_TOOLS)/ready: rtl/boards/ulx3s/requirements.txt
-	$(call progress,installing the Python packages of $<)
-	/usr/bin/python3 -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	touch $@
+ENVIRONMENTS += $(ULX3S_TOOLS)/ready
 
 CONTENT_ulx3s = $(ULX3S_SYSTEM) rtl/boards/ulx3s/synth.tcl
 $(GEN)/ulx3s.sha256: $(BUILD)/soc/VexRiscv.v

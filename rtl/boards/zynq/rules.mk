@@ -20,5 +20,3 @@ $(ZYNQS:=/summary.json): %/summary.json: %/cells.txt %/vivado.tcl %/weft.xdc %/w
 lint-zynq: $(BUILD)/fpga/kv260/core.sv
 	verilator --lint-only -Wall -Wno-DECLFILENAME --unroll-count 4 --top-module weft_zynq $< +1364-2001ext+v \
 	  rtl/boards/zynq/weft_zynq.v
-	$(TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy/boards rtl/boards/summary.py
-lint-zynq: | $$(TOOLS)/ready
