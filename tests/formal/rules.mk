@@ -3,5 +3,5 @@ TEST_PACKAGES += yosys qflow-tech-osu018
 TESTS += proofs
 
 .PHONY: proofs
-proofs: $(GEN)/weft_pkg.sv $$(TOOLS)/ready
+proofs: $(RTL_CONTENT) $$(TOOLS)/ready
 	$(TOOLS)/bin/pytest -q -p no:cacheprovider tests/formal -k 'fifo or registers or (induction and queue) or descriptions or mapping or equivalence'

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 from checker import WRITE_MODEL, Model
 
+from tests.signoff.job import rtl_sources
+
 HERE = Path(__file__).parent
 RTL = HERE.parent.parent / "rtl"
-PACKAGE = Path(os.environ["WEFT_BUILD"]) / "gen" / "weft_pkg.sv"
-HEADERS = [RTL / "common/weft_assert.sv", RTL / "common/weft_types.sv"]
-MODULES = sorted(set(RTL.rglob("weft_*.sv")) - set(RTL.glob("boards/**/*.sv")) - set(HEADERS))
+PACKAGE, *SOURCES = (RTL.parent / path for path in rtl_sources(Path(os.environ["WEFT_BUILD"])))
+HEADERS, MODULES = SOURCES[:2], SOURCES[2:]
 BUS_BYTES = int(os.environ.get("WEFT_PROVE_BUS_BYTES", 16))
 HARNESSES = sorted(path.stem.removeprefix("prove_") for path in HERE.rglob("prove_*.sv"))
 COVER_CYCLES = 40

@@ -45,7 +45,7 @@ $(BUILD)/tidy/tests/hardware/lane.cpp.ok: TIDY_FLAGS = $(CORE_INCLUDES) -isystem
 MUTANT_SEED ?= 2026
 .PHONY: bench-fuzz
 BENCHES += bench-fuzz
-$(GEN)/fuzzed_mutants.sv: $(RTL_SOURCES) always
+$(GEN)/fuzzed_mutants.sv: $(RTL_CONTENT) always
 	$(BENCH_PYTHON) tests/bench/fuzzing.py sources $(MUTANT_SEED) $(UPDATE)
 $(eval $(call verilated_core,fuzzed-mutants,,array_size=4,-Wno-fatal -Wno-lint,$(GEN)/fuzzed_mutants.sv))
 $(CORES)/fuzzed-mutants/fast.o: CORE_OPTIMIZE = -O1

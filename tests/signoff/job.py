@@ -20,11 +20,8 @@ VERSION_COMMANDS = {
 
 
 def rtl_sources(build: Path) -> list[Path]:
-    """The core's, which the boards' are not, in the order of rtl/rules.mk."""
-    headers = "weft_assert.sv", "weft_types.sv"
-    of_core = (path for path in Path("rtl").rglob("*.sv") if not path.is_relative_to("rtl/boards"))
-    modules = sorted(of_core, key=lambda path: (path.name not in headers, str(path)))
-    return [build / "gen/weft_pkg.sv", *modules]
+    """The core's, in order, as make has listed them."""
+    return [Path(line.split(maxsplit=1)[1]) for line in (build / "gen/rtl.sha256").read_text().splitlines()]
 
 
 def digest(paths: list[Path]) -> str:

@@ -1,5 +1,5 @@
-// The functional points of the test plan in docs/signoff.md. A name is its feature, two underscores and the case.
-// They are bound into the core from outside, so the Verilog that is signed off holds none of this.
+// The functional points of the test plan in docs/reference/signoff.md. A name is its feature, two underscores and the
+// case. They are bound into the core from outside, so the Verilog that is signed off holds none of this.
 `define POINT(name, condition) name: cover property (@(posedge clk_i) weft_core.busy && (condition));
 `define STATE(name, queue, state) \
   `POINT(name, weft_core.trace_state_o[weft_pkg::STATE_BITS*weft_pkg::queue+:weft_pkg::STATE_BITS] == weft_pkg::state)

@@ -72,7 +72,7 @@ signoff-slurm: signoff-plan
 	  tests/signoff/slurm-task $(SIGNOFF)/full || true
 	$(call report_signoff,full)
 
-signoff-report:
+signoff-report: $(RTL_CONTENT)
 	$(call report_signoff,full)
 
 # Only a run that passes leaves a page.
