@@ -120,6 +120,10 @@ int builder_binary(builder *b, array_binary function, int x, int y) {
   return builder_map(b, node, builder_dtype(b, x));
 }
 
+int builder_binary_with(builder *b, array_binary function, int x, double number) {
+  return builder_binary(b, function, x, builder_scalar(b, builder_dtype(b, x), number));
+}
+
 int builder_compare(builder *b, array_comparison function, int x, int y) {
   return builder_map(b, (graph_node){.op = GRAPH_COMPARE, GRAPH_INPUTS(x, y), .compare = {function}}, WEFT_BOOL);
 }
@@ -127,6 +131,12 @@ int builder_compare(builder *b, array_comparison function, int x, int y) {
 int builder_select(builder *b, int condition, int where_true, int where_false) {
   graph_node node = {.op = GRAPH_SELECT, GRAPH_INPUTS(condition, where_true, where_false)};
   return builder_map(b, node, builder_dtype(b, where_true));
+}
+
+int builder_clamp(builder *b, int x, double low, double high) {
+  weft_dtype dtype = builder_dtype(b, x);
+  int least = builder_scalar(b, dtype, low), most = builder_scalar(b, dtype, high);
+  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x, least, most)}, dtype);
 }
 
 int builder_table(builder *b, int x, weft_dtype dtype, const uint8_t entries[256]) {

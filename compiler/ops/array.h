@@ -17,13 +17,15 @@ bool builder_transpose_is_free(const builder *b, int x, const int64_t *order);
 int builder_slice_axis(builder *b, int x, int axis, int64_t first, int64_t step, int64_t count);
 int builder_spread_axis(builder *b, int x, int fill, int axis, int64_t before, int64_t after, int64_t between);
 
-// An element-wise node, computed before its operands are broadcast.
+// An element-wise node, computed before its operands are broadcast. A number takes the dtype of x.
 int builder_map(builder *b, graph_node node, weft_dtype dtype);
 int builder_convert(builder *b, int x, weft_dtype dtype);
 int builder_unary(builder *b, array_unary function, int x);
 int builder_binary(builder *b, array_binary function, int x, int y);
+int builder_binary_with(builder *b, array_binary function, int x, double number);
 int builder_compare(builder *b, array_comparison function, int x, int y);
 int builder_select(builder *b, int condition, int where_true, int where_false);
+int builder_clamp(builder *b, int x, double low, double high);
 
 // `entries` has a value of `dtype` for each byte of x, read as unsigned.
 int builder_table(builder *b, int x, weft_dtype dtype, const uint8_t entries[256]);

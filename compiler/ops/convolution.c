@@ -1,7 +1,5 @@
 // Convolutions. Inside, images are [batch, spatial..., features] and kernels [outputs, spatial..., inputs].
-#include <string.h>
-
-#include "compiler/graph/graph.h"
+#include "compiler/ops/move.h"
 #include "compiler/ops/operands.h"
 #include "compiler/ops/products.h"
 
@@ -47,17 +45,6 @@ weft_status product_conv_type(const product_convolution *conv, const weft_type *
   return weft_type_check(result);
 }
 
-static weft_type without_axis(weft_type type, int axis) {
-  memmove(&type.shape[axis], &type.shape[axis + 1], (--type.rank - axis) * sizeof *type.shape);
-  return type;
-}
-
-static weft_type with_axis(weft_type type, int axis, int64_t length) {
-  memmove(&type.shape[axis + 1], &type.shape[axis], (type.rank++ - axis) * sizeof *type.shape);
-  type.shape[axis] = length;
-  return type;
-}
-
 static int pad_axis(builder *b, narrow_operand image, int axis, int64_t before, int64_t after, int64_t between) {
   int fill = builder_scalar(b, builder_dtype(b, image.tensor), image.zero);
   return builder_spread_axis(b, image.tensor, fill, axis, before, after, between);
@@ -90,18 +77,20 @@ static int convolve_by_taps(builder *b, const narrow_operand given[2], const pro
   weft_type image = builder_type(b, given[0].tensor), kernel = builder_type(b, given[1].tensor);
   int64_t outputs = window_outputs(w, image.shape[1], kernel.shape[1]), batch = image.shape[0];
   int padded = pad_axis(b, given[0], 1, w->before, w->after, w->input_dilation - 1), sums = BUILDER_FAILED;
-  image = without_axis(image, 1);
+  image = builder_without_axes(image, 1 << 1, false);
   image.shape[0] *= outputs;
+  weft_type tap_kernel = builder_without_axes(kernel, 1 << 1, false);
   for (int64_t tap = 0; tap < kernel.shape[1] && b->status == WEFT_OK; tap++) {
     int planes = builder_slice_axis(b, padded, 1, tap * w->kernel_dilation, w->stride, outputs);
     int weights = builder_slice_axis(b, given[1].tensor, 1, tap, 1, 1);
     narrow_operand operands[] = {{builder_reshape(b, planes, image), given[0].zero},
-                                 {builder_reshape(b, weights, without_axis(kernel, 1)), given[1].zero}};
+                                 {builder_reshape(b, weights, tap_kernel), given[1].zero}};
     int term = convolve(b, operands, w + 1, groups);
     sums = tap ? builder_binary(b, ARRAY_ADD, sums, term) : term;
   }
-  weft_type type = with_axis(builder_type(b, sums), 0, batch);
-  type.shape[1] = outputs;
+  weft_type type = builder_type(b, sums);
+  for (int axis = type.rank++; axis > 1; axis--) type.shape[axis] = type.shape[axis - 1];
+  type.shape[0] = batch, type.shape[1] = outputs;
   return builder_reshape(b, sums, type);
 }
 
@@ -111,11 +100,10 @@ static int convolve(builder *b, const narrow_operand given[2], const product_win
   if (spatial == 2) return convolve_planes(b, given, windows, groups);
   if (spatial > 2) return convolve_by_taps(b, given, windows, groups);
   narrow_operand operands[] = {given[0], given[1]};
-  for (int i = 0; i < 2; i++)
-    operands[i].tensor = builder_reshape(b, given[i].tensor, with_axis(builder_type(b, given[i].tensor), 1, 1));
+  for (int i = 0; i < 2; i++) operands[i].tensor = builder_insert_axis(b, given[i].tensor, 1);
   product_window raised[] = {{.stride = 1, .input_dilation = 1, .kernel_dilation = 1}, windows[0]};
   int sums = convolve(b, operands, raised, groups);
-  return b->status == WEFT_OK ? builder_reshape(b, sums, without_axis(builder_type(b, sums), 1)) : BUILDER_FAILED;
+  return builder_reshape(b, sums, builder_without_axes(builder_type(b, sums), 1 << 1, false));
 }
 
 // Groups of the batch become groups of the features.

@@ -1,7 +1,6 @@
 // Matrix products with any batch and contracting axes.
 #include <string.h>
 
-#include "compiler/graph/graph.h"
 #include "compiler/ops/operands.h"
 #include "compiler/ops/products.h"
 

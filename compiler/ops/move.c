@@ -10,6 +10,11 @@ weft_type builder_without_axes(weft_type type, unsigned axes, bool keep) {
   return type;
 }
 
+int builder_reduce(builder *b, array_binary function, int x, unsigned axes, bool keep) {
+  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x), .reduce = {function, axes}};
+  return builder_node(b, node, builder_without_axes(builder_type(b, x), axes, keep));
+}
+
 int builder_insert_axis(builder *b, int x, int64_t place) {
   weft_type type = builder_type(b, x);
   int axis;

@@ -1,4 +1,4 @@
-// Constructors that cut, join, pad and rearrange plain arrays. `axes` has a bit for each axis.
+// Constructors that cut, join, pad, rearrange and reduce plain arrays. `axes` has a bit for each axis.
 #ifndef COMPILER_OPS_MOVE_H
 #define COMPILER_OPS_MOVE_H
 
@@ -7,8 +7,9 @@
 #define BUILDER_SHAPE(...) \
   ((weft_type){.rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), .shape = {__VA_ARGS__}})
 
-// The type with those axes dropped or, with `keep`, of length 1.
+// The type with those axes dropped or, with `keep`, of length 1; and the reduction that has that type.
 weft_type builder_without_axes(weft_type type, unsigned axes, bool keep);
+int builder_reduce(builder *b, array_binary function, int x, unsigned axes, bool keep);
 
 // Adds an axis of one element. A negative place counts from the result's end.
 int builder_insert_axis(builder *b, int x, int64_t place);

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "compiler/graph/graph.h"
-
 enum { MOVES_DEPTH = 32, RANGE_DEPTH = 6 };
 
 typedef struct {
@@ -67,7 +65,7 @@ static bool narrow_by_range(builder *b, int t, narrow_operand *narrow) {
     return true;
   }
   if (r.low >= 0 || fmax(r.high, 0) - r.low > UINT8_MAX) return false;
-  int raised = builder_binary(b, ARRAY_SUBTRACT, t, builder_scalar(b, builder_dtype(b, t), r.low));
+  int raised = builder_binary_with(b, ARRAY_SUBTRACT, t, r.low);
   *narrow = (narrow_operand){builder_convert(b, raised, WEFT_UINT8), (int32_t)-r.low};
   return true;
 }

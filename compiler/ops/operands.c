@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "compiler/graph/graph.h"
-
 static const char *advice(const builder *b, int t) {
   if (array_is_float(builder_dtype(b, t))) return "Quantise both operands to int8";
   if (b->notes[t].producer == GRAPH_NONE && !builder_data(b, t))

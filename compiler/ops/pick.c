@@ -23,7 +23,7 @@ int builder_gather_batched(builder *b, int x, int axis, int indices, int batch_a
   x = builder_transpose(b, builder_reshape(b, x, BUILDER_SHAPE(batch, outer, size, inner)), swapped);
   x = builder_reshape(b, x, BUILDER_SHAPE(outer, batch * size, inner));
   int parts = builder_node(b, (graph_node){.op = GRAPH_IOTA}, (weft_type){WEFT_INT64, 2, {batch, 1}});
-  parts = builder_binary(b, ARRAY_MULTIPLY, parts, builder_scalar(b, WEFT_INT64, (double)size));
+  parts = builder_binary_with(b, ARRAY_MULTIPLY, parts, (double)size);
   indices = builder_reshape(b, indices, BUILDER_SHAPE(batch, op_volume(&picks, batch_axes, picks.rank)));
   x = builder_gather(b, x, 1, builder_binary(b, ARRAY_ADD, builder_convert(b, indices, WEFT_INT64), parts));
   weft_type result = extended(b, extended(b, (weft_type){0}, &from, 0, axis), &picks, batch_axes, picks.rank);
@@ -39,9 +39,8 @@ int builder_gather_rows(builder *b, int x, int indices) {
   for (int i = 0; i < depth; i++) strides[i] = op_volume(&from, i + 1, depth);
   int terms = builder_binary(b, ARRAY_MULTIPLY, builder_convert(b, indices, WEFT_INT64),
                              builder_constant(b, (weft_type){WEFT_INT64, 1, {depth}}, strides));
-  graph_node sum = {.op = GRAPH_REDUCE, GRAPH_INPUTS(terms), .reduce = {ARRAY_ADD, 1U << (picks.rank - 1)}};
   x = builder_reshape(b, x, extended(b, BUILDER_SHAPE(op_volume(&from, 0, depth)), &from, depth, from.rank));
-  return builder_gather(b, x, 0, builder_infer(b, sum, WEFT_INT64));
+  return builder_gather(b, x, 0, builder_reduce(b, ARRAY_ADD, terms, 1U << (picks.rank - 1), false));
 }
 
 // Each index becomes its word and a word of 0. The vector unit stores nothing wider, but the device can pad.
@@ -77,8 +76,8 @@ int builder_narrow_indices(builder *b, int x) {
   return made_from(b, column, GRAPH_ARGMAX) == GRAPH_NONE ? x : builder_reshape(b, column, builder_type(b, x));
 }
 
-int builder_top_k(builder *b, int x, int64_t count) {
-  return builder_infer(b, (graph_node){.op = GRAPH_TOP_K, GRAPH_INPUTS(x), .top_k = {.count = count}}, WEFT_INT32);
+int builder_top_k(builder *b, int x, int64_t count, bool least) {
+  return builder_infer(b, (graph_node){.op = GRAPH_TOP_K, GRAPH_INPUTS(x), .top_k = {count, least}}, WEFT_INT32);
 }
 
 int builder_gather_slices(builder *b, int x, int starts, const int64_t *axes, int count, weft_type slice) {
@@ -92,9 +91,7 @@ int builder_gather_slices(builder *b, int x, int starts, const int64_t *axes, in
 
 // In float64, which orders every kind of index, and holds those in range exactly.
 static int clamp_start(builder *b, int start, int64_t room) {
-  int inputs[] = {builder_convert(b, start, WEFT_FLOAT64), builder_scalar(b, WEFT_FLOAT64, 0),
-                  builder_scalar(b, WEFT_FLOAT64, (double)room)};
-  int clamped = builder_map(b, (graph_node){.op = GRAPH_CLAMP, .inputs = inputs, .input_count = 3}, WEFT_FLOAT64);
+  int clamped = builder_clamp(b, builder_convert(b, start, WEFT_FLOAT64), 0, (double)room);
   return builder_reshape(b, builder_convert(b, clamped, WEFT_INT32), BUILDER_SHAPE(1, 1));
 }
 

@@ -17,9 +17,7 @@ static int ratios_of(builder *b, const graph_node *product) {
 
 int builder_litert_rescale(builder *b, int sums, graph_node product, weft_dtype dtype) {
   int real = builder_binary(b, ARRAY_MULTIPLY, builder_convert(b, sums, WEFT_FLOAT64), ratios_of(b, &product));
-  int zero = builder_scalar(b, WEFT_FLOAT64, graph_zero(&product.output_quant, 0));
-  int stored = builder_binary(b, ARRAY_ADD, builder_unary(b, ARRAY_ROUND_AWAY, real), zero);
-  int low = builder_scalar(b, WEFT_FLOAT64, product.low), high = builder_scalar(b, WEFT_FLOAT64, product.high);
-  return builder_convert(
-      b, builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(stored, low, high)}, WEFT_FLOAT64), dtype);
+  int steps = builder_unary(b, ARRAY_ROUND_AWAY, real);
+  int stored = builder_binary_with(b, ARRAY_ADD, steps, graph_zero(&product.output_quant, 0));
+  return builder_convert(b, builder_clamp(b, stored, product.low, product.high), dtype);
 }

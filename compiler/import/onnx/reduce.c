@@ -2,7 +2,6 @@
 #include <float.h>
 
 #include "compiler/import/onnx/operators.h"
-#include "compiler/ops/array.h"
 #include "compiler/ops/lazy/rows.h"
 #include "compiler/ops/pick.h"
 #include "driver/base/kernels/numerics.h"
@@ -10,15 +9,9 @@
 
 enum { MAX_POOLED_CELLS = 1 << 20 };
 
-static weft_type reduced_type(weft_type type, unsigned set) {
-  for (int i = 0; i < type.rank; i++)
-    if (set >> i & 1) type.shape[i] = 1;
-  return type;
-}
-
 // A settled value as an image [N, H, W, C] whose H and W are the axes to reduce. False unless they lie side by side.
 static bool as_image(const builder *b, const lazy *x, unsigned set, weft_type *image) {
-  weft_type stored = builder_type(b, x->tensor), result = reduced_type(x->type, set);
+  weft_type stored = builder_type(b, x->tensor), result = builder_without_axes(x->type, set, true);
   int first = stored.rank, last = -1;
   for (int i = 0; i < stored.rank; i++) {
     if (!(set >> x->axes[i] & 1) || stored.shape[i] == 1) continue;
@@ -106,10 +99,7 @@ static lazy reduce(builder *b, const onnx_node *node, lazy x, unsigned set) {
 }
 
 static lazy drop_unless_kept(builder *b, const onnx_node *node, lazy x, unsigned set) {
-  weft_type shape = {0};
-  for (int i = 0; i < x.type.rank; i++)
-    if (!(set >> i & 1) || onnx_int(node, "keepdims", 1)) shape.shape[shape.rank++] = x.type.shape[i];
-  return lazy_reshape(b, x, shape);
+  return lazy_reshape(b, x, builder_without_axes(x.type, set, onnx_int(node, "keepdims", 1)));
 }
 
 lazy onnx_import_reduce(builder *b, const onnx_node *node, lazy x) {
@@ -134,7 +124,7 @@ lazy onnx_import_argmax(builder *b, const onnx_node *node, lazy x) {
       .op = GRAPH_ARGMAX,
       GRAPH_INPUTS(x.tensor),
       .argmax = {lazy_stored_axis(&x, axis), onnx_is(node, "ArgMin"), onnx_int(node, "select_last_index", 0)}};
-  weft_type result = reduced_type(builder_type(b, x.tensor), 1U << argmax.argmax.axis);
+  weft_type result = builder_without_axes(builder_type(b, x.tensor), 1U << argmax.argmax.axis, true);
   result.dtype = WEFT_INT64;
   return drop_unless_kept(b, node, lazy_with(b, x, builder_argmax(b, argmax, result)), 1U << axis);
 }

@@ -98,19 +98,17 @@ static int widen(builder *b, const interpolation *how, int tensor) {
   return builder_convert(b, lazy_evaluate(b, value).tensor, how->dtype);
 }
 
-static int with(builder *b, array_binary function, int x, int32_t number) {
-  return builder_binary(b, function, x, builder_scalar(b, WEFT_INT32, number));
-}
-
 static int round_cubic(builder *b, int sum, weft_dtype dtype) {
-  sum = with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, with(b, ARRAY_ADD, sum, 1 << (CUBIC_FIXED_BITS - 1)), CUBIC_FIXED_BITS);
-  return with(b, ARRAY_MINIMUM, with(b, ARRAY_MAXIMUM, sum, op_lowest(dtype)), op_highest(dtype));
+  sum = builder_binary_with(b, ARRAY_ADD, sum, 1 << (CUBIC_FIXED_BITS - 1));
+  sum = builder_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, sum, CUBIC_FIXED_BITS);
+  sum = builder_binary_with(b, ARRAY_MAXIMUM, sum, op_lowest(dtype));
+  return builder_binary_with(b, ARRAY_MINIMUM, sum, op_highest(dtype));
 }
 
 static int narrow(builder *b, const interpolation *how, int sum) {
   const ends *e = how->context;
   if (how->dtype == WEFT_INT32)
-    sum = how->weight == linear_weight ? with(b, ARRAY_DIVIDE, sum, FIXED_ONE * FIXED_ONE)
+    sum = how->weight == linear_weight ? builder_binary_with(b, ARRAY_DIVIDE, sum, FIXED_ONE * FIXED_ONE)
                                        : round_cubic(b, sum, e->x.type.dtype);
   sum = builder_convert(b, sum, e->x.type.dtype);
   return e->quant.values.count ? lazy_quantize(b, lazy_of(b, sum), e->quant).tensor : sum;

@@ -25,10 +25,8 @@ int total_order(builder *b, int x) {
   if (!array_is_float(type.dtype)) return x;
   type.dtype = type.dtype == WEFT_FLOAT32 ? WEFT_INT32 : WEFT_INT64;
   int bits = builder_node(b, (graph_node){.op = GRAPH_REINTERPRET, GRAPH_INPUTS(x)}, type);
-  int top = builder_scalar(b, type.dtype, type.dtype == WEFT_INT32 ? 31 : 63);
-  int signs = builder_binary(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, bits, top);
-  return builder_binary(b, ARRAY_XOR, bits,
-                        builder_binary(b, ARRAY_SHIFT_RIGHT_LOGICAL, signs, builder_scalar(b, type.dtype, 1)));
+  int signs = builder_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, bits, type.dtype == WEFT_INT32 ? 31 : 63);
+  return builder_binary(b, ARRAY_XOR, bits, builder_binary_with(b, ARRAY_SHIFT_RIGHT_LOGICAL, signs, 1));
 }
 
 int comparable(const operation *comparison, int x) {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "compiler/import/stablehlo/translate.h"
-#include "compiler/ops/move.h"
 #include "compiler/ops/pick.h"
 
 enum { MAX_KEY_DEPTH = 6, MAX_KEYS = 64, COMPARISON_TYPE = 0, DIRECTION = 1 };
@@ -60,10 +59,6 @@ static int take_along_rows(builder *b, int x, int order) {
   return order == GRAPH_NONE || b->status != WEFT_OK ? x : builder_gather_batched(b, x, last, order, last);
 }
 
-static int rank_rows(builder *b, int key, int64_t count, bool least) {
-  return builder_infer(b, (graph_node){.op = GRAPH_TOP_K, GRAPH_INPUTS(key), .top_k = {count, least}}, WEFT_INT32);
-}
-
 // Sorts `order` again, by the key of this comparison. Equal keys keep their order.
 static int sort_again(const operation *o, const mlir_op *comparison, int64_t axis, int order) {
   operation step = *o;
@@ -71,7 +66,7 @@ static int sort_again(const operation *o, const mlir_op *comparison, int64_t axi
   if (direction != ARRAY_LESS && direction != ARRAY_GREATER) return unknown_comparator(o);
   int key = key_of(o, comparison->operands[0], comparison->operands[1], MAX_KEY_DEPTH);
   key = swap_last(o->b, builder_broadcast(o->b, comparable(&step, key), o->type), axis);
-  int places = rank_rows(o->b, take_along_rows(o->b, key, order), o->type.shape[axis], direction == ARRAY_LESS);
+  int places = builder_top_k(o->b, take_along_rows(o->b, key, order), o->type.shape[axis], direction == ARRAY_LESS);
   return order == GRAPH_NONE ? places : take_along_rows(o->b, order, places);
 }
 
@@ -115,7 +110,7 @@ static int sort(const operation *o) {
 static int top_k(const operation *o) {
   if (o->op->result_count != 2 || o->type.rank == 0)
     return BUILDER_FAIL(o->b, WEFT_BAD_INPUT, "it must give values and indices along an axis");
-  int x = operand(o, 0), places = rank_rows(o->b, total_order(o->b, x), o->type.shape[o->type.rank - 1], false);
+  int x = operand(o, 0), places = builder_top_k(o->b, total_order(o->b, x), o->type.shape[o->type.rank - 1], false);
   o->values[o->op->first_result + 1] = places;
   return take_along_rows(o->b, x, places);
 }

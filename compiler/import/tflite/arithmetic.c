@@ -85,7 +85,8 @@ static weft_status finish_sum(const tflite_op *op, int sum, int64_t terms) {
   while (headroom > 0 && terms * UINT8_MAX << headroom > INT32_MAX) headroom--;
   WEFT_TRY(tflite_output_target(op, GRAPH_NONE, &target));
   double scale = ldexp((double)op->inputs->quant.scales[0] / op->declared->quant.scales[0], -headroom);
-  return tflite_result(op, tflite_rescale(op->b, tflite_with(op->b, ARRAY_SHIFT_LEFT, sum, headroom), scale, target));
+  return tflite_result(
+      op, tflite_rescale(op->b, builder_binary_with(op->b, ARRAY_SHIFT_LEFT, sum, headroom), scale, target));
 }
 
 weft_status tflite_add_n(const tflite_op *op) {
@@ -130,11 +131,9 @@ static weft_status reduce_on_host(const tflite_op *op, unsigned axes, weft_type 
   bool is_mean = op->code == TFLITE_MEAN;
   if (!only_compares(op)) WEFT_TRY(need_plain(x));
   OP_SUPPORTS(!is_mean || result.dtype == WEFT_FLOAT32, "has no kernel for %s", weft_dtype_name(result.dtype));
-  int y = builder_node(op->b, (graph_node){.op = GRAPH_REDUCE, GRAPH_INPUTS(x->index), .reduce = {op->function, axes}},
-                       result);
+  int y = builder_reduce(op->b, op->function, x->index, axes, tflite_byte_option(op, REDUCE_KEEP_AXES));
   weft_type cells = builder_without_axes(x->type, ~axes, false);
-  if (is_mean)
-    y = builder_binary(op->b, ARRAY_DIVIDE, y, builder_scalar(op->b, WEFT_FLOAT32, (double)weft_type_elements(&cells)));
+  if (is_mean) y = builder_binary_with(op->b, ARRAY_DIVIDE, y, (double)weft_type_elements(&cells));
   return tflite_result(op, y);
 }
 

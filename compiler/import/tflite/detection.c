@@ -85,15 +85,14 @@ static int decode(const detector *d, const tflite_value *x) {
       moved = builder_binary(b, ARRAY_MULTIPLY, decoded_pair(d, &x[ENCODINGS], 0), size);
   int centre = builder_convert(b, builder_binary(b, ARRAY_ADD, moved, pair(d, &x[ANCHORS], 0)), WEFT_FLOAT32);
   int grown = builder_binary(b, ARRAY_MULTIPLY, builder_unary(b, ARRAY_EXP, decoded_pair(d, &x[ENCODINGS], 2)), size);
-  int half =
-      builder_convert(b, builder_binary(b, ARRAY_MULTIPLY, grown, builder_scalar(b, WEFT_FLOAT64, 0.5)), WEFT_FLOAT32);
+  int half = builder_convert(b, builder_binary_with(b, ARRAY_MULTIPLY, grown, 0.5), WEFT_FLOAT32);
   int first = builder_binary(b, ARRAY_SUBTRACT, centre, half);
   return builder_concat(b, (int[]){first, builder_binary(b, ARRAY_ADD, centre, half)}, 2, 1);
 }
 
 static int suppress(const detector *d, int boxes, int scores, int64_t count) {
   graph_node node = {.op = GRAPH_SUPPRESS,
-                     GRAPH_INPUTS(boxes, scores, builder_top_k(d->b, scores, d->boxes)),
+                     GRAPH_INPUTS(boxes, scores, builder_top_k(d->b, scores, d->boxes, false)),
                      .suppress = {count, d->least_score, d->most_overlap}};
   return builder_infer(d->b, node, WEFT_INT32);
 }
@@ -112,10 +111,9 @@ typedef struct {
 static detections detect_by_box(const detector *d, int boxes, int scores) {
   builder *b = d->b;
   int64_t places = d->most_classes < d->classes ? d->most_classes : d->classes;
-  graph_node best = {.op = GRAPH_REDUCE, GRAPH_INPUTS(scores), .reduce = {ARRAY_MAXIMUM, 1 << 1}};
-  int row = builder_reshape(b, builder_infer(b, best, WEFT_FLOAT32), BUILDER_SHAPE(1, d->boxes));
+  int row = builder_reshape(b, builder_reduce(b, ARRAY_MAXIMUM, scores, 1 << 1, false), BUILDER_SHAPE(1, d->boxes));
   int box = builder_reshape(b, suppress(d, boxes, row, d->most), BUILDER_SHAPE(d->most));
-  int classes = builder_top_k(b, builder_gather(b, scores, 0, box), places);
+  int classes = builder_top_k(b, builder_gather(b, scores, 0, box), places, false);
   box = builder_broadcast(b, builder_insert_axis(b, box, 1), BUILDER_SHAPE(d->most, places));
   return (detections){extend(b, box, 1, d->most_classes, -1), extend(b, classes, 1, d->most_classes, 0)};
 }
@@ -126,12 +124,12 @@ static detections detect_by_class(const detector *d, int boxes, int scores) {
   int64_t each = d->most_by_class < d->most ? d->most_by_class : d->most, all = d->classes * each;
   int rows = builder_transpose(b, scores, (int64_t[]){1, 0}), kept = suppress(d, boxes, rows, each);
   // Index -1 then finds a score that ranks last.
-  int moved = builder_binary(b, ARRAY_ADD, kept, builder_scalar(b, WEFT_INT32, 1));
+  int moved = builder_binary_with(b, ARRAY_ADD, kept, 1);
   rows = builder_spread_axis(b, rows, builder_scalar(b, WEFT_FLOAT32, -INFINITY), 1, 1, 0, 0);
   int ranked = builder_reshape(b, builder_gather_batched(b, rows, 1, moved, 1), BUILDER_SHAPE(all));
-  int order = builder_top_k(b, ranked, d->most < all ? d->most : all);
+  int order = builder_top_k(b, ranked, d->most < all ? d->most : all, false);
   int box = builder_gather(b, builder_reshape(b, kept, BUILDER_SHAPE(all)), 0, order);
-  int classes = builder_binary(b, ARRAY_DIVIDE, order, builder_scalar(b, WEFT_INT32, (double)each));
+  int classes = builder_binary_with(b, ARRAY_DIVIDE, order, (double)each);
   return (detections){extend(b, box, 0, d->most * d->most_classes, -1),
                       extend(b, classes, 0, d->most * d->most_classes, 0)};
 }
@@ -142,16 +140,13 @@ static void write_outputs(const detector *d, int boxes, int scores, detections f
   int zero = builder_scalar(b, WEFT_FLOAT32, 0), first = builder_scalar(b, WEFT_INT32, 0);
   int box = builder_reshape(b, found.box, shape), class = builder_reshape(b, found.class, shape);
   int used = builder_compare(b, ARRAY_GREATER_EQUAL, box, first);
-  int cell = builder_binary(b, ARRAY_ADD, class,
-                            builder_binary(b, ARRAY_MULTIPLY, box, builder_scalar(b, WEFT_INT32, (double)d->classes)));
+  int cell = builder_binary(b, ARRAY_ADD, class, builder_binary_with(b, ARRAY_MULTIPLY, box, (double)d->classes));
   int score = builder_gather(b, builder_reshape(b, scores, BUILDER_SHAPE(d->boxes * d->classes)), 0, cell);
   outputs[OUT_BOXES] = builder_gather(b, extend(b, boxes, 0, d->boxes + 1, 0), 0, box);
   outputs[OUT_CLASSES] = builder_select(b, used, builder_convert(b, class, WEFT_FLOAT32), zero);
   outputs[OUT_SCORES] = builder_select(b, used, score, zero);
   int counted = builder_slice_axis(b, used, 1, 0, d->by_class ? 1 : d->most_classes, d->most);
-  graph_node sum = {
-      .op = GRAPH_REDUCE, GRAPH_INPUTS(builder_convert(b, counted, WEFT_FLOAT32)), .reduce = {ARRAY_ADD, 1 << 1}};
-  outputs[OUT_COUNT] = builder_infer(b, sum, WEFT_FLOAT32);
+  outputs[OUT_COUNT] = builder_reduce(b, ARRAY_ADD, builder_convert(b, counted, WEFT_FLOAT32), 1 << 1, false);
 }
 
 weft_status tflite_detection(const tflite_op *op) {

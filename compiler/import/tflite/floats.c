@@ -7,26 +7,21 @@
 enum { MOST_SLICED_TAPS = 25 };
 enum { BELOW_INT16 = -0x7f7f7f80 };  // its four bytes are equal, so the core can pad with it
 
-static int with(builder *b, array_binary function, int x, double number) {
-  return builder_binary(b, function, x, builder_scalar(b, WEFT_FLOAT32, number));
-}
-
 static int where_negative(builder *b, int x, int instead) {
   return builder_select(b, builder_compare(b, ARRAY_LESS, x, builder_scalar(b, WEFT_FLOAT32, 0)), instead, x);
 }
 
 static int hard_swish(builder *b, int x) {
-  int gate = tflite_clamp_to_range(b, with(b, ARRAY_ADD, x, 3), tflite_ranges[FUSED_RELU6]);
-  return with(b, ARRAY_DIVIDE, builder_binary(b, ARRAY_MULTIPLY, x, gate), 6);
+  int gate = tflite_clamp_to_range(b, builder_binary_with(b, ARRAY_ADD, x, 3), tflite_ranges[FUSED_RELU6]);
+  return builder_binary_with(b, ARRAY_DIVIDE, builder_binary(b, ARRAY_MULTIPLY, x, gate), 6);
 }
 
 static int l2_normalize(builder *b, int x) {
   weft_type type = builder_type(b, x);
   unsigned last = type.rank ? 1U << (type.rank - 1) : 0;
-  graph_node sum = {
-      .op = GRAPH_REDUCE, GRAPH_INPUTS(builder_binary(b, ARRAY_MULTIPLY, x, x)), .reduce = {ARRAY_ADD, last}};
-  int length = builder_unary(b, ARRAY_SQRT, builder_node(b, sum, builder_without_axes(type, last, true)));
-  return builder_binary(b, ARRAY_DIVIDE, x, with(b, ARRAY_MAXIMUM, length, 1e-6));
+  int sum = builder_reduce(b, ARRAY_ADD, builder_binary(b, ARRAY_MULTIPLY, x, x), last, true);
+  int length = builder_unary(b, ARRAY_SQRT, sum);
+  return builder_binary(b, ARRAY_DIVIDE, x, builder_binary_with(b, ARRAY_MAXIMUM, length, 1e-6));
 }
 
 weft_status tflite_float_activation(const tflite_op *op) {
@@ -34,7 +29,8 @@ weft_status tflite_float_activation(const tflite_op *op) {
   int x = op->inputs[0].index;
   switch (op->code) {
     case TFLITE_LEAKY_RELU:
-      return tflite_result(op, where_negative(b, x, with(b, ARRAY_MULTIPLY, x, flat_float(op->options, LEAKY_ALPHA))));
+      return tflite_result(
+          op, where_negative(b, x, builder_binary_with(b, ARRAY_MULTIPLY, x, flat_float(op->options, LEAKY_ALPHA))));
     case TFLITE_PRELU:
       return tflite_result(op, where_negative(b, x, builder_binary(b, ARRAY_MULTIPLY, x, op->inputs[1].index)));
     case TFLITE_ELU: return tflite_result(op, where_negative(b, x, builder_unary(b, ARRAY_EXPM1, x)));

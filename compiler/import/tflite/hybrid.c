@@ -8,9 +8,9 @@
 static int extreme(builder *b, array_binary function, int x, int first_axis) {
   weft_type type = builder_type(b, x), rows = type;
   if (!type.rank) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the input is a scalar");
-  x = tflite_reduce_axes(b, function, x, 1U << (type.rank - 1));
+  x = builder_reduce(b, function, x, 1U << (type.rank - 1), true);
   rows.rank = first_axis + 1, rows.shape[first_axis] = op_volume(&type, first_axis, type.rank - 1);
-  if (rows.shape[first_axis] > 1) x = tflite_reduce_axes(b, function, builder_reshape(b, x, rows), 1U << first_axis);
+  if (rows.shape[first_axis] > 1) x = builder_reduce(b, function, builder_reshape(b, x, rows), 1U << first_axis, true);
   return builder_reshape(b, x, builder_without_axes(type, ~0U << first_axis, true));
 }
 
@@ -29,13 +29,14 @@ static int round_to_bytes(builder *b, int x) {
 static tflite_samples quantize_symmetric(builder *b, int x, int first_axis) {
   int range = unless_zero(b, extreme(b, ARRAY_MAXIMUM, builder_unary(b, ARRAY_ABS, x), first_axis));
   int steps = tflite_times(b, x, builder_binary(b, ARRAY_DIVIDE, number(b, INT8_MAX), range));
-  return (tflite_samples){round_to_bytes(b, steps), tflite_with(b, ARRAY_DIVIDE, range, INT8_MAX), GRAPH_NONE};
+  return (tflite_samples){round_to_bytes(b, steps), builder_binary_with(b, ARRAY_DIVIDE, range, INT8_MAX), GRAPH_NONE};
 }
 
 static tflite_samples quantize_asymmetric(builder *b, int x, int first_axis) {
-  int low = tflite_with(b, ARRAY_MINIMUM, extreme(b, ARRAY_MINIMUM, x, first_axis), 0);
-  int high = tflite_with(b, ARRAY_MAXIMUM, extreme(b, ARRAY_MAXIMUM, x, first_axis), 0);
-  int scales = tflite_with(b, ARRAY_DIVIDE, unless_zero(b, builder_binary(b, ARRAY_SUBTRACT, high, low)), UINT8_MAX);
+  int low = builder_binary_with(b, ARRAY_MINIMUM, extreme(b, ARRAY_MINIMUM, x, first_axis), 0);
+  int high = builder_binary_with(b, ARRAY_MAXIMUM, extreme(b, ARRAY_MAXIMUM, x, first_axis), 0);
+  int scales =
+      builder_binary_with(b, ARRAY_DIVIDE, unless_zero(b, builder_binary(b, ARRAY_SUBTRACT, high, low)), UINT8_MAX);
   int below = builder_binary(b, ARRAY_DIVIDE, low, scales);
   int zeros = round_to_bytes(b, builder_binary(b, ARRAY_SUBTRACT, number(b, INT8_MIN), below));
   int steps = tflite_times(b, x, builder_binary(b, ARRAY_DIVIDE, number(b, 1), scales));

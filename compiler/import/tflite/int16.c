@@ -38,7 +38,7 @@ static int combine(const tflite_op *op, int headroom) {
   builder *b = op->b;
   int terms[2];
   for (int i = 0; i < 2; i++) {
-    int raised = tflite_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, &op->inputs[i]), headroom);
+    int raised = builder_binary_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, &op->inputs[i]), headroom);
     terms[i] = tflite_rescale(b, raised, scale_of(&op->inputs[i]) / common_scale(op), tflite_to_32_bits);
   }
   return builder_binary(b, op->function, terms[0], terms[1]);
@@ -86,7 +86,7 @@ weft_status tflite_int16_mean(const tflite_op *op) {
   weft_type cells = builder_without_axes(x->type, ~axes, false);
   OP_SUPPORTS(weft_type_elements(&cells) > 0, "has nothing to add up");
   numerics_scale scale = numerics_mean_scale(&node, weft_type_elements(&cells));
-  int y = tflite_rescale_channels(b, tflite_reduce_axes(b, ARRAY_ADD, tflite_steps(b, x), axes), &scale, 1,
+  int y = tflite_rescale_channels(b, builder_reduce(b, ARRAY_ADD, tflite_steps(b, x), axes, true), &scale, 1,
                                   (tflite_target){WEFT_INT16, 0, node.low, node.high});
   return tflite_result(
       op, builder_reshape(b, y, builder_without_axes(x->type, axes, tflite_byte_option(op, REDUCE_KEEP_AXES))));
@@ -100,7 +100,7 @@ int tflite_int16_pool(const tflite_op *op, const graph_node *node) {
     y = tflite_slide(b, x, ARRAY_MAXIMUM, &node->window);
   } else {
     int sums = tflite_slide(b, x, ARRAY_ADD, &node->window), counts = tflite_count_cells(b, x, &node->window);
-    int half = tflite_with(b, ARRAY_DIVIDE, counts, 2);
+    int half = builder_binary_with(b, ARRAY_DIVIDE, counts, 2);
     int away = builder_binary(b, ARRAY_MULTIPLY, builder_unary(b, ARRAY_SIGN, sums), half);
     y = builder_binary(b, ARRAY_DIVIDE, builder_binary(b, ARRAY_ADD, sums, away), counts);
   }

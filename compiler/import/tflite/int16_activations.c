@@ -44,9 +44,10 @@ static int interpolate(builder *b, const int32_t *entries, int segments, int x, 
   int table = builder_constant(b, (weft_type){WEFT_INT32, 1, {segments + 1}}, entries);
   int starts = builder_slice_axis(b, table, 0, 0, 1, segments);
   int rises = builder_binary(b, ARRAY_SUBTRACT, builder_slice_axis(b, table, 0, 1, 1, segments), starts);
-  int segment = tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, x, bits),
-      along = tflite_with(b, ARRAY_AND, x, (1 << bits) - 1);
-  return builder_binary(b, ARRAY_ADD, builder_gather(b, tflite_with(b, ARRAY_SHIFT_LEFT, starts, bits), 0, segment),
+  int segment = builder_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, x, bits),
+      along = builder_binary_with(b, ARRAY_AND, x, (1 << bits) - 1);
+  return builder_binary(b, ARRAY_ADD,
+                        builder_gather(b, builder_binary_with(b, ARRAY_SHIFT_LEFT, starts, bits), 0, segment),
                         builder_binary(b, ARRAY_MULTIPLY, builder_gather(b, rises, 0, segment), along));
 }
 
@@ -64,19 +65,19 @@ static int sigmoid_steps(const tflite_op *op) {
   builder *b = op->b;
   int x = tflite_steps(b, op->inputs), power, bits = 0;
   if (tflite_is_power_of_2(scale_of(op->inputs), &power) && (power == -12 || (power == -11 && op->code == TFLITE_TANH)))
-    return tflite_with(b, ARRAY_MULTIPLY, x, 3 << (power + 12));
+    return builder_binary_with(b, ARRAY_MULTIPLY, x, 3 << (power + 12));
   double multiplier = scale_of(op->inputs) * 24.0 * 512;
   if (multiplier > UINT16_MAX) return BUILDER_FAIL(b, WEFT_BAD_INPUT, "the input's scale is too large");
   for (; multiplier <= INT16_MAX / 2.0 && bits <= 30; bits++) multiplier *= 2;
-  return tflite_add_and_shift(b, tflite_with(b, ARRAY_MULTIPLY, x, (int32_t)multiplier), (int32_t)(1U << bits >> 1),
-                              bits);
+  return tflite_add_and_shift(b, builder_binary_with(b, ARRAY_MULTIPLY, x, (int32_t)multiplier),
+                              (int32_t)(1U << bits >> 1), bits);
 }
 
 // tanh(x) is 2 logistic(2x) - 1, so it takes the same table at twice the pace.
 int tflite_int16_squash(builder *b, int x, bool is_tanh) {
   int32_t entries[SIGMOID_SEGMENTS + 1], bits = is_tanh ? 8 : 9, last = (SIGMOID_SEGMENTS - 1) << bits;
   fill_sigmoid(entries);
-  int size = tflite_with(b, ARRAY_MINIMUM, builder_unary(b, ARRAY_ABS, x), last);
+  int size = builder_binary_with(b, ARRAY_MINIMUM, builder_unary(b, ARRAY_ABS, x), last);
   int level = builder_select(b, builder_compare(b, ARRAY_LESS, size, builder_scalar(b, WEFT_INT32, last)),
                              interpolate(b, entries, SIGMOID_SEGMENTS, size, bits),
                              builder_scalar(b, WEFT_INT32, is_tanh ? UINT16_MAX << 8 : INT16_MAX << 10));
@@ -136,7 +137,7 @@ static void fill_curve(const curve *c, int32_t entries[SEGMENTS + 1]) {
 static int follow(builder *b, curve c, int x) {
   int32_t entries[SEGMENTS + 1];
   fill_curve(&c, entries);
-  int fine = interpolate(b, entries, SEGMENTS, tflite_with(b, ARRAY_SUBTRACT, x, INT16_MIN), SEGMENT_BITS);
+  int fine = interpolate(b, entries, SEGMENTS, builder_binary_with(b, ARRAY_SUBTRACT, x, INT16_MIN), SEGMENT_BITS);
   return tflite_add_and_shift(b, fine, 1 << (SEGMENT_BITS - 1), SEGMENT_BITS);
 }
 
@@ -155,19 +156,20 @@ static int count_bits(builder *b, int x, unsigned last_axis) {
   for (int i = 0; i < 31; i++) powers[i] = 1 << i;
   int reached =
       builder_compare(b, ARRAY_GREATER_EQUAL, x, builder_constant(b, (weft_type){WEFT_INT32, 1, {31}}, powers));
-  return tflite_reduce_axes(b, ARRAY_ADD, builder_convert(b, reached, WEFT_INT32), last_axis);
+  return builder_reduce(b, ARRAY_ADD, builder_convert(b, reached, WEFT_INT32), last_axis, true);
 }
 
 // The sum is brought between 1 and 2, where a table has its reciprocal.
 static int share_out(builder *b, int powers, unsigned last_axis) {
-  int sum = tflite_reduce_axes(b, ARRAY_ADD, powers, last_axis), bits = count_bits(b, sum, last_axis);
+  int sum = builder_reduce(b, ARRAY_ADD, powers, last_axis, true), bits = count_bits(b, sum, last_axis);
   int full = builder_binary(b, ARRAY_SHIFT_LEFT, sum,
                             builder_binary(b, ARRAY_SUBTRACT, builder_scalar(b, WEFT_INT32, 31), bits));
-  int fraction = tflite_add_and_shift(b, tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, full, 13), 1 - (3 << 16), 1);
+  int fraction =
+      tflite_add_and_shift(b, builder_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, full, 13), 1 - (3 << 16), 1);
   int reciprocal =
-      follow(b, (curve){TFLITE_DIV, 0, 1, 2.0 / UINT16_MAX, NULL}, tflite_clamp(b, fraction, INT16_MIN, INT16_MAX));
+      follow(b, (curve){TFLITE_DIV, 0, 1, 2.0 / UINT16_MAX, NULL}, builder_clamp(b, fraction, INT16_MIN, INT16_MAX));
   int doubled = builder_binary(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, builder_binary(b, ARRAY_MULTIPLY, powers, reciprocal),
-                               tflite_with(b, ARRAY_SUBTRACT, bits, 2));
+                               builder_binary_with(b, ARRAY_SUBTRACT, bits, 2));
   return tflite_store_int16(b, tflite_add_and_shift(b, doubled, 1, 1), 0, INT16_MAX);
 }
 
@@ -181,7 +183,7 @@ weft_status tflite_int16_softmax(const tflite_op *op) {
   OP_REQUIRE(rank > 0, "the input is a scalar");
   unsigned last_axis = 1U << (rank - 1);
   int x = tflite_steps(b, op->inputs);
-  int below = builder_binary(b, ARRAY_SUBTRACT, x, tflite_reduce_axes(b, ARRAY_MAXIMUM, x, last_axis));
+  int below = builder_binary(b, ARRAY_SUBTRACT, x, builder_reduce(b, ARRAY_MAXIMUM, x, last_axis, true));
   double scale = tflite_ratio(op, scale_of(op->inputs), flat_float(op->options, SOFTMAX_BETA), 1) / (10.0 / UINT16_MAX);
   int exponents = tflite_rescale(b, below, scale, (tflite_target){WEFT_INT32, INT16_MAX, INT16_MIN, INT16_MAX});
   return tflite_result(

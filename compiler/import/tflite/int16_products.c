@@ -54,8 +54,8 @@ static bool split_constants(const tflite_op *op, const graph_node *node, int64_t
   return words != NULL;
 }
 
-static int above(builder *b, int x, int bits) { return tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, x, bits); }
-static int lowest_limb(builder *b, int x) { return tflite_with(b, ARRAY_AND, x, LIMB_MASK); }
+static int above(builder *b, int x, int bits) { return builder_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, x, bits); }
+static int lowest_limb(builder *b, int x) { return builder_binary_with(b, ARRAY_AND, x, LIMB_MASK); }
 
 // limb x multiplier, plus the carry from the product of the limbs below it.
 static int multiply_limb(builder *b, int limb, int multipliers, int below) {
@@ -72,19 +72,19 @@ static bool has_any(const builder *b, int flags) {
 // Rescales 256 x high + low + bias. Unless the scale is fine, an upper part of over 17 bits saturates any output.
 static int rescale_limbs(builder *b, int high, int low, const int constants[LIMB_CONSTANTS]) {
   int multipliers = constants[MULTIPLIERS];
-  int lower = tflite_plus(b, lowest_limb(b, tflite_with(b, ARRAY_SHIFT_LEFT, high, 8)), lowest_limb(b, low));
+  int lower = tflite_plus(b, lowest_limb(b, builder_binary_with(b, ARRAY_SHIFT_LEFT, high, 8)), lowest_limb(b, low));
   lower = tflite_plus(b, lower, constants[BIAS_LOW]);
   int upper = tflite_plus(b, above(b, high, LIMB_BITS - 8), above(b, low, LIMB_BITS));
   upper = tflite_plus(b, tflite_plus(b, upper, constants[BIAS_HIGH]), above(b, lower, LIMB_BITS));
   int first = tflite_times(b, lowest_limb(b, lower), multipliers);
-  int product = multiply_limb(b, tflite_clamp(b, upper, -UINT16_MAX - 1, UINT16_MAX), multipliers, first);
+  int product = multiply_limb(b, builder_clamp(b, upper, -UINT16_MAX - 1, UINT16_MAX), multipliers, first);
   if (has_any(b, constants[IS_FINE])) {
     int second = multiply_limb(b, lowest_limb(b, upper), multipliers, first);
     int is_fine = builder_convert(b, constants[IS_FINE], WEFT_BOOL);
     product = builder_select(b, is_fine, multiply_limb(b, above(b, upper, LIMB_BITS), multipliers, second), product);
   }
-  int halves =
-      builder_binary(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, product, tflite_with(b, ARRAY_SUBTRACT, constants[SHIFTS], 1));
+  int halves = builder_binary(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, product,
+                              builder_binary_with(b, ARRAY_SUBTRACT, constants[SHIFTS], 1));
   return tflite_add_and_shift(b, halves, 1, 1);
 }
 

@@ -42,22 +42,7 @@ int tflite_store_int16(builder *b, int x, int32_t low, int32_t high) {
 
 int tflite_steps(builder *b, const tflite_value *x) {
   int stored = builder_convert(b, x->index, WEFT_INT32);
-  return graph_zero(&x->quant, 0) ? tflite_with(b, ARRAY_SUBTRACT, stored, graph_zero(&x->quant, 0)) : stored;
-}
-
-int tflite_with(builder *b, array_binary function, int x, int32_t number) {
-  return builder_binary(b, function, x, builder_scalar(b, builder_dtype(b, x), number));
-}
-
-int tflite_clamp(builder *b, int x, int32_t low, int32_t high) {
-  weft_dtype dtype = builder_dtype(b, x);
-  int least = builder_scalar(b, dtype, low), most = builder_scalar(b, dtype, high);
-  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x, least, most)}, dtype);
-}
-
-int tflite_reduce_axes(builder *b, array_binary function, int x, unsigned axes) {
-  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x), .reduce = {function, axes}};
-  return builder_node(b, node, builder_without_axes(builder_type(b, x), axes, true));
+  return graph_zero(&x->quant, 0) ? builder_binary_with(b, ARRAY_SUBTRACT, stored, graph_zero(&x->quant, 0)) : stored;
 }
 
 int tflite_integer_matmul(builder *b, int x, int32_t zero, int weights, int bias) {
@@ -67,5 +52,5 @@ int tflite_integer_matmul(builder *b, int x, int32_t zero, int weights, int bias
 }
 
 int tflite_add_and_shift(builder *b, int x, int32_t addend, int bits) {
-  return tflite_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, tflite_with(b, ARRAY_ADD, x, addend), bits);
+  return builder_binary_with(b, ARRAY_SHIFT_RIGHT_ARITHMETIC, builder_binary_with(b, ARRAY_ADD, x, addend), bits);
 }

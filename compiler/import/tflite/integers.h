@@ -32,16 +32,11 @@ int tflite_steps(builder *b, const tflite_value *x);
 
 static inline int tflite_times(builder *b, int x, int y) { return builder_binary(b, ARRAY_MULTIPLY, x, y); }
 static inline int tflite_plus(builder *b, int x, int y) { return builder_binary(b, ARRAY_ADD, x, y); }
-int tflite_with(builder *b, array_binary function, int x, int32_t number);
-int tflite_clamp(builder *b, int x, int32_t low, int32_t high);
 
 // The int32 sums of bytes with this zero point, and weights [N, K] without one. `bias` may be GRAPH_NONE.
 int tflite_integer_matmul(builder *b, int x, int32_t zero, int weights, int bias);
 
 // (x + addend) >> bits
 int tflite_add_and_shift(builder *b, int x, int32_t addend, int bits);
-
-// Those axes keep a length of 1.
-int tflite_reduce_axes(builder *b, array_binary function, int x, unsigned axes);
 
 #endif

@@ -8,7 +8,7 @@ enum { COMPARED_FRACTION_BITS = 8 };
 // The kernel compares quantised values as real ones in fixed point.
 static int comparable(builder *b, const tflite_value *x) {
   if (x->type.dtype == WEFT_INT16)
-    return tflite_rescale(b, tflite_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, x), COMPARED_FRACTION_BITS),
+    return tflite_rescale(b, builder_binary_with(b, ARRAY_SHIFT_LEFT, tflite_steps(b, x), COMPARED_FRACTION_BITS),
                           x->quant.scales[0], tflite_to_32_bits);
   int32_t reals[256];
   numerics_scale scale = numerics_fixed_scale(x->quant.scales[0]);

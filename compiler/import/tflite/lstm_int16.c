@@ -27,8 +27,8 @@ static void weigh(const lstm *l, int x, int weights, int products[GATES]) {
 // The table's steps are a third of a gate's.
 static int open_gate(const lstm *l, int gate, int fed, int recalled) {
   builder *b = l->op->b;
-  int sum = tflite_clamp(b, tflite_plus(b, fed, recalled), INT16_MIN, INT16_MAX);
-  return tflite_int16_squash(b, tflite_with(b, ARRAY_MULTIPLY, sum, 3), gate == CANDIDATE);
+  int sum = builder_clamp(b, tflite_plus(b, fed, recalled), INT16_MIN, INT16_MAX);
+  return tflite_int16_squash(b, builder_binary_with(b, ARRAY_MULTIPLY, sum, 3), gate == CANDIDATE);
 }
 
 static int next_cell(const lstm *l, int forget, int admit, int candidate) {
@@ -37,13 +37,13 @@ static int next_cell(const lstm *l, int forget, int admit, int candidate) {
   int kept = tflite_rescale(b, tflite_times(b, forget, l->cell), 0x1p-15, tflite_to_16_bits);
   int added = tflite_rescale(b, tflite_times(b, admit, candidate), 0x1p-30 / scale, tflite_to_16_bits);
   tflite_target limits = lstm_clipped(l, LSTM_CELL_CLIP, scale, tflite_to_16_bits);
-  return tflite_clamp(b, tflite_plus(b, kept, added), limits.low, limits.high);
+  return builder_clamp(b, tflite_plus(b, kept, added), limits.low, limits.high);
 }
 
 static int next_output(const lstm *l, int gate) {
   builder *b = l->op->b;
   int finer = l->cell_bits < LSTM_GATE_BITS ? LSTM_GATE_BITS - l->cell_bits : 0;
-  int thirds = tflite_with(b, ARRAY_MULTIPLY, l->cell, 3 << (l->cell_bits + finer - LSTM_GATE_BITS));
+  int thirds = builder_binary_with(b, ARRAY_MULTIPLY, l->cell, 3 << (l->cell_bits + finer - LSTM_GATE_BITS));
   int squashed = tflite_int16_squash(b, tflite_add_and_shift(b, thirds, 1 << finer >> 1, finer), true);
   return tflite_rescale(b, tflite_times(b, gate, squashed), 0x1p-30 / tflite_input_scale(l->op, LSTM_OUTPUT_STATE),
                         (tflite_target){WEFT_INT16, 0, INT16_MIN, INT16_MAX});

@@ -50,7 +50,8 @@ static int open_gate(const lstm *l, int gate, int fed, int recalled) {
   if (gate != CANDIDATE && l->has_peepholes) {
     int seen = tflite_times(b, l->cell, builder_convert(b, l->op->inputs[peephole].index, WEFT_INT32));
     float scale = (float)(ldexp(tflite_input_scale(l->op, peephole), l->cell_bits - 15) / sum_scale(l, gate));
-    sum = tflite_plus(b, tflite_clamp(b, sum, INT16_MIN, INT16_MAX), tflite_rescale(b, seen, scale, tflite_to_32_bits));
+    sum =
+        tflite_plus(b, builder_clamp(b, sum, INT16_MIN, INT16_MAX), tflite_rescale(b, seen, scale, tflite_to_32_bits));
   }
   return squash(b, l->has_norms ? normalize(l, gate, sum) : sum, LSTM_GATE_BITS, gate == CANDIDATE);
 }
@@ -60,7 +61,7 @@ static int next_cell(const lstm *l, int forget, int admit, int candidate) {
   int kept = tflite_shift_right(b, tflite_times(b, forget, l->cell), 15, tflite_to_32_bits);
   int added = tflite_shift_right(b, tflite_times(b, admit, candidate), 15 + l->cell_bits, tflite_to_32_bits);
   tflite_target limits = lstm_clipped(l, LSTM_CELL_CLIP, tflite_input_scale(l->op, LSTM_CELL_STATE), tflite_to_16_bits);
-  return tflite_clamp(b, tflite_plus(b, kept, added), limits.low, limits.high);
+  return builder_clamp(b, tflite_plus(b, kept, added), limits.low, limits.high);
 }
 
 // The kernel has no tanh for a cell that is finer than 15 fraction bits, though the converter writes such.

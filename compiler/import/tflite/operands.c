@@ -81,8 +81,7 @@ int tflite_clamp_to_range(builder *b, int x, tflite_range range) {
   weft_dtype dtype = builder_dtype(b, x);
   if (dtype != WEFT_FLOAT32 && dtype != WEFT_INT32 && dtype != WEFT_INT64)
     return BUILDER_FAIL(b, WEFT_UNSUPPORTED, "an activation on %s", weft_dtype_name(dtype));
-  int low = builder_scalar(b, dtype, range.low), high = builder_scalar(b, dtype, range.high);
-  return builder_map(b, (graph_node){.op = GRAPH_CLAMP, GRAPH_INPUTS(x, low, high)}, dtype);
+  return builder_clamp(b, x, range.low, range.high);
 }
 
 int tflite_add_bias(builder *b, int sums, int bias) {

@@ -66,7 +66,7 @@ weft_status tflite_top_k(const tflite_op *op) {
   OP_REQUIRE(dtype == WEFT_INT32 || (dtype == WEFT_INT16 && x->type.shape[last] <= INT16_MAX + 1),
              "the indices cannot be %s", weft_dtype_name(dtype));
   WEFT_TRY(tflite_exact_integers(op, 1, 1, &count));
-  int indices = builder_top_k(op->b, x->index, count);
+  int indices = builder_top_k(op->b, x->index, count, false);
   op->outputs[1] = builder_convert(op->b, indices, dtype);
   return tflite_result(op, builder_gather_batched(op->b, x->index, last, indices, last));
 }

@@ -85,8 +85,8 @@ static int round_sum(builder *b, const interpolation *how, int sum) {
   if (dtype == WEFT_INT8)
     return tflite_shift_right(b, sum, 2 * FIXED_BITS, (tflite_target){dtype, 0, INT8_MIN, INT8_MAX});
   if (dtype == WEFT_INT16)
-    sum = builder_unary(b, ARRAY_ROUND_AWAY, tflite_with(b, ARRAY_DIVIDE, sum, FIXED_ONE * FIXED_ONE));
-  if (dtype == WEFT_UINT8) sum = builder_binary(b, ARRAY_ADD, sum, builder_scalar(b, WEFT_FLOAT32, 0.5));
+    sum = builder_unary(b, ARRAY_ROUND_AWAY, builder_binary_with(b, ARRAY_DIVIDE, sum, FIXED_ONE * FIXED_ONE));
+  if (dtype == WEFT_UINT8) sum = builder_binary_with(b, ARRAY_ADD, sum, 0.5);
   return builder_convert(b, sum, dtype);
 }
 

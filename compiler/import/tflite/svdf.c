@@ -34,7 +34,7 @@ static int newest_features(const tflite_op *op) {
                               tflite_ratio(op, tflite_input_scale(op, 0), tflite_input_scale(op, SVDF_FEATURES),
                                            tflite_input_scale(op, SVDF_STATE)),
                               (tflite_target){WEFT_INT32, 0, op_lowest(stored), op_highest(stored)});
-  if (stored == WEFT_INT8) newest = tflite_with(b, ARRAY_ADD, newest, x[SVDF_STATE].quant.zeros[0]);
+  if (stored == WEFT_INT8) newest = builder_binary_with(b, ARRAY_ADD, newest, x[SVDF_STATE].quant.zeros[0]);
   return builder_convert(b, newest, stored);
 }
 
@@ -52,7 +52,7 @@ static int weigh_history(const tflite_op *op, int history) {
   if (is_float(op)) return tflite_times(b, history, tflite_real_input(op, SVDF_TIMES));
   int steps = builder_convert(b, history, WEFT_INT32);
   if (x[SVDF_STATE].type.dtype == WEFT_INT8)
-    steps = tflite_with(b, ARRAY_SUBTRACT, steps, x[SVDF_STATE].quant.zeros[0]);
+    steps = builder_binary_with(b, ARRAY_SUBTRACT, steps, x[SVDF_STATE].quant.zeros[0]);
   return tflite_times(b, steps, builder_convert(b, x[SVDF_TIMES].index, WEFT_INT32));
 }
 
@@ -65,7 +65,8 @@ weft_status tflite_svdf(const tflite_op *op) {
   int history = remember(op, BUILDER_SHAPE(batch, filters, memory));
   x[SVDF_STATE].variable->current = builder_reshape(b, history, x[SVDF_STATE].type);
   int terms = builder_reshape(b, weigh_history(op, history), BUILDER_SHAPE(batch, filters / rank, rank * memory));
-  int sums = builder_reshape(b, tflite_reduce_axes(b, ARRAY_ADD, terms, 1 << 2), BUILDER_SHAPE(batch, filters / rank));
+  int sums =
+      builder_reshape(b, builder_reduce(b, ARRAY_ADD, terms, 1 << 2, true), BUILDER_SHAPE(batch, filters / rank));
   if (tflite_has(op, SVDF_BIAS)) sums = tflite_plus(b, sums, x[SVDF_BIAS].index);
   if (is_float(op)) return tflite_result(op, tflite_activate(op, SVDF_FUSED, sums));
   tflite_target target;

@@ -4,11 +4,9 @@
 
 lazy lazy_reduce(builder *b, array_binary function, lazy x, unsigned set) {
   x = lazy_evaluate(b, lazy_settle(b, x));
-  weft_type stored = builder_type(b, x.tensor);
-  graph_node node = {.op = GRAPH_REDUCE, GRAPH_INPUTS(x.tensor), .reduce = {.function = function}};
-  for (int i = 0; i < stored.rank; i++)
-    if (set >> x.axes[i] & 1) node.reduce.axes |= 1U << i, stored.shape[i] = 1;
-  return lazy_with(b, x, builder_node(b, node, stored));
+  unsigned stored = 0;
+  for (int i = 0; i < x.type.rank; i++) stored |= (set >> x.axes[i] & 1) << i;
+  return lazy_with(b, x, builder_reduce(b, function, x.tensor, stored, true));
 }
 
 lazy lazy_along(builder *b, graph_node node, lazy x, int axis) {
