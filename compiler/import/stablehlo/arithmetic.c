@@ -120,19 +120,19 @@ static int convolution(const operation *o) {
 }
 
 #define UNARY(name, function) \
-  { name, 1, 1, unary, ARRAY_##function }
+  { name, 1, unary, ARRAY_##function }
 #define BINARY(name, function) \
-  { name, 1, 2, translate_binary, ARRAY_##function }
+  { name, 2, translate_binary, ARRAY_##function }
 
 const translation arithmetic_translations[] = {
-    {"constant", 1, 0, constant, 0},
-    {"convert", 1, 1, convert, 0},
-    {"compare", 1, 2, compare, 0},
-    {"is_finite", 1, 1, is_finite, 0},
-    {"select", 1, 3, select_values, 0},
-    {"clamp", 1, 3, clamp, 0},
-    {"dot_general", 1, 2, dot_general, 0},
-    {"convolution", 1, 2, convolution, 0},
+    {"constant", 0, constant, 0},
+    {"convert", 1, convert, 0},
+    {"compare", 2, compare, 0},
+    {"is_finite", 1, is_finite, 0},
+    {"select", 3, select_values, 0},
+    {"clamp", 3, clamp, 0},
+    {"dot_general", 2, dot_general, 0},
+    {"convolution", 2, convolution, 0},
     UNARY("negate", NEGATE),
     UNARY("abs", ABS),
     UNARY("sign", SIGN),
@@ -142,7 +142,7 @@ const translation arithmetic_translations[] = {
     UNARY("round_nearest_even", ROUND_EVEN),
     UNARY("round_nearest_afz", ROUND_AWAY),
     UNARY("sqrt", SQRT),
-    {"rsqrt", 1, 1, reciprocal_root, 0},
+    {"rsqrt", 1, reciprocal_root, 0},
     UNARY("exponential", EXP_XLA),
     UNARY("exponential_minus_one", EXPM1),
     UNARY("log", LOG),

@@ -126,7 +126,7 @@ static int reduce_window(const operation *o) {
 }
 
 const translation reduction_translations[] = {
-    {"reduce", 1, ANY_OPERANDS, reduce, 0},
-    {"reduce_window", 1, ANY_OPERANDS, reduce_window, 0},
+    {"reduce", ANY_OPERANDS, reduce, 0},
+    {"reduce_window", ANY_OPERANDS, reduce_window, 0},
     {0},
 };

@@ -18,7 +18,7 @@ static const mlir_op *maker(const operation *o, int value, const char *name) {
   const mlir_region *body = o->op->regions;
   for (const mlir_op *op = body->ops; op < body->ops + body->op_count; op++)
     if (op->result_count == 1 && op->first_result == value)
-      return !name || (is_vhlo(op, name, 1) && op->operand_count == 2) ? op : NULL;
+      return !name || (is_vhlo(op, name) && op->operand_count == 2) ? op : NULL;
   return NULL;
 }
 
@@ -115,9 +115,9 @@ static int top_k(const operation *o) {
   return take_along_rows(o->b, x, places);
 }
 
-const translation top_k_translation = {"top_k", 1, 1, top_k, 0};
+const translation top_k_translation = {"top_k", 1, top_k, 0};
 
 const translation sort_translations[] = {
-    {"sort", 1, ANY_OPERANDS, sort, 0},
+    {"sort", ANY_OPERANDS, sort, 0},
     {0},
 };

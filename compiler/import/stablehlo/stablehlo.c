@@ -6,18 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/import/import.h"
 #include "compiler/import/stablehlo/sums.h"
 #include "compiler/import/stablehlo/translate.h"
 #include "compiler/passes/rewrites.h"
 
 enum { MAX_CALL_DEPTH = 256, MAX_STEPS = 1 << 20 };
-enum {
-  FUNCTION_NAME = 3,
-  CALLEE = 0,
-  DECOMPOSITION = 1,
-  COMPOSITE_NAME = 2,
-  CALL_TARGET = 2
-};  // places among the attributes
+// Places among an operation's attributes.
+enum { FUNCTION_NAME = 3, CALLEE = 0, DECOMPOSITION = 1, COMPOSITE_NAME = 2, CALL_TARGET = 2 };
 
 typedef struct {
   const char *name;
@@ -36,13 +32,8 @@ typedef struct {
   bool placed;  // the message already names an operation
 } importer;
 
-static int compare_functions(const void *a, const void *b) {
-  return strcmp(((const function *)a)->name, ((const function *)b)->name);
-}
-
 static weft_status find_function(const importer *im, const char *name, const mlir_op **op) {
-  const function *found =
-      bsearch(&(function){name, NULL}, im->functions, im->function_count, sizeof *found, compare_functions);
+  const function *found = bsearch(&name, im->functions, im->function_count, sizeof *found, import_compare_names);
   if (!found) return WEFT_FAIL(WEFT_BAD_INPUT, "the module has no function '%s'", name);
   *op = found->op;
   return WEFT_OK;
@@ -87,7 +78,7 @@ static weft_status name_failure(importer *im, const mlir_op *op, weft_status sta
 }
 
 static weft_status run_body(importer *im, const mlir_region *region, value_list *returned) {
-  if (region->op_count == 0 || !is_vhlo(&region->ops[region->op_count - 1], "return", 1))
+  if (region->op_count == 0 || !is_vhlo(&region->ops[region->op_count - 1], "return"))
     return WEFT_FAIL(WEFT_BAD_INPUT, "a region does not end in a return");
   if (++im->depth > MAX_CALL_DEPTH)
     return WEFT_FAIL(WEFT_UNSUPPORTED, "calls nest deeper than the limit of %d", MAX_CALL_DEPTH);
@@ -225,22 +216,22 @@ static weft_status run_case(importer *im, const mlir_op *op) {
 
 static bool is_top_k(const importer *im, const mlir_op *op) {
   const char *name;
-  return is_vhlo(op, "composite", 1) && vhlo_string(&im->module, op, COMPOSITE_NAME, &name) == WEFT_OK &&
+  return is_vhlo(op, "composite") && vhlo_string(&im->module, op, COMPOSITE_NAME, &name) == WEFT_OK &&
          strcmp(name, "chlo.top_k") == 0;
 }
 
 // On one device, sharding changes nothing.
 static bool only_annotates(const importer *im, const mlir_op *op) {
   const char *target;
-  if (is_vhlo(op, "custom_call", 1) && vhlo_string(&im->module, op, CALL_TARGET, &target) == WEFT_OK)
+  if (is_vhlo(op, "custom_call") && vhlo_string(&im->module, op, CALL_TARGET, &target) == WEFT_OK)
     return strcmp(target, "Sharding") == 0 || strcmp(target, "xla.sdy.FuncResultSharding") == 0;
-  return is_vhlo(op, "optimization_barrier", 1) || strcmp(op->name, "unrealized_conversion_cast") == 0 ||
+  return is_vhlo(op, "optimization_barrier") || strcmp(op->name, "unrealized_conversion_cast") == 0 ||
          strcmp(op->name, "sharding_constraint") == 0;
 }
 
 static weft_status refuse(const importer *im, const mlir_op *op) {
   const char *target = NULL;
-  if (is_vhlo(op, "custom_call", 1)) WEFT_TRY(vhlo_string(&im->module, op, CALL_TARGET, &target));
+  if (is_vhlo(op, "custom_call")) WEFT_TRY(vhlo_string(&im->module, op, CALL_TARGET, &target));
   return WEFT_FAIL(WEFT_UNSUPPORTED,
                    "Weft does not have %s%s. Move this step out of the function that runs on Weft, and run it on "
                    "jax.devices(\"cpu\")[0]",
@@ -271,11 +262,11 @@ static weft_status translate(importer *im, const mlir_op *op) {
 static weft_status run_op(importer *im, const mlir_op *op) {
   value_list results = operands_of(op);
   WEFT_TRY(spend(im, 1 + op->operand_count / 8));
-  if (is_vhlo(op, "while", 1)) return run_while(im, op);
-  if (is_vhlo(op, "case", 1)) return run_case(im, op);
-  if (is_vhlo(op, "call", 1))
+  if (is_vhlo(op, "while")) return run_while(im, op);
+  if (is_vhlo(op, "case")) return run_case(im, op);
+  if (is_vhlo(op, "call"))
     WEFT_TRY(inline_call(im, op, CALLEE, &results));
-  else if (is_vhlo(op, "composite", 1) && !is_top_k(im, op))
+  else if (is_vhlo(op, "composite") && !is_top_k(im, op))
     WEFT_TRY(inline_call(im, op, DECOMPOSITION, &results));
   else if (!only_annotates(im, op))
     return translate(im, op);
@@ -286,7 +277,7 @@ static weft_status list_functions(importer *im, const mlir_region *module) {
   im->functions = pool_alloc(&im->module.memory, module->op_count, sizeof *im->functions);
   if (!im->functions) return WEFT_NO_MEMORY;
   for (const mlir_op *op = module->ops; op < module->ops + module->op_count; op++) {
-    if (!is_vhlo(op, "func", 1) || op->region_count != 1) continue;
+    if (!is_vhlo(op, "func") || op->region_count != 1) continue;
     function *f = &im->functions[im->function_count++];
     f->op = op;
     WEFT_TRY(vhlo_string(&im->module, op, FUNCTION_NAME, &f->name));
@@ -294,7 +285,7 @@ static weft_status list_functions(importer *im, const mlir_region *module) {
   if (im->function_count == 0)
     return WEFT_FAIL(WEFT_UNSUPPORTED,
                      "the module has no VHLO function; serialise it as a StableHLO portable artifact");
-  qsort(im->functions, im->function_count, sizeof *im->functions, compare_functions);
+  qsort(im->functions, im->function_count, sizeof *im->functions, import_compare_names);
   return WEFT_OK;
 }
 

@@ -24,15 +24,14 @@ unsigned attribute_axes(const operation *o, int position) {
   return axes;
 }
 
-bool is_vhlo(const mlir_op *op, const char *name, int version) {
+bool is_vhlo(const mlir_op *op, const char *name) {
   size_t length = strlen(name);
-  return strncmp(op->name, name, length) == 0 &&
-         strcmp(op->name + length, (char[]){'_', 'v', (char)('0' + version), 0}) == 0 &&
+  return strncmp(op->name, name, length) == 0 && strcmp(op->name + length, "_v1") == 0 &&
          strcmp(op->dialect, "vhlo") == 0;
 }
 
 const translation *find_translation(const translation *table, const mlir_op *op) {
   for (const translation *row = table; row->name; row++)
-    if (row->name[0] == op->name[0] && is_vhlo(op, row->name, row->version)) return row;
+    if (row->name[0] == op->name[0] && is_vhlo(op, row->name)) return row;
   return NULL;
 }

@@ -21,7 +21,7 @@ enum { ANY_OPERANDS = -1 };
 // `translate` returns the first result, and stores any others in `values`.
 typedef struct {
   const char *name;
-  int version, operands;
+  int operands;
   int (*translate)(const operation *o);
   int function;
 } translation;
@@ -31,7 +31,8 @@ extern const translation arithmetic_translations[], shape_translations[], reduct
 // For the composite "chlo.top_k", whose decomposition sorts whole rows.
 extern const translation top_k_translation;
 
-bool is_vhlo(const mlir_op *op, const char *name, int version);
+// Whether it is the first version of that operator. Weft reads no other.
+bool is_vhlo(const mlir_op *op, const char *name);
 
 // The table's row for an operation, or NULL.
 const translation *find_translation(const translation *table, const mlir_op *op);
