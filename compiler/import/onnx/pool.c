@@ -127,10 +127,10 @@ static lazy average_bytes(builder *b, const onnx_node *node, lazy x) {
   return lazy_dequantize(b, lazy_from_image(b, lazy_stored(b, x), lazy_node(b, pool, image.dtype)), node->result);
 }
 
-// The cells of each window along one axis that count towards its average.
-static int64_t cells_counted(const pooling *p, int64_t size, int axis, int64_t at) {
-  int64_t start = at * p->window.stride[axis] - p->window.pad_before[axis], end = start + p->window.kernel[axis];
-  return p->counts_padding ? end - start : least(end, size) - most(start, 0);
+// The cells of a window along one axis that count towards its average. An overhang never does.
+static int64_t cells_counted(const graph_window *w, bool counts_padding, int64_t size, int axis, int64_t at) {
+  int64_t start = at * w->stride[axis] - w->pad_before[axis], end = start + w->kernel[axis];
+  return counts_padding ? least(end, size + w->pad_after[axis]) - start : least(end, size) - most(start, 0);
 }
 
 static lazy average_floats(builder *b, const onnx_node *node, lazy x) {
@@ -140,8 +140,8 @@ static lazy average_floats(builder *b, const onnx_node *node, lazy x) {
   weft_type image = builder_type(b, p.image), grid = {WEFT_FLOAT32, 3, {sums.type.shape[1], sums.type.shape[2], 1}};
   float *counts = lazy_blank(b, grid, &divisors);
   for (int64_t i = 0; counts && i < grid.shape[0] * grid.shape[1]; i++)
-    counts[i] = (float)(cells_counted(&p, image.shape[1], 0, i / grid.shape[1]) *
-                        cells_counted(&p, image.shape[2], 1, i % grid.shape[1]));
+    counts[i] = (float)(cells_counted(&p.window, p.counts_padding, image.shape[1], 0, i / grid.shape[1]) *
+                        cells_counted(&p.window, p.counts_padding, image.shape[2], 1, i % grid.shape[1]));
   return lazy_from_image(b, x, lazy_dense(b, lazy_binary(b, ARRAY_DIVIDE, sums, divisors)));
 }
 
@@ -150,17 +150,13 @@ static lazy average(builder *b, const onnx_node *node, lazy x) {
                                                 : average_floats(b, node, lazy_evaluate(b, x));
 }
 
-// How many cells of each window along an axis count, for a tensor [N, D, H, W, C]. An overhang never does.
+// Those of each window, to broadcast along axis `place` of a tensor [N, D, H, W, C].
 static lazy count_cells(builder *b, const graph_window *w, int axis, int64_t size, int place, const onnx_node *node,
                         int64_t windows) {
   lazy counts;
   float *each = lazy_blank(b, (weft_type){WEFT_FLOAT32, 5 - place, {windows, 1, 1, 1}}, &counts);
   bool padded = onnx_int(node, "count_include_pad", 0);
-  for (int64_t at = 0; each && at < windows; at++) {
-    int64_t start = at * w->stride[axis] - w->pad_before[axis];
-    each[at] =
-        (float)(least(start + w->kernel[axis], size + padded * w->pad_after[axis]) - (padded ? start : most(start, 0)));
-  }
+  for (int64_t at = 0; each && at < windows; at++) each[at] = (float)cells_counted(w, padded, size, axis, at);
   return counts;
 }
 

@@ -3,7 +3,7 @@
 
 #include "compiler/import/tflite/integers.h"
 
-enum { SOFTMAX_BETA = 0, L2_FUSED = 0 };
+enum { L2_FUSED = 0 };
 
 float tflite_gelu(const tflite_op *op, float x) {
   if (!tflite_byte_option(op, GELU_APPROXIMATE)) return 0.5F * x * erfcf(x * (float)-M_SQRT1_2);

@@ -4,7 +4,6 @@
 #include "compiler/import/tflite/integers.h"
 #include "compiler/ops/pick.h"
 
-enum { BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
 enum { CUMSUM_EXCLUSIVE, CUMSUM_BACKWARDS };
 
 static weft_status need_plain(const tflite_value *x) {

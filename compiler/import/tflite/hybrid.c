@@ -51,13 +51,11 @@ tflite_samples tflite_take_samples(builder *b, int x, int first_axis, const tfli
 
 // Not a broadcast, which would wait for the run.
 static int ones(builder *b, weft_type type) {
+  lazy constant;
   type.dtype = WEFT_INT8;
-  if (!builder_try(b, weft_type_check(&type))) return BUILDER_FAILED;
-  if ((b->fold_bytes -= weft_type_elements(&type)) < 0)
-    return BUILDER_FAIL(b, WEFT_UNSUPPORTED, "its window is too large");
-  void *bytes = pool_alloc(&b->g->memory, weft_type_bytes(&type) + 1, 1);
-  if (!builder_try(b, bytes ? WEFT_OK : WEFT_NO_MEMORY) || !bytes) return BUILDER_FAILED;
-  return builder_constant(b, type, memset(bytes, 1, weft_type_bytes(&type)));
+  void *bytes = lazy_blank(b, type, &constant);
+  if (bytes) memset(bytes, 1, weft_type_bytes(&type));
+  return constant.tensor;
 }
 
 int tflite_real_product(builder *b, tflite_samples x, graph_node node, tflite_multiplier *multiply, weft_type result,

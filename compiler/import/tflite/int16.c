@@ -3,7 +3,7 @@
 
 #include "compiler/import/tflite/integers.h"
 
-enum { BINARY_FUSED, BINARY_POWERS_OF_2, REDUCE_KEEP_AXES = 0, ADD_HEADROOM_BITS = 15 };
+enum { BINARY_POWERS_OF_2 = BINARY_FUSED + 1, ADD_HEADROOM_BITS = 15 };
 
 static float scale_of(const tflite_value *x) { return x->quant.scales[0]; }
 

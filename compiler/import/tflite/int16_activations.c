@@ -3,8 +3,6 @@
 
 #include "compiler/import/tflite/integers.h"
 
-enum { SOFTMAX_BETA = 0 };
-
 static float scale_of(const tflite_value *x) { return x->quant.scales[0]; }
 
 static weft_status start(const tflite_op *op, tflite_target *target) {

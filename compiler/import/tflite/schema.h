@@ -67,7 +67,8 @@ enum { IF_THEN, IF_ELSE };
 enum { WHILE_CONDITION, WHILE_BODY };
 enum { ONCE_SUBGRAPH = 0, COMPOSITE_SUBGRAPH = 1 };
 
-enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0 };
+// The options that converters in several files read.
+enum { LEAKY_ALPHA = 0, GELU_APPROXIMATE = 0, SOFTMAX_BETA = 0, BINARY_FUSED = 0, REDUCE_KEEP_AXES = 0 };
 
 // The options of convolutions and pools start alike.
 enum { WINDOW_PADDING, WINDOW_STRIDE_W, WINDOW_STRIDE_H };
