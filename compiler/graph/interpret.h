@@ -1,4 +1,4 @@
-// The reference interpreter. It defines what each operator means, and runs a program's host steps.
+// Runs a graph on the host's kernels, to fold constants and as the reference for checks.
 // Graphs must have passed graph_check.
 #ifndef COMPILER_GRAPH_INTERPRET_H
 #define COMPILER_GRAPH_INTERPRET_H

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/graph/graph.h"
-
 enum { NUMBER_BYTES = 64 };
 
 static bool is_line_end(char c) { return c == '\n' || c == '\r'; }

@@ -19,8 +19,7 @@ static const onnx_operator operators[] = {
      .constant = INPUTS(2, 3)},
 
     // 1-D to 3-D. In depth, and with groups, dilations or a zero point for each channel, the array also multiplies the
-    // zeros between
-    // the pixels
+    // zeros between the pixels
     {"ConvTranspose", onnx_import_product, .required = 2, ONNX_CONV_TRANSPOSE, ONNX_PINS_LAYOUT},
 
     // Batches broadcast, and either operand may be computed
@@ -51,8 +50,7 @@ static const onnx_operator operators[] = {
      .dequantized = INPUTS(0), .result = INPUTS(3)},
 
     // Without dilations; a 3-D pool sums on the host. The runtime sums in float, so a pool whose sums can fall on a
-    // rounding tie runs
-    // on the host, as `--explain` says
+    // rounding tie runs on the host, as `--explain` says
     {"AveragePool", onnx_import_average_pool, .required = 1, ONNX_WINDOWED},
     {"QLinearAveragePool", onnx_import_average_pool, .required = 1, ONNX_WINDOWED, ONNX_MICROSOFT,
      .dequantized = INPUTS(0), .result = INPUTS(3)},

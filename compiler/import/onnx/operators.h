@@ -49,9 +49,12 @@ onnx_import onnx_import_reduce, onnx_import_argmax;
 // constant.c
 onnx_import onnx_import_constant, onnx_import_constant_of_shape, onnx_import_range, onnx_import_shape;
 
+// branch.c
+onnx_import onnx_import_if;
+
 // shape.c
-onnx_import onnx_import_if, onnx_import_identity, onnx_import_dropout, onnx_import_reshape, onnx_import_flatten,
-    onnx_import_squeeze, onnx_import_unsqueeze, onnx_import_transpose, onnx_import_expand, onnx_import_depth_to_space,
+onnx_import onnx_import_identity, onnx_import_dropout, onnx_import_reshape, onnx_import_flatten, onnx_import_squeeze,
+    onnx_import_unsqueeze, onnx_import_transpose, onnx_import_expand, onnx_import_depth_to_space,
     onnx_import_space_to_depth;
 
 // copy.c

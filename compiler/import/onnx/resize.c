@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "compiler/import/onnx/operators.h"
-#include "compiler/ops/array.h"
 #include "compiler/ops/interpolate.h"
 #include "compiler/ops/lazy/move.h"
 

@@ -140,7 +140,7 @@ static weft_status read_values(const Onnx__TensorProto *proto, const char *model
   return weft_error_at(read_external(proto, model, location, tensor), "external data \"%s\"", location);
 }
 
-static weft_status widen_halves(weft_tensor *tensor) {
+static weft_status widen_float16(weft_tensor *tensor) {
   uint16_t *halves = tensor->data;
   tensor->type.dtype = WEFT_FLOAT32;
   WEFT_TRY(weft_type_check(&tensor->type));
@@ -159,7 +159,7 @@ weft_status onnx_read_tensor(const Onnx__TensorProto *proto, const char *model, 
   for (size_t i = 0; i < proto->n_dims; i++) tensor->type.shape[tensor->type.rank++] = proto->dims[i];
   WEFT_TRY(weft_type_check(&tensor->type));
   weft_status status = read_values(proto, model, tensor);
-  if (status == WEFT_OK && half) status = widen_halves(tensor);
+  if (status == WEFT_OK && half) status = widen_float16(tensor);
   if (status != WEFT_OK) {
     free(tensor->data);
     tensor->data = NULL;

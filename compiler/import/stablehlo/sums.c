@@ -1,7 +1,6 @@
 #include "compiler/import/stablehlo/sums.h"
 
 #include "compiler/import/stablehlo/cpu_rounding.h"
-#include "compiler/ops/move.h"
 
 // Marks the tensors that are spread over a larger one, as a softmax's sums are, and those that such are made of.
 static void mark_spread(const builder *b, bool *spread) {

@@ -46,8 +46,8 @@ static bool split_constants(const tflite_op *op, const graph_node *node, int64_t
     words[MULTIPLIERS * channels + c] = numerics_clamp((scale.multiplier + (INT64_C(1) << 15)) >> 16, 0, INT16_MAX);
     words[IS_FINE * channels + c] = shift > LIMB_BITS;
     words[SHIFTS * channels + c] = (int32_t)(shift > LIMB_BITS ? shift - LIMB_BITS : shift);
-    words[BIAS_HIGH * channels + c] = (int32_t)(bias >> LIMB_BITS),
-                                 words[BIAS_LOW * channels + c] = (int32_t)(bias & LIMB_MASK);
+    words[BIAS_HIGH * channels + c] = (int32_t)(bias >> LIMB_BITS);
+    words[BIAS_LOW * channels + c] = (int32_t)(bias & LIMB_MASK);
   }
   for (int i = 0; words && i < LIMB_CONSTANTS; i++)
     constants[i] = builder_constant(b, (weft_type){WEFT_INT32, 1, {channels}}, words + i * channels);

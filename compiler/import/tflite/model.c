@@ -87,6 +87,7 @@ static weft_status read_inputs(importer *im, flat_vector reads, const tflite_ope
   tflite_value *inputs = pool_alloc(op->memory, slots, sizeof *inputs);
   if (!inputs) return WEFT_NO_MEMORY;
   for (int i = 0; i < slots; i++) {
+    // An operator that takes a list of parts, unlike one with optional inputs, may leave none out.
     bool needed = i < row->required_inputs || (most == TFLITE_MAX_PARTS && i < reads.count);
     inputs[i].index = GRAPH_NONE;
     if (i < reads.count && flat_integer_at(reads, i) != -1)

@@ -163,8 +163,7 @@ const tflite_operator tflite_operators[TFLITE_CODE_COUNT] = {
     [TFLITE_UNIDIRECTIONAL_SEQUENCE_LSTM] = {tflite_lstm, 1, .optional_inputs = 23, .int16 = tflite_lstm},
 
     // int8, and float with float or int8 weights. With int8 the state and the time weights, whose products are
-    // element-wise work, are int16 or, as only tflite-micro
-    // has them, int8
+    // element-wise work, are int16 or, as only tflite-micro has them, int8
     [TFLITE_SVDF] = {tflite_svdf, 3, .optional_inputs = 2},
 
     // See [State](operators.md#state)

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "compiler/graph/graph.h"
 #include "compiler/import/tflite/schema.h"
 
 enum { MAX_PORTS = 4096, MAX_ALIAS_BYTES = 1024, MAX_LISTED = 20, LISTED_BYTES = 200 };

@@ -1,7 +1,6 @@
 #include "compiler/import/tflite/survey.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "compiler/import/tflite/signatures.h"
 
