@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx_oracle import MICROSOFT, Graph, check_outputs, run_oracle
-from test_onnx_operators import FIRST, THIRD, F, data, image, real, stored, weights
+from test_onnx_operators import FIRST, THIRD, F, built, data, image, real, stored, weights
 
 CASES = []
 I32 = np.int32
@@ -241,11 +241,6 @@ def squeezes_of_open_shapes(g):
         is_single = g.node("Equal", g.node("Gather", g.node("Shape", x), [1]), [1])
         x = g.node("If", is_single, then_branch=branch("Squeeze", x), else_branch=branch("Identity", x))
     return [g.node("MatMulInteger", x, data(6, 3), np.uint8(3), np.uint8(100))]
-
-
-def built(build):
-    g = Graph()
-    return g.model(*build(g)), g.feeds
 
 
 @pytest.mark.parametrize(("build", "share", "on_array"), CASES)

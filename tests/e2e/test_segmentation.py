@@ -5,7 +5,7 @@ import onnx
 import pytest
 from onnx_oracle import Graph, check_model
 from test_onnx_operators import FIRST, SHARE, THIRD, F, data, real, stored, weights
-from test_tflite import compare
+from test_tflite import compare_network
 from tflite_network import options
 from tflite_random import SAME, Generator
 
@@ -28,8 +28,7 @@ def tflite_features(dtype, channels):
 
 
 def check_tflite(weft, net, backend="func"):
-    report = compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", backend)
-    stays_on_device(weft, report, "model.tflite")
+    stays_on_device(weft, compare_network(weft, net, backend),  "model.tflite")
 
 
 @pytest.mark.parametrize(("dtype", "channels"), [(np.int8, 5), (np.uint8, 4), (np.int8, 1)])

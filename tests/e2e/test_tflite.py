@@ -40,6 +40,10 @@ def compare(weft, model, inputs, *flags, kernels="BUILTIN_REF", ulps=0):
     return report
 
 
+def compare_network(weft, net, backend="func", *flags, **choices):
+    return compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", backend, *flags, **choices)
+
+
 def belongs_on_device(operator):
     by_table = operator.code == "PRELU" and any(t.constant and t.value.size == 1 for t in operator.inputs)
     return (operator.code in ON_DEVICE or by_table) and operator.outputs[0].quant
@@ -51,7 +55,7 @@ def needs_a_transpose(operator):
 
 
 def check(weft, net, backend="func"):
-    report = compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", backend)
+    report = compare_network(weft, net, backend)
     for operator, layer in zip(net.operators, report["layers"], strict=True):
         assert (layer["name"], layer["op"]) == (operator.outputs[0].name, operator.code)
         if belongs_on_device(operator):
@@ -227,7 +231,7 @@ def test_log_softmax_of_floats_and_of_long_rows(weft):
     """The oracle's fixed-point sum overflows at 4,096, so the definition judges a longer row."""
     net = Network()
     net.add("LOG_SOFTMAX", [net.input(weights(40, 33) * 30)])
-    compare(weft, net.model(), {t.name: t.value for t in net.inputs}, ulps=1)
+    compare_network(weft, net, "rtl", ulps=1)
     x = Tensor("x", Generator(1).values((1, 50_000), np.int8), (0.002, 0))
     y = Tensor("y", x.value, (1 / 16, 127))
     (weft.folder / "model.tflite").write_bytes(write([x], [Operator("LOG_SOFTMAX", [x], [y], None)], [y]))

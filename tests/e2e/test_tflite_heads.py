@@ -2,17 +2,13 @@
 
 import numpy as np
 import pytest
-from test_tflite import compare, refusal, weights
+from test_tflite import compare, compare_network, refusal, weights
 from tflite_network import Network, Operator, Tensor, options, oracle, write
 from tflite_random import SAME, VALID, Generator
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 
 COMPARISONS = "EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"
-
-
-def check(weft, net):
-    return compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", "func")
 
 
 def run(weft, model, **inputs):
@@ -37,7 +33,7 @@ def test_comparisons_and_choices(weft, dtype):
     chosen = net.add("SELECT_V2", [both, a, net.constant(ramp[7:8], a.quant)], like=a)
     other = net.input(np.resize(ramp[::-1], (256, 256)), a.quant)
     net.add("SELECT", [net.input(np.arange(256) % 5 > 2), chosen, other], like=a)
-    check(weft, net)
+    compare_network(weft, net)
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.int32, np.float32])
@@ -47,7 +43,7 @@ def test_divisions_that_round_down(weft, dtype):
     b = net.input((np.int32([-7, -2, -1, 1, 3, 5]) * step).astype(dtype))
     net.add("FLOOR_DIV", [a, b])
     net.add("FLOOR_MOD", [a, b])
-    check(weft, net)
+    compare_network(weft, net)
 
 
 def test_indexing(weft):
@@ -67,7 +63,7 @@ def test_indexing(weft):
     for start in [1, 0, 2, 3], [-4, 9, 1, 5]:
         update = net.input(make.values((2, 1, 3, 2)), x.quant)
         net.add("DYNAMIC_UPDATE_SLICE", [x, update, net.input(np.int32(start))])
-    check(weft, net)
+    compare_network(weft, net)
 
 
 def test_sums_and_shapes(weft):
@@ -78,7 +74,7 @@ def test_sums_and_shapes(weft):
     net.add("ADD_N", [x, net.add("NEG", [net.add("ABS", [x])]), net.add("SQUARE", [x]), net.add("ZEROS_LIKE", [x])])
     net.add("BROADCAST_TO", [x, net.add("BROADCAST_ARGS", [net.constant([2, 1, 1, 5]), [3, 4, 1]])])
     # The reference kernels lack CUMSUM.
-    compare(weft, net.model(), {t.name: t.value for t in net.inputs}, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
+    compare_network(weft, net, "rtl", kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float32, np.int64])
@@ -96,7 +92,7 @@ def test_the_logarithm_of_bytes(weft):
     for spread in np.geomspace(0.02, 50, 8):
         x = make.net.input(np.arange(256).astype(np.int8), make.quant(spread))
         make.net.add("LOG", [x], quant=make.quant(2))
-    assert {layer["where"] for layer in check(weft, make.net)["layers"]} == {"device"}
+    assert {layer["where"] for layer in compare_network(weft, make.net)["layers"]} == {"device"}
 
 
 def test_float_layers(weft):
@@ -113,7 +109,7 @@ def test_float_layers(weft):
     for approximate in False, True:
         y = net.add("GELU", [x], options("Gelu", approximate=approximate))
         net.add("QUANTIZE", [y], quant=(0.05, -100), dtype=np.int8)
-    check(weft, net)
+    compare_network(weft, net)
     y = Tensor("y", x.value)
     elu = run(weft, write([x], [Operator("ELU", [x], [y], None)], [y]), **{x.name: x.value})["y"]
     np.testing.assert_allclose(elu, np.where(x.value < 0, np.expm1(np.float64(x.value)), x.value), rtol=1e-7)

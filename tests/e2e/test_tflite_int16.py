@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from test_tflite import compare, refusal
+from test_tflite import compare_network, refusal
 from tflite_network import Operator, Tensor, options, write
 from tflite_random import SAME, VALID, Generator
 
@@ -11,10 +11,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::Deprecat
 EVERY_VALUE = np.arange(-32768, 32768).astype(np.int16)
 UNIT = (2.0**-15, 0)
 INT32, INT64 = 2, 4
-
-
-def check(weft, net, backend="func"):
-    return compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", backend)
 
 
 def start(shape, dtype=np.int16, quant=(3.1e-4, 0)):
@@ -51,7 +47,7 @@ def test_products(weft, bias_dtype, bias_code, backend):
     add_products(make, x, 8, bias_dtype, bias_code)
     other = net.input(make.values((7, 4, 5)), (1e-4, 0))
     net.add("BATCH_MATMUL", [x, other], options("BatchMatMul", adjY=True), quant=(2e-3, 0))
-    check(weft, net, backend)
+    compare_network(weft, net, backend)
     weft("verify", "model.tflite")
 
 
@@ -71,7 +67,7 @@ def test_sums_of_every_size_stay_on_the_device(weft):
         options("FullyConnected"),
         quant=(x.quant[0] * 3, 0),
     )
-    assert check(weft, net)["host_elements"] == x.value.size + y.value.size
+    assert compare_network(weft, net)["host_elements"] == x.value.size + y.value.size
 
 
 def test_a_network_stays_in_one_device_step(weft):
@@ -89,7 +85,7 @@ def test_a_network_stays_in_one_device_step(weft):
     )
     y = net.add("CONCATENATION", [y, net.add("ADD", [y, z])], options("Concatenation", axis=3))
     net.add("MAX_POOL_2D", [y], options("Pool2D", **window, filterHeight=3, filterWidth=2))
-    assert check(weft, net, "rtl")["host_elements"] == x.value.size + y.value.size
+    assert compare_network(weft, net, "rtl")["host_elements"] == x.value.size + y.value.size
     assert "in 1 device step" in weft("verify", "model.tflite").stdout
     np.savez(weft.folder / "layers.npz", **{op.outputs[0].name: op.outputs[0].value for op in net.operators[:-1]})
     assert (
@@ -101,7 +97,7 @@ def test_a_network_stays_in_one_device_step(weft):
 def test_int4_weights(weft):
     make, net, x = start((2, 7, 6, 5), np.int8, (0.1, 5))
     add_products(make, x, 4, np.int32, 0)
-    check(weft, net)
+    compare_network(weft, net)
 
 
 def test_arithmetic_and_pools(weft):
@@ -120,7 +116,7 @@ def test_arithmetic_and_pools(weft):
         for padding in SAME, VALID:
             window = {"padding": padding, "strideH": 2, "strideW": 1, "filterHeight": 3, "filterWidth": 2}
             net.add(code, [x], options("Pool2D", **window, fusedActivationFunction=3 * padding))
-    check(weft, net)
+    compare_network(weft, net)
 
 
 @pytest.mark.parametrize("scale", [2.0**-12, 2.0**-11, 3.7e-4])
@@ -137,7 +133,7 @@ def test_activations_of_every_value(weft, scale):
     net.add("QUANTIZE", [x], quant=(scale * 200, 7), dtype=np.int8)
     net.add("QUANTIZE", [x], quant=(scale / 9.1, 0), dtype=np.int32)
     net.add("QUANTIZE", [net.add("DEQUANTIZE", [x], dtype=np.float32)], quant=(scale * 0.77, 0), dtype=np.int16)
-    check(weft, net)
+    compare_network(weft, net)
 
 
 def test_softmax(weft):
@@ -149,7 +145,7 @@ def test_softmax(weft):
     narrow = make.net.input(make.values((50, 12), np.int8), (0.05, 3))
     shares = make.net.add("SOFTMAX", [narrow], options("Softmax", beta=1.0), quant=(2.0**-16, -32768), dtype=np.int16)
     make.net.add("QUANTIZE", [shares], quant=(2.0**-17, 0), dtype=np.int32)
-    check(weft, make.net)
+    compare_network(weft, make.net)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from test_tflite import compare
+from test_tflite import compare_network
 from test_tflite_int16 import INT32, INT64, add_products, start
 from test_tflite_state import biases, check_stream, oracle_stream, weights
 from tflite_network import Network, Operator, Tensor, options, oracle, write
@@ -14,8 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::Deprecat
 
 
 def check(weft, net, backend="func"):
-    inputs = {t.name: t.value for t in net.inputs}
-    return compare(weft, net.model(), inputs, "--backend", backend, "--oracle", "litert", kernels="LITERT")
+    return compare_network(weft, net, backend, "--oracle", "litert", kernels="LITERT")
 
 
 def around_every_step(weight_scales, output_scale, dtype=np.int8):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from test_tflite import compare
+from test_tflite import compare_network
 from test_tflite_int16 import EVERY_VALUE
 from tflite_network import Network, Operator, Tensor, options, write
 from tflite_random import Generator
@@ -14,7 +14,7 @@ values = Generator(1).values
 
 def check(weft, net):
     flags = ["--oracle", "litert"] * (net.kernels == "LITERT")
-    compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", "func", *flags, kernels=net.kernels)
+    compare_network(weft, net, "func", *flags, kernels=net.kernels)
     assert all(len(np.unique(t.value)) > 20 for t in net.outputs)
 
 
@@ -88,7 +88,7 @@ def test_int16_of_two_scales_is_compared_as_real_values(weft):
     net = Network(kernels="LITERT")
     operands = [net.input(values(3000, np.int16) // 256, (scale, 0)) for scale in (1e-4, 1.7e-4)]
     assert 0.05 < net.add("EQUAL", operands, dtype=np.bool_).value.mean() < 0.95
-    compare(weft, net.model(), {t.name: t.value for t in net.inputs}, "--backend", "func", kernels="LITERT")
+    compare_network(weft, net, "func", kernels="LITERT")
 
 
 def test_the_zero_point_of_a_running_sum(weft):

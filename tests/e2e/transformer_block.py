@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
+from onnx_networks import Samples
 from onnx_oracle import Graph, run_oracle
 from onnxruntime.quantization import QuantType, quantize_dynamic, quantize_static
 
@@ -67,14 +68,6 @@ def float_block(shape):
     return model, g.feeds
 
 
-class Calibration:
-    def __init__(self, feeds):
-        self.left = [feeds]
-
-    def get_next(self):
-        return self.left.pop() if self.left else None
-
-
 def write_block(folder, shape, form):
     """Leaves model.onnx, input.npz, and the outputs of the runtime: expected.npy for it, float.npy unquantised."""
     path, (model, feeds) = folder / "model.onnx", float_block(shape)
@@ -86,7 +79,7 @@ def write_block(folder, shape, form):
         quantize_dynamic(path, path, ["MatMul"], per_channel=True)
     else:
         options = STATIC_FORMS[form]
-        quantize_static(path, path, Calibration(feeds), op_types_to_quantize=["MatMul"], per_channel=True, **options)
+        quantize_static(path, path, Samples([feeds]), op_types_to_quantize=["MatMul"], per_channel=True, **options)
     np.save(folder / "expected.npy", *run_oracle(path, feeds, signed=form != "dynamic").values())
 
 
