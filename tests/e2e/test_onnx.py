@@ -253,6 +253,20 @@ def test_a_broken_graph_is_refused(weft, edges, message):
     assert message in refusal(weft, g.model("a"))
 
 
+@pytest.mark.parametrize(
+    ("op", "shapes", "attributes", "message"),
+    [
+        ("DepthToSpace", [(1, 4, 2, 2)], {"blocksize": 2, "mode": "crd"}, "unknown mode"),
+        ("Attention", [(1, 3, 2, 4), (1, 2, 2, 4), (1, 2, 2, 4)], {}, "3 heads cannot share 2"),
+        ("Sum", [(2,), None, (2,)], {}, "input 1 is missing"),
+    ],
+)
+def test_a_node_with_no_meaning_is_refused(weft, op, shapes, attributes, message):
+    g = Graph(23)
+    inputs = [shape and g.input(np.zeros(shape, np.float32)) for shape in shapes]
+    assert message in refusal(weft, g.model(g.node(op, *inputs, domain="", **attributes)))
+
+
 def field(number, payload):
     """A length-prefixed protobuf field, with the length padded to four bytes."""
     size = len(payload)

@@ -7,7 +7,10 @@
 lazy onnx_import_unary(builder *b, const onnx_node *node, lazy x) { return lazy_unary(b, node->op->variant, x); }
 
 lazy onnx_import_binary(builder *b, const onnx_node *node, lazy x) {
-  for (int i = 1; onnx_operand(node, i); i++) x = lazy_binary(b, node->op->variant, x, node->operands[i]);
+  for (int i = 1; i < node->operand_count; i++) {
+    LAZY_REQUIRE(b, onnx_operand(node, i), "input %d is missing", i);
+    x = lazy_binary(b, node->op->variant, x, node->operands[i]);
+  }
   return x;
 }
 

@@ -42,9 +42,11 @@ static double shared_head(const resampling *r, int64_t at) {
 
 // Gives each query's head its own copy of the keys or values that a group shares.
 static lazy for_each_head(builder *b, lazy x, int64_t heads) {
-  return x.type.shape[1] == heads
-             ? x
-             : lazy_resample(b, x, (resampling){1, x.type.shape[1], .new_size = heads}, shared_head);
+  int64_t shared = x.type.shape[1];
+  if (shared == heads) return x;
+  LAZY_REQUIRE(b, shared > 0 && heads % shared == 0, "%lld heads cannot share %lld of keys or values", (long long)heads,
+               (long long)shared);
+  return lazy_resample(b, x, (resampling){1, shared, .new_size = heads}, shared_head);
 }
 
 static lazy causal_mask(builder *b, int64_t queries, int64_t keys, int64_t past) {

@@ -87,7 +87,9 @@ static int64_t block_size(builder *b, const onnx_node *node) {
 lazy onnx_import_depth_to_space(builder *b, const onnx_node *node, lazy x) {
   const int64_t k = block_size(b, node), *s = x.type.shape, c = s[1] / (k * k);
   weft_type result = {.rank = 4, {s[0], c, s[2] * k, s[3] * k}};
-  if (ONNX_CHOICE(node, "mode", "DCR", "CRD") == 1)
+  int mode = ONNX_CHOICE(node, "mode", "DCR", "CRD");
+  LAZY_REQUIRE(b, mode >= 0, "unknown mode");
+  if (mode == 1)
     return shuffle(b, x, (weft_type){.rank = 6, {s[0], c, k, k, s[2], s[3]}}, (int[]){0, 1, 4, 2, 5, 3}, result);
   return shuffle(b, x, (weft_type){.rank = 6, {s[0], k, k, c, s[2], s[3]}}, (int[]){0, 3, 4, 1, 5, 2}, result);
 }
