@@ -115,6 +115,13 @@ def test_spelled_out_dynamic_quantisation_feeds_the_array(weft):
     assert "dynamic_quantize" in operators
 
 
+def test_a_computed_zero_point_of_a_transposed_operand(weft):
+    g = Graph(13)
+    values = g.node("DynamicQuantizeLinear", g.input(data(WIDTH, 5, dtype=F)), outputs=3)
+    y = g.node("Gemm", g.node("DequantizeLinear", *values), real(g, data(WIDTH, 7)), transA=1)
+    assert check(weft, g, y)[0]["host_macs"] == 0
+
+
 def test_16_bit_activations_stay_on_the_device(weft):
     g, wide = Graph(21), (F(2**-10), np.int16(-300))
     x = real(g, stored(g, g.input(data(6, WIDTH, dtype=F) * 20), wide), wide)

@@ -111,6 +111,14 @@ def test_int2_weights(weft):
     check(weft, net)
 
 
+@pytest.mark.parametrize("columns", [1, 7])
+def test_int16_times_a_batch_of_transposed_bytes(weft, columns):
+    net = Network(kernels="LITERT")
+    x, other = net.input(values((3, 9, 20), np.int16), (1e-4, 0)), values((3, columns, 20), np.int8)
+    net.add("BATCH_MATMUL", [x, net.input(other, (0.01, 0))], options("BatchMatMul", adjY=True), quant=(1e-3, 0))
+    check(weft, net)
+
+
 def test_the_newer_functions_of_litert(weft):
     net = Network(kernels="LITERT")
     x = net.input(EVERY_VALUE, (1.7e-4, 0))

@@ -87,7 +87,8 @@ static lazy subtract_zero_point(builder *b, product p, lazy sums, lazy zero) {
   LAZY_SUPPORTS(b, weft_type_elements(&zero.type) == 1, "the input must have one zero point");
   weft_type type = lazy_stored(b, p.x).type;
   // Every row of a matrix, and every image of a batch, has the same sums.
-  for (int i = 0; i < (is_conv(&p) ? 1 : type.rank - 1); i++) type.shape[i] = 1;
+  int first = p.kind == ONNX_GEMM && onnx_int(p.node, "transA", 0);
+  for (int i = first; i < (is_conv(&p) ? 1 : first + type.rank - 1); i++) type.shape[i] = 1;
   lazy ones;
   void *bytes = lazy_blank(b, type, &ones);
   if (bytes) memset(bytes, 1, weft_type_bytes(&type));

@@ -94,10 +94,10 @@ static int product_in_limbs(const tflite_op *op, const plane_product *p) {
   const graph_node *node = &p->node;
   weft_type weights = builder_type(b, node->inputs[1]);
   int constants[LIMB_CONSTANTS], sums[2];
-  if (weights.dtype != WEFT_INT8 || !weights.rank || numerics_in_float64(node) || b->status != WEFT_OK)
+  if (weights.dtype != WEFT_INT8 || weights.rank < 2 || numerics_in_float64(node) || b->status != WEFT_OK)
     return GRAPH_NONE;
-  if (!split_constants(op, node, weights.shape[node->channels_last ? weights.rank - 1 : 0], constants))
-    return GRAPH_NONE;
+  int channel_axis = node->channels_last ? weights.rank - 1 : node->op == GRAPH_MATMUL ? weights.rank - 2 : 0;
+  if (!split_constants(op, node, weights.shape[channel_axis], constants)) return GRAPH_NONE;
   lazy x = lazy_with(b, as_steps(b, node->inputs[0]), builder_convert(b, node->inputs[0], WEFT_INT32));
   for (int i = 0; i < 2; i++)
     sums[i] = lazy_dense(b, multiply_planes(b, p, lazy_plane(b, x, !i), as_steps(b, node->inputs[1])));
