@@ -9,8 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   static float scale = 0.5F;
   const import_constant offer = {.value = {{.dtype = WEFT_FLOAT32}, &scale}};
   const import_constant offers[] = {offer, offer};
+  const import_options options = {.offered_count = 2, .offered = offers, .streams = size % 4 == 0};
   graph *g = NULL;
-  weft_status status = import_onnx(bytes, size, &(import_options){.offered_count = 2, .offered = offers}, &g);
+  weft_status status = import_onnx(bytes, size, &options, &g);
   if (status == WEFT_INTERNAL || (status == WEFT_OK && graph_check(g) != WEFT_OK)) {
     fprintf(stderr, "the importer built a bad graph: %s\n", weft_last_error());
     abort();
