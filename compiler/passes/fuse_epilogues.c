@@ -30,6 +30,7 @@ static int *find_readers(builder *b) {
   for (int i = 0; i < g->output_count; i++) readers[g->outputs[i]] = SEVERAL_READERS;
   for (int n = g->node_count - 1; n >= 0; n--) {
     for (int i = 0; i < g->nodes[n].input_count && readers[g->nodes[n].output] != NO_READER; i++) {
+      if (!op_has_input(&g->nodes[n], i)) continue;
       int *reader = &readers[g->nodes[n].inputs[i]];
       *reader = *reader == NO_READER ? n : SEVERAL_READERS;
     }
