@@ -38,13 +38,23 @@ static weft_status emit_lone_task(scheduler *s, const plan *p) {
   return WEFT_OK;
 }
 
+static void add_product(vector_products *products, job j) {
+  bool new_input = true, new_matrix = true;
+  for (const job *earlier = products->jobs; earlier < products->jobs + products->count; earlier++) {
+    new_input &= memcmp(&earlier->input.at, &j.input.at, sizeof(location)) != 0;
+    new_matrix &= memcmp(&earlier->weights, &j.weights, sizeof(location)) != 0;
+  }
+  products->inputs += new_input, products->matrices += new_matrix;
+  products->jobs[products->count++] = j;
+}
+
 static weft_status emit_epilogues(scheduler *s, const plan *p, task *t) {
   for (int64_t number = 0; number < series_length(t->series); number++) {
-    vector_products products = {.count = t->series_count, .allowed = emitter_narrows(&s->emitter, t->allowed)};
-    for (int i = 0; i < products.count; i++) {
+    vector_products products = {.allowed = emitter_narrows(&s->emitter, t->allowed)};
+    for (int i = 0; i < t->series_count; i++) {
       job j = series_job(&t->series[i], number);
       products.first_row = j.outputs[0].offset / j.output_stride[0];
-      products.jobs[i] = located_job(s, p, p->first, j);
+      add_product(&products, located_job(s, p, p->first, j));
     }
     WEFT_TRY(vector_epilogue_emit(&s->emitter, &s->lowering, t->vector, &products, &t->algorithm));
   }

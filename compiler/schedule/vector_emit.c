@@ -1,7 +1,6 @@
 // The loop nests of vector jobs. Each tile has a window of the accumulators for all its arrays, and windows take turns
 // round the banks, so that loads, the array, the vector unit and drains each work in their own.
 #include <math.h>
-#include <string.h>
 
 #include "compiler/schedule/search.h"
 #include "compiler/schedule/vector_tile.h"
@@ -134,33 +133,20 @@ void vector_job_emit(emitter *e, lower_context *constants, const vector_job *j) 
   }
 }
 
-// How many different inputs, or weights, the products have.
-static int64_t count_operands(const vector_products *p, bool weights) {
-  int count = 0;
-  for (const job *j = p->jobs; j < p->jobs + p->count; j++) {
-    const job *same = p->jobs;
-    while (memcmp(weights ? &same->weights : &same->input.at, weights ? &j->weights : &j->input.at, sizeof(location)) !=
-           0)
-      same++;
-    count += same == j;
-  }
-  return count;
-}
-
 // The bus cycles of one tile, on average. An operand that stays in its ring is loaded once for the tiles that share it.
 static double tile_bus_cycles(const emitter *e, const vector_job *j, const vector_products *p, const tiling *t) {
   const machine *m = &e->stream.machine;
   const int64_t *extent = p->jobs->shape.extent;
   tile largest = tile_largest(p->jobs, t);
   box weights = tile_weights(p->jobs, t, &largest), input = tile_find_input(p->jobs, t, &largest).bytes;
-  int64_t inputs = count_operands(p, false), matrices = count_operands(p, true), parts = tiling_parts(t);
+  int64_t parts = tiling_parts(t);
   bool pixels_outer = algorithm_pixels_outer(t->algorithm);
   int64_t rows = pixels_outer ? largest.count[AXIS_Y] : extent[AXIS_Y];
   int64_t columns = pixels_outer ? extent[AXIS_CHANNEL] : largest.count[AXIS_CHANNEL];
-  bool inputs_stay = inputs * rows * extent[AXIS_DEPTH] <= ring_capacity(&e->act);
-  bool weights_stay = matrices * columns * extent[AXIS_DEPTH] <= ring_capacity(&e->weight);
-  double input_cycles = (double)(inputs * parts * box_load_cycles(m, &input));
-  double weight_cycles = (double)(matrices * parts * box_load_cycles(m, &weights));
+  bool inputs_stay = p->inputs * rows * extent[AXIS_DEPTH] <= ring_capacity(&e->act);
+  bool weights_stay = p->matrices * columns * extent[AXIS_DEPTH] <= ring_capacity(&e->weight);
+  double input_cycles = (double)(p->inputs * parts * box_load_cycles(m, &input));
+  double weight_cycles = (double)(p->matrices * parts * box_load_cycles(m, &weights));
   return input_cycles / (double)(inputs_stay ? t->cuts[AXIS_CHANNEL].pieces : 1) +
          weight_cycles / (double)(weights_stay ? t->cuts[AXIS_Y].pieces : 1) +
          (double)((2 * vector_operand_count(j) + parts * p->count) * timing_fetch_beats(m));
@@ -190,8 +176,8 @@ static bool cut_depth(const emitter *e, const vector_products *p, tiling *t) {
        c->pieces = c->pieces < finest ? least(search_next_size(c->pieces), finest) : finest + 1) {
     tile largest = tile_largest(product, t);
     int64_t piece = 2 * largest.count[AXIS_DEPTH];
-    bool roomy = piece * count_operands(p, false) * largest.count[AXIS_Y] <= ring_capacity(&e->act) &&
-                 piece * count_operands(p, true) * largest.count[AXIS_CHANNEL] <= ring_capacity(&e->weight);
+    bool roomy = piece * p->inputs * largest.count[AXIS_Y] <= ring_capacity(&e->act) &&
+                 piece * p->matrices * largest.count[AXIS_CHANNEL] <= ring_capacity(&e->weight);
     for (int i = 0; i < p->count; i++) roomy = roomy && cost_fits(e, &p->jobs[i], t);
     if (roomy) return true;
   }
@@ -205,7 +191,7 @@ static bool try_columns(const emitter *e, const vector_job *j, const vector_prod
   t->cuts[AXIS_CHANNEL] = (cut){.pieces = pieces, .granule = most(config->array_size, WEFT_VECTOR_WIDTH)};
   if (!cut_is_valid(&t->cuts[AXIS_CHANNEL], j->shape[0])) return false;
   int64_t rows = vector_most_rows(config, j, cut_longest(&t->cuts[AXIS_CHANNEL], j->shape[0]), banks);
-  rows = whole_rounds(least(rows, ring_capacity(&e->act) / 2 / count_operands(p, false) / config->array_size));
+  rows = whole_rounds(least(rows, ring_capacity(&e->act) / 2 / p->inputs / config->array_size));
   if (e->share.most_rows) rows = least(rows, e->share.most_rows);
   if (rows == 0) return false;
   t->cuts[AXIS_Y] =

@@ -34,6 +34,7 @@ int64_t vector_step_cycles(const weft_config *config, int64_t rows);
 // One job of each of a group's products. Their sums start at `first_row` of the vector job.
 typedef struct {
   int count;
+  int inputs, matrices;  // how many different ones the jobs walk, and have as weights
   job jobs[VECTOR_MAX_PRODUCTS];
   int64_t first_row;
   algorithm_set allowed;
