@@ -56,7 +56,6 @@ void explain_task(scheduler *s, const plan *p, int index) {
   if (!wanted(s)) return;
   static const char chained[] = ", on chip in stripes";
   const task *t = &s->tasks[index];
-  const tensor_state *result = &s->tensors[t->output];
   bool first = index == p->first, last = index + 1 == p->first + p->count;
   explain_node(s, "  ", t->node, "", "");
   const graph_node *node = &s->graph->nodes[t->node];
@@ -77,8 +76,10 @@ void explain_task(scheduler *s, const plan *p, int index) {
     FINISH(s, "    vector: %d steps, on rows of %" PRId64, t->vector->body.step_count, t->vector->shape[0]);
   if (t->input != GRAPH_NONE)
     explain_home(s, "input:", t->input, first ? "" : chained, first && p->input_on_chip, first && !p->input_on_chip);
-  explain_home(s, "output:", t->output, last ? "" : chained, result->on_chip, result->in_memory);
-  for (int i = 1; i < task_output_count(t); i++) explain_home(s, "output:", task_output(t, i), "", false, true);
+  for (int i = 0; i < task_output_count(t); i++) {
+    const tensor_state *result = &s->tensors[task_output(t, i)];
+    explain_home(s, "output:", task_output(t, i), last ? "" : chained, result->on_chip, result->in_memory);
+  }
 }
 
 static void explain_sram(scheduler *s, const job *j, const tiling *t, const tile *part) {

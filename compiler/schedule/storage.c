@@ -19,10 +19,12 @@ act_room settle_homes(scheduler *s, const plan *p) {
     room_take(&room, true, chip_bytes(s, input));
   }
   for (const task *t = &s->tasks[p->first], *last = t + p->count - 1; t <= last; t++) {
-    tensor_state *result = &s->tensors[t->output];
-    result->on_chip = t == last && p->output_on_chip;
-    result->in_memory = (t == last && !result->on_chip) || result->root_reads > 1 || result->leaves_step;
-    if (result->on_chip) result->chip_address = room_take(&room, false, chip_bytes(s, t->output));
+    for (int i = 0; i < task_output_count(t); i++) {
+      tensor_state *result = &s->tensors[task_output(t, i)];
+      result->on_chip = t == last && p->output_on_chip;
+      result->in_memory = (t == last && !result->on_chip) || result->root_reads > 1 || result->leaves_step;
+      if (result->on_chip) result->chip_address = room_take(&room, false, chip_bytes(s, task_output(t, i)));
+    }
   }
   return room;
 }
@@ -88,10 +90,9 @@ weft_status plan_storage(scheduler *s) {
   for (int i = 0; i < step->input_count; i++) WEFT_TRY(allocate(s, &live, step->inputs[i].tensor));
   for (const plan *p = s->plans; p < s->plans + s->task_count; p += p->count) {
     settle_homes(s, p);
-    for (int i = p->first; i < p->first + p->count; i++) {
-      if (s->tensors[s->tasks[i].output].in_memory) WEFT_TRY(allocate(s, &live, s->tasks[i].output));
-      for (int k = 1; k < task_output_count(&s->tasks[i]); k++)
-        WEFT_TRY(allocate(s, &live, task_output(&s->tasks[i], k)));
+    for (const task *t = &s->tasks[p->first]; t < &s->tasks[p->first + p->count]; t++) {
+      for (int i = 0; i < task_output_count(t); i++)
+        if (s->tensors[task_output(t, i)].in_memory) WEFT_TRY(allocate(s, &live, task_output(t, i)));
     }
     release_scratch(s, &live, p->first + p->count - 1 - delay);
   }
