@@ -5,6 +5,16 @@
 // Each copy of a folded job's weights and parameters takes a load of its own.
 enum { MAX_FOLDED_GROUPS = 3 };
 
+weft_drain_fields job_narrowing_drain(int64_t zero, int64_t low, int64_t high) {
+  return (weft_drain_fields){.output = WEFT_OUTPUT_BYTE,
+                             .rule = WEFT_RULE_FLOAT,
+                             .multiplier = 1 << 30,
+                             .shift = 1,
+                             .zero = zero,
+                             .low = low,
+                             .high = high};
+}
+
 int64_t series_length(const job_series *series) {
   int64_t length = 1;
   for (int i = 0; i < series->loop_count; i++) length *= series->loops[i].count;
@@ -83,12 +93,7 @@ void job_unfold(const job *conv, job *copy, job *product) {
                 .input = conv->input,
                 .unfolds = true,
                 .compute = {.act_unsigned = conv->compute.act_unsigned, .pad = conv->compute.act_zero},
-                .drain = {.output = WEFT_OUTPUT_BYTE,
-                          .rule = WEFT_RULE_FLOAT,
-                          .multiplier = 1 << 30,
-                          .shift = 1,
-                          .low = low,
-                          .high = low + UINT8_MAX}};
+                .drain = job_narrowing_drain(0, low, low + UINT8_MAX)};
   *product = *conv;
   int64_t depth = extent[AXIS_KY] * extent[AXIS_KX] * extent[AXIS_DEPTH];
   product->shape = (job_shape){{extent[AXIS_Y], extent[AXIS_X], extent[AXIS_CHANNEL], 1, 1, depth},

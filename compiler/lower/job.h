@@ -93,6 +93,9 @@ typedef struct {
 
 static inline int64_t job_result_bytes(const job *j) { return weft_output_bits(j->drain.output) / 8; }
 
+// The output pipeline with a rescale by 1: it only adds the zero point, and clamps to a byte.
+weft_drain_fields job_narrowing_drain(int64_t zero, int64_t low, int64_t high);
+
 // One loop around a job: how far each turn moves its operands, its first channel and its first parameter.
 typedef struct {
   int64_t count, input, weights, side, output, channel, param;

@@ -10,12 +10,16 @@ int64_t lower_aligned(const weft_config *config, int64_t offset, int64_t size) {
   return round_up(offset, size >= burst ? burst : bus);
 }
 
-location lower_constant(lowering *l, const void *bytes, size_t size) {
-  text_buffer *constants = &l->context->constants;
-  int64_t offset = lower_aligned(l->config, (int64_t)constants->size, (int64_t)size);
+static location append_constant(lower_context *context, const void *bytes, size_t size) {
+  text_buffer *constants = &context->constants;
+  int64_t offset = lower_aligned(context->config, (int64_t)constants->size, (int64_t)size);
   for (int64_t gap = offset - (int64_t)constants->size; gap > 0; gap--) text_append(constants, "", 1);
   text_append(constants, bytes, size);
   return (location){PROGRAM_CONSTANT_REGION, offset};
+}
+
+location lower_constant(lowering *l, const void *bytes, size_t size) {
+  return append_constant(l->context, bytes, size);
 }
 
 location lower_shared_constant(lower_context *context, const void *bytes, size_t size) {
@@ -24,7 +28,7 @@ location lower_shared_constant(lower_context *context, const void *bytes, size_t
     if (old->size == (int64_t)size && memcmp(context->constants.bytes + old->offset, bytes, size) == 0)
       return (location){PROGRAM_CONSTANT_REGION, old->offset};
   }
-  location at = lower_constant(&(lowering){.config = context->config, .context = context}, bytes, size);
+  location at = append_constant(context, bytes, size);
   location_span *grown = pool_grow(context->memory, context->shared, context->shared_count, sizeof *grown);
   context->constants.failed |= !grown;
   if (!context->constants.failed)

@@ -62,13 +62,13 @@ task lower_lone_task(const graph *g, int n, int later) {
 
 static job base_job(lowering *l) {
   const task *t = l->task;
-  job j = {.opcode = WEFT_OP_SUM, .input.stride[2] = 1, .drain.output = WEFT_OUTPUT_BYTE};
+  job j = {.opcode = WEFT_OP_SUM, .input.stride[2] = 1};
   for (int axis = 0; axis < AXIS_COUNT; axis++) j.shape.extent[axis] = 1;
   j.shape.window[0] = j.shape.window[1] = (job_window){1, 1, 1, 0};
   int input = t->input == GRAPH_NONE ? l->node->inputs[0] : t->input;
   weft_dtype dtype = l->graph->tensors[input].type.dtype == WEFT_INT8 ? WEFT_INT8 : WEFT_UINT8;
   j.compute.act_unsigned = dtype == WEFT_UINT8;
-  lower_set_rescale(&j, numerics_float_scale(1), 0, op_lowest(dtype), op_highest(dtype));
+  j.drain = job_narrowing_drain(0, op_lowest(dtype), op_highest(dtype));
   j.input.at = lower_tensor(l, input);
   j.outputs[j.output_count++] = location_of_tensor(t->output);
   if (t->tail != GRAPH_NONE) lower_row_of(&l->graph->nodes[t->tail])->tail(l, &l->graph->nodes[t->tail], &j);

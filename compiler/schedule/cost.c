@@ -38,7 +38,7 @@ static bool fits(const emitter *e, const job *j, const tiling *t, const sample *
   int64_t channels = count[AXIS_CHANNEL], pixels = count[AXIS_Y] * count[AXIS_X];
   int64_t fold = tiling_fold(t);
   if (s->input_bytes > ring_capacity(&e->act) || s->weight_bytes > ring_capacity(&e->weight)) return false;
-  int64_t acc_rows = weft_acc_rows(config) / WEFT_ACC_BANKS * emitter_banks(e);
+  int64_t acc_rows = bank_rows(config) * emitter_banks(e);
   if ((t->interleaved ? WEFT_ACC_BANKS : 2) * tile_acc_rows(config, j, t, &s->part) > acc_rows) return false;
   if (e->share.banks && t->interleaved) return false;
   if (e->share.most_rows && j->opcode == WEFT_OP_GEMM && pixels > e->share.most_rows) return false;
@@ -90,12 +90,11 @@ typedef struct {
 } loop_counts;
 
 static loop_counts count_loops(const tiling *t) {
-  loop_counts n = {.pixel_tiles = (double)(t->cuts[AXIS_Y].pieces * t->cuts[AXIS_X].pieces),
-                   .channel_tiles = (double)t->cuts[AXIS_CHANNEL].pieces,
-                   .kernel_parts = (double)(t->cuts[AXIS_KY].pieces * t->cuts[AXIS_KX].pieces)};
-  n.tiles = n.pixel_tiles * n.channel_tiles;
-  n.parts = n.kernel_parts * (double)t->cuts[AXIS_DEPTH].pieces;
-  return n;
+  return (loop_counts){.pixel_tiles = (double)(t->cuts[AXIS_Y].pieces * t->cuts[AXIS_X].pieces),
+                       .channel_tiles = (double)t->cuts[AXIS_CHANNEL].pieces,
+                       .tiles = (double)tiling_tiles(t),
+                       .kernel_parts = (double)(t->cuts[AXIS_KY].pieces * t->cuts[AXIS_KX].pieces),
+                       .parts = (double)tiling_parts(t)};
 }
 
 // The load queue's work.

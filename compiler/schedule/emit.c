@@ -27,12 +27,11 @@ void emitter_start_chain(emitter *e, int64_t act_begin, int64_t act_end) {
 // Tiles in flight get banks of their own, so that a drain never waits for the compute queue's reads.
 int64_t emitter_take_accumulators(emitter *e, int64_t rows) {
   const weft_config *config = &e->stream.machine.config;
-  int64_t bank_rows = weft_acc_rows(config) / WEFT_ACC_BANKS;
-  int banks = (int)divide_up(rows, bank_rows);
+  int banks = (int)divide_up(rows, bank_rows(config));
   int begin = banks <= emitter_banks(e) ? e->share.first_bank : 0;
   int first = e->next_bank >= begin && e->next_bank + banks <= begin + emitter_banks(e) ? e->next_bank : begin;
   e->next_bank = first + banks;
-  return first * bank_rows;
+  return first * bank_rows(config);
 }
 
 static void correct_weight_zeros(emitter *e, const job *j, const tiling *t, const tile *part, weft_instr instr) {

@@ -25,6 +25,7 @@ typedef struct {
 // Before the jobs of each chain. They may stage inputs in this part of the activation SRAM.
 void emitter_start_chain(emitter *e, int64_t act_begin, int64_t act_end);
 
+static inline int64_t bank_rows(const weft_config *config) { return weft_acc_rows(config) / WEFT_ACC_BANKS; }
 static inline int emitter_banks(const emitter *e) { return e->share.banks ? e->share.banks : WEFT_ACC_BANKS; }
 
 static inline algorithm_set emitter_narrows(const emitter *e, algorithm_set allowed) {

@@ -37,9 +37,7 @@ typedef struct {
 
 static int queue_of(const progress *p) { return weft_opcode_find(p->job.opcode)->queue; }
 
-static int64_t first_row(const merge *m, int bank) {
-  return bank * (weft_acc_rows(&m->e->stream.machine.config) / WEFT_ACC_BANKS);
-}
+static int64_t first_row(const merge *m, int bank) { return bank * bank_rows(&m->e->stream.machine.config); }
 
 static void take_turn(progress *p) {
   int64_t parts = tiling_parts(&p->tiling);

@@ -34,8 +34,6 @@ tiling stage_tiling(const weft_config *config, const stage_tiles *tiles, const j
   return t;
 }
 
-static int64_t bank_rows(const weft_config *config) { return weft_acc_rows(config) / WEFT_ACC_BANKS; }
-
 static bool fits(const emitter *e, const job *stripe, const tiling *t) {
   const weft_config *config = &e->stream.machine.config;
   tile largest = tile_largest(stripe, t);

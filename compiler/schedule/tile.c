@@ -63,9 +63,7 @@ tile tile_largest(const job *j, const tiling *t) {
 }
 
 double tiling_least_instructions(const tiling *t) {
-  double tiles = 1, parts = 1;
-  for (int axis = 0; axis < AXIS_COUNT; axis++) *(axis < AXIS_KY ? &tiles : &parts) *= (double)t->cuts[axis].pieces;
-  return tiles * (parts + 1) + 1;
+  return (double)tiling_tiles(t) * (double)(tiling_parts(t) + 1) + 1;
 }
 
 bool algorithm_pixels_outer(int algorithm) {

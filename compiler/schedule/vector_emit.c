@@ -82,15 +82,7 @@ static void drain_output(emitter *e, const vector_job *j, const vector_tile *t, 
   const vector_operand *output = &j->operands[j->input_count + index];
   body_spread spread = j->body.arrays[j->body.outputs[index]];
   weft_drain_fields fields = {.output = WEFT_OUTPUT_INT32};
-  if (weft_dtype_bytes(output->dtype) == 1) {
-    fields = (weft_drain_fields){.output = WEFT_OUTPUT_BYTE,
-                                 .rule = WEFT_RULE_FLOAT,
-                                 .multiplier = 1 << 30,
-                                 .shift = 1,
-                                 .zero = output->zero,
-                                 .low = output->low,
-                                 .high = output->high};
-  }
+  if (weft_dtype_bytes(output->dtype) == 1) fields = job_narrowing_drain(output->zero, output->low, output->high);
   if (spread == SPREAD_LANES) fields.width = divide_up(WEFT_VECTOR_WIDTH, config->array_size);
   matrix part = part_of(j, output, spread, t);
   vector_drain(e, &part, array_row(e, t, j->body.outputs[index]), fields);
