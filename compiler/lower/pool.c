@@ -58,7 +58,7 @@ static job pool_job(lowering *l) {
   job j = l->base;
   lower_set_window(l, &j);
   bool folds = l->node->window.stride[1] == 1 && fold_factor(l->config, j.pixel_bytes, j.shape.extent[AXIS_X]) > 1;
-  if (folds) l->task->allowed |= 1 << ALGORITHM_VECTOR_FOLDED;
+  if (folds) l->task->allowed |= 1 << ALGORITHM_DEPTHWISE_FOLDED;
   return j;
 }
 

@@ -28,7 +28,7 @@ algorithm_set product_algorithms(const lowering *l) {
   bool fits = 2 * lanes <= n * weft_acc_rows(l->config) && lanes <= staging && lanes <= weights &&
               lanes <= UINT16_MAX && lanes <= weft_sram_bytes(l->config, WEFT_SRAM_SIDE) &&
               (inputs % n ? lanes : inputs) <= l->config->param_channels;
-  return fold > 1 && w->stride[1] == 1 && fits ? set | 1 << ALGORITHM_VECTOR_FOLDED : set;
+  return fold > 1 && w->stride[1] == 1 && fits ? set | 1 << ALGORITHM_DEPTHWISE_FOLDED : set;
 }
 
 // The first pass subtracts the greatest zero point, and a second one adds back each channel's distance from it.
@@ -167,7 +167,7 @@ static weft_status lower_depthwise(lowering *l, job *j) {
   const uint8_t *constant = l->graph->tensors[l->node->inputs[1]].data;
   int64_t channels = output_channels(l), taps = j->shape.extent[AXIS_KY] * j->shape.extent[AXIS_KX];
   j->opcode = WEFT_OP_DEPTHWISE;
-  l->task->allowed &= ALGORITHMS_VECTOR;
+  l->task->allowed &= ALGORITHMS_DEPTHWISE;
   set_weight_strides(j, constant || l->node->channels_last, channels, 1);
   if (!constant || l->node->channels_last) {
     j->weights = lower_tensor(l, l->node->inputs[1]);
@@ -247,7 +247,7 @@ weft_status lower_conv(lowering *l) {
   job j;
   WEFT_TRY(start_product(l, &j));
   lower_set_window(l, &j);
-  if (l->task->allowed & ALGORITHMS_VECTOR) return lower_depthwise(l, &j);
+  if (l->task->allowed & ALGORITHMS_DEPTHWISE) return lower_depthwise(l, &j);
   if (l->task->allowed >> ALGORITHM_MERGED_GROUPS & 1) return lower_merged_groups(l, &j);
   return lower_groups(l, &j);
 }

@@ -71,7 +71,8 @@ static void try_pixel_shapes(search *s, int64_t pixels, int64_t granule) {
 static void try_pixels(search *s, int64_t channels) {
   const weft_config *config = &s->e->stream.machine.config;
   const int64_t *extent = s->j->shape.extent;
-  int64_t granule = s->tiling.algorithm == ALGORITHM_VECTOR_FOLDED ? fold_factor(config, channels, extent[AXIS_X]) : 1;
+  int64_t granule =
+      s->tiling.algorithm == ALGORITHM_DEPTHWISE_FOLDED ? fold_factor(config, channels, extent[AXIS_X]) : 1;
   int64_t all = extent[AXIS_Y] * round_up(extent[AXIS_X], granule);
   for (int64_t pixels = weft_acc_rows(config) / 2 / divide_up(channels, config->array_size); pixels > 0; pixels /= 2) {
     if (pixels / 2 >= all) continue;
@@ -86,7 +87,7 @@ int64_t search_next_size(int64_t size) { return size < 4 ? size + 1 : size & (si
 static void try_channels(search *s) {
   const weft_config *config = &s->e->stream.machine.config;
   int64_t n = config->array_size, extent = s->j->shape.extent[AXIS_CHANNEL], previous = 0;
-  if (s->tiling.algorithm == ALGORITHM_VECTOR_FOLDED) {
+  if (s->tiling.algorithm == ALGORITHM_DEPTHWISE_FOLDED) {
     try_pixels(s, set_cut(s, AXIS_CHANNEL, 1, extent));
     return;
   }

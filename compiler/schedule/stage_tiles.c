@@ -16,7 +16,7 @@ static cut cut_to(int64_t extent, int64_t granule, int64_t longest) {
 
 tiling stage_tiling(const weft_config *config, const stage_tiles *tiles, const job *stripe) {
   const int64_t *extent = stripe->shape.extent;
-  bool folds = tiles->algorithm == ALGORITHM_VECTOR_FOLDED;
+  bool folds = tiles->algorithm == ALGORITHM_DEPTHWISE_FOLDED;
   int64_t n = config->array_size, fold = folds ? fold_factor(config, extent[AXIS_CHANNEL], extent[AXIS_X]) : 1;
   int64_t group = stripe->opcode != WEFT_OP_GEMM && tiles->channels % (WEFT_DEPTHWISE_BLOCKS * n) == 0
                       ? WEFT_DEPTHWISE_BLOCKS * n
@@ -80,7 +80,7 @@ typedef struct {
 static void add_options(const chain *c, int index, const emitter *e, const job *j, int algorithm, options *found) {
   const weft_config *config = &e->stream.machine.config;
   int64_t n = config->array_size, blocks = divide_up(j->shape.extent[AXIS_CHANNEL], n);
-  bool whole = algorithm == ALGORITHM_VECTOR_FOLDED || j->unfolds;
+  bool whole = algorithm == ALGORITHM_DEPTHWISE_FOLDED || j->unfolds;
   for (int64_t size = whole ? blocks : 1; size <= bank_rows(config) && found->count < MAX_OPTIONS;
        size = search_next_size(size)) {
     stage_tiles tiles = {algorithm, least(size, blocks) * n, 0, bank_rows(config)};

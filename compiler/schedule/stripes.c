@@ -76,7 +76,7 @@ static bool cut_channels(chain *c, int64_t length) {
     bool is_cut = !stage_on_array(s) || (s + 1 < c->stages + c->count && !stage_on_array(s + 1));
     if (is_cut && channels > CHAIN_MAX_STRIPES * length) return false;
     s->stripe_count = is_cut ? (int)divide_up(channels, length) : 1;
-    if (s->stripe_count > 1) s->allowed &= ~(1U << ALGORITHM_VECTOR_FOLDED);
+    if (s->stripe_count > 1) s->allowed &= ~(1U << ALGORITHM_DEPTHWISE_FOLDED);
     for (int n = 0; n < s->stripe_count; n++) {
       s->begin[n] = n * length;
       s->end[n] = n + 1 < s->stripe_count ? (n + 1) * length : channels;

@@ -68,12 +68,14 @@ double tiling_least_instructions(const tiling *t) {
 
 bool algorithm_pixels_outer(int algorithm) {
   return algorithm == ALGORITHM_ARRAY_PIXELS_OUTER || algorithm == ALGORITHM_PACKED_PIXELS_OUTER ||
-         algorithm == ALGORITHM_VECTOR_PIXELS_OUTER;
+         algorithm == ALGORITHM_DEPTHWISE_PIXELS_OUTER;
 }
 
 bool algorithm_packs_rows(int algorithm) { return ALGORITHMS_PACKED >> algorithm & 1; }
 
-int64_t tiling_fold(const tiling *t) { return t->algorithm == ALGORITHM_VECTOR_FOLDED ? t->cuts[AXIS_X].granule : 1; }
+int64_t tiling_fold(const tiling *t) {
+  return t->algorithm == ALGORITHM_DEPTHWISE_FOLDED ? t->cuts[AXIS_X].granule : 1;
+}
 
 int64_t tiling_drain_fold(const weft_config *config, const job *j, const tiling *t) {
   return j->shape.extent[AXIS_CHANNEL] % config->array_size ? tiling_fold(t) : 1;

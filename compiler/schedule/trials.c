@@ -93,7 +93,7 @@ static void refine(trials *s, candidate *best) {
   for (bool improved = true; improved && s->budget > 0;) {
     improved = refine_order(s, best);
     if (!algorithm_packs_rows(algorithm)) improved |= refine_axis(s, best, AXIS_DEPTH);
-    if (algorithm != ALGORITHM_VECTOR_FOLDED) improved |= refine_axis(s, best, AXIS_CHANNEL);
+    if (algorithm != ALGORITHM_DEPTHWISE_FOLDED) improved |= refine_axis(s, best, AXIS_CHANNEL);
     improved |= refine_axis(s, best, AXIS_X);
     improved |= refine_axis(s, best, AXIS_Y);
   }
