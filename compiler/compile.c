@@ -93,7 +93,6 @@ static weft_status compile_into(program *p, const graph *source, const compile_o
 }
 
 weft_status compile(const graph *source, const compile_options *options, program **compiled) {
-  WEFT_TRY(weft_config_check(&options->config));
   program *p;
   WEFT_TRY(program_create(&options->config, &p));
   weft_status status = compile_into(p, source, options);

@@ -1,6 +1,5 @@
 // An average never falls as its sum rises, and nor does a quantised product or a rescale. So two of them agree on every
 // sum if they agree on both sides of each of the oracle's steps.
-#include <math.h>
 #include <string.h>
 
 #include "compiler/graph/graph.h"

@@ -6,6 +6,9 @@
 
 enum { MAX_NODE_INPUTS = 3, LONGEST_CHOSEN_ROW = 512 };
 
+// What a step's `offset` and `row_step` can reach.
+enum { MAX_WORDS = 1 << 16, MAX_ROW_STEP = (1 << 14) - 1 };
+
 typedef struct {
   const graph *g;
   const vector_group *group;
@@ -216,20 +219,20 @@ int64_t vector_array_words(const weft_config *config, body_spread spread, int64_
   return round_up(length, config->array_size) * (spread == SPREAD_LANES || spread & SPREAD_ROWS ? rows : 1);
 }
 
-int64_t vector_window_words(const weft_config *config, const vector_job *j, int64_t rows, int64_t columns) {
+static int64_t window_words(const weft_config *config, const vector_job *j, int64_t rows, int64_t columns) {
   int64_t words = 0;
   for (int i = 0; i < j->body.array_count; i++) words += vector_array_words(config, j->body.arrays[i], rows, columns);
   return words;
 }
 
 int64_t vector_bank_words(const weft_config *config) {
-  return least(weft_acc_rows(config) * config->array_size, VECTOR_MAX_WORDS) / WEFT_ACC_BANKS;
+  return least(weft_acc_rows(config) * config->array_size, MAX_WORDS) / WEFT_ACC_BANKS;
 }
 
 // Bytes pass through the activation SRAM on their way in.
 int64_t vector_most_rows(const weft_config *config, const vector_job *j, int64_t columns, int banks) {
-  int64_t fixed = vector_window_words(config, j, 0, columns), each = vector_window_words(config, j, 1, columns) - fixed;
-  if (round_up(columns, config->array_size) > VECTOR_MAX_STEP) return 0;
+  int64_t fixed = window_words(config, j, 0, columns), each = window_words(config, j, 1, columns) - fixed;
+  if (round_up(columns, config->array_size) > MAX_ROW_STEP) return 0;
   int64_t rows = most(0, (banks * vector_bank_words(config) - fixed) / most(each, 1));
   for (int i = 0; i < j->input_count; i++)
     if (weft_dtype_bytes(j->operands[i].dtype) == 1)

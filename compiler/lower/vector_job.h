@@ -6,21 +6,15 @@
 #include "compiler/lower/body.h"
 #include "compiler/lower/job.h"
 
-enum {
-  VECTOR_MAX_NODES = 32,
-  VECTOR_MAX_PRODUCTS = 4,
-  VECTOR_RANK = WEFT_MAX_RANK + 1,
-  VECTOR_MAX_WORDS = 1 << 16,
-  VECTOR_MAX_STEP = (1 << 14) - 1
-};
+enum { VECTOR_MAX_NODES = 32, VECTOR_MAX_PRODUCTS = 4, VECTOR_RANK = WEFT_MAX_RANK + 1 };
 
 // Nodes that share a body.
 typedef struct {
   int count, product_count, output_count;
   const graph_node *nodes[VECTOR_MAX_NODES];  // in the graph's order
-  const graph_node
-      *products[VECTOR_MAX_PRODUCTS];  // of one shape; the nodes read their sums where the array leaves them
-  int outputs[BODY_MAX_RESULTS];       // the nodes' tensors that are kept
+  // Of one shape. The nodes read their sums where the array leaves them.
+  const graph_node *products[VECTOR_MAX_PRODUCTS];
+  int outputs[BODY_MAX_RESULTS];  // the nodes' tensors that are kept
 } vector_group;
 
 // Axis 0 is the columns, axis 1 the rows, and the others count outwards.
@@ -66,9 +60,8 @@ vector_group vector_group_of(const graph_node *node);
 // Returns why the group makes no job, to follow "because", or NULL.
 const char *vector_job_make(const graph *g, const vector_group *group, const weft_config *config, vector_job *j);
 
-// The accumulator words of one array, and of all, for a tile of this size.
+// The accumulator words of one array, for a tile of this size.
 int64_t vector_array_words(const weft_config *config, body_spread spread, int64_t rows, int64_t columns);
-int64_t vector_window_words(const weft_config *config, const vector_job *j, int64_t rows, int64_t columns);
 
 // The most rows of this many columns that fit so many banks.
 int64_t vector_most_rows(const weft_config *config, const vector_job *j, int64_t columns, int banks);

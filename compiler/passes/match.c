@@ -47,7 +47,7 @@ bool match_number(const builder *b, int t, double value) {
   return is_scalar(b, t, &got) && match_near(got, value);
 }
 
-static int64_t row_length(const builder *b, int t) {
+int64_t match_row_length(const builder *b, int t) {
   weft_type type = builder_type(b, t);
   return type.rank ? type.shape[type.rank - 1] : 1;
 }
@@ -60,12 +60,12 @@ int match_row_reduction(const builder *b, int t, array_binary function) {
     if (node->reduce.axes << 1 != 1U << builder_type(b, node->inputs[0]).rank) return GRAPH_NONE;
   }
   int x = node->inputs[0], source = match_source(b, x);
-  return row_length(b, source) == row_length(b, x) ? source : x;
+  return match_row_length(b, source) == match_row_length(b, x) ? source : x;
 }
 
 static int mean_of(const builder *b, int sum, int scalar, bool divides) {
   int x = match_row_reduction(b, sum, ARRAY_ADD);
-  double length = x == GRAPH_NONE ? 0 : (double)row_length(b, x);
+  double length = x == GRAPH_NONE ? 0 : (double)match_row_length(b, x);
   return length > 0 && match_number(b, scalar, divides ? length : 1 / length) ? x : GRAPH_NONE;
 }
 

@@ -23,6 +23,9 @@ int match_with_scalar(const builder *b, int t, array_binary function, double *c)
 // Whether t is a scalar constant that is `value` but for rounding.
 bool match_number(const builder *b, int t, double value);
 
+// This one needs a tensor. A scalar is a row of one.
+int64_t match_row_length(const builder *b, int t);
+
 // x, if t is the reduction of each row of x, or the mean of each.
 int match_row_reduction(const builder *b, int t, array_binary function);
 int match_row_mean(const builder *b, int t);

@@ -1,5 +1,4 @@
 // Puts whole operators in place of their spellings, so that later passes see one node whichever way a file wrote it.
-
 #include <math.h>
 
 #include "compiler/ops/array.h"
@@ -57,7 +56,6 @@ static bool find_normalized(const builder *b, int t, whole *w) {
     double epsilon;
     int v = match_by_row(b, factor, value) ? find_deviation(b, factor, way, &epsilon) : GRAPH_NONE;
     int x = find_centred(b, value, ARRAY_ADD);
-
     if (v == GRAPH_NONE) continue;
     if (x != GRAPH_NONE && x == find_centred(b, v, ARRAY_ADD)) return take_norm(x, GRAPH_LAYER_NORM, epsilon, w);
     if (v == value) return take_norm(v, GRAPH_RMS_NORM, epsilon, w);

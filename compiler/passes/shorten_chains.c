@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/ops/array.h"
+#include "compiler/passes/match.h"
 #include "compiler/passes/rewrites.h"
 
 enum { MAX_INPUTS = 3, RECENT_NODES = 128 };
@@ -21,11 +22,6 @@ static bool works_by_element(const builder *b, const graph_node *node) {
   return node->op == GRAPH_DYNAMIC_QUANTIZE || op_descriptors[node->op]->by_element;
 }
 
-static int64_t row_length(const builder *b, int t) {
-  weft_type type = builder_type(b, t);
-  return type.rank ? type.shape[type.rank - 1] : 1;
-}
-
 static bool same_shape(const builder *b, int t, int u) {
   weft_type type = builder_type(b, t), other = builder_type(b, u);
   type.dtype = other.dtype;
@@ -42,7 +38,7 @@ static int operand_before(const builder *b, int t, int like, int source) {
   weft_type type = builder_type(b, t);
   if (same_shape(b, t, like) && same_shape(b, unreshaped(b, t), source)) return unreshaped(b, t);
   if (type.rank == 0) return t;
-  return type.rank == 1 && row_length(b, like) == row_length(b, source) && builder_type(b, source).rank > 0
+  return type.rank == 1 && match_row_length(b, like) == match_row_length(b, source) && builder_type(b, source).rank > 0
              ? t
              : GRAPH_NONE;
 }
@@ -79,7 +75,8 @@ static int move_before_reshape(builder *b, graph_node node) {
       like = node.inputs[i];
   int source = unreshaped(b, like);
   if (source == like || !is_wide(b, source) || !builder_producer(b, source)) return GRAPH_NONE;
-  if (works_by_row(&node) && (row_length(b, like) != row_length(b, source) || !builder_type(b, source).rank))
+  if (works_by_row(&node) &&
+      (match_row_length(b, like) != match_row_length(b, source) || !builder_type(b, source).rank))
     return GRAPH_NONE;
   for (int i = 0; i < node.input_count; i++) {
     inputs[i] = op_has_input(&node, i) ? operand_before(b, node.inputs[i], like, source) : GRAPH_NONE;

@@ -12,7 +12,7 @@ weft_status program_create(const weft_config *config, program **created) {
 
 void program_destroy(program *p) {
   if (!p) return;
-  if (p->graph) graph_destroy(p->graph);
+  graph_destroy(p->graph);
   pool_free(&p->memory);
   free(p->file);
   free(p);

@@ -224,9 +224,9 @@ static void find_best(planner *r) {
 
 weft_status choose_plans(scheduler *s) {
   s->plans[0] = (plan){.count = 1};
-  if (s->task_count == 0 || (s->task_count == 1 && task_uses_vector_unit(s->tasks)) ||
-      (s->task_count == 1 && !job_can_unfold(first_job(s->tasks), s->tasks->allowed, &s->machine.config)))
-    return WEFT_OK;
+  bool may_unfold = s->task_count == 1 && !task_uses_vector_unit(s->tasks) &&
+                    job_can_unfold(first_job(s->tasks), s->tasks->allowed, &s->machine.config);
+  if (s->task_count <= 1 && !may_unfold) return WEFT_OK;  // there is nothing to choose
   planner r = {s, .best = pool_alloc(&s->memory, s->task_count + 1, sizeof *r.best)};
   if (!r.best) return WEFT_NO_MEMORY;
   r.best[0][true].score = INFINITY;

@@ -1,8 +1,8 @@
 #include "compiler/schedule/staging.h"
 
 #include <string.h>
-#include "compiler/program/program.h"
 
+#include "compiler/program/program.h"
 #include "driver/base/arithmetic.h"
 
 enum { MAX_LOAD_ROWS = UINT16_MAX };

@@ -83,7 +83,6 @@ int64_t timing_busy(const machine *m, const weft_instr *instr) {
     case WEFT_OP_DEPTHWISE:
     case WEFT_OP_SUM:
     case WEFT_OP_MAX: return depthwise_busy(m, &instr->compute);
-
     case WEFT_OP_VECTOR: return VECTOR_GAP;
   }
   return 0;

@@ -18,7 +18,7 @@ void vector_load(emitter *e, const matrix *m, int64_t acc);
 // Takes such words out again. `fields` has the output pipeline's part.
 void vector_drain(emitter *e, const matrix *m, int64_t acc, weft_drain_fields fields);
 
-// One `vector` instruction, whose body reaches so many accumulator rows from `fields.acc`.
+// One `vector` instruction, its body, and what that body reads and writes.
 typedef struct {
   weft_vector_fields fields;  // all but `body`
   weft_step_fields steps[WEFT_BODY_STEPS];
@@ -28,7 +28,7 @@ typedef struct {
 // Adds the body to the constants unless it is there, loads it unless it is loaded, and runs it.
 void vector_run(emitter *e, lower_context *constants, vector_call *call);
 
-// The rounds of VECTOR_ROWS rows that so many take, in cycles for each step.
+// The cycles of one step on this many rows, which the unit takes WEFT_VECTOR_ROWS at a time.
 int64_t vector_step_cycles(const weft_config *config, int64_t rows);
 
 // One job of each of a group's products. Their sums start at `first_row` of the vector job.
@@ -40,7 +40,7 @@ typedef struct {
   algorithm_set allowed;
 } vector_products;
 
-// The places of these jobs are in memory.
+// The operands of these jobs have been given their homes in memory.
 void vector_job_emit(emitter *e, lower_context *constants, const vector_job *j);
 WEFT_CHECKED weft_status vector_epilogue_emit(emitter *e, lower_context *constants, const vector_job *j,
                                               const vector_products *products, int *algorithm);

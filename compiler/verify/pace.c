@@ -1,7 +1,6 @@
 #include "compiler/verify/pace.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // Up to here a step's terms take too little memory to be worth forgetting.
 enum { FEW_TERMS = 1 << 18 };
