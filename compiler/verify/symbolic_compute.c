@@ -16,6 +16,25 @@ static sum *pixel_sums(const window_run *r, uint32_t pixel) {
   return &r->core->accumulators[r->c->acc * r->core->v->program->config.array_size + (size_t)pixel * r->lanes];
 }
 
+// Clears the accumulators unless the instruction adds to them.
+static window_run begin(symbolic_core *core, const weft_compute_fields *c) {
+  const weft_config *config = &core->v->program->config;
+  window_run r = {.core = core,
+                  .c = c,
+                  .pixels = c->height * c->width,
+                  .taps = c->kernel_height * c->kernel_width,
+                  .lanes = acc_blocks(config, c->channels) * config->array_size,
+                  .act = {c->act_unsigned, (int)c->act_zero},
+                  .weight = {c->weight_unsigned, (int)c->weight_zero}};
+  sum *sums = pixel_sums(&r, 0);
+  for (size_t lane = 0; !c->accumulate && lane < (size_t)r.pixels * r.lanes; lane++) sums[lane] = sum_constant(0);
+  for (uint32_t pixel = 0; pixel < r.pixels; pixel++) {
+    memset(&core->origins[pixel_sums(&r, pixel) - core->accumulators], FROM_SUMS,
+           c->accumulate ? c->channels : r.lanes);
+  }
+  return r;
+}
+
 static bool is_padding(window_tap tap, uint32_t i) { return i < tap.first || i >= tap.end; }
 
 static term act_byte(const window_run *r, window_tap tap, uint32_t i) {
@@ -59,25 +78,27 @@ static void multiply_batch(const window_run *r, product *p, uint32_t first, int 
   }
 }
 
-static weft_status run_gemm(const window_run *r) {
+weft_status symbolic_gemm(symbolic_core *core, const weft_compute_fields *c) {
+  window_run r = begin(core, c);
   product p;
-  weft_status status = product_create(&p, r->c->channels, r->taps * r->c->depth);
-  if (status == WEFT_OK) status = gather_weights(r, &p);
-  for (uint32_t first = 0; status == WEFT_OK && first < r->pixels; first += PRODUCT_BATCH) {
-    multiply_batch(r, &p, first, r->pixels - first < PRODUCT_BATCH ? (int)(r->pixels - first) : PRODUCT_BATCH);
+  weft_status status = product_create(&p, c->channels, r.taps * c->depth);
+  if (status == WEFT_OK) status = gather_weights(&r, &p);
+  for (uint32_t first = 0; status == WEFT_OK && first < r.pixels; first += PRODUCT_BATCH) {
+    multiply_batch(&r, &p, first, r.pixels - first < PRODUCT_BATCH ? (int)(r.pixels - first) : PRODUCT_BATCH);
   }
   product_destroy(&p);
   return status;
 }
 
-static void run_channel_sums(const window_run *r, bool weighted) {
-  for (uint32_t pixel = 0; pixel < r->pixels; pixel++) {
-    sum *sums = pixel_sums(r, pixel);
-    for (uint32_t tap = 0; tap < r->taps; tap++) {
-      window_tap at = window_tap_at(r->c, pixel, tap, r->c->channels);
-      for (uint32_t c = 0; c < r->c->channels; c++) {
-        sum operand = act_operand(r, at, c);
-        sums[c] = sum_add(sums[c], weighted ? sum_multiply(operand, weight_operand(r, tap, c)) : operand);
+void symbolic_channel_sums(symbolic_core *core, const weft_compute_fields *c, bool weighted) {
+  window_run r = begin(core, c);
+  for (uint32_t pixel = 0; pixel < r.pixels; pixel++) {
+    sum *sums = pixel_sums(&r, pixel);
+    for (uint32_t tap = 0; tap < r.taps; tap++) {
+      window_tap at = window_tap_at(c, pixel, tap, c->channels);
+      for (uint32_t i = 0; i < c->channels; i++) {
+        sum operand = act_operand(&r, at, i);
+        sums[i] = sum_add(sums[i], weighted ? sum_multiply(operand, weight_operand(&r, tap, i)) : operand);
       }
     }
   }
@@ -101,47 +122,14 @@ static sum window_maximum(const window_run *r, uint32_t pixel, uint32_t channel,
   return term_operand(t, term_maximum(t, bytes, count, r->act.is_unsigned), r->act);
 }
 
-static weft_status run_max(const window_run *r) {
-  term *bytes = malloc(r->taps * sizeof *bytes);
+weft_status symbolic_max(symbolic_core *core, const weft_compute_fields *c) {
+  window_run r = begin(core, c);
+  term *bytes = malloc(r.taps * sizeof *bytes);
   if (!bytes) return WEFT_OUT_OF_MEMORY();
-  for (uint32_t pixel = 0; pixel < r->pixels; pixel++) {
-    sum *sums = pixel_sums(r, pixel);
-    for (uint32_t c = 0; c < r->c->channels; c++) sums[c] = sum_add(sums[c], window_maximum(r, pixel, c, bytes));
+  for (uint32_t pixel = 0; pixel < r.pixels; pixel++) {
+    sum *sums = pixel_sums(&r, pixel);
+    for (uint32_t i = 0; i < c->channels; i++) sums[i] = sum_add(sums[i], window_maximum(&r, pixel, i, bytes));
   }
   free(bytes);
   return WEFT_OK;
-}
-
-// Clears the accumulators unless the instruction adds to them.
-static window_run begin(symbolic_core *core, const weft_compute_fields *c) {
-  const weft_config *config = &core->v->program->config;
-  window_run r = {.core = core,
-                  .c = c,
-                  .pixels = c->height * c->width,
-                  .taps = c->kernel_height * c->kernel_width,
-                  .lanes = acc_blocks(config, c->channels) * config->array_size,
-                  .act = {c->act_unsigned, (int)c->act_zero},
-                  .weight = {c->weight_unsigned, (int)c->weight_zero}};
-  sum *sums = pixel_sums(&r, 0);
-  for (size_t lane = 0; !c->accumulate && lane < (size_t)r.pixels * r.lanes; lane++) sums[lane] = sum_constant(0);
-  for (uint32_t pixel = 0; pixel < r.pixels; pixel++) {
-    memset(&core->origins[pixel_sums(&r, pixel) - core->accumulators], FROM_SUMS,
-           c->accumulate ? c->channels : r.lanes);
-  }
-  return r;
-}
-
-weft_status symbolic_gemm(symbolic_core *core, const weft_compute_fields *c) {
-  window_run r = begin(core, c);
-  return run_gemm(&r);
-}
-
-void symbolic_channel_sums(symbolic_core *core, const weft_compute_fields *c, bool weighted) {
-  window_run r = begin(core, c);
-  run_channel_sums(&r, weighted);
-}
-
-weft_status symbolic_max(symbolic_core *core, const weft_compute_fields *c) {
-  window_run r = begin(core, c);
-  return run_max(&r);
 }

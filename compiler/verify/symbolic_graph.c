@@ -124,8 +124,7 @@ static weft_status run_conv(const node_run *r, const channel_setup *setups) {
 }
 
 static weft_status run_matmul(const node_run *r, const channel_setup *setups) {
-  weft_type batch[3] = {*r->x, *op_input(r->g, r->node, 1), *r->y};
-  for (int i = 0; i < 3; i++) batch[i].rank -= 2;
+  weft_type batch[3] = {op_batch_axes(r->x), op_batch_axes(op_input(r->g, r->node, 1)), op_batch_axes(r->y)};
   block b = {.channels = output_channels(r), .depth = r->x->shape[r->x->rank - 1], .rows = r->x->shape[r->x->rank - 2]};
   for (int64_t i = 0; i < weft_type_elements(&batch[2]); i++) {
     b.first_input = op_broadcast_index(&batch[0], &batch[2], i) * b.rows * b.depth;

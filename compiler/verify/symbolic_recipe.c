@@ -1,4 +1,6 @@
 // The graph's operators that the vector unit runs, on words: recipes, and the product of floats.
+#include <stdlib.h>
+
 #include "compiler/verify/symbolic.h"
 #include "driver/base/kernels/recipe.h"
 #include "driver/base/kernels/registry.h"
@@ -133,14 +135,11 @@ static void run_rows(recipe_walk *w, term *output) {
 
 weft_status symbolic_recipe(const symbolic_graph *s, const graph_node *node, pool *memory) {
   recipe_walk *w = pool_alloc(memory, 1, sizeof *w);
-  weft_tensor *x = pool_alloc(memory, node->input_count, sizeof *x);
-  if (!w || !x) return WEFT_NO_MEMORY;
-  for (int i = 0; i < node->input_count; i++) {
-    const graph_tensor *input = op_has_input(node, i) ? &s->graph->tensors[node->inputs[i]] : NULL;
-    if (input) x[i] = (weft_tensor){input->type, (void *)input->data};
-  }
+  weft_tensor *x = w ? graph_operands(s->graph, node) : NULL;
+  if (!x) return WEFT_OUT_OF_MEMORY();
   w->s = s, w->node = node, w->seed = s->terms->seed;
   w->result = recipe_write(op_find_recipe(node->op), &w->recipe, node, x, op_output(s->graph, node));
+  free(x);
   if (w->result == RECIPE_NONE) return WEFT_FAIL(WEFT_UNSUPPORTED, "the verifier cannot follow this operator");
   prepare(w);
   run_rows(w, s->bytes[node->output]);
