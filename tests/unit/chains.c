@@ -90,8 +90,6 @@ TEST(a_pad_of_channels_folds_into_a_convolution) {
 
 // ---- Seeded chains
 
-static bool one_in(int64_t n) { return test_between(1, n) == 1; }
-
 static graph_window any_window(const graph *g, int x, bool keeps_size) {
   graph_window w;
   for (int axis = 0; axis < 2; axis++) {
@@ -146,12 +144,11 @@ static graph *any_chain(void) {
   return net_finish(g, x);
 }
 
-static void collect(void *buffer, const char *line) { text_printf(buffer, "%s\n", line); }
-
 TEST(seeded_chains_in_any_configuration) {
   text_buffer explained = {0};
   FOR_SEEDS(random_seeds(80)) {
-    compile_options options = {random_config(), .keep_layers = one_in(8), .explain = collect, .context = &explained};
+    compile_options options = {random_config(), .keep_layers = one_in(8), .explain = collect_line,
+                               .context = &explained};
     if (!one_in(3)) {
       options.config = weft_config_reference();
       options.config.array_size = 4 << test_between(0, 2);

@@ -208,11 +208,9 @@ TEST(a_fingerprint_names_the_shape) {
   graph_destroy(g);
 }
 
-static void collect(void *buffer, const char *line) { text_printf(buffer, "%s\n", line); }
-
 static void check_explains(graph *g, const char *const *phrases) {
   text_buffer text = {0};
-  bytes_stored(g, (compile_options){.explain = collect, .context = &text});
+  bytes_stored(g, (compile_options){.explain = collect_line, .context = &text});
   for (; *phrases; phrases++) CHECK_THAT(strstr(text_string(&text), *phrases), "no %s in\n%s", *phrases, text.bytes);
   text_free(&text);
   graph_destroy(g);

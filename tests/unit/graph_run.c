@@ -4,7 +4,10 @@
 
 #include "compiler/graph/interpret.h"
 #include "compiler/verify/verify.h"
+#include "driver/base/hosted/text.h"
 #include "tests/unit/test.h"
+
+void collect_line(void *buffer, const char *line) { text_printf(buffer, "%s\n", line); }
 
 const char *graph_backend(int index) {
   for (int i = 0; weft_backend_name(i); i++) {

@@ -20,6 +20,9 @@ typedef struct {
 // A difference ends the test.
 graph_outcome graph_run(const graph *g, graph_trial trial);
 
+// An `explain` for compile_options, whose context is a text_buffer.
+void collect_line(void *buffer, const char *line);
+
 // The back ends that are quick enough for whole layers, from 0 until NULL.
 const char *graph_backend(int index);
 

@@ -4,10 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/graph/graph.h"
 #include "tests/unit/test.h"
 
-static bool one_in(int64_t n) { return test_between(1, n) == 1; }
+bool one_in(int64_t n) { return test_between(1, n) == 1; }
 
 static weft_type type_of(const graph *g, int tensor) { return g->tensors[tensor].type; }
 
@@ -161,9 +160,8 @@ static graph_node reduction(graph *g, graph_op op, graph_rule rule, int *x) {
 
 int net_pool(graph *g, graph_op op, graph_rule rule, int x, graph_window window) {
   graph_node node = reduction(g, op, rule, &x);
-  int64_t counts_padding = one_in(3);
   node.window = with_defaults(window);
-  node.average_pool.counts_padding = counts_padding;
+  node.average_pool.counts_padding = one_in(3);
   weft_type input = type_of(g, x), output;
   CHECK_OK(op_window_output(&node.window, &input, &output));
   return add_node(g, &node, output);
@@ -341,15 +339,14 @@ static int random_concat(graph *g, int x) {
 
 static int random_slice(graph *g, int x) {
   weft_type output = type_of(g, x);
-  int64_t ints[8], *firsts = ints, *steps = ints + 4;
+  graph_node node = {.op = GRAPH_SLICE, .input_count = 1, .inputs = &x};
+  int64_t *firsts = node.slice.first, *steps = node.slice.step;
   for (int axis = 0; axis < 4; axis++) {
     firsts[axis] = one_in(2) ? 0 : test_between(0, output.shape[axis] / 2);
     steps[axis] = one_in(4) ? test_between(2, 5) : 1;
     int64_t most = (output.shape[axis] - firsts[axis] - 1) / steps[axis] + 1;
     output.shape[axis] = one_in(2) ? most : test_between(1, most);
   }
-  graph_node node = {.op = GRAPH_SLICE, .input_count = 1, .inputs = &x};
-  for (int axis = 0; axis < 4; axis++) node.slice.first[axis] = ints[axis], node.slice.step[axis] = ints[4 + axis];
   return add_node(g, &node, output);
 }
 

@@ -42,6 +42,7 @@ graph_node *net_last_node(graph *g);
 // `size`.
 graph *random_graph(int nodes, int size);
 
+bool one_in(int64_t n);
 void random_order(int64_t *order, int count);
 
 // Any legal configuration, most often with SRAMs so small that every axis is tiled.
