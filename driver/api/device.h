@@ -73,7 +73,7 @@ WEFT_CHECKED weft_status device_run_job(weft_device *device, const weft_core_job
                                         const weft_wait_options *wait, weft_counters *counters);
 
 // Adds one sample of a model to the device's totals.
-void device_count(weft_device *device, const weft_report *sample, bool timed);
+void device_count(weft_device *device, const weft_report *sample);
 void device_take_totals(weft_report *totals, weft_report *copy, bool reset);  // `copy` may be NULL
 
 // Number 0 of w.fst is w.fst, number 1 is w.1.fst, and so on.

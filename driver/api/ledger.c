@@ -20,7 +20,11 @@ static void add_cost(weft_cost *sum, const weft_cost *cost) {
   sum->host_elements += cost->host_elements;
   sum->bytes_loaded += cost->bytes_loaded;
   sum->bytes_stored += cost->bytes_stored;
-  if (sum->cycles < 0) return;
+  if (sum->cycles < 0 || cost->cycles < 0) {
+    set_timing(sum, -1);
+    sum->energy = (weft_energy){0};
+    return;
+  }
   sum->cycles += cost->cycles;
   energy_add(&sum->energy, cost->energy);
   FOR_STATES sum->state_cycles[q][s] += cost->state_cycles[q][s];
@@ -212,11 +216,15 @@ void ledger_end_step(ledger *l, const weft_counters *counters) {
   advance(l, (int64_t)counters->cycles);
 }
 
+void ledger_sum_reports(weft_report *sum, const weft_report *report) {
+  sum->samples += report->samples;
+  sum->counted_macs += report->counted_macs;
+  sum->sim_seconds += report->sim_seconds;
+  add_cost(&sum->cost, &report->cost);
+}
+
 static void add_report(ledger *l, const weft_report *report) {
-  l->report.samples += report->samples;
-  l->report.counted_macs += report->counted_macs;
-  l->report.sim_seconds += report->sim_seconds;
-  add_cost(&l->report.cost, &report->cost);
+  ledger_sum_reports(&l->report, report);
   l->report.utilization = ledger_utilization(&l->program->config, &l->report.cost);
 }
 
@@ -237,6 +245,7 @@ void ledger_end_sample(ledger *l) {
     l->sample.cost.host_macs += l->entries[i].sample.host_macs;
     l->sample.cost.host_elements += l->entries[i].sample.host_elements;
   }
+  if (l->report.cost.cycles < 0) set_timing(&l->sample.cost, -1);
   add_report(l, &l->sample);
 }
 

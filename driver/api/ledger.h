@@ -47,6 +47,8 @@ void ledger_end_sample(ledger *l);
 
 // Adds the report of another model of the same program.
 void ledger_merge(ledger *l, const ledger *other);
+// Adds all but `utilization` and `layer_count`. If either has no timing, nor has the sum.
+void ledger_sum_reports(weft_report *sum, const weft_report *report);
 
 // False for a layer that is fused, merged or folded away, or is only a view: it has nothing to show in a table.
 bool ledger_layer_works(const ledger *l, int layer);

@@ -209,6 +209,6 @@ weft_status weft_model_run(weft_model *m, const weft_argument *inputs, int input
   WEFT_TRY(give_outputs(m, outputs));
   WEFT_TRY(operator_log_append(m));
   ledger_end_sample(&m->ledger);
-  device_count(m->device, &m->ledger.sample, m->ledger.report.cost.cycles >= 0);
+  device_count(m->device, &m->ledger.sample);
   return WEFT_OK;
 }

@@ -2,21 +2,14 @@
 #include <string.h>
 
 #include "driver/api/device.h"
+#include "driver/api/ledger.h"
 
 // Not the device's own lock, which a run holds for as long as it takes.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void add_cost(weft_cost *sum, const weft_cost *cost, bool timed) {
-  sum->cycles = timed && sum->cycles >= 0 ? sum->cycles + cost->cycles : -1;
-  sum->macs += cost->macs, sum->host_macs += cost->host_macs, sum->host_elements += cost->host_elements;
-  sum->bytes_loaded += cost->bytes_loaded, sum->bytes_stored += cost->bytes_stored;
-}
-
-void device_count(weft_device *device, const weft_report *sample, bool timed) {
+void device_count(weft_device *device, const weft_report *sample) {
   pthread_mutex_lock(&lock);
-  weft_report *totals = device->totals;
-  totals->samples++, totals->counted_macs += sample->counted_macs, totals->sim_seconds += sample->sim_seconds;
-  add_cost(&totals->cost, &sample->cost, timed);
+  ledger_sum_reports(device->totals, sample);
   pthread_mutex_unlock(&lock);
 }
 

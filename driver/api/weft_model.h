@@ -65,7 +65,7 @@ typedef struct {
   int merged_into;  // -1, or the layer that does its work and bears its cost; it is then wherever that one is
   int algorithm;    // 0 unless it is a convolution or matrix product on the device
   weft_cost cost;
-  // Cycles of other layers in which the depthwise unit worked on this one.
+  // Cycles of other layers in which the depthwise or vector unit worked on this one.
   int64_t overlap_cycles;
   double utilization;  // macs / (array cells x (cycles + overlap_cycles)); both are -1 on a back end without timing
 } weft_layer_report;
@@ -86,8 +86,7 @@ const weft_layer_report *weft_model_layer_report(const weft_model *model, int la
 void weft_model_clear_report(weft_model *model);
 
 // Sums over the successful runs of all models on a device, since it was opened or this was called with `reset`.
-// `cycles` is -1 if any had no timing. `state_cycles`, `utilization` and `layer_count` stay 0. `size` is sizeof
-// *totals.
+// If any had no timing, nor has the sum. `utilization` and `layer_count` stay 0. `size` is sizeof *totals.
 void weft_device_totals(weft_device *device, weft_report *totals, size_t size, bool reset);
 
 // The report as `weft run --report` writes it. The caller passes `*json` to free().

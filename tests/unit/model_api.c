@@ -128,6 +128,18 @@ TEST(device_arguments_are_used_in_place_and_nothing_leaks) {
   close_rig(&r);
 }
 
+TEST(a_devices_totals_have_the_whole_cost_of_its_model) {
+  for (int timed = 0; timed < 2; timed++) {
+    rig r = open_rig(one_dense_layer(), timed ? "cycle" : "func");
+    run_with_any_mix(&r), run_with_any_mix(&r);
+    weft_report totals;
+    weft_device_totals(r.device, &totals, sizeof totals, false);
+    CHECK_EQUAL(totals.cost.energy.logic_pj > 0, timed);
+    CHECK(memcmp(&totals.cost, &weft_model_report(r.model)->cost, sizeof totals.cost) == 0);
+    close_rig(&r);
+  }
+}
+
 TEST(a_failed_run_leaves_the_report_and_the_device_as_they_were) {
   rig r = open_rig(one_dense_layer(), "rtl");
   weft_argument input = make_argument(&r, r.graph->inputs[0], false),
