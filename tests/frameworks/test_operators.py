@@ -83,6 +83,12 @@ def test_matmul(func, random):
         weft.matmul(a, random(3, 5, 4))
 
 
+def test_a_product_of_two_vectors_takes_a_bias(func, random):
+    a, b, bias = random(5), random(5), np.int32([7])
+    assert weft.matmul(a, b, bias).asnumpy() == product(a, b) + 7
+    assert weft.gemm(a, b, bias=bias, dimension_numbers=(([0], [0]), ((), ()))).asnumpy() == product(a, b) + 7
+
+
 def test_gemm_options(func, random):
     a, b, c, bias = random(3, 2, 7), random(7, 5, 2), random(2, 3, 5, dtype="int32"), random(5, dtype="int32")
     options = {"dimension_numbers": (([2], [0]), ([1], [2])), "precision": "highest"}

@@ -29,8 +29,9 @@ Padding = str | int | Sequence[int] | Sequence[Sequence[int]]
 _BRIEF_BYTES = 1 << 16
 _ACTIVATIONS = (None, "relu", "relu6")
 _PRECISIONS = ("default", "high", "highest")
-_OPERAND_DTYPES: list[np.dtype[Any]] = [np.dtype("int8"), np.dtype("uint8")]
-_RESULT_DTYPES: list[np.dtype[Any]] = [np.dtype("int32"), *_OPERAND_DTYPES, np.dtype("float32")]
+_Dtypes = Sequence[np.dtype[Any]]
+_OPERAND_DTYPES: _Dtypes = [np.dtype("int8"), np.dtype("uint8")]
+_RESULT_DTYPES: _Dtypes = [np.dtype("int32"), *_OPERAND_DTYPES, np.dtype("float32")]
 
 
 def _choice(name: str, value: object, choices: Sequence[object]) -> int:
@@ -54,11 +55,11 @@ def _operand(name: str, value: Any, rank: int | None = None, axes: str = "") -> 
     return array
 
 
-def _addend(name: str, value: Any, shape: tuple[int, ...]) -> NDArray | None:
+def _addend(name: str, value: Any, shape: tuple[int, ...], dtypes: _Dtypes = _RESULT_DTYPES) -> NDArray | None:
     if value is None:
         return None
     array = borrow(name, value)
-    expect(name, array, _RESULT_DTYPES, shape)
+    expect(name, array, dtypes, shape)
     return array
 
 
@@ -151,7 +152,7 @@ def gemm(
         if "axis" not in str(error):
             raise
         raise ValueError(f"{error}; set dimension_numbers, which is {dimension_numbers}, to suit them") from None
-    addends = {"c": _addend("c", c, shape), "bias": _addend("bias", bias, shape[-1:])}
+    addends = {"c": _addend("c", c, shape), "bias": _addend("bias", bias, shape[-1:] or (1,))}
     return _run(lib.weft_gemm, options, {**operands, **addends}, shape, out_dtype, out, ctx)
 
 
@@ -168,10 +169,8 @@ def _product(
         alpha=1, dimensions=_dimensions(numbers), activation=_choice("activation", activation, _ACTIVATIONS)
     )
     shape = _result_shape(lib.weft_gemm_result_type, options, **operands)
-    if bias is not None:
-        bias = borrow("bias", bias)
-        expect("bias", bias, _RESULT_DTYPES[:1], shape[-1:])
-    return _run(lib.weft_gemm, options, {**operands, "c": None, "bias": bias}, shape, out_dtype, out, ctx)
+    addends = {"c": None, "bias": _addend("bias", bias, shape[-1:] or (1,), _RESULT_DTYPES[:1])}
+    return _run(lib.weft_gemm, options, {**operands, **addends}, shape, out_dtype, out, ctx)
 
 
 def dense(
