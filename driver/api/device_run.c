@@ -59,12 +59,9 @@ static void invalidate_caches(const weft_device *device) {
 }
 
 static weft_core_job job_for_core(const weft_device *device, const weft_job *job) {
-  weft_core_job made = {device->window + job->code->address,
-                        device_pointer(device, job->code->address),
-                        job->first,
-                        job->count,
-                        0,
-                        {{0}}};
+  weft_core_job made = {.first = job->first, .count = job->count};
+  made.code_address = device->window + job->code->address;
+  made.code = device_pointer(device, job->code->address);
   for (int r = 0; r < WEFT_REGIONS; r++) {
     made.regions[r].address = device->window + job->regions[r].base;
     made.regions[r].bytes = job->regions[r].bytes;

@@ -12,7 +12,6 @@ static text_buffer entries;
 void left_nodes_clear(void) {
   pthread_mutex_lock(&lock);
   text_free(&entries);
-  entries = (text_buffer){0};
   pthread_mutex_unlock(&lock);
 }
 
@@ -37,8 +36,5 @@ weft_status weft_left_nodes_json(char **json) {
   text_printf(&text, "[%s]\n", text_string(&entries));
   text.failed |= entries.failed;
   pthread_mutex_unlock(&lock);
-  weft_status status = text_status(&text);
-  if (status != WEFT_OK) text_free(&text);
-  *json = text.bytes;
-  return status;
+  return text_hand_over(&text, json);
 }

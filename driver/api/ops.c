@@ -97,7 +97,12 @@ static weft_status find_model(weft_ops *ops, const ops_call *call, weft_model **
   return WEFT_OK;
 }
 
-static weft_status run_call(weft_ops *ops, const ops_call *call, const weft_argument *const arguments[OPS_ARGUMENTS]) {
+// `described` is the outcome of filling in the call.
+static weft_status run_call(weft_ops *ops, weft_status described, const ops_call *call,
+                            const weft_argument *const arguments[OPS_ARGUMENTS]) {
+  REQUIRE(ops);
+  ops->latest = NULL;
+  WEFT_TRY(described);
   weft_argument inputs[OPS_RESULT];
   int count = 0;
   for (int i = 0; i < OPS_RESULT; i++)
@@ -114,10 +119,7 @@ weft_status weft_gemm(weft_ops *ops, const weft_gemm_options *options, const wef
                       const weft_argument *c, const weft_argument *bias, const weft_argument *result) {
   const weft_argument *arguments[] = {a, b, c, bias, result};
   ops_call call;
-  REQUIRE(ops);
-  ops->latest = NULL;
-  WEFT_TRY(ops_describe_gemm(options, arguments, &call));
-  return run_call(ops, &call, arguments);
+  return run_call(ops, ops_describe_gemm(options, arguments, &call), &call, arguments);
 }
 
 weft_status weft_conv(weft_ops *ops, const weft_conv_options *options, const weft_argument *input,
@@ -125,10 +127,7 @@ weft_status weft_conv(weft_ops *ops, const weft_conv_options *options, const wef
                       const weft_argument *result) {
   const weft_argument *arguments[] = {input, kernel, side_input, bias, result};
   ops_call call;
-  REQUIRE(ops);
-  ops->latest = NULL;
-  WEFT_TRY(ops_describe_conv(options, arguments, &call));
-  return run_call(ops, &call, arguments);
+  return run_call(ops, ops_describe_conv(options, arguments, &call), &call, arguments);
 }
 
 weft_status weft_bitcast(weft_ops *ops, const weft_argument *source, const weft_layout *source_layout,

@@ -108,8 +108,5 @@ weft_status weft_model_report_json(const weft_model *model, char **json) {
   REQUIRE(json);
   text_buffer text = {0};
   model_report_json(model, &text);
-  weft_status status = text_status(&text);
-  if (status != WEFT_OK) text_free(&text);
-  *json = text.bytes;
-  return status;
+  return text_hand_over(&text, json);
 }

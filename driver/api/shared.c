@@ -115,25 +115,20 @@ void weft_shared_vacate(void) { WITH_SHARED(vacate()); }
 
 // ---- Reports
 
-static weft_status print_reports(text_buffer *json) {
-  text_printf(json, "[");
-  for (const shared_tenant *tenant = shared.tenants; tenant; tenant = tenant->next) {
-    if (!weft_model_report(tenant->model)->samples) continue;
-    if (json->size > 1) text_printf(json, ",");
-    model_report_json(tenant->model, json);
-  }
-  text_printf(json, "]\n");
-  return text_status(json);
-}
-
-weft_status weft_shared_reports_json(char **json) {
+static weft_status print_reports(char **json) {
   REQUIRE(json);
   text_buffer text = {0};
-  weft_status status = WITH_SHARED(print_reports(&text));
-  if (status != WEFT_OK) text_free(&text);
-  *json = text.bytes;
-  return status;
+  text_printf(&text, "[");
+  for (const shared_tenant *tenant = shared.tenants; tenant; tenant = tenant->next) {
+    if (!weft_model_report(tenant->model)->samples) continue;
+    if (text.size > 1) text_printf(&text, ",");
+    model_report_json(tenant->model, &text);
+  }
+  text_printf(&text, "]\n");
+  return text_hand_over(&text, json);
 }
+
+weft_status weft_shared_reports_json(char **json) { return WITH_SHARED(print_reports(json)); }
 
 static weft_status clear_reports(void) {
   for (shared_tenant *tenant = shared.tenants; tenant; tenant = tenant->next) weft_model_clear_report(tenant->model);

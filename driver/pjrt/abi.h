@@ -19,7 +19,6 @@ enum {
   PJRT_NamedValue_kString = 0,
   PJRT_NamedValue_kInt64 = 1,
   PJRT_NamedValue_kInt64List = 2,
-  PJRT_NamedValue_kFloat = 3,
   PJRT_Buffer_MemoryLayout_Type_Tiled = 0,
   PJRT_Buffer_Type_PRED = 1,
   PJRT_Buffer_Type_S8 = 2,
@@ -61,7 +60,7 @@ typedef void pjrt_deleter(void *bytes);
 // clang-format off
 PJRT_STRUCT(Api_Version, int major_version; int minor_version;)
 PJRT_STRUCT(NamedValue, const char *name; size_t name_size; int type;
-            union { const char *string_value; int64_t int64_value; const int64_t *int64_array_value; float float_value; };
+            union { const char *string_value; int64_t int64_value; const int64_t *int64_array_value; };
             size_t value_size;)
 PJRT_STRUCT(Program, char *code; size_t code_size; const char *format; size_t format_size;)
 PJRT_STRUCT(Buffer_MemoryLayout_Tiled, const int64_t *minor_to_major; size_t minor_to_major_size;

@@ -101,14 +101,12 @@ static weft_status transfer(const PJRT_Buffer *buffer, host_view view, char *hos
   weft_address address = buffer->storage.address;
   size_t size = buffer->storage.bytes;
   WEFT_TRY(core_device(&device));
-  if (size == 0) return WEFT_OK;
-  char *copy = view.is_dense ? NULL : malloc(size), *dense = view.is_dense ? host : copy;
-  if (!dense) return WEFT_OUT_OF_MEMORY();
-  weft_status status = to_device ? WEFT_OK : weft_device_read(device, dense, address, size);
-  if (copy && status == WEFT_OK) restride(&buffer->type, &view, 0, host, copy, to_device);
-  if (to_device) status = weft_device_write(device, address, dense, size);
-  free(copy);
-  return status;
+  if (view.is_dense)
+    return to_device ? weft_device_write(device, address, host, size) : weft_device_read(device, host, address, size);
+  void *dense;
+  WEFT_TRY(weft_device_map(device, address, size, &dense));
+  restride(&buffer->type, &view, 0, host, dense, to_device);
+  return WEFT_OK;
 }
 
 static weft_status keep_if_filled(weft_status status, PJRT_Buffer **buffer) {

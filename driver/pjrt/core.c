@@ -182,12 +182,9 @@ static weft_status copy_buffers(weft_device *to) {
   for (core_tenant *tenant = core.tenants; tenant; tenant = tenant->next) {
     if (!tenant->address) continue;
     WEFT_TRY(weft_device_allocate(to, tenant->bytes, &tenant->moved_to));
-    void *bytes = malloc(tenant->bytes + 1);
-    weft_status status =
-        bytes ? weft_device_read(core.device, bytes, tenant->address, tenant->bytes) : WEFT_OUT_OF_MEMORY();
-    if (status == WEFT_OK) status = weft_device_write(to, tenant->moved_to, bytes, tenant->bytes);
-    free(bytes);
-    WEFT_TRY(status);
+    void *bytes;
+    WEFT_TRY(weft_device_map(core.device, tenant->address, tenant->bytes, &bytes));
+    WEFT_TRY(weft_device_write(to, tenant->moved_to, bytes, tenant->bytes));
   }
   return WEFT_OK;
 }

@@ -29,7 +29,7 @@ WEFT_CHECKED weft_status weft_pjrt_set(const char *key, const char *value);
 WEFT_CHECKED weft_status weft_pjrt_device(weft_device **device);
 
 // Sums over the executions since the last reset. `cycles` is -1 if any ran on a back end without timing.
-// `state_cycles`, `utilization` and `layer_count` stay 0. `size` is sizeof *totals, since a report may grow.
+// `state_cycles`, `energy`, `utilization` and `layer_count` stay 0. `size` is sizeof *totals, since a report may grow.
 void weft_pjrt_totals(weft_report *totals, size_t size, bool reset);
 
 // The latest execution's report, as weft_model_report_json. NULL if there is none, or if it failed.

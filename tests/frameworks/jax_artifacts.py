@@ -5,11 +5,11 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from jax_checks import artifact
+from jax_checks import artifact, matmul
 from jax_products import configuration
 from test_jax_control import FLOWS
 from test_jax_operators import GROUPS
-from test_jax_products import BIAS, FUSED, W, X, matmul
+from test_jax_products import BIAS, FUSED, W, X
 
 
 def artifacts():

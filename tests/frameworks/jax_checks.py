@@ -1,6 +1,7 @@
 """What the JAX tests share. JAX's own CPU back end is the oracle."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import weft.jax
 from jaxlib._jax import mlir
@@ -15,6 +16,14 @@ def random(rng, shape, dtype="int8"):
     return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
+def matmul(x, w):
+    return jnp.matmul(x, w, preferred_element_type=jnp.int32)
+
+
+def put(*arrays):
+    return jax.device_put(arrays, weft.jax.device())
+
+
 def artifact(function, *arguments):
     return mlir.serialize_portable_artifact(jax.jit(function).lower(*arguments).as_text(), "1.0.0")
 
@@ -26,7 +35,7 @@ def on_cpu(function, *arguments):
 def on_weft(function, *arguments):
     """Also resets the counters first, so that they show this call alone."""
     weft.jax.counters(reset=True)
-    results = jax.jit(function)(*jax.device_put(arguments, weft.jax.device()))
+    results = jax.jit(function)(*put(*arguments))
     assert all(result.devices() == {weft.jax.device()} for result in jax.tree.leaves(results))
     return results
 

@@ -23,7 +23,7 @@ def test_structs_agree_with_the_c_headers(build, tmp_path):
             checks.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
             checks += [f"offsetof({name}, {field}) == {getattr(struct, field).offset}" for field, _ in struct._fields_]
     source = tmp_path / "layout.c"
-    lines = ['#include "weft.h"', '#include "weft_ops.h"', *(f'_Static_assert({c}, "{c}");' for c in checks)]
+    lines = ['#include "weft.h"', *(f'_Static_assert({c}, "{c}");' for c in checks)]
     source.write_text("\n".join(lines))
     subprocess.run(["gcc", "-fsyntax-only", "-I", build / "include", source], check=True)
 

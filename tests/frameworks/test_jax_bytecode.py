@@ -8,9 +8,9 @@ import jax
 import numpy as np
 import pytest
 import weft
-from jax_artifacts import artifact
+from jax_checks import artifact, matmul
 from jaxlib.mlir.dialects import stablehlo
-from test_jax_products import BIAS, FUSED, W, X, matmul
+from test_jax_products import BIAS, FUSED, W, X
 from weft._native import lib
 
 CALLS = re.findall(r"^[A-Z_]+\((\w+)", (Path(__file__).parents[2] / "driver/pjrt/calls.def").read_text(), re.MULTILINE)

@@ -9,7 +9,7 @@ import pytest
 import weft.jax
 from jax import lax
 from jax.experimental import serialize_executable
-from jax_checks import artifact, equals_cpu, on_weft, random
+from jax_checks import artifact, equals_cpu, matmul, on_weft, put, random
 
 RNG = np.random.default_rng(5)
 X, W = random(RNG, (4, 16)), random(RNG, (16, 16))
@@ -24,8 +24,7 @@ def backend():
 
 
 def layer(x):
-    sums = jnp.matmul(x, W, preferred_element_type=jnp.int32)
-    return jnp.clip(jnp.round(sums * 0.003), -128, 127).astype(jnp.int8)
+    return jnp.clip(jnp.round(matmul(x, W) * 0.003), -128, 127).astype(jnp.int8)
 
 
 def repeat(x, times):
@@ -85,10 +84,6 @@ def test_a_loop_counts_each_turn_and_keeps_its_constants():
     assert report["utilization"] == 3 * MACS / (256 * report["cycles"])
     weft.jax.configure(backend="func")
     assert weft.jax.report() == report
-
-
-def put(*values):
-    return jax.device_put(values, weft.jax.device())
 
 
 def bytes_in_use():

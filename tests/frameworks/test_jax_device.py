@@ -17,21 +17,13 @@ import pytest
 import weft.jax
 from jax import lax
 from jax.experimental import serialize_executable
-from jax_checks import equals_cpu, host_operators, on_weft, random
+from jax_checks import equals_cpu, host_operators, matmul, on_weft, put, random
 from weft._paths import PREFIX
 
 RNG = np.random.default_rng(0)
 X, W = random(RNG, (20, 33)), random(RNG, (33, 18))
 PRODUCT = X.astype(np.int32) @ W
 EXAMPLE = Path(__file__).resolve().parents[2] / "docs" / "examples" / "jax_networks.py"
-
-
-def matmul(x, w):
-    return jnp.matmul(x, w, preferred_element_type=jnp.int32)
-
-
-def put(*arrays):
-    return jax.device_put(arrays, weft.jax.device())
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The operators around the products, which run on the host."""
+"""The operators around the products, against JAX's CPU."""
 
 import jax
 import jax.numpy as jnp

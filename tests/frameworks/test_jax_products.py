@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import weft.jax
 from jax import lax
-from jax_checks import equals_cpu, host_operators, on_weft, random
+from jax_checks import equals_cpu, host_operators, matmul, on_weft, put, random
 from jax_products import configuration
 from weft._paths import PREFIX
 
@@ -18,10 +18,6 @@ SEEDS = [int(os.environ["SEED"])] if os.environ.get("SEED") else range(int(os.en
 RNG = np.random.default_rng(0)
 X, W, BIAS = random(RNG, (37, 50)), random(RNG, (50, 21)), RNG.integers(-30000, 30000, 21, np.int32)
 SCALES = RNG.uniform(0.001, 0.004, 21).astype(np.float32)
-
-
-def matmul(x, w):
-    return jnp.matmul(x, w, preferred_element_type=jnp.int32)
 
 
 def to_int8(y):
@@ -35,7 +31,7 @@ def test_seeded_configuration(seed, tmp_path):
     counters = weft.jax.counters()
     assert (counters.macs, counters.host_macs) == (macs, 0)
     assert counters.counted_macs >= macs
-    weft.jax.save(jax.jit(function).lower(*jax.device_put(arguments, weft.jax.device())).compile(), tmp_path / "p.weft")
+    weft.jax.save(jax.jit(function).lower(*put(*arguments)).compile(), tmp_path / "p.weft")
     subprocess.run([PREFIX / "bin" / "weft", "verify", tmp_path / "p.weft"], check=True)
 
 

@@ -1,6 +1,5 @@
 // The driver's contract: what it refuses, and how devices, threads and unfinished runs behave.
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "tests/hardware/rig.h"
 

@@ -140,6 +140,13 @@ void text_free(text_buffer *buffer) {
   *buffer = (text_buffer){0};
 }
 
+weft_status text_hand_over(text_buffer *buffer, char **bytes) {
+  weft_status status = text_status(buffer);
+  if (status != WEFT_OK) text_free(buffer);
+  *bytes = buffer->bytes;
+  return status;
+}
+
 weft_status text_save(text_buffer *buffer, const char *path) {
   weft_status status = text_status(buffer);
   if (status == WEFT_OK) status = file_write(path, buffer->bytes, buffer->size);

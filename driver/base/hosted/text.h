@@ -41,6 +41,8 @@ const char *text_string(const text_buffer *buffer);
 WEFT_CHECKED weft_status text_status(const text_buffer *buffer);
 void text_free(text_buffer *buffer);
 
+// Gives the bytes to a caller who will free() them. A buffer that failed is freed, and gives NULL.
+WEFT_CHECKED weft_status text_hand_over(text_buffer *buffer, char **bytes);
 // Writes the buffer whole or not at all, and frees it either way.
 WEFT_CHECKED weft_status text_save(text_buffer *buffer, const char *path);
 

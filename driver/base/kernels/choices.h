@@ -1,4 +1,5 @@
-// The attributes that are one of a list of names. Images store these values, so each list only grows at its end.
+// The attributes that are one of a list of names. Images store the words, but files of version 1 hold the values,
+// so each list only grows at its end.
 #ifndef DRIVER_BASE_KERNELS_CHOICES_H
 #define DRIVER_BASE_KERNELS_CHOICES_H
 
