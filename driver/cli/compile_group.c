@@ -69,7 +69,7 @@ static weft_status take_states(weft_compile_options *options) {
 static weft_status read_file(const char *path, const weft_named_tensor *inputs, int count, bool chooses, graph **g,
                              program **p) {
   config_file target;
-  WEFT_TRY(cli_target(&target, NULL));
+  WEFT_TRY(cli_target(&target));
   weft_compile_options options = options_for(&target);
   options.inputs = inputs;
   options.input_count = count;
@@ -172,7 +172,7 @@ weft_status cli_compile(const graph *g, const compile_options *extra, program **
   config_file target;
   tune_selection selection;
   compile_options options = extra ? *extra : (compile_options){0};
-  WEFT_TRY(cli_target(&target, NULL));
+  WEFT_TRY(cli_target(&target));
   WEFT_TRY(cli_selection(g, &target, &selection, &options));
   note_if_unused(&selection.tuned);
   note_if_unused(&selection.denied);

@@ -45,7 +45,7 @@ static weft_status prepare_once(void) {
 weft_status cli_device_settings(weft_device_options *options) {
   WEFT_TRY(prepare_once());
   config_file target;
-  WEFT_TRY(cli_target(&target, NULL));
+  WEFT_TRY(cli_target(&target));
   // Off rtl, --core only gives the configuration.
   *options = (weft_device_options){
       .size = sizeof *options,
@@ -73,12 +73,9 @@ weft_status cli_measuring_settings(weft_device_options *options) {
 uint64_t cli_cycle_limit(void) { return (uint64_t)max_cycles; }
 
 weft_status cli_open_device(const weft_config *config, weft_device **device) {
-  config_file target;
-  bool given;
   weft_device_options options;
-  WEFT_TRY(cli_target(&target, &given));
   WEFT_TRY(cli_device_settings(&options));
-  if (given) WEFT_TRY(weft_config_match(config, &target.hardware));
+  WEFT_TRY(cli_check_config(config));
   options.config = config;
   return weft_device_open(&options, device);
 }

@@ -204,14 +204,11 @@ static weft_status run_both(comparison *c) {
 static weft_status run(int count, char **operands) {
   (void)count;
   array_set inputs;
-  config_file target;
-  bool given;
   program *p;
-  WEFT_TRY(cli_target(&target, &given));
   WEFT_TRY(arrays_read("--input", &input_files, &inputs));
   WEFT_TRY(cli_load_program(operands[0], inputs.arrays, inputs.count, &p));
   comparison c = {.program = p};
-  weft_status status = given ? weft_config_match(&p->config, &target.hardware) : WEFT_OK;
+  weft_status status = cli_check_config(&p->config);
   if (status == WEFT_OK) status = run_both(&c);
   free(c.events);
   program_destroy(p);

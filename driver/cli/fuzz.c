@@ -116,7 +116,7 @@ static weft_status run(int count, char **operands) {
     return WEFT_FAIL(WEFT_IO, "--output: %s is no folder that can be written", folder);
   }
   config_file target;
-  WEFT_TRY(cli_target(&target, NULL));
+  WEFT_TRY(cli_target(&target));
   failure *f = pool_alloc(&cli_memory, 1, sizeof *f);
   if (!f) return WEFT_NO_MEMORY;
   f->device = (weft_device_options){sizeof f->device, "rtl", &target.hardware, cli_hardware.core_path};

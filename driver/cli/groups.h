@@ -14,10 +14,13 @@ typedef struct {
 } cli_hardware_options;
 extern cli_hardware_options cli_hardware;
 
-// The configuration that --config names, else that of --core, else this build's, with the latency. `given` may be NULL.
-WEFT_CHECKED weft_status cli_target(config_file *target, bool *given);
+// The configuration that --config names, else that of --core, else this build's, with the latency.
+WEFT_CHECKED weft_status cli_target(config_file *target);
 
-// ---- Compiling: --config, --mem-latency, --tuning, --denylist, --algorithm and --disable-pass
+// Refuses a program's configuration if --config names another.
+WEFT_CHECKED weft_status cli_check_config(const weft_config *config);
+
+// ---- Compiling: --config, --tuning, --algorithm and the like
 
 extern const cli_option cli_compile_options[];
 extern bool cli_streams;  // --stream
@@ -33,7 +36,7 @@ WEFT_CHECKED weft_status cli_read_outline(const char *path, import_outline *outl
 // As cli_read_model, where --signature, --oracle and the options of state are meant for another file.
 WEFT_CHECKED weft_status cli_read_program(const char *path, graph **g, program **p);
 
-// The same where only a model will do.
+// As cli_read_model, where only a model will do.
 WEFT_CHECKED weft_status cli_read_graph(const char *path, const weft_named_tensor *inputs, int count, graph **g);
 
 // What the options select for a graph. It lives in cli_memory.

@@ -106,7 +106,7 @@ static weft_status print_model(const char *path, config_file target) {
 
 static weft_status run(int count, char **operands) {
   config_file target;
-  WEFT_TRY(cli_target(&target, NULL));
+  WEFT_TRY(cli_target(&target));
   if (count) return print_model(operands[0], target);
   print_build(&target);
   return WEFT_OK;

@@ -46,7 +46,7 @@ weft_status replay_file(const char *path) {
   if (!d) return WEFT_NO_MEMORY;
   config_file target;
   program *p;
-  WEFT_TRY(cli_target(&target, NULL));
+  WEFT_TRY(cli_target(&target));
   weft_status status = trial_file_read(path, &target.hardware, &d->t, &p);
   if (status == WEFT_OK) status = replay(d, p);
   differential_close(d);

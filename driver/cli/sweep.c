@@ -52,7 +52,7 @@ static weft_status make_grid(sweep *s) {
   s->config_count = 1;
   s->configs = pool_alloc(&cli_memory, 1, sizeof *s->configs);
   if (!s->configs) return WEFT_NO_MEMORY;
-  WEFT_TRY(cli_target(s->configs, NULL));
+  WEFT_TRY(cli_target(s->configs));
   for (int i = 0; i < axes.count; i++) WEFT_TRY(weft_error_at(add_axis(s, axes.items[i], &varied), "--vary"));
   return WEFT_OK;
 }

@@ -17,7 +17,7 @@ static weft_status core_config(weft_config *config) {
   return WEFT_OK;
 }
 
-weft_status cli_target(config_file *target, bool *given) {
+weft_status cli_target(config_file *target) {
   static config_file file;  // read once, since it may be a pipe
   if (!file.latency && cli_hardware.config_path) WEFT_TRY(config_file_read(cli_hardware.config_path, &file));
   if (!file.latency) {
@@ -26,6 +26,11 @@ weft_status cli_target(config_file *target, bool *given) {
   }
   *target = file;
   if (cli_hardware.latency) target->latency = (int)cli_hardware.latency;
-  if (given) *given = cli_hardware.config_path != NULL;
   return WEFT_OK;
+}
+
+weft_status cli_check_config(const weft_config *config) {
+  config_file target;
+  WEFT_TRY(cli_target(&target));
+  return cli_hardware.config_path ? weft_config_match(config, &target.hardware) : WEFT_OK;
 }

@@ -128,7 +128,7 @@ static weft_status run(int count, char **operands) {
   (void)count;
   session s = {.bench = {.cycle_limit = cli_cycle_limit(), .reproducer_folder = reproducer_folder}};
   s.bench.target.rtl_hash = weft_rtl_hash();
-  WEFT_TRY(cli_target(&s.bench.target.config, NULL));
+  WEFT_TRY(cli_target(&s.bench.target.config));
   WEFT_TRY(cli_measuring_settings(&s.bench.device));
   if (s.bench.device.timing_only)
     return WEFT_FAIL(WEFT_BAD_INPUT, "the tuner checks outputs, so it takes no --timing-only");

@@ -100,13 +100,6 @@ weft_status cli_verify(const program *p, const graph *source, uint64_t point, co
   return status;
 }
 
-static weft_status check_configuration(const program *p) {
-  config_file target;
-  bool given;
-  WEFT_TRY(cli_target(&target, &given));
-  return given ? weft_config_match(&p->config, &target.hardware) : WEFT_OK;
-}
-
 // The caller destroys both, after a failure too.
 static weft_status read_subject(const char *path, graph **model, program **p) {
   array_set inputs;
@@ -115,7 +108,7 @@ static weft_status read_subject(const char *path, graph **model, program **p) {
   if (*model && model_path)
     return WEFT_FAIL(WEFT_BAD_INPUT, "--model needs a compiled program, and %s is a model", path);
   if (*model) return cli_compile(*model, NULL, p);
-  WEFT_TRY(weft_error_at(check_configuration(*p), "%s", path));
+  WEFT_TRY(weft_error_at(cli_check_config(&(*p)->config), "%s", path));
   if (model_path) return weft_error_at(cli_read_graph(model_path, inputs.arrays, inputs.count, model), "--model");
   return inputs.count ? WEFT_FAIL(WEFT_BAD_INPUT, "--input needs a model, and %s is already compiled", path) : WEFT_OK;
 }
