@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "driver/api/model.h"
@@ -193,8 +192,8 @@ static weft_status run_crew(crew *c) {
 }
 
 static weft_status claim_files(void) {
-  const char *log = log_path ? log_path : getenv("WEFT_OPERATOR_LOG");
-  if (log && *log) WEFT_TRY(file_claim_output(log));
+  const char *log = log_path ? log_path : cli_variable("WEFT_OPERATOR_LOG");
+  if (log) WEFT_TRY(file_claim_output(log));
   if (report_path) WEFT_TRY(file_check_writable(report_path));
   if (html_path) WEFT_TRY(file_check_writable(html_path));
   if (timeline_path) WEFT_TRY(file_check_writable(timeline_path));

@@ -63,7 +63,7 @@ static weft_status shrink_sample(const graph *g, const void *const *inputs, hunt
 
 // Keeps the failure's status and message, whatever comes of the search.
 static weft_status shrink(const cli_subject *s, const check_setup *setup, weft_status failure) {
-  const char *message = pool_format(&cli_memory, "%s", weft_last_error());
+  const char *message = cli_kept_error();
   hunt h = {.setup = *setup};
   h.setup.passed = NULL;
   weft_status status = WEFT_OK;
@@ -73,16 +73,14 @@ static weft_status shrink(const cli_subject *s, const check_setup *setup, weft_s
   }
   if (status != WEFT_OK) cli_note("no case was written: %s", cli_printable(weft_last_error()));
   if (status == WEFT_OK && !fails) cli_note("no case was written: no sample fails alone at the usual memory timing");
-  return WEFT_FAIL(failure, "%s", message ? message : "the check failed");
+  return WEFT_FAIL(failure, "%s", message);
 }
 
 // After a failure on the device, the verdict tells a wrong program from a wrong core.
 static weft_status verify_after(const cli_subject *s, weft_status run) {
   if (run == WEFT_OK) return cli_verify(s->program, NULL, s->seed, NULL);
-  const char *message = pool_format(&cli_memory, "%s", weft_last_error());
-  if (!message) return WEFT_NO_MEMORY;
-  bool verifies = cli_verify(s->program, NULL, s->seed, NULL) == WEFT_OK;
-  if (!verifies) return WEFT_FAIL(run, "%s", message);
+  const char *message = cli_kept_error();
+  if (cli_verify(s->program, NULL, s->seed, NULL) != WEFT_OK) return WEFT_FAIL(run, "%s", message);
   weft_device_options device;
   WEFT_TRY(cli_device_settings(&device));
   return WEFT_FAIL(run, "%s. The program verifies, so suspect the core%s", message,

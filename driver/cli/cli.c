@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver/base/hosted/file_claims.h"
@@ -23,6 +24,16 @@ void cli_note(const char *format, ...) {
 }
 
 const char *cli_command_line(void) { return text_string(&command_line); }
+
+const char *cli_kept_error(void) {
+  const char *copy = pool_format(&cli_memory, "%s", weft_last_error());
+  return copy ? copy : "out of host memory";
+}
+
+const char *cli_variable(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
 
 int cli_processors(void) {
   cpu_set_t set;

@@ -81,6 +81,12 @@ void cli_note(const char *format, ...) WEFT_PRINTF(1);
 // The command line as it was given, quoted for a shell.
 const char *cli_command_line(void);
 
+// A copy of this thread's error message, which later failures leave alone. Never NULL.
+const char *cli_kept_error(void);
+
+// An environment variable, or NULL if it is not set or is empty.
+const char *cli_variable(const char *name);
+
 // How many this process may use.
 int cli_processors(void);
 

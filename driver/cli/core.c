@@ -121,8 +121,8 @@ static weft_status build(const char *folder) {
   }
   WEFT_TRY(choose_config(&config));
   WEFT_TRY(file_check_writable(output));
-  const char *temporary = getenv("TMPDIR");
-  char *work = inside(temporary && *temporary ? temporary : P_tmpdir, "weft-core-XXXXXX");
+  const char *temporary = cli_variable("TMPDIR");
+  char *work = inside(temporary ? temporary : P_tmpdir, "weft-core-XXXXXX");
   if (!mkdtemp(work)) return WEFT_FAIL(WEFT_IO, "cannot make the folder %s: %s", work, strerror(errno));
   const atomic_bool *interrupted = interruption_catch();
   weft_status status = build_in(work, folder, &config);

@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "driver/base/hosted/file_claims.h"
@@ -24,10 +23,12 @@ const cli_option cli_device_options[] = {
 // To the driver 0 means no seed, but to a user it is a seed like any other.
 static uint64_t driver_seed(int64_t seed) { return seed == NO_SEED ? 0 : seed ? (uint64_t)seed : UINT64_MAX; }
 
-static bool runs_on(const char *name) {
-  const char *chosen = backend ? backend : getenv("WEFT_BACKEND");
-  return chosen && strcmp(chosen, name) == 0;
+const char *cli_backend(const char *usual) {
+  const char *named = backend ? backend : cli_variable("WEFT_BACKEND");
+  return named && *named ? named : usual;
 }
+
+static bool runs_on(const char *name) { return strcmp(cli_backend("rtl"), name) == 0; }
 
 bool cli_counts_cycles(void) { return !runs_on("func"); }
 
@@ -38,8 +39,8 @@ static weft_status prepare_once(void) {
   if (power_on_seed != NO_SEED && !timing_only && (runs_on("cycle") || runs_on("func"))) {
     cli_note("--power-on-seed fills only the SRAMs here; rtl also has registers to fill");
   }
-  const char *waves = getenv("WEFT_WAVES");
-  return waves && *waves ? weft_error_at(file_claim_output(waves), "$WEFT_WAVES") : WEFT_OK;
+  const char *waves = cli_variable("WEFT_WAVES");
+  return waves ? weft_error_at(file_claim_output(waves), "$WEFT_WAVES") : WEFT_OK;
 }
 
 weft_status cli_device_settings(weft_device_options *options) {
@@ -61,12 +62,7 @@ weft_status cli_device_settings(weft_device_options *options) {
 
 weft_status cli_measuring_settings(weft_device_options *options) {
   WEFT_TRY(cli_device_settings(options));
-  if (!options->backend) options->backend = getenv("WEFT_BACKEND");
-  if (options->backend && *options->backend) return WEFT_OK;
-  options->backend = "rtl";
-  for (int i = 0; weft_backend_name(i) && !*core_list(options) && !lockstep; i++) {
-    if (strcmp(weft_backend_name(i), "cycle") == 0) options->backend = "cycle";
-  }
+  options->backend = cli_backend(*core_list(options) || lockstep ? "rtl" : "cycle");
   return WEFT_OK;
 }
 

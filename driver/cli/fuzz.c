@@ -1,6 +1,5 @@
 // weft fuzz: random programs on a core, and the first failure as a small program with its waves.
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -109,8 +108,7 @@ static weft_status fuzz(failure *f, const atomic_bool *interrupted) {
 
 static weft_status run(int count, char **operands) {
   (void)count, (void)operands;
-  const char *waves = getenv("WEFT_WAVES");
-  if (waves && *waves)
+  if (cli_variable("WEFT_WAVES"))
     return WEFT_FAIL(WEFT_BAD_INPUT, "unset $WEFT_WAVES: weft fuzz records the waves of a failure itself");
   if (access(folder, F_OK) == 0 && access(pool_format(&cli_memory, "%s/.", folder), W_OK) != 0) {
     return WEFT_FAIL(WEFT_IO, "--output: %s is no folder that can be written", folder);

@@ -63,6 +63,9 @@ WEFT_CHECKED weft_status cli_device_settings(weft_device_options *options);
 // The same for a command that measures many programs: `backend` is set, by default to `cycle`.
 WEFT_CHECKED weft_status cli_measuring_settings(weft_device_options *options);
 
+// The back end that --backend or $WEFT_BACKEND names, or else `usual`.
+const char *cli_backend(const char *usual);
+
 // If not, the memory's latency is only for the compiler.
 bool cli_counts_cycles(void);
 

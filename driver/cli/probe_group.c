@@ -203,7 +203,7 @@ weft_status cli_attach_probes(weft_device *device, const program *p, bool has_wa
 }
 
 weft_status cli_finish_probes(weft_device *device, weft_status status) {
-  const char *message = status == WEFT_OK ? NULL : pool_format(&cli_memory, "%s", weft_last_error());
+  const char *message = status == WEFT_OK ? NULL : cli_kept_error();
   for (int i = 0; i < probes.watch_count; i++) {
     if (!was_hit[i]) cli_note("--watch %s: the core never wrote there", cli_printable(watched.items[i]));
   }
@@ -211,5 +211,5 @@ weft_status cli_finish_probes(weft_device *device, weft_status status) {
   weft_status dumped = dump_path ? write_dump(device, status != WEFT_OK) : WEFT_OK;
   if (status == WEFT_OK) return dumped;
   if (dumped != WEFT_OK) cli_note("%s", weft_last_error());
-  return WEFT_FAIL(status, "%s", message ? message : "the run failed");
+  return WEFT_FAIL(status, "%s", message);
 }

@@ -1,7 +1,6 @@
 #include "driver/cli/replay.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "driver/api/device.h"
 #include "driver/cli/groups.h"
@@ -11,8 +10,7 @@
 // What the command line gives goes before what the file says.
 static weft_status choose_device(trial *t, weft_device_options *options) {
   WEFT_TRY(cli_device_settings(options));
-  if (!options->backend) options->backend = getenv("WEFT_BACKEND");
-  if (!options->backend || !*options->backend) options->backend = "rtl";
+  options->backend = cli_backend("rtl");
   if (options->timing_only) return WEFT_FAIL(WEFT_BAD_INPUT, "--timing-only computes no values to judge");
   if (cli_cycle_limit())
     return WEFT_FAIL(WEFT_BAD_INPUT, "--max-cycles does not apply: the bench has its own limit for a hang");

@@ -124,8 +124,7 @@ static bool has_counts(const sweep *s) {
 }
 
 static weft_status keep_finished(const sweep *s, weft_status failure) {
-  const char *message = pool_format(&cli_memory, "%s", failure == WEFT_INTERRUPTED ? "interrupted" : weft_last_error());
-  if (!message) return WEFT_NO_MEMORY;
+  const char *message = failure == WEFT_INTERRUPTED ? "interrupted" : cli_kept_error();
   if (!has_counts(s)) return WEFT_FAIL(failure, "%s", message);
   if (write_results(s) != WEFT_OK) cli_note("%s", cli_printable(weft_last_error()));
   return WEFT_FAIL(failure, "%s; the table has counts only for the points that were finished", message);

@@ -25,10 +25,7 @@ const cli_option cli_wave_options[] = {
 
 static bool asked(void) { return path || on_error; }
 
-bool cli_waves_wanted(void) {
-  const char *variable = getenv("WEFT_WAVES");
-  return asked() || cli_probes_wanted() || (variable && *variable);
-}
+bool cli_waves_wanted(void) { return asked() || cli_probes_wanted() || cli_variable("WEFT_WAVES"); }
 
 static weft_status set_options(weft_waves_options *options) {
   const struct {
@@ -114,7 +111,7 @@ weft_status cli_start_waves(weft_device *device, const program *p) {
   WEFT_TRY(set_options(&options));
   WEFT_TRY(cli_attach_probes(device, p, path != NULL));
   if (!path) return WEFT_OK;
-  const char *variable = getenv("WEFT_WAVES");
+  const char *variable = cli_variable("WEFT_WAVES");
   if (!variable || strcmp(variable, path) != 0) WEFT_TRY(file_claim_output(path));
   if (layer) WEFT_TRY(settle_layers(&options, p));
   // The flag goes before $WEFT_WAVES, whose waves are still empty.
@@ -147,7 +144,7 @@ const char *cli_variables(void) {
 
 weft_status cli_stop_waves(weft_device *device, weft_status status) {
   status = cli_finish_probes(device, status);
-  const char *message = status == WEFT_OK ? NULL : pool_format(&cli_memory, "%s", weft_last_error());
+  const char *message = status == WEFT_OK ? NULL : cli_kept_error();
   weft_status stopped = weft_device_stop_waves(device);
   if (status == WEFT_OK) status = stopped;
   if (path && stopped == WEFT_OK && written()) {
