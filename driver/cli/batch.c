@@ -136,13 +136,10 @@ bool batch_leaves_layer(const program *p, int layer) {
 
 static weft_status allocate_results(batch *b) {
   const graph *g = b->program->graph;
-  b->outputs = pool_alloc(&cli_memory, (size_t)graph_outputs(g).count, sizeof *b->outputs);
-  b->layers = b->keep_layers ? pool_alloc(&cli_memory, (size_t)g->layer_count, sizeof *b->layers) : NULL;
-  if (!b->outputs || (b->keep_layers && !b->layers)) return WEFT_NO_MEMORY;
-  for (int i = 0; i < graph_outputs(g).count; i++) {
-    WEFT_TRY(stack_allocate(&g->tensors[g->outputs[i]].type, b->samples, &b->outputs[i]));
-  }
-  for (int i = 0; b->layers && i < g->layer_count; i++) {
+  WEFT_TRY(ports_allocate(g, graph_outputs(g), b->samples, &b->outputs));
+  if (!b->keep_layers) return WEFT_OK;
+  if (!(b->layers = pool_alloc(&cli_memory, (size_t)g->layer_count, sizeof *b->layers))) return WEFT_NO_MEMORY;
+  for (int i = 0; i < g->layer_count; i++) {
     if (!batch_leaves_layer(b->program, i)) continue;
     WEFT_TRY(stack_allocate(&g->tensors[g->layers[i].output].type, b->samples, &b->layers[i]));
   }

@@ -4,10 +4,8 @@
 #include "driver/cli/groups.h"
 #include "sim/rtl/loader.h"
 
-enum { NO_SEED = -1 };
-
 static const char *backend;
-static int64_t stall_seed = NO_SEED, power_on_seed = NO_SEED, max_cycles;
+static int64_t stall_seed = CLI_NO_SEED, power_on_seed = CLI_NO_SEED, max_cycles;
 static bool lockstep, timing_only;
 
 const cli_option cli_device_options[] = {
@@ -19,9 +17,6 @@ const cli_option cli_device_options[] = {
     {"lockstep", 0, NULL, "Compare rtl with func as each instruction completes", .flag = &lockstep},
     {"timing-only", 0, NULL, "Count cycles and move no data (the cycle back end)", .flag = &timing_only},
     {0}};
-
-// To the driver 0 means no seed, but to a user it is a seed like any other.
-static uint64_t driver_seed(int64_t seed) { return seed == NO_SEED ? 0 : seed ? (uint64_t)seed : UINT64_MAX; }
 
 const char *cli_backend(const char *usual) {
   const char *named = backend ? backend : cli_variable("WEFT_BACKEND");
@@ -36,7 +31,7 @@ static weft_status prepare_once(void) {
   static bool prepared;
   if (prepared) return WEFT_OK;
   prepared = true;
-  if (power_on_seed != NO_SEED && !timing_only && (runs_on("cycle") || runs_on("func"))) {
+  if (power_on_seed != CLI_NO_SEED && !timing_only && (runs_on("cycle") || runs_on("func"))) {
     cli_note("--power-on-seed fills only the SRAMs here; rtl also has registers to fill");
   }
   const char *waves = cli_variable("WEFT_WAVES");
@@ -53,8 +48,8 @@ weft_status cli_device_settings(weft_device_options *options) {
       .backend = backend,
       .core = runs_on("cycle") || runs_on("func") || runs_on("vpi") ? NULL : cli_hardware.core_path,
       .memory_latency = cli_counts_cycles() ? (uint32_t)target.latency : 0,
-      .stall_seed = driver_seed(stall_seed),
-      .power_on_seed = driver_seed(power_on_seed),
+      .stall_seed = cli_seed(stall_seed),
+      .power_on_seed = cli_seed(power_on_seed),
       .timing_only = timing_only,
       .lockstep = lockstep};
   return WEFT_OK;

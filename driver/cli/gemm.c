@@ -12,11 +12,11 @@
 #include "driver/tools/npy.h"
 
 enum { A, B, BIAS, OPERAND_COUNT };
-enum { NO_SEED = -1, DEFAULT_SEED = 1 };
+enum { DEFAULT_SEED = 1 };
 
 static const char *paths[OPERAND_COUNT], *size_text;
 static cli_list output_files;
-static int64_t seed = NO_SEED;
+static int64_t seed = CLI_NO_SEED;
 
 static const cli_option options[] = {
     {"a", 0, "A.npy", "int8 of shape (M, K)", .text = &paths[A]},
@@ -47,7 +47,7 @@ static weft_status size_operands(stack *operands) {
 }
 
 static weft_status draw_operands(stack *operands) {
-  uint64_t state = seed == NO_SEED ? DEFAULT_SEED : (uint64_t)seed;
+  uint64_t state = seed == CLI_NO_SEED ? DEFAULT_SEED : (uint64_t)seed;
   for (int i = A; i <= B; i++) {
     weft_type type = operands[i].type;
     WEFT_TRY(stack_allocate(&type, 1, &operands[i]));
@@ -79,7 +79,7 @@ static weft_status take_operands(stack *operands) {
   if (size_text ? paths[A] || paths[B] : !paths[A] || !paths[B]) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "give either --a and --b, or --size (see `weft gemm --help`)");
   }
-  if (seed != NO_SEED && !size_text) return WEFT_FAIL(WEFT_BAD_INPUT, "--seed needs --size");
+  if (seed != CLI_NO_SEED && !size_text) return WEFT_FAIL(WEFT_BAD_INPUT, "--seed needs --size");
   if (size_text) {
     WEFT_TRY(size_operands(operands));
   } else {

@@ -57,6 +57,10 @@ WEFT_CHECKED weft_status cli_find_layer(const graph *g, const char *what, const 
 
 extern const cli_option cli_device_options[];
 
+// A seed's option starts as CLI_NO_SEED. To the driver 0 means none, but to a user it is a seed like any other.
+enum { CLI_NO_SEED = -1 };
+static inline uint64_t cli_seed(int64_t seed) { return seed == CLI_NO_SEED ? 0 : seed ? (uint64_t)seed : UINT64_MAX; }
+
 // The options as the driver takes them, but for the configuration. Waves are off unless $WEFT_WAVES asks for them.
 WEFT_CHECKED weft_status cli_device_settings(weft_device_options *options);
 

@@ -73,6 +73,14 @@ weft_status arrays_find_port(const graph *g, graph_ports ports, const char *name
   return WEFT_BAD_INPUT;
 }
 
+weft_status ports_allocate(const graph *g, graph_ports ports, int64_t samples, stack **stacks) {
+  if (!(*stacks = pool_alloc(&cli_memory, (size_t)ports.count, sizeof **stacks))) return WEFT_NO_MEMORY;
+  for (int i = 0; i < ports.count; i++) {
+    WEFT_TRY(stack_allocate(&g->tensors[ports.tensors[i]].type, samples, &(*stacks)[i]));
+  }
+  return WEFT_OK;
+}
+
 // Whether the importer has made the array a constant.
 static bool is_bound(const graph *g, const weft_named_tensor *array) {
   size_t bytes = weft_type_bytes(&array->tensor.type);

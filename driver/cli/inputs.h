@@ -20,8 +20,11 @@ WEFT_CHECKED weft_status arrays_read(const char *flag, const cli_list *arguments
 // Appends the tensors' names and types to this thread's error message.
 void arrays_list_ports(const graph *g, graph_ports ports);
 
-// The index among `tensors` of the one with this name. The message lists the names.
+// The index among `ports` of the one with this name. The message lists the names.
 WEFT_CHECKED weft_status arrays_find_port(const graph *g, graph_ports ports, const char *name, int *port);
+
+// A stack of zeros for each of the ports.
+WEFT_CHECKED weft_status ports_allocate(const graph *g, graph_ports ports, int64_t samples, stack **stacks);
 
 // Whether any node rounds by ONNX's rule.
 bool inputs_follow_onnx(const graph *g);

@@ -44,24 +44,17 @@ static weft_status load(const char *path, const array_set *inputs, const array_s
   return status;
 }
 
-static weft_status zero_inputs(const graph *g, stack **inputs) {
-  *inputs = pool_alloc(&cli_memory, (size_t)graph_inputs(g).count, sizeof **inputs);
-  if (!*inputs) return WEFT_NO_MEMORY;
-  for (int i = 0; i < graph_inputs(g).count; i++)
-    WEFT_TRY(stack_allocate(&g->tensors[g->inputs[i]].type, 1, &(*inputs)[i]));
-  return WEFT_OK;
-}
-
 static weft_status take_inputs(const array_set *arrays, batch *b) {
   weft_device_options device;
   WEFT_TRY(cli_device_settings(&device));
   if (device.timing_only && (output_files.count || expect_files.count || dump_path)) {
     return WEFT_FAIL(WEFT_BAD_INPUT, "--timing-only computes no values for --output, --expect or --dump-layers");
   }
+  const graph *g = b->program->graph;
   stack *inputs;
   WEFT_TRY(device.timing_only && !arrays->count && !quantize
-               ? zero_inputs(b->program->graph, &inputs)
-               : inputs_match(b->program->graph, arrays, quantize, sample_limit, &inputs, &b->samples));
+               ? ports_allocate(g, graph_inputs(g), 1, &inputs)
+               : inputs_match(g, arrays, quantize, sample_limit, &inputs, &b->samples));
   b->inputs = inputs;
   return WEFT_OK;
 }

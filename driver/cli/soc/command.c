@@ -1,7 +1,6 @@
 // weft-soc: runs a program, or a user's firmware, on the simulated RISC-V system.
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "driver/base/hosted/file.h"
 #include "driver/cli/expect.h"
@@ -32,9 +31,8 @@ static const cli_option program_options[] = {
     {"first", 0, "PROGRAM", "Run this first, on zeros, and go on even if it faults", .list = &first_files},
     {0}};
 
-enum { NO_SEED = -1 };
 static const char *waves_path, *waves_cycles, *waves_scope, *waves_limit;
-static int64_t max_cycles, stall_seed = NO_SEED, power_on_seed = NO_SEED;
+static int64_t max_cycles, stall_seed = CLI_NO_SEED, power_on_seed = CLI_NO_SEED;
 
 static const cli_option system_options[] = {
     {"quiet", 'q', NULL, "Print only what the UART sends", .flag = &quiet},
@@ -66,15 +64,13 @@ static weft_status take_waves(weft_waves_options *waves) {
   return file_claim_output(waves_path);
 }
 
-static uint64_t seed_of(int64_t given) { return given == NO_SEED ? 0 : given ? (uint64_t)given : UINT64_MAX; }
-
 typedef weft_status session_work(session *s, void *context);
 
 static weft_status with_system(session *s, session_work *work, void *context) {
   weft_waves_options waves = {.path = waves_path};
   WEFT_TRY(take_waves(&waves));
   soc_options options = {cli_hardware.latency ? (uint32_t)cli_hardware.latency : WEFT_REFERENCE_LATENCY,
-                         seed_of(stall_seed), seed_of(power_on_seed), waves_path ? &waves : NULL, stdout};
+                         cli_seed(stall_seed), cli_seed(power_on_seed), waves_path ? &waves : NULL, stdout};
   static soc_system system;
   *s = (session){.system = &system, .interrupted = interruption_catch(), .cycle_limit = (uint64_t)max_cycles};
   weft_status status = soc_open(&system, &options);
@@ -118,14 +114,6 @@ typedef struct {
   int count, failures;
 } plan;
 
-static weft_status allocate_ports(const graph *g, graph_ports ports, int64_t samples, stack **stacks) {
-  if (!(*stacks = pool_alloc(&cli_memory, (size_t)ports.count, sizeof **stacks))) return WEFT_NO_MEMORY;
-  for (int i = 0; i < ports.count; i++) {
-    WEFT_TRY(stack_allocate(&g->tensors[ports.tensors[i]].type, samples, &(*stacks)[i]));
-  }
-  return WEFT_OK;
-}
-
 // With no `arrays`, the batch is one sample of zeros.
 static weft_status prepare_batch(const char *path, const array_set *arrays, batch *b) {
   program *p;
@@ -135,9 +123,9 @@ static weft_status prepare_batch(const char *path, const array_set *arrays, batc
   if (b->stream && !g->state_count) return WEFT_FAIL(WEFT_BAD_INPUT, "--stream: the model keeps no state");
   stack *inputs;
   WEFT_TRY(arrays ? inputs_match(g, arrays, quantize, sample_limit, &inputs, &b->samples)
-                  : allocate_ports(g, graph_inputs(g), 1, &inputs));
+                  : ports_allocate(g, graph_inputs(g), 1, &inputs));
   b->inputs = inputs;
-  return allocate_ports(g, graph_outputs(g), b->samples, &b->outputs);
+  return ports_allocate(g, graph_outputs(g), b->samples, &b->outputs);
 }
 
 static weft_status run_batch(session *s, const batch *b) {
