@@ -2,8 +2,9 @@
 
 #include "compiler/program/assembly.h"
 #include "driver/base/hosted/file.h"
-#include "driver/cli/groups.h"
+#include "driver/cli/cli.h"
 #include "driver/tools/c_source.h"
+#include "weft_sim.h"
 
 static const char *output, *config_path;
 

@@ -151,9 +151,9 @@ static int by_change(const void *a, const void *b, void *key) {
 }
 
 static void print_amount(int width, double value, bool with_sign) {
-  char digits[TABLE_NUMBER_BYTES], text[TABLE_NUMBER_BYTES + 1];
+  char text[TABLE_NUMBER_BYTES + 1];
   int64_t whole = llround(fmax(fmin(value, 1e18), -1e18));
-  snprintf(text, sizeof text, "%s%s", with_sign && whole > 0 ? "+" : "", table_number(whole, digits));
+  snprintf(text, sizeof text, "%s%s", with_sign && whole > 0 ? "+" : "", TABLE_NUMBER(whole));
   printf(" %*s", width, isnan(value) ? "unknown" : text);
 }
 

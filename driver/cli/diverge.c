@@ -8,8 +8,8 @@
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
 #include "driver/cli/progress.h"
-#include "driver/cli/table.h"
 #include "driver/tools/check/measure.h"
+#include "driver/tools/report/table_cells.h"
 #include "sim/settings.h"
 
 enum { FIRST_CAPACITY = 4096, WAVE_MARGIN = 50 };
@@ -22,7 +22,6 @@ static const cli_option options[] = {{"input", 'i', "NAME=X.npy", "As for `weft 
 typedef struct {
   weft_status status;
   const char *message;
-  int64_t cycles;
 } ending;
 
 typedef struct {
@@ -84,12 +83,10 @@ static weft_status run_side(const comparison *c, const measure_data *data, const
                             ending *end) {
   weft_report report = {0};
   end->status = measure_program(data, c->program, device, cli_cycle_limit(), &report);
-  end->cycles = report.cost.cycles;
   if (c->out_of_memory) return WEFT_OUT_OF_MEMORY();
   bool ran = end->status == WEFT_OK || end->status == WEFT_FAULT || end->status == WEFT_TIMEOUT || c->diverged;
   if (!ran) return end->status;
-  char number[TABLE_NUMBER_BYTES];
-  end->message = end->status == WEFT_OK ? pool_format(&cli_memory, "%s cycles", table_number(end->cycles, number))
+  end->message = end->status == WEFT_OK ? pool_format(&cli_memory, "%s cycles", TABLE_NUMBER(report.cost.cycles))
                                         : pool_format(&cli_memory, "%s", weft_last_error());
   return end->message ? WEFT_OK : WEFT_NO_MEMORY;
 }
@@ -195,9 +192,7 @@ static weft_status run_both(comparison *c) {
                      actual.message);
   }
   if (unshared) return report_divergence(c, unshared, NULL);
-  char number[TABLE_NUMBER_BYTES];
-  printf("cycle and rtl agree in all %s events: %s\n", table_number((int64_t)c->count, number),
-         cli_printable(actual.message));
+  printf("cycle and rtl agree in all %s events: %s\n", TABLE_NUMBER((int64_t)c->count), cli_printable(actual.message));
   return WEFT_OK;
 }
 

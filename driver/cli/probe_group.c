@@ -66,8 +66,7 @@ static void print_writer(const probe_hit *hit, text_buffer *line) {
               weft_opcode_find(instr.header.opcode)->name, instr.header.layer);
 }
 
-static void print_hit(void *context, const probe_hit *hit) {
-  (void)context;
+static void print_hit(const probe_hit *hit) {
   text_buffer line = {0};
   was_hit[hit->watch] = true;
   for (size_t done = 0; done < hit->bytes; line.size = 0) {

@@ -5,12 +5,11 @@
 #include "compiler/tune/log.h"
 #include "driver/api/ledger.h"
 #include "driver/base/hosted/file.h"
-#include "driver/base/hosted/lines.h"
 #include "driver/cli/groups.h"
 #include "driver/cli/inputs.h"
 #include "driver/cli/progress.h"
-#include "driver/cli/table.h"
 #include "driver/tools/check/measure.h"
+#include "driver/tools/report/table_cells.h"
 
 static const char *output = "tuning.csv", *reproducer_folder = "weft-tune-failure";
 static cli_list input_files;
@@ -38,14 +37,12 @@ static weft_status measure(void *context, const tune_trial *trial, int64_t *cycl
 }
 
 static void report_operator(session *s, const tune_operator *op) {
-  char number[TABLE_NUMBER_BYTES];
   int shown = op->winner == TUNE_AUTO ? op->untuned : op->winner;
   printf("%s, %d layer%s\n", op->fingerprint, op->layer_count, op->layer_count == 1 ? "" : "s");
   for (int i = 0; i < op->candidate_count; i++) {
     int id = op->candidates[i];
-    printf("  %2d %-16s %13s cycles alone%s%s\n", id, tune_algorithm_name(id),
-           table_number(op->cycles_alone[i], number), id == op->untuned ? "  untuned" : "",
-           id == shown ? "  winner" : "");
+    printf("  %2d %-16s %13s cycles alone%s%s\n", id, tune_algorithm_name(id), TABLE_NUMBER(op->cycles_alone[i]),
+           id == op->untuned ? "  untuned" : "", id == shown ? "  winner" : "");
   }
   const char *note = shown ? tune_algorithm_name(shown) : "varies by layer";
   tune_entries_print_row(&s->bench.target, op->fingerprint, op->winner, note, &s->rows);
@@ -140,11 +137,10 @@ static weft_status run(int count, char **operands) {
   if (status == WEFT_OK) status = add_to_output(&s, true);
   text_free(&s.rows);
   WEFT_TRY(status);
-  char before[TABLE_NUMBER_BYTES], after[TABLE_NUMBER_BYTES], host[TABLE_NUMBER_BYTES];
   printf("%s cycles untuned, %s tuned (%.2f%% fewer) on %s, with %s elements on the host; use it with --tuning %s\n",
-         table_number(s.untuned_cycles, before), table_number(s.tuned_cycles, after),
+         TABLE_NUMBER(s.untuned_cycles), TABLE_NUMBER(s.tuned_cycles),
          s.untuned_cycles ? 100.0 * (double)(s.untuned_cycles - s.tuned_cycles) / (double)s.untuned_cycles : 0,
-         s.bench.device.backend, table_number(s.host_elements, host), output);
+         s.bench.device.backend, TABLE_NUMBER(s.host_elements), output);
   return WEFT_OK;
 }
 

@@ -22,7 +22,7 @@ static void report(const inspector *self, int watch, const core_write *write, ui
     hit.index = self->device->first_index + write->index;
     hit.instr = self->device->code + (size_t)write->index * WEFT_INSTR_BYTES;
   }
-  self->options->hit(self->options->context, &hit);
+  self->options->hit(&hit);
 }
 
 void inspector_report(const inspector *self, const core_write *writes, int count, uint64_t cycle) {

@@ -3,7 +3,6 @@
 #include "sim/rtl/lockstep.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

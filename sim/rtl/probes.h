@@ -34,8 +34,7 @@ typedef struct {
 typedef struct {
   int watch_count;
   const probe_range *watches;
-  void (*hit)(void *context, const probe_hit *hit);
-  void *context;
+  void (*hit)(const probe_hit *hit);
 
   int cell_count;
   const probe_cell *cells;  // those of one format follow each other

@@ -6,7 +6,6 @@
 #include "sim/rtl/tracer.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

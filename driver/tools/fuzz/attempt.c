@@ -5,7 +5,6 @@
 #include "driver/base/arithmetic.h"
 #include "driver/base/random.h"
 #include "driver/tools/fuzz/trial_edit.h"
-#include "sim/func/machine.h"
 #include "sim/rtl/probes.h"
 
 enum { MOST_AGAIN = 24, SEED_BITS = 31, LINGER_EDGES = 1000 };

@@ -5,7 +5,6 @@
 #include "driver/tools/fuzz/special_programs.h"
 #include "driver/tools/fuzz/trial_edit.h"
 #include "sim/func/machine.h"
-#include "sim/memory.h"
 #include "sim/settings.h"
 
 // A damaged count can ask for years of work. Such a program is only started, and then reset.

@@ -6,7 +6,6 @@
 #include "driver/base/arithmetic.h"
 #include "driver/base/random.h"
 #include "driver/tools/fuzz/random_body.h"
-#include "sim/memory.h"
 
 enum { SPACE_ACC = WEFT_SRAM_ACC, SPACE_OUTPUT = WEFT_SRAM_COUNT, SPACE_COUNT, MOST_TOUCHES = 8 };
 enum { DATA_BYTES = 6000, OUTPUT_BYTES = 48 * 1024, PARAM_CHANNELS = 192, MOST_ACC_ROWS = 160 };

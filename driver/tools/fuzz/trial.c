@@ -194,7 +194,7 @@ weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcom
   return status;
 }
 
-weft_status trial_wrong_ending(const trial_outcome *got, const trial_outcome *expected) {
+static weft_status wrong_ending(const trial_outcome *got, const trial_outcome *expected) {
   if (got->status == WEFT_TIMEOUT && expected->status != WEFT_TIMEOUT)
     return WEFT_FAIL(WEFT_MISMATCH, "it hangs: %s", got->message);
   if (got->status == WEFT_MISMATCH || expected->status == WEFT_OK) return WEFT_FAIL(WEFT_MISMATCH, "%s", got->message);
@@ -204,7 +204,7 @@ weft_status trial_wrong_ending(const trial_outcome *got, const trial_outcome *ex
 weft_status trial_compare(const trial *t, const trial_outcome *got, const trial_outcome *expected) {
   if (got->status != expected->status || got->fault.cause != expected->fault.cause ||
       got->fault.index != expected->fault.index) {
-    return trial_wrong_ending(got, expected);
+    return wrong_ending(got, expected);
   }
   if (got->status != WEFT_OK) return WEFT_OK;
   for (uint32_t at = 0; at < t->image_bytes; at++) {

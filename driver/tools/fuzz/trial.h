@@ -66,9 +66,6 @@ void trial_decode(trial *t, uint32_t index, const uint8_t bytes[WEFT_INSTR_BYTES
 // the core's events or counters contradict each other, or if it wrote outside the writable regions.
 WEFT_CHECKED weft_status trial_run(const trial *t, weft_device *device, trial_outcome *outcome);
 
-// WEFT_MISMATCH, with a message of how the two ended.
-WEFT_CHECKED weft_status trial_wrong_ending(const trial_outcome *got, const trial_outcome *expected);
-
 // Fails with WEFT_MISMATCH unless both end alike: with the same fault, or with the same counters and memory.
 WEFT_CHECKED weft_status trial_compare(const trial *t, const trial_outcome *got, const trial_outcome *expected);
 

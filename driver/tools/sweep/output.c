@@ -31,8 +31,7 @@ static void print_row(const config_file *config, const sweep_result *result, tex
     text_printf(csv, result->rank ? "common,%d" : "differs,", result->rank);
   }
   text_printf(csv, ",%.2f,%" PRIu64, area_logic_mm2(&config->hardware), area_sram_bits(&config->hardware));
-  bool has_energy = !result->problem && cost->cycles >= 0;
-  for (int i = 0; i < ENERGY_FIGURES; i++) text_printf(csv, ",%s", has_energy ? ENERGY_NJ(&cost->energy, i) : "");
+  for (int i = 0; i < ENERGY_FIGURES; i++) text_printf(csv, ",%s", result->problem ? "" : ENERGY_NJ(&cost->energy, i));
   text_printf(csv, "\n");
 }
 

@@ -1,7 +1,6 @@
 #include "driver/tools/waves/fst_reader.h"
 
 #include <endian.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "sim/vpi/module/signals.h"
-#include "sim/waves/window.h"
 #include "sim/waves/writer.h"
 
 // What changed at one time: for each such signal, its entry's index and then its bits.
