@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/program/instr_text.h"
 #include "driver/base/hosted/config_file.h"
 #include "driver/tools/fuzz/differential.h"
 
@@ -26,23 +27,16 @@ typedef struct {
   uint64_t first, count;
 } settings;
 
-static void print_fields(const weft_instr *instr, const weft_field_info *field) {
-  for (; field->name; field++) {
-    if (weft_field_get(instr, field)) printf(" %s=%" PRId64, field->name, weft_field_get(instr, field));
-  }
-}
-
 static void print_program(const trial *t) {
   for (int r = 0; r < WEFT_REGIONS; r++) {
     if (t->regions[r].bytes)
       printf("region %d: %u bytes at image + 0x%x\n", r, t->regions[r].bytes, t->regions[r].base);
   }
   for (uint32_t i = 0; i < t->count; i++) {
-    const weft_instr *instr = &t->instrs[i];
-    const weft_opcode_info *info = weft_opcode_find(instr->header.opcode);
-    printf("%4u %s take=%" PRId64 " give=%" PRId64, i, info->name, instr->header.take, instr->header.give);
-    print_fields(instr, info->format);
-    putchar('\n');
+    text_buffer line = {0};
+    instr_print(&t->instrs[i], &line);
+    printf("%4u %s\n", i, text_string(&line));
+    text_free(&line);
   }
   if (t->flipped_bit)
     printf("bit %u of instruction %u is inverted\n", (t->flipped_bit - 1) % (8 * WEFT_INSTR_BYTES),

@@ -126,11 +126,7 @@ weft_instr *rig_drain(trial *t, weft_instr *compute, int output) {
                          .x_stride = pixel_bytes,
                          .y_stride = c->width * pixel_bytes,
                          .output = output,
-                         .rule = WEFT_RULE_FLOAT,
-                         .multiplier = 1 << 30,
-                         .shift = 1,
-                         .low = -128,
-                         .high = 127};
+                         TRIAL_UNSCALED};
   weft_instr *drain = trial_add(t, WEFT_OP_DRAIN, (weft_instr){.drain = f});
   rig_order(compute, drain);
   return drain;

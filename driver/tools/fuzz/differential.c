@@ -144,7 +144,7 @@ static bool may_grow(const trial *t, const weft_instr *instr, const weft_field_i
   bool picks_steps =
       field->offset == offsetof(weft_instr, vector.body) || field->offset == offsetof(weft_instr, vector.steps);
   if (instr->header.opcode == WEFT_OP_VECTOR && picks_steps) return false;
-  if (instr->header.opcode == WEFT_OP_LOAD && instr->load.sram == WEFT_SRAM_BODY && has_vector(t)) return false;
+  if (trial_loads_body(instr) && has_vector(t)) return false;
   return field->bits > 1 && !field->choices && !field->most;
 }
 

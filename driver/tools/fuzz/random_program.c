@@ -6,6 +6,7 @@
 #include "driver/base/arithmetic.h"
 #include "driver/base/random.h"
 #include "driver/tools/fuzz/random_body.h"
+#include "driver/tools/fuzz/trial_edit.h"
 
 enum { SPACE_ACC = WEFT_SRAM_ACC, SPACE_OUTPUT = WEFT_SRAM_COUNT, SPACE_COUNT, MOST_TOUCHES = 8 };
 enum { DATA_BYTES = 6000, OUTPUT_BYTES = 48 * 1024, PARAM_CHANNELS = 192, MOST_ACC_ROWS = 160 };
@@ -478,11 +479,7 @@ static void dump_rows(generator *g, span rows, int output, int64_t *offset) {
                          .offset = *offset,
                          .x_stride = row_bytes,
                          .output = output,
-                         .rule = WEFT_RULE_FLOAT,
-                         .multiplier = 1 << 30,
-                         .shift = 1,
-                         .low = -128,
-                         .high = 127};
+                         TRIAL_UNSCALED};
   *offset += rows.size * row_bytes;
   touches(g, SPACE_ACC, false, rows.start, rows.size);
   emit(g, WEFT_OP_DRAIN, (weft_instr){.drain = f});
@@ -580,10 +577,9 @@ void random_placement(trial *t, uint64_t seed, bool far_offsets) {
   generator g = {.t = t, .random = seed ^ UINT32_MAX};
   t->lead = (uint32_t)between(&g, 0, UINT32_MAX - 2 * TRIAL_BYTES);
   t->reach = far_offsets && one_in(&g, 2) ? (uint32_t)between(&g, 0, t->lead) : 0;
+  int64_t *region, *offset;
   for (weft_instr *instr = t->instrs; instr < t->instrs + t->count; instr++) {
-    if (instr->header.opcode == WEFT_OP_LOAD) instr->load.offset += t->reach;
-    if (instr->header.opcode == WEFT_OP_DRAIN && instr->drain.target == WEFT_TARGET_MEMORY)
-      instr->drain.offset += t->reach;
+    if (trial_memory_fields(instr, &region, &offset)) *offset += t->reach;
   }
 }
 
@@ -593,10 +589,6 @@ static bool damage_body(generator *g, const weft_load_fields *load) {
   return true;
 }
 
-static bool loads_body(const weft_instr *instr) {
-  return instr->header.opcode == WEFT_OP_LOAD && instr->load.sram == WEFT_SRAM_BODY;
-}
-
 // Faults and timing depend on bodies, so no damage may let one be read while it is undefined.
 static bool unsettles_bodies(const weft_instr *old, const weft_instr *damaged) {
   int64_t tokens = (old->header.take ^ damaged->header.take) | (old->header.give ^ damaged->header.give);
@@ -604,7 +596,7 @@ static bool unsettles_bodies(const weft_instr *old, const weft_instr *damaged) {
   if (tokens) return (old->header.take > damaged->header.take || old->header.give < damaged->header.give);
   if (queue == WEFT_QUEUE_VECTOR)
     return old->vector.body != damaged->vector.body || old->vector.steps < damaged->vector.steps;
-  return loads_body(damaged);
+  return trial_loads_body(damaged);
 }
 
 static bool damage(trial *t, uint64_t seed, bool *settled) {
@@ -619,7 +611,7 @@ static bool damage(trial *t, uint64_t seed, bool *settled) {
     t->error_bytes = t->error_in_code ? 1 : between(&g, 1, 2000);
     return t->error_in_code;
   }
-  if (loads_body(instr)) return damage_body(&g, &instr->load);
+  if (trial_loads_body(instr)) return damage_body(&g, &instr->load);
   if (one_in(&g, 4)) {
     // A changed header can break the tokens of a later instruction, as well as the addresses of this one.
     enum { LAYER_AT = WEFT_HEADER_BITS - WEFT_HEADER_LAYER_BITS };

@@ -71,15 +71,11 @@ static void simplify_bench(shrinker *s) {
 
 // ---- Instructions
 
-static bool loads_body(const weft_instr *instr) {
-  return instr->header.opcode == WEFT_OP_LOAD && instr->load.sram == WEFT_SRAM_BODY;
-}
-
 // A `vector` without its body may fault in any way.
 static bool takes_a_body_away(const trial *t, uint32_t first, uint32_t count) {
   bool taken = false;
   for (uint32_t i = first; i < t->count; i++) {
-    taken |= i < first + count && loads_body(&t->instrs[i]);
+    taken |= i < first + count && trial_loads_body(&t->instrs[i]);
     if (taken && i >= first + count && t->instrs[i].header.opcode == WEFT_OP_VECTOR) return true;
   }
   return false;
@@ -140,7 +136,8 @@ static uint8_t *find_body(trial *t, uint32_t index) {
   while (index-- > 0) {
     const weft_load_fields *f = &t->instrs[index].load;
     int64_t skipped = vector->body * WEFT_STEP_BYTES - f->address;
-    if (!loads_body(&t->instrs[index]) || skipped < 0 || skipped + vector->steps * WEFT_STEP_BYTES > f->bytes) continue;
+    if (!trial_loads_body(&t->instrs[index]) || skipped < 0 || skipped + vector->steps * WEFT_STEP_BYTES > f->bytes)
+      continue;
     return t->image + t->regions[f->region].base + (f->offset - t->reach) + skipped;
   }
   return NULL;

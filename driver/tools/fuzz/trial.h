@@ -9,6 +9,9 @@ enum { TRIAL_GUARD_BYTES = 128, TRIAL_ILLEGAL = 0 };
 enum { LOAD = 1 << WEFT_QUEUE_LOAD, COMPUTE = 1 << WEFT_QUEUE_COMPUTE, DRAIN = 1 << WEFT_QUEUE_DRAIN };
 enum { DEPTHWISE = 1 << WEFT_QUEUE_DEPTHWISE, VECTOR = 1 << WEFT_QUEUE_VECTOR };
 
+// The fields of a drain whose bytes are its sums, clamped to int8.
+#define TRIAL_UNSCALED .rule = WEFT_RULE_FLOAT, .multiplier = 1 << 30, .shift = 1, .low = -128, .high = 127
+
 // Large: keep it static or on the heap.
 typedef struct {
   weft_config config;

@@ -7,6 +7,10 @@
 // The fields that name an instruction's region and its offset there. False if it does not reach memory.
 bool trial_memory_fields(weft_instr *instr, int64_t **region, int64_t **offset);
 
+static inline bool trial_loads_body(const weft_instr *instr) {
+  return instr->header.opcode == WEFT_OP_LOAD && instr->load.sram == WEFT_SRAM_BODY;
+}
+
 // The region that holds the data: the first that is not writable.
 int trial_constant_region(const trial *t);
 

@@ -70,7 +70,7 @@ static bool step_at(const trial *t, int64_t at, weft_step_fields *step) {
   for (const weft_instr *instr = t->instrs; instr < t->instrs + t->count; instr++) {
     const weft_load_fields *f = &instr->load;
     int64_t within = at + t->reach - f->offset;
-    if (instr->header.opcode != WEFT_OP_LOAD || f->sram != WEFT_SRAM_BODY || f->region != 0) continue;
+    if (!trial_loads_body(instr) || f->region != 0) continue;
     if (within < 0 || within >= f->bytes || (f->address + within) % WEFT_STEP_BYTES) continue;
     return weft_step_decode(t->image + t->regions->base + at, step) == WEFT_OK;
   }
