@@ -45,9 +45,12 @@ class Waves:
     def changes(self, name):
         return self._changes[self.codes[name]]
 
-    def at(self, name, cycle, signed=False):
+    def digits(self, name, time):
         times, values = self.changes(name)
-        digits = values[bisect.bisect_right(times, cycle * CYCLE) - 1]
+        return values[bisect.bisect_right(times, time) - 1]
+
+    def at(self, name, cycle, signed=False):
+        digits = self.digits(name, cycle * CYCLE)
         return int(digits, 2) - (1 << len(digits) if signed and digits[0] == "1" else 0)
 
     def where(self, *names):
