@@ -28,7 +28,7 @@ def tflite_features(dtype, channels):
 
 
 def check_tflite(weft, net, backend="func"):
-    stays_on_device(weft, compare_network(weft, net, backend),  "model.tflite")
+    stays_on_device(weft, compare_network(weft, net, backend), "model.tflite")
 
 
 @pytest.mark.parametrize(("dtype", "channels"), [(np.int8, 5), (np.uint8, 4), (np.int8, 1)])
