@@ -20,18 +20,18 @@ $(SOC)/weft_pkg.sv: $(GEN)/weft_pkg.sv $$(CONFIGURE) always
 
 SOC_SOURCES = $(patsubst $(GEN)/weft_pkg.sv,$(SOC)/weft_pkg.sv,$(RTL_SOURCES)) \
   $(sort $(wildcard sim/soc/*.sv)) $(SOC)/VexRiscv.v
-CONTENT_soc = $(call simulated,$(SOC_SOURCES)) sim/soc/soc.vlt sim/rtl/tracing.vlt
+CONTENT_soc = $(SOC_SOURCES) sim/soc/soc.vlt $(VERILATOR_INPUTS)
 $(GEN)/soc.sha256: $(SOC)/weft_pkg.sv $(SOC)/VexRiscv.v
 
 $(SOC)/core_config.h: $(GEN)/built.h
 	install -Dm644 $< $@
 
-$(SOC)/verilated: $(GEN)/soc.sha256 $(SOC)/core_config.h
+$(SOC)/verilated: $(GEN)/soc.sha256 $(SOC)/core_config.h $(CORES)/built/flags
 	$(call progress,verilating the system)
 	rm -f $(@D)/Vsoc*
-	$(VERILATE) --prefix Vsoc --top-module soc --Mdir $(@D) sim/soc/soc.vlt $(call simulated,$(SOC_SOURCES))
-	cd $(@D) && ls Vsoc*.cpp | sed 's/.*/#include "&"/' > all.txt && \
-	  grep -Ev '__Slow|__Trace|__Syms|__Dpi' all.txt > fast.cpp && grep -vxFf fast.cpp all.txt > slow.cpp
+	$(VERILATE) --prefix Vsoc --top-module soc --Mdir $(@D) sim/soc/soc.vlt \
+	  $(call simulated,$(SOC_SOURCES),$(CORES)/built/flags)
+	$(call gather_verilated,$(@D),Vsoc)
 	touch $@
 
 $(SOC)/fast.o: $(SOC)/verilated

@@ -138,6 +138,12 @@ def test_the_waves_show_both_buses_and_bear_out_the_report(weft, soc, matmul, tm
     weft("waves", "w.fst", "--view", "soc", "--save", "s.gtkw")
     shown = re.findall(r"\b(?:cpu|uart|weft_core)\.\S+", (tmp_path / "s.gtkw").read_text())
     assert len(shown) > 20 and set(shown) <= waves.full_names
+    assert "compute.array.sum[3][2]" in waves.codes
+
+
+def test_the_system_simulates_the_same_array_as_the_built_in_core():
+    made_from = [(BUILD / name).read_text() for name in ("soc/Vsoc__ver.d", "cores/built/Vcore__ver.d")]
+    assert ("fast_array.sv" in made_from[0]) == ("fast_array.sv" in made_from[1])
 
 
 def test_yosys_takes_the_system_with_no_latch_loop_or_open_wire():
