@@ -71,6 +71,17 @@ TEST(one_cell_overflows) {
          "rtl has -16384, func has 16384; written in cycle ");
 }
 
+TEST(a_vector_before_the_drain_does_not_hide_the_element) {
+  begin();
+  *act(SECOND, 0, 0, 2) = rig_bytes(&t, WEIGHTS)[5 * DEPTH + 2] = -128;
+  memset(trial_region(&t, PARAMS, 0, WEFT_STEP_BYTES, false), 0, WEFT_STEP_BYTES);
+  t.count = STORE;
+  weft_instr *body = rig_load(&t, WEFT_SRAM_BODY, 0, PARAMS, 0, WEFT_STEP_BYTES);
+  rig_order(body, trial_add(&t, WEFT_OP_VECTOR, (weft_instr){.vector.acc = 100}));
+  rig_drain(&t, &t.instrs[SECOND], WEFT_OUTPUT_INT32);
+  expect("+bug=1", SECOND, element_at(0, 0, 5), "y=0 x=0 c=5", "rtl has -16384, func has 16384");
+}
+
 TEST(padding_is_ignored) {
   begin();
   t.instrs[SECOND].compute.y_limit -= WIDTH * DEPTH;
