@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,12 @@ static weft_status end_early(waves_writer *w, const char *why) {
                    why, w->file_time / WAVES_CYCLE_TIME);
 }
 
+// The file itself, and not a link of the user's that leads to it.
+static void remove_file(const waves_writer *w) {
+  char target[PATH_MAX];
+  if (realpath(w->path, target)) unlink(target);
+}
+
 // Finds out now, not after a long run, and leaves no file behind and an old one as it is.
 static weft_status check_writable(waves_writer *w) {
   struct stat status;
@@ -93,7 +100,7 @@ static weft_status check_writable(waves_writer *w) {
   int file = open(w->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
   if (file < 0) return end_early(w, strerror(errno));
   close(file);
-  unlink(w->path);
+  remove_file(w);
   return WEFT_OK;
 }
 
@@ -110,7 +117,7 @@ static weft_status append(waves_writer *w) {
     ssize_t written = write(w->file, w->out.bytes + done, w->out.size - done);
     if (written < 0 && errno != EINTR) {
       int error = errno;
-      if (ftruncate(w->file, (off_t)w->file_bytes) == 0 && w->file_bytes == 0) unlink(w->path);
+      if (ftruncate(w->file, (off_t)w->file_bytes) == 0 && w->file_bytes == 0) remove_file(w);
       return end_early(w, strerror(error));
     }
     if (written > 0) done += (size_t)written;

@@ -137,6 +137,14 @@ def test_no_two_outputs_share_a_file(weft, options):
     assert contents(weft.folder) == before
 
 
+def test_an_output_goes_through_a_link_to_a_new_file(weft):
+    (weft.folder / "link").symlink_to("new.json")
+    weft(*TIMED, "--report", "link")
+    assert (weft.folder / "link").is_symlink() and '"cycles"' in (weft.folder / "new.json").read_text()
+    (weft.folder / "loop").symlink_to("loop")
+    assert "symbolic links" in weft.refuses(*TIMED, "--report", "loop")
+
+
 def test_outputs_may_share_a_device(weft):
     weft(*TIMED, "--report", "/dev/null", "--html", "/dev/null")
 

@@ -15,7 +15,7 @@ from vcd import Waves
 
 SMALL = ("gemm", "--size", "20x18x33")
 LONG = ("gemm", "--size", "1024x1024x1024")
-QUEUES = [f"queues[{q}].queue" for q in range(4)]
+QUEUES = [f"queues[{q}].queue" for q in range(5)]
 FORMATS = pytest.mark.parametrize("name", ["w.fst", "w.vcd"])
 
 
@@ -128,6 +128,14 @@ def test_bad_requests_are_named_and_spoil_no_file(weft, tmp_path, flags, message
     (tmp_path / "w.fst").write_text("earlier")
     assert message in weft.refuses(*SMALL, *flags)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("w.fst", "earlier")]
+
+
+def test_waves_go_through_a_link_to_a_new_file(weft, tmp_path):
+    (tmp_path / "w.fst").symlink_to("elsewhere.fst")
+    weft(*SMALL, "--waves", "w.fst", "--waves-on-error")
+    assert [path.name for path in tmp_path.iterdir()] == ["w.fst"]
+    weft(*SMALL, "--waves", "w.fst")
+    assert (tmp_path / "w.fst").is_symlink() and Waves(tmp_path / "elsewhere.fst").cycles
 
 
 def assert_readable_as_told(path, message, limit):

@@ -108,7 +108,9 @@ static bool open_stream(file_writer *writer, const char *path, const struct stat
   writer->direct = earlier && !S_ISREG(earlier->st_mode);
   bool replaces = earlier && !writer->direct;
   // Through a symbolic link, it is the target that is replaced.
-  writer->path = replaces ? realpath(path, NULL) : strdup(path);
+  char target[PATH_MAX];
+  file_follow_links(path, target);
+  writer->path = strdup(writer->direct ? path : target);
   if (!writer->path) return false;
   writer->descriptor = writer->direct ? open(path, O_WRONLY | O_CLOEXEC) : open_temporary(writer);
   if (writer->descriptor < 0) return false;
@@ -124,7 +126,8 @@ weft_status file_begin(const char *path, file_writer *writer) {
   WEFT_TRY(file_check_not_input(path));
   struct stat info;
   bool exists = stat(path, &info) == 0;
-  if ((!exists || access(path, W_OK) == 0) && open_stream(writer, path, exists ? &info : NULL)) return WEFT_OK;
+  if ((exists ? access(path, W_OK) == 0 : errno == ENOENT) && open_stream(writer, path, exists ? &info : NULL))
+    return WEFT_OK;
   weft_status status = cannot("write", path);
   release(writer);
   return status;

@@ -1,6 +1,5 @@
 #include "driver/base/hosted/file_claims.h"
 
-#include <limits.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -45,8 +44,8 @@ static char *name_in(char *path) {
   return slash ? slash + 1 : path;
 }
 
-// Unlike realpath, this also follows a link whose target is yet to be written.
-static void follow_links(char path[PATH_MAX]) {
+void file_follow_links(const char *given, char path[PATH_MAX]) {
+  snprintf(path, PATH_MAX, "%s", given);
   char target[PATH_MAX];
   ssize_t length;
   for (int i = 0; i < MOST_LINKS && (length = readlink(path, target, sizeof target)) > 0; i++) {
@@ -58,8 +57,7 @@ static void follow_links(char path[PATH_MAX]) {
 static identity identify(const char *given) {
   identity is = {0};
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s", given);
-  follow_links(path);
+  file_follow_links(given, path);
   snprintf(is.name, sizeof is.name, "%.*s", NAME_MAX, name_in(path));
   *name_in(path) = 0;
   if (stat(given, &is.file) != 0) is.file.st_ino = 0;

@@ -3,6 +3,8 @@
 #ifndef DRIVER_BASE_HOSTED_FILE_CLAIMS_H
 #define DRIVER_BASE_HOSTED_FILE_CLAIMS_H
 
+#include <linux/limits.h>
+
 #include "weft_status.h"
 
 void file_claims_begin(void);
@@ -16,5 +18,8 @@ WEFT_CHECKED weft_status file_claim_output(const char *path);
 
 // Refuses a file that is an input, and claims nothing.
 WEFT_CHECKED weft_status file_check_not_input(const char *path);
+
+// Unlike realpath, this also follows a link whose target is yet to be written.
+void file_follow_links(const char *given, char path[PATH_MAX]);
 
 #endif
