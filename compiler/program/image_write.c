@@ -243,8 +243,9 @@ static weft_status draft(writer *w) {
   WEFT_TRY(add_tensors(w));
   WEFT_TRY(add_steps(w));
   w->header.layers = add_layers(w, g);
-  w->header.inputs = add_ports(w, graph_inputs(g));
-  w->header.outputs = add_ports(w, graph_outputs(g));
+  // With the state's ports, which graph_inputs and graph_outputs leave out.
+  w->header.inputs = add_ports(w, (graph_ports){g->input_count, g->inputs, g->input_aliases});
+  w->header.outputs = add_ports(w, (graph_ports){g->output_count, g->outputs, g->output_aliases});
   w->header.state_count = (uint32_t)g->state_count;
   w->header.choices = add_choices(w, w->p);
   w->header.producer = add_name(w, "weft " WEFT_VERSION);
