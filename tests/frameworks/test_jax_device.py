@@ -57,6 +57,13 @@ def test_arrays_go_there_and_back(dtype):
             np.testing.assert_array_equal(np.asarray(copy), array, strict=True)
 
 
+@pytest.mark.parametrize("rows", [0, 3])
+def test_arrays_with_gaps_or_no_elements_come_back_whole(rows):
+    whole = np.arange(rows * 20, dtype=np.int32).reshape(rows, 4, 5)
+    for view in whole, whole.T, whole[:, ::-2, 1:]:
+        np.testing.assert_array_equal(*put(view), view, strict=True)
+
+
 def test_memory_is_given_back():
     def in_use():
         jax.clear_caches()

@@ -78,6 +78,20 @@ TEST(a_graph_says_what_the_device_takes_and_runs) {
   CHECK(memcmp(y, (int8_t[]){127, 3 + 2 * 49 - 3, 127, 49 - 3}, sizeof y) == 0);
 }
 
+TEST(a_port_has_the_scale_that_it_was_given) {
+  weft_value x = start(TYPE(WEFT_INT8, 2, 3)),
+             y = ADD("transpose", INPUTS(x), ATTRIBUTES(WEFT_INTEGERS("order", 1, 0)));
+  CHECK_FAILS(weft_graph_set_scale(g, y, 0.25F, 300), WEFT_BAD_INPUT, "zero point");
+  CHECK_OK(weft_graph_set_scale(g, y, 0.25F, -7));
+  CHECK_OK(weft_graph_output(g, y));
+  weft_program *program;
+  weft_port out;
+  CHECK_OK(weft_graph_compile(g, NULL, &program));
+  CHECK_OK(weft_program_output(program, 0, &out));
+  weft_program_destroy(program);
+  CHECK(out.scale == 0.25F && out.zero_point == -7);
+}
+
 TEST(a_refused_node_names_the_cause_and_leaves_the_graph_whole) {
   weft_value x = start(TYPE(WEFT_INT32, 2, 2));
   CHECK_FAILS(TRY_ADD("fft", .name = "f", INPUTS(x)), WEFT_UNSUPPORTED, "node 'f' (fft): there is no such operator");

@@ -160,6 +160,7 @@ TEST(hooks_see_each_piece_of_work) {
   const char *all =
       "conv core timed; mix slice; mix transpose; mix binary; mix transpose; mix binary; depthwise core timed; ";
   CHECK_THAT(strcmp(log.bytes, all) == 0, "%s", log.bytes);
+  CHECK(strcmp(weft_rt_layer_op(&model, 0), "CONV") == 0);
   text_free(&log);
 }
 
