@@ -347,11 +347,11 @@ def test_layer_normalisation_of_every_length_is_close_to_exact(weft, centre):
 
 
 def test_float_softmax(weft):
-    """Weft sums in another order than the runtime."""
+    """Weft has its own exp, and sums in another order than the runtime."""
     g = Graph()
     x = g.input(data(6, 37, dtype=F))
     model = g.model(g.node("Softmax", x), g.node("Softmax", x, axis=0))
-    check_model(weft, model, g.feeds, ulps=8 if "avx512f" in Path("/proc/cpuinfo").read_text() else 0)
+    check_model(weft, model, g.feeds, ulps=8)
 
 
 def add_between_convolutions(seed):
