@@ -160,6 +160,11 @@ def test_mutants_leave_indexes_loops_and_assertions_alone(tmp_path):
     assert changes == {"[[go => 1'b0]]", "[[go => 1'b1]]", "a[i-1] [[& => |]] b"}
 
 
+def test_an_arithmetic_shift_mutates_as_one_operator(tmp_path):
+    (path := tmp_path / "m.sv").write_text("module m; assign y = a >>> b; endmodule\n")
+    assert [mutant.changed for mutant in mutants.every([path])] == ["a >> b"]
+
+
 def test_the_plan_in_the_manual_has_every_feature():
     points = coverage.planned_points(Path("tests/signoff/points.sv"))
     features = [point.split("__")[0] for point in points]
