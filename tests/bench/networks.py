@@ -113,7 +113,7 @@ def face_detector() -> Network:
 
 
 def large_image() -> Network:
-    net, x = Network(1, 1024, 1024, 32), 0
+    net, x = Network(1, 1024, 1024, 3), 0
     for _ in range(4):
         x = net.conv(x, 32, 3)
     return net
