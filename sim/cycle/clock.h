@@ -53,15 +53,21 @@ struct Ring {
 constexpr Cycle FIFO_CYCLES = 2;
 
 class Part;
+class Unit;
 
 struct Clock {
   using Ticks = sc_core::sc_time::value_type;
 
   Ticks period = 1, origin = 0;
-  Cycle horizon = 0;  // while a unit steps: the cycle of the next thing that any other process will do
-  Cycle now = 0;      // of the latest step
-  Cycle end = 0;      // the units are held clear from this cycle on
+  Cycle now = 0;  // of the latest step
+  Cycle end = 0;  // the units are held clear from this cycle on
   std::vector<Part *> parts;
+  std::vector<Unit *> units;
+
+  sc_core::sc_event alarm;  // for the next step of any unit
+  Unit *stepping = nullptr;
+  Cycle next_process = 0;  // while a unit steps: the cycle in which any other process of the simulation next runs
+  Cycle horizon = 0;       // the same, or the next step of another unit if that comes first
 
   Ticks time_of(Cycle cycle) const { return origin + static_cast<Ticks>(cycle) * period; }
 
@@ -77,6 +83,7 @@ struct Clock {
   }
 
   void notify(sc_core::sc_event &event, Cycle cycle) {
+    next_process = std::min(next_process, cycle);
     horizon = std::min(horizon, cycle);
     event.notify(delay_until(cycle));
   }
@@ -96,59 +103,87 @@ class Part : public sc_core::sc_module {
   Clock &clock;
 };
 
-// A module with a process of its own.
+// A module that steps in cycles of its own choosing.
 class Unit : public Part {
  public:
-  SC_HAS_PROCESS(Unit);
-  Unit(const sc_core::sc_module_name &name, Clock &clock) : Part(name, clock) {
-    SC_METHOD(run);
-    sensitive << alarm;
-    dont_initialize();
-  }
+  Unit(const sc_core::sc_module_name &name, Clock &clock) : Part(name, clock) { clock.units.push_back(this); }
 
   // Asks for a step no later than this cycle, which lies ahead. A unit that steps earlier must find the cycle again.
   void wake(Cycle cycle) {
     if (cycle >= due) return;
     due = std::min(cycle, clock.now + LONGEST_SLEEP);
-    if (!stepping) clock.notify(alarm, due);
+    if (clock.stepping == this) return;
+    clock.horizon = std::min(clock.horizon, due);
+    if (!clock.stepping) clock.notify(clock.alarm, due);
   }
 
-  void clear() override {
-    alarm.cancel();
-    due = NEVER;
-  }
+  void clear() override { due = NEVER; }
 
  protected:
   // Does the work of one cycle, and returns the next in which there may be any. A needless step does no harm.
   virtual Cycle step(Cycle now) = 0;
 
-  // The process. A unit that steps in most cycles overrides it with the same line, so that its step is inlined.
+  // Steps up to the horizon. A unit that steps in most cycles overrides it with the same line, to inline its step.
   virtual void run() {
     run_steps([this](Cycle now) { return step(now); });
   }
 
-  // Steps that come no later than anything else in the simulation need no trip through the kernel.
   template <typename Step>
   [[gnu::flatten]] void run_steps(Step step_in) {
-    Clock::Ticks quiet = sc_core::sc_time_to_pending_activity().value();
-    clock.horizon = due + Cycle(std::min(quiet, LONGEST_LEAD * clock.period) / clock.period);
-    stepping = true;
-    while (due < clock.end) {
+    do {
       clock.now = std::exchange(due, NEVER);
       wake(step_in(clock.now));
-      if (due > clock.horizon) break;
-    }
-    stepping = false;
-    if (due < clock.end) clock.notify(alarm, due);
+    } while (due <= clock.horizon && due < clock.end);
   }
 
  private:
-  // The first keeps times from overflowing. The second bounds the lead over the kernel when nothing else is scheduled.
-  static constexpr Cycle LONGEST_SLEEP = 1 << 24, LONGEST_LEAD = 1 << 10;
+  friend class Stepper;
 
-  sc_core::sc_event alarm;
+  // Keeps times from overflowing.
+  static constexpr Cycle LONGEST_SLEEP = 1 << 24;
+
   Cycle due = NEVER;
-  bool stepping = false;
+};
+
+// The one process of all the units. Steps that come no later than anything else in the simulation need no trip through
+// the kernel, which would cost as much as they do.
+class Stepper : public Part {
+ public:
+  SC_HAS_PROCESS(Stepper);
+  Stepper(const sc_core::sc_module_name &name, Clock &clock) : Part(name, clock) {
+    SC_METHOD(run);
+    sensitive << clock.alarm;
+    dont_initialize();
+  }
+
+  void clear() override { clock.alarm.cancel(); }
+
+ private:
+  // Bounds the lead over the kernel when nothing else is scheduled.
+  static constexpr Cycle LONGEST_LEAD = 1 << 10;
+
+  void run() {
+    Clock::Ticks quiet = std::min(sc_core::sc_time_to_pending_activity().value(), LONGEST_LEAD * clock.period);
+    clock.next_process = clock.cycle_at(clock.stamp() + quiet);
+    Cycle due;
+    while ((due = choose_unit()) < clock.end && due <= clock.next_process) clock.stepping->run();
+    clock.stepping = nullptr;
+    if (due < clock.end) clock.notify(clock.alarm, due);
+  }
+
+  // Sets `stepping` to the unit that is due first, and the horizon for it. Returns its cycle.
+  Cycle choose_unit() {
+    Cycle first = NEVER, horizon = clock.next_process;
+    Unit *chosen = nullptr;
+    for (Unit *unit : clock.units) {
+      horizon = std::min(horizon, std::max(first, unit->due));
+      chosen = unit->due < first ? unit : chosen;
+      first = std::min(first, unit->due);
+    }
+    clock.stepping = chosen;
+    clock.horizon = horizon;
+    return first;
+  }
 };
 
 }  // namespace weft_cycle

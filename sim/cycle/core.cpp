@@ -12,6 +12,7 @@ namespace weft {
 
 struct CoreUnits {
   Clock clock;
+  Stepper stepper{"stepper", clock};
   Datapath data;
   Control control{"control", clock, data};
   Counters counters;
