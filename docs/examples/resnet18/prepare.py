@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 import skimage.data
 from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from PIL import Image, ImageOps
@@ -23,7 +24,7 @@ MEAN, DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 class ResNet18:
     """Builds the float graph from the checkpoint's tensors, with each batch normalisation folded into its weights."""
 
-    def __init__(self, checkpoint: dict[str, np.ndarray]) -> None:
+    def __init__(self, checkpoint: dict[str, NDArray[Any]]) -> None:
         self.checkpoint = checkpoint
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
@@ -32,7 +33,7 @@ class ResNet18:
         self.nodes.append(helper.make_node(op, inputs, [name], name, **attributes))
         return name
 
-    def parameters(self, name: str, weight: np.ndarray, bias: np.ndarray) -> list[str]:
+    def parameters(self, name: str, weight: NDArray[Any], bias: NDArray[Any]) -> list[str]:
         names = [f"{name}.weight", f"{name}.bias"]
         self.constants += map(numpy_helper.from_array, (weight, bias), names)
         return names
@@ -70,7 +71,7 @@ class ResNet18:
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
 
-def preprocess(photo: Image.Image) -> np.ndarray:
+def preprocess(photo: Image.Image) -> NDArray[Any]:
     outer = int(SIZE / CROP_FRACTION)
     square = ImageOps.fit(photo.convert("RGB"), (outer, outer), Image.Resampling.BICUBIC)
     margin = (outer - SIZE) // 2
@@ -79,14 +80,14 @@ def preprocess(photo: Image.Image) -> np.ndarray:
 
 
 class Calibration(CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, photos: Iterable[np.ndarray]) -> None:
+    def __init__(self, photos: Iterable[NDArray[Any]]) -> None:
         self.feeds = ({"image": preprocess(Image.fromarray(photo))} for photo in photos)
 
-    def get_next(self) -> dict[str, np.ndarray] | None:
+    def get_next(self) -> dict[str, NDArray[Any]] | None:
         return next(self.feeds, None)
 
 
-def run(model: Path, image: np.ndarray) -> np.ndarray:
+def run(model: Path, image: NDArray[Any]) -> NDArray[Any]:
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.x64quantprecision", "1")
     options.add_session_config_entry("session.qdqisint8allowed", "1")
