@@ -108,8 +108,7 @@ static int join_scalar(builder *b, graph_node node) {
     return GRAPH_NONE;
   const graph_node *maker = builder_producer(b, x);
   if (!maker || !(number > 0x1p-20 && number < 0x1p20)) return GRAPH_NONE;
-  if (divides && is_product(b, maker))
-    return builder_binary(b, ARRAY_MULTIPLY, x, builder_scalar(b, WEFT_FLOAT32, 1 / number));
+  if (divides && is_product(b, maker)) return builder_binary_with(b, ARRAY_MULTIPLY, x, 1 / number);
   graph_node before = *maker;
   int source = before.input_count ? builder_resolve(b, before.inputs[0]) : GRAPH_NONE;
   if (before.op == GRAPH_DEQUANTIZE && before.input_quant[0].count == 1 && op_is_16bit(builder_dtype(b, source))) {

@@ -191,13 +191,9 @@ static weft_dtype working_dtype(const ops_call *call) {
   return whole ? WEFT_INT32 : call->types[OPS_RESULT].dtype == WEFT_INT32 ? WEFT_FLOAT64 : WEFT_FLOAT32;
 }
 
-static int with_scalar(builder *b, array_binary function, int x, double value) {
-  return builder_binary(b, function, x, builder_scalar(b, builder_dtype(b, x), value));
-}
-
 static int scaled(builder *b, int x, weft_dtype dtype, double scale) {
   x = builder_convert(b, x, dtype);
-  return scale == 1 ? x : with_scalar(b, ARRAY_MULTIPLY, x, scale);
+  return scale == 1 ? x : builder_binary_with(b, ARRAY_MULTIPLY, x, scale);
 }
 
 static int add_bias(builder *b, const ops_call *call, int x, int bias) {
@@ -211,7 +207,8 @@ static int saturate(builder *b, int x, weft_dtype dtype) {
   if (array_is_float(builder_dtype(b, x)) && dtype != WEFT_FLOAT32)
     x = builder_unary(b, ARRAY_ROUND_EVEN, x);
   else if (op_is_8bit(dtype))
-    x = with_scalar(b, ARRAY_MINIMUM, with_scalar(b, ARRAY_MAXIMUM, x, op_lowest(dtype)), op_highest(dtype));
+    x = builder_binary_with(b, ARRAY_MINIMUM, builder_binary_with(b, ARRAY_MAXIMUM, x, op_lowest(dtype)),
+                            op_highest(dtype));
   return builder_convert(b, x, dtype);
 }
 
@@ -230,8 +227,8 @@ weft_status ops_build_graph(const ops_call *call, graph **built) {
   if (call->has[OPS_BIAS] && dtype == WEFT_INT32) x = add_bias(&b, call, x, inputs[OPS_BIAS]);
   if (call->has[OPS_SIDE]) x = builder_binary(&b, ARRAY_ADD, x, scaled(&b, inputs[OPS_SIDE], dtype, call->side_scale));
   if (call->has[OPS_BIAS] && dtype != WEFT_INT32) x = add_bias(&b, call, x, inputs[OPS_BIAS]);
-  if (call->activation != WEFT_ACTIVATION_NONE) x = with_scalar(&b, ARRAY_MAXIMUM, x, 0);
-  if (call->activation == WEFT_ACTIVATION_RELU6) x = with_scalar(&b, ARRAY_MINIMUM, x, 6);
+  if (call->activation != WEFT_ACTIVATION_NONE) x = builder_binary_with(&b, ARRAY_MAXIMUM, x, 0);
+  if (call->activation == WEFT_ACTIVATION_RELU6) x = builder_binary_with(&b, ARRAY_MINIMUM, x, 6);
   builder_output(&b, saturate(&b, x, call->types[OPS_RESULT].dtype));
   fuse_epilogues(&b);
   return builder_finish(&b, built);
