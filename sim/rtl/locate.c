@@ -58,9 +58,11 @@ weft_difference locate_sum(const sim_device *device, const weft_config *config, 
       uint32_t offset = func_drain_target(f, pixel / f->width, pixel % f->width) + (uint32_t)c * func_result_bytes(f);
       return locate_result(device, i, offset);
     }
-    // A body may rewrite any row from its first on.
-    if (next.header.opcode == WEFT_OP_VECTOR && row >= next.vector.acc) break;
-    if (next.header.opcode == WEFT_OP_LOAD || next.header.opcode == WEFT_OP_VECTOR || next.compute.accumulate) continue;
+    if (next.header.opcode == WEFT_OP_VECTOR) {
+      if (row >= next.vector.acc) break;  // a body may rewrite any row from its first on
+      continue;
+    }
+    if (next.header.opcode == WEFT_OP_LOAD || next.compute.accumulate) continue;
     const weft_compute_fields *f = &next.compute;
     if (row >= f->acc && row < f->acc + f->height * f->width * func_blocks(config, f->channels)) break;
   }
