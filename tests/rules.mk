@@ -69,7 +69,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $$(HEADERS)
 # The first are run as modules from the root, and the examples as scripts. The package has lint-types.
 MYPY = $(TOOLS)/bin/mypy --ignore-missing-imports --cache-dir $(BUILD)/mypy/scripts
 lint-python: $(TOOLS)/ready
-	$(MYPY) --explicit-package-bases --allow-subclassing-any rtl driver/tools tests/energy tests/cycles.py
+	$(MYPY) --explicit-package-bases rtl driver/tools tests/energy tests/cycles.py
 	$(MYPY) $(addprefix docs/examples/,digits models resnet18)
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check .

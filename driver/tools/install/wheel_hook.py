@@ -47,7 +47,7 @@ def bundle_libraries(prefix: Path) -> None:
                 shutil.copy(licence, prefix / "share/licenses" / name)
 
 
-class Hook(BuildHookInterface):
+class Hook(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             raise RuntimeError("to work on the checkout, run `make venv`, which links the package into build/venv")
